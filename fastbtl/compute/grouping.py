@@ -1,0 +1,54 @@
+"""Counting sort, shared by everything that groups rows by an index."""
+
+import numpy as np
+
+from fastbtl.compute.jit import INDEX, Array, kernel
+from fastbtl.compute.threads import Blocks, even_blocks, team_size
+
+_MOST_CHUNKS = 8  # each chunk needs a counter for every group
+
+
+def sorting_chunks(rows: int) -> Blocks:
+    """One range of rows for each thread. A stable sort has the same result however it is split."""
+    return even_blocks(rows, most=min(team_size(), _MOST_CHUNKS))
+
+
+@kernel
+def _counts_to_cursors(counts: Array, start: Array) -> None:
+    total = 0
+    for group in range(counts.shape[1]):
+        start[group] = total
+        for chunk in range(counts.shape[0]):
+            count = counts[chunk, group]
+            counts[chunk, group] = total
+            total += count
+    start[counts.shape[1]] = total
+
+
+def lay_out(counts: Array) -> Array:
+    """Where each group starts. `counts` (chunks, groups) becomes the slot at which each chunk writes next."""
+    start = np.empty(counts.shape[1] + 1, INDEX)
+    _counts_to_cursors(counts, start)
+    return start
+
+
+@kernel
+def _count_keys(keys: Array, counts: Array) -> None:
+    for key in keys:
+        counts[key] += 1
+
+
+@kernel
+def _place_rows(keys: Array, cursor: Array, rows: Array) -> None:
+    for row in range(len(keys)):
+        rows[cursor[keys[row]]] = row
+        cursor[keys[row]] += 1
+
+
+def group(keys: Array, groups: int) -> tuple[Array, Array]:
+    """(start, rows): the rows whose key is g are rows[start[g]:start[g + 1]]."""
+    counts = np.zeros((1, groups), INDEX)
+    _count_keys(keys, counts[0])
+    start, rows = lay_out(counts), np.empty(len(keys), INDEX)
+    _place_rows(keys, counts[0], rows)
+    return start, rows

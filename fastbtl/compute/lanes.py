@@ -1,0 +1,179 @@
+"""One kernel source for a single vector and for a block of vectors.
+
+`load(x, i)` gives a float64 when `x` has shape (n,) and a SIMD vector of float64 when it has shape (n, WIDTH).
+Either supports + - *, and `store` rounds to the array's own precision. Indices are not checked.
+"""
+
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from fastbtl.compute.jit import Array
+
+WIDTH = 16  # single-precision numbers in a cache line
+_FEWEST_IN_BLOCK = 4  # fewer columns are faster one at a time
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_INT32 = ir.IntType(32)
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="fastbtl.Lanes")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, front_type: Any) -> None:
+        super().__init__(manager, front_type, _VECTOR)
+
+
+_LANES = _Lanes()
+
+
+def _row_type(array: Any) -> Any:
+    return _LANES if array.ndim == 2 else types.float64
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array, index = signature.args[:2]
+    stored = context.get_data_type(array.dtype)
+    row = ir.VectorType(stored, WIDTH) if array.ndim == 2 else stored
+    data = builder.bitcast(context.make_array(array)(context, builder, arguments[0]).data, row.as_pointer())
+    return builder.gep(data, [context.cast(builder, arguments[1], index, types.intp)])
+
+
+def _broadcast(context: Any, builder: Any, value: Any, value_type: Any) -> Any:
+    if value_type == _LANES:
+        return value
+    number = context.cast(builder, value, value_type, types.float64)
+    first = builder.insert_element(_VECTOR(ir.Undefined), number, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, WIDTH)(None))
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """Row `index` of `array`, in double precision."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        row = builder.load(_row_pointer(context, builder, signature, arguments), align=4)
+        return row if array.dtype == types.float64 else builder.fpext(row, context.get_value_type(_row_type(array)))
+
+    return _row_type(array)(array, index), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write row `index` of `array`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = _row_pointer(context, builder, signature, arguments)
+        row = arguments[2] if array.dtype == types.float64 else builder.fptrunc(arguments[2], pointer.type.pointee)
+        builder.store(row, pointer, align=4)
+
+    return types.void(array, index, _row_type(array)), generate
+
+
+@intrinsic
+def zero(typing: Any, array: Any) -> Any:
+    """A row of zeros as wide as `array`."""
+    return _row_type(array)(array), lambda context, *_: context.get_value_type(_row_type(array))(None)
+
+
+@intrinsic
+def ratio(typing: Any, top: Any, bottom: Any) -> Any:
+    """top / bottom where bottom is positive, else 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        nothing = arguments[0].type(None)
+        return builder.select(builder.fcmp_ordered(">", arguments[1], nothing), builder.fdiv(*arguments), nothing)
+
+    return top(top, top), generate
+
+
+@intrinsic
+def numbers(typing: Any, row: Any) -> Any:
+    """A row in a form that a kernel can return: a float or a tuple of floats."""
+    if row != _LANES:
+        return row(row), lambda context, builder, signature, arguments: arguments[0]
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = [builder.extract_element(arguments[0], _INT32(lane)) for lane in range(WIDTH)]
+        return context.make_tuple(builder, signature.return_type, lanes)
+
+    return types.UniTuple(types.float64, WIDTH)(row), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start fetching row `index` of any contiguous array into the cache. Any index is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        view = context.make_array(array)(context, builder, arguments[0])
+        row = context.cast(builder, arguments[1], index, types.intp)
+        address = cgutils.pointer_add(builder, view.data, builder.mul(row, builder.extract_value(view.strides, 0)))
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), _INT32(0), _INT32(3), _INT32(1)])
+
+    return types.void(array, index), generate
+
+
+def _define_arithmetic(instruction: str, *operators: Any) -> None:
+    @intrinsic
+    def apply(typing: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            rows = [_broadcast(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True)]
+            return getattr(builder, instruction)(*rows, flags=["contract"])
+
+        return _LANES(left, right), generate
+
+    def implement(left, right):  # type: ignore[no-untyped-def]  # Numba wants the lambda's exact signature
+        return (lambda left, right: apply(left, right)) if _LANES in (left, right) else None
+
+    for each in operators:
+        overload(each, jit_options={"forceinline": True})(implement)
+
+
+_define_arithmetic("fadd", operator.add, operator.iadd)
+_define_arithmetic("fsub", operator.sub, operator.isub)
+_define_arithmetic("fmul", operator.mul, operator.imul)
+
+
+def zeros(rows: int, like: Array, dtype: Any = np.float64) -> Array:
+    """Zeros as wide as `like`. A block starts on a cache line, so that no row straddles two."""
+    if like.ndim == 1:
+        return np.zeros(rows, dtype)
+    flat = np.zeros((rows + 1) * WIDTH, dtype)
+    skip = -flat.ctypes.data % 64 // flat.itemsize
+    return flat[skip : skip + rows * WIDTH].reshape(rows, WIDTH)
+
+
+def as_row(values: Any) -> Array:
+    """A number, or one for each lane, as an array whose row 0 a kernel can load."""
+    return np.array([values], np.float64)
+
+
+def column_groups(count: int) -> Iterator[slice]:
+    """Split `count` columns into blocks, and single columns where too few remain."""
+    first = 0
+    while first < count:
+        size = min(WIDTH, count - first) if count - first >= _FEWEST_IN_BLOCK else 1
+        yield slice(first, first + size)
+        first += size
+
+
+def pack(columns: Array) -> Array:
+    """One of `column_groups` in the shape that kernels take."""
+    if columns.shape[1] == 1:
+        return np.array(columns[:, 0], np.float64)
+    if columns.shape[1] == WIDTH and columns.dtype == np.float64 and columns.flags.carray:
+        return columns
+    block = zeros(len(columns), columns)
+    block[:, : columns.shape[1]] = columns
+    return block

@@ -1,0 +1,1 @@
+"""Graph Laplacian systems. Knows nothing of comparisons."""

@@ -1,0 +1,91 @@
+"""A Laplacian in compressed rows, and its product with a vector or a block."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.jit import NO_VALUES, Array, inlined, kernel
+from fastbtl.compute.lanes import load, numbers, store, zero
+from fastbtl.compute.threads import balanced_blocks, run, run_sum
+from fastbtl.compute.vectors import take
+from fastbtl.laplacian.pattern import Pattern
+
+
+class Graph(NamedTuple):
+    """L + diag(shift). Empty conductances are all 1; an empty shift is 0."""
+
+    start: Array
+    neighbour: Array
+    conductance: Array
+    shift: Array
+
+
+def weigh(pattern: Pattern, conductance: Array, shift: Array) -> Graph:
+    """Put one conductance for each edge on both of its entries."""
+    entries = take(conductance, pattern.edge, np.empty(len(pattern.edge))) if len(conductance) else NO_VALUES
+    return Graph(pattern.start, pattern.neighbour, entries, shift)
+
+
+@inlined
+def conductance_at(graph: Graph, k: int) -> float:
+    return graph.conductance[k] if len(graph.conductance) else 1.0
+
+
+@inlined
+def shift_at(graph: Graph, i: int) -> float:
+    return graph.shift[i] if len(graph.shift) else 0.0
+
+
+@inlined
+def total_conductance(graph: Graph, i: int) -> float:
+    if not len(graph.conductance):
+        return float(graph.start[i + 1] - graph.start[i])
+    total = 0.0
+    for k in range(graph.start[i], graph.start[i + 1]):
+        total += graph.conductance[k]
+    return total
+
+
+@kernel
+def _invert_diagonal(first: int, stop: int, graph: Graph, out: Array) -> None:
+    for i in range(first, stop):
+        diagonal = total_conductance(graph, i) + shift_at(graph, i)
+        out[i] = 1 / diagonal if diagonal > 0 else 0.0
+
+
+@kernel
+def _multiply(first: int, stop: int, graph: Graph, x: Array, out: Array) -> Any:
+    """out_i = shift_i x_i + sum_j c_ij (x_i - x_j); differences keep a heavy edge from swamping a light one."""
+    start, neighbour, conductance, shift = graph
+    energy = zero(x)
+    for i in range(np.uint64(first), np.uint64(stop)):
+        own = load(x, i)
+        total = own * shift[i] if len(shift) else zero(x)
+        if len(conductance):
+            for k in range(np.uint64(start[i]), np.uint64(start[i + np.uint64(1)])):
+                total += conductance[k] * (own - load(x, neighbour[k]))
+        else:
+            for k in range(np.uint64(start[i]), np.uint64(start[i + np.uint64(1)])):
+                total += own - load(x, neighbour[k])
+        store(out, i, total)
+        energy += own * total
+    return numbers(energy)
+
+
+class Operator:
+    """A graph with the blocks of rows that threads take."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.size = len(graph.start) - 1
+        self.blocks = balanced_blocks(graph.start)
+
+    def multiply(self, x: Array, out: Array) -> Any:
+        """out = A x, in O(entries); returns x . A x."""
+        return run_sum(_multiply, self.blocks, self.graph, x, out)
+
+    def inverse_diagonal(self) -> Array:
+        """1 / A_ii, or 0 for a vertex with no edges and no shift."""
+        out = np.empty(self.size)
+        run(_invert_diagonal, self.blocks, self.graph, out)
+        return out

@@ -1,0 +1,84 @@
+"""Symmetric Gauss-Seidel within each block of rows, Jacobi between blocks, so that threads never race."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.jit import INDEX, Array, inlined, kernel
+from fastbtl.compute.lanes import load, store, zero
+from fastbtl.compute.threads import balanced_blocks, run
+from fastbtl.laplacian.graph import Graph
+
+
+class Split(NamedTuple):
+    """Row i lists earlier vertices of its block up to outside[i], other blocks' up to later[i], then later ones."""
+
+    outside: Array
+    later: Array
+
+
+@inlined
+def _move_to_front(neighbour: Array, payload: Array, begin: int, end: int, low: int, high: int, inside: bool) -> int:
+    """Partition entries by whether the neighbour lies in [low, high). Always swapping avoids a branch."""
+    front = np.uint64(begin)
+    for k in range(np.uint64(begin), np.uint64(end)):
+        other = neighbour[k]
+        neighbour[k], neighbour[front] = neighbour[front], other
+        if len(payload):
+            payload[k], payload[front] = payload[front], payload[k]
+        front += np.uint64(((low <= other) & (other < high)) == inside)
+    return int(np.int64(front))
+
+
+@kernel
+def _split_rows(first: int, stop: int, start: Array, neighbour: Array, payload: Array, split: Split) -> None:
+    for i in range(first, stop):
+        split.later[i] = _move_to_front(neighbour, payload, start[i], start[i + 1], i, stop, False)
+        split.outside[i] = _move_to_front(neighbour, payload, start[i], split.later[i], first, i, True)
+
+
+def split_rows(start: Array, neighbour: Array, payload: Array) -> Split:
+    """Reorder each row, and any `payload` beside it, in place."""
+    split = Split(np.empty(len(start) - 1, INDEX), np.empty(len(start) - 1, INDEX))
+    run(_split_rows, balanced_blocks(start), start, neighbour, payload, split)
+    return split
+
+
+@inlined
+def _pull(graph: Graph, x: Array, begin: int, end: int) -> Array:
+    """The sum of conductance times x over a run of entries."""
+    total = zero(x)
+    if len(graph.conductance):
+        for k in range(np.uint64(begin), np.uint64(end)):
+            total += graph.conductance[k] * load(x, graph.neighbour[k])
+    else:
+        for k in range(np.uint64(begin), np.uint64(end)):
+            total += load(x, graph.neighbour[k])
+    return total
+
+
+@kernel
+def sweep_forward(first: int, stop: int, graph: Graph, split: Split, inverse: Array, rhs: Array, x: Array) -> None:
+    """One sweep from x = 0, which needs only the earlier half of each row."""
+    for i in range(np.uint64(first), np.uint64(stop)):
+        store(x, i, inverse[i] * (load(rhs, i) + _pull(graph, x, graph.start[i], split.outside[i])))
+
+
+@kernel
+def restrict_residual(first: int, stop: int, graph: Graph, split: Split, label: Array, x: Array, out: Array) -> None:
+    """Add to each aggregate the residual that `sweep_forward` left: the pull of the entries it skipped."""
+    end = graph.start[1:]
+    for i in range(np.uint64(first), np.uint64(stop)):
+        store(out, label[i], load(out, label[i]) + _pull(graph, x, split.outside[i], end[i]))
+
+
+@kernel
+def sweep_backward(
+    first: int, stop: int, graph: Graph, split: Split, inverse: Array, rhs: Array, x: Array, out: Array
+) -> None:
+    """One sweep from x, in the opposite order, written to `out`."""
+    end = graph.start[1:]
+    for back in range(stop - first):
+        i = np.uint64(stop - 1 - back)
+        total = load(rhs, i) + _pull(graph, x, graph.start[i], split.later[i])
+        store(out, i, inverse[i] * (total + _pull(graph, out, split.later[i], end[i])))
