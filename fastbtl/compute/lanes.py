@@ -124,6 +124,17 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
+@intrinsic
+def successor(typing: Any, index: Any) -> Any:
+    """index + 1, hidden from LLVM, which would unroll a loop over a short row and double its mispredicted branches."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = arguments[0].type
+        return builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [builder.add(arguments[0], word(1))], False)
+
+    return index(index), generate
+
+
 def _define_arithmetic(instruction: str, *operators: Any) -> None:
     @intrinsic
     def apply(typing: Any, left: Any, right: Any) -> Any:

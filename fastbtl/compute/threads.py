@@ -85,10 +85,10 @@ def balanced_blocks(start: Array, *, most: int = _MOST_BLOCKS) -> Blocks:
     return [(cuts[block], cuts[block + 1]) for block in range(count)]
 
 
-def run_each(function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
-    """`function(*call)` for every call, in order."""
+def run_each(function: Callable[..., Any], calls: Sequence[tuple[Any, ...]], *, share: bool = True) -> list[Any]:
+    """`function(*call)` for every call, in order; on this thread alone unless `share`."""
     team = _team.get()
-    if team is None or team.size == 1 or len(calls) == 1:
+    if team is None or team.size == 1 or not share or len(calls) == 1:
         return [function(*call) for call in calls]
     results: list[Any] = [None] * len(calls)
     waiting = list(range(len(calls)))[::-1]

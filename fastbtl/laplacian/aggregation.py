@@ -9,7 +9,7 @@ from fastbtl.compute.jit import INDEX, NO_VALUES, Array, kernel
 from fastbtl.compute.threads import balanced_blocks, even_blocks, run, run_each, team_size
 from fastbtl.laplacian.graph import Graph, conductance_at, shift_at, total_conductance
 
-_STRONG = 0.4  # of the heaviest edge at either end
+_STRONG = 0.5  # of the heaviest edge at either end
 _DOMINANT_SHIFT = 2.0  # times a vertex's conductance: smoothing alone then settles it
 _CLUSTER_DEGREE = 8  # from this mean degree on, neighbours can outvote a stray edge
 
@@ -56,7 +56,7 @@ def _follow_heaviest(partner: Array, label: Array) -> None:
 
 @kernel
 def _vote(first: int, stop: int, graph: Graph, label: Array, pull: Array, voted: Array) -> None:
-    """Move a vertex to an aggregate that holds it over twice as hard as its own, undoing joins across clusters."""
+    """Move a vertex to an aggregate that holds it harder than its own, undoing joins across clusters."""
     for i in range(first, stop):
         best, hardest = label[i], 0.0
         for k in range(graph.start[i], graph.start[i + 1]):
@@ -64,7 +64,7 @@ def _vote(first: int, stop: int, graph: Graph, label: Array, pull: Array, voted:
             pull[other] += conductance_at(graph, k)
             best = other if pull[other] > hardest else best
             hardest = max(hardest, pull[other])
-        voted[i] = best if hardest > 2 * pull[label[i]] else label[i]
+        voted[i] = best if hardest > pull[label[i]] else label[i]
         for k in range(graph.start[i], graph.start[i + 1]):
             pull[label[graph.neighbour[k]]] = 0
 
@@ -110,7 +110,7 @@ def aggregate(graph: Graph) -> Aggregates:
         _follow_heaviest(partner, found)
     else:
         found, count = _neighbourhoods(graph.start, graph.neighbour)
-    if len(graph.neighbour) >= _CLUSTER_DEGREE * n:
+    for _ in range(2 if len(graph.neighbour) >= _CLUSTER_DEGREE * n else 0):
         voted = np.empty_like(found)
         run_each(_vote, [(*block, graph, found, np.zeros(count + 1), voted) for block in blocks])
         found = voted

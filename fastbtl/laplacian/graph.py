@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastbtl.compute.jit import NO_VALUES, Array, inlined, kernel
-from fastbtl.compute.lanes import load, numbers, store, zero
+from fastbtl.compute.lanes import load, numbers, store, successor, zero
 from fastbtl.compute.threads import balanced_blocks, run, run_sum
 from fastbtl.compute.vectors import take
 from fastbtl.laplacian.pattern import Pattern
@@ -61,12 +61,15 @@ def _multiply(first: int, stop: int, graph: Graph, x: Array, out: Array) -> Any:
     for i in range(np.uint64(first), np.uint64(stop)):
         own = load(x, i)
         total = own * shift[i] if len(shift) else zero(x)
+        k, end = np.uint64(start[i]), np.uint64(start[i + np.uint64(1)])
         if len(conductance):
-            for k in range(np.uint64(start[i]), np.uint64(start[i + np.uint64(1)])):
+            while k < end:
                 total += conductance[k] * (own - load(x, neighbour[k]))
+                k = successor(k)
         else:
-            for k in range(np.uint64(start[i]), np.uint64(start[i + np.uint64(1)])):
+            while k < end:
                 total += own - load(x, neighbour[k])
+                k = successor(k)
         store(out, i, total)
         energy += own * total
     return numbers(energy)

@@ -12,17 +12,17 @@ from fastbtl.compute.vectors import row_blocks
 from fastbtl.laplacian.aggregation import Aggregates, aggregate, contract
 from fastbtl.laplacian.direct import dense_cholesky
 from fastbtl.laplacian.graph import Graph, Operator
-from fastbtl.laplacian.smoothing import Split, restrict_residual, split_rows, sweep_backward, sweep_forward
+from fastbtl.laplacian.smoothing import Smoother, Split, build_smoother, restrict_residual, split_rows, sweep_backward, sweep_forward
 
 _COARSEST = 120
-_SHRINK_PER_DOUBLING = 2.5  # a level is visited twice as often only once it is this much cheaper
+_BUDGET_DECAY = 0.7  # each doubled level may cost this share of the one before, which keeps a cycle O(entries)
+_CALL_WORK = 10_000  # what visiting a level costs in Python, in entries
 _LINEAR_STEP = 1.6  # two such steps keep the cycle's spectrum within (0, 1]
 
 
 class _Level(NamedTuple):
     operator: Operator
-    split: Split
-    inverse_diagonal: Array
+    smoother: Smoother
     aggregates: Aggregates
     twice: bool
 
@@ -32,21 +32,20 @@ class Hierarchy:
 
     def __init__(self, graph: Graph, split: Split, reused: Sequence[Aggregates] = ()) -> None:
         self.levels: list[_Level] = []
-        doubled_at = _work(graph)
+        visits, budget = 1, _BUDGET_DECAY * _work(graph)
         while len(graph.start) - 1 > _COARSEST:
             aggregates = reused[len(self.levels)] if reused else aggregate(graph)
-            twice = _work(graph) * _SHRINK_PER_DOUBLING <= doubled_at
+            twice = 2 * visits * _work(graph) <= budget
             if twice:
-                doubled_at = _work(graph)
-            operator = Operator(graph)
-            self.levels.append(_Level(operator, split, operator.inverse_diagonal(), aggregates, twice))
+                visits, budget = 2 * visits, budget * _BUDGET_DECAY
+            self.levels.append(_Level(Operator(graph), build_smoother(graph, split), aggregates, twice))
             graph = contract(graph, aggregates)
             split = split_rows(graph.start, graph.neighbour, graph.conductance)
         self.coarsest = dense_cholesky(graph)
 
 
 def _work(graph: Graph) -> int:
-    return len(graph.neighbour) + 4 * len(graph.start)
+    return len(graph.neighbour) + 4 * len(graph.start) + _CALL_WORK
 
 
 @kernel
@@ -106,7 +105,7 @@ class _Scratch:
         blocks = level.operator.blocks
         self.parts = [(zeros(count + 1, like), *_span(label[first:stop], count)) for first, stop in blocks[1:]]
         outputs = [self.coarse_rhs, *(part for part, _, _ in self.parts)]
-        shared = (level.operator.graph, level.split, label, self.x)
+        shared = (level.smoother, label, self.x)
         self.restrictions = [(*block, *shared, out) for block, out in zip(blocks, outputs, strict=True)]
 
 
@@ -141,7 +140,7 @@ class Cycle:
 
     def _cycle(self, depth: int, rhs: Array, out: Array) -> None:
         level, work = self._hierarchy.levels[depth], self._scratch[depth]
-        smoother = (level.operator.blocks, level.operator.graph, level.split, level.inverse_diagonal, rhs, work.x)
+        smoother = (level.operator.blocks, level.smoother, rhs, work.x)
         run(sweep_forward, *smoother)
         work.coarse_rhs.fill(0)
         run_each(restrict_residual, work.restrictions)

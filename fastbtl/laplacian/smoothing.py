@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.jit import INDEX, Array, inlined, kernel
-from fastbtl.compute.lanes import load, store, zero
+from fastbtl.compute.lanes import load, store, successor, zero
 from fastbtl.compute.threads import balanced_blocks, run
-from fastbtl.laplacian.graph import Graph
+from fastbtl.laplacian.graph import Graph, conductance_at, shift_at, total_conductance
 
 
 class Split(NamedTuple):
@@ -44,41 +44,79 @@ def split_rows(start: Array, neighbour: Array, payload: Array) -> Split:
     return split
 
 
+class Smoother(NamedTuple):
+    """A graph with split rows, and the inverse of its diagonal plus `damping`."""
+
+    graph: Graph
+    split: Split
+    inverse: Array
+    damping: Array
+
+
+@kernel
+def _fill_diagonal(first: int, stop: int, smoother: Smoother) -> None:
+    """Undamped, the two ends of a heavy edge between blocks would swap their errors for ever."""
+    graph, split, inverse, damping = smoother
+    for i in range(first, stop):
+        diagonal, across = total_conductance(graph, i) + shift_at(graph, i), 0.0
+        for k in range(split.outside[i], split.later[i]):
+            across += conductance_at(graph, k)
+        damping[i] = 0.5 * across * (across / diagonal) if across else 0.0
+        inverse[i] = 1 / (diagonal + damping[i]) if diagonal > 0 else 0.0
+
+
+def build_smoother(graph: Graph, split: Split) -> Smoother:
+    n = len(graph.start) - 1
+    smoother = Smoother(graph, split, np.empty(n), np.empty(n))
+    run(_fill_diagonal, balanced_blocks(graph.start), smoother)
+    return smoother
+
+
+@inlined
+def _damped(smoother: Smoother, total: Array, x: Array, i: int) -> Array:
+    crosses = smoother.split.outside[i] != smoother.split.later[i]
+    return total + smoother.damping[i] * load(x, i) if crosses else total
+
+
 @inlined
 def _pull(graph: Graph, x: Array, begin: int, end: int) -> Array:
     """The sum of conductance times x over a run of entries."""
-    total = zero(x)
+    total, k = zero(x), np.uint64(begin)
     if len(graph.conductance):
-        for k in range(np.uint64(begin), np.uint64(end)):
+        while k < np.uint64(end):
             total += graph.conductance[k] * load(x, graph.neighbour[k])
+            k = successor(k)
     else:
-        for k in range(np.uint64(begin), np.uint64(end)):
+        while k < np.uint64(end):
             total += load(x, graph.neighbour[k])
+            k = successor(k)
     return total
 
 
 @kernel
-def sweep_forward(first: int, stop: int, graph: Graph, split: Split, inverse: Array, rhs: Array, x: Array) -> None:
+def sweep_forward(first: int, stop: int, smoother: Smoother, rhs: Array, x: Array) -> None:
     """One sweep from x = 0, which needs only the earlier half of each row."""
+    graph, split, inverse, _ = smoother
     for i in range(np.uint64(first), np.uint64(stop)):
         store(x, i, inverse[i] * (load(rhs, i) + _pull(graph, x, graph.start[i], split.outside[i])))
 
 
 @kernel
-def restrict_residual(first: int, stop: int, graph: Graph, split: Split, label: Array, x: Array, out: Array) -> None:
+def restrict_residual(first: int, stop: int, smoother: Smoother, label: Array, x: Array, out: Array) -> None:
     """Add to each aggregate the residual that `sweep_forward` left: the pull of the entries it skipped."""
+    graph, split, _, _ = smoother
     end = graph.start[1:]
     for i in range(np.uint64(first), np.uint64(stop)):
-        store(out, label[i], load(out, label[i]) + _pull(graph, x, split.outside[i], end[i]))
+        left = _damped(smoother, _pull(graph, x, split.outside[i], end[i]), x, i)
+        store(out, label[i], load(out, label[i]) + left)
 
 
 @kernel
-def sweep_backward(
-    first: int, stop: int, graph: Graph, split: Split, inverse: Array, rhs: Array, x: Array, out: Array
-) -> None:
+def sweep_backward(first: int, stop: int, smoother: Smoother, rhs: Array, x: Array, out: Array) -> None:
     """One sweep from x, in the opposite order, written to `out`."""
+    graph, split, inverse, _ = smoother
     end = graph.start[1:]
     for back in range(stop - first):
         i = np.uint64(stop - 1 - back)
-        total = load(rhs, i) + _pull(graph, x, graph.start[i], split.later[i])
+        total = _damped(smoother, load(rhs, i) + _pull(graph, x, graph.start[i], split.later[i]), x, i)
         store(out, i, inverse[i] * (total + _pull(graph, out, split.later[i], end[i])))

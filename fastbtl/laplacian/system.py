@@ -72,8 +72,9 @@ class System:
         self.wide = spread > WIDE_SPREAD
         # The share of all conductance that the weakest possible cut through the middle of the graph has.
         self.weakest_cut = float(max(lightest, least_shift * n)) / float(total)
-        # Single precision must resolve the smoothest error, whose energy falls as the square of the depth.
-        self._single = spread * self.topology.search.depth**2 < 1e11 and 1e-10 < heaviest < 1e10
+        # A rough condition number: the smoothest error's energy falls as the square of the depth.
+        self.stiffness = spread * max(self.topology.search.depth, 1) ** 2
+        self._single = self.stiffness < 1e11 and 1e-10 < heaviest < 1e10
         if len(self.shift):
             self._single &= self.shift.max() < 1e10 and self.shift.mean() > 1e-9 * heaviest
 
@@ -156,6 +157,12 @@ class System:
             stage = self.stage
             order = self.topology.search.order
             r, earlier = (r[order], step[order]) if stalled.name == "jacobi" else (r, step)
+
+    def settle(self) -> None:
+        """Move to the stage that this graph needs, by a trial solve."""
+        if self.stage.name != self._stages[-1]:
+            trial = self.components.centre(np.random.default_rng(0).standard_normal(self.edges.n), self.floating)
+            self.correction(trial, 1e-8 * norm(trial), None, caution=self.caution)
 
     def precondition(self, residual: Array, stage: Stage, preconditioner: Preconditioner) -> Array:
         """One application of a stage's preconditioner to the whole system. Overwrites `residual`."""
