@@ -1,0 +1,1 @@
+"""Labels, comparisons and choices, and how they are read from arrays, frames and files."""

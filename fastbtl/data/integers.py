@@ -1,0 +1,86 @@
+"""Number integer labels from 0 in sorted order, in time and memory that follow the rows and not the largest id."""
+
+import numpy as np
+
+from fastbtl.compute.jit import INDEX, Array, kernel, read_only
+from fastbtl.compute.threads import even_blocks, run, run_each
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@kernel
+def _extent(first: int, stop: int, labels: Array) -> tuple[int, int]:
+    low = high = labels[first]
+    for row in range(np.uint64(first), np.uint64(stop)):
+        low, high = min(low, labels[row]), max(high, labels[row])
+    return low, high
+
+
+@kernel
+def _offset(labels: Array, low: int, codes: Array, present: Array) -> None:
+    for row in range(len(labels)):
+        codes[row] = labels[row] - low
+        present[codes[row]] = True
+
+
+@kernel
+def _recode(first: int, stop: int, codes: Array, new_code: Array) -> None:
+    for row in range(np.uint64(first), np.uint64(stop)):
+        codes[row] = new_code[codes[row]]
+
+
+@kernel
+def _hash(labels: Array, row: int, table: Array, distinct: Array, count: int, codes: Array) -> tuple[int, int]:
+    """Code rows in order of first appearance, by linear probing, until `distinct` is full. `table` holds code + 1."""
+    mask = np.uint64(len(table) - 1)
+    while row < len(labels) and count < len(distinct):
+        label = labels[row]
+        mixed = np.uint64(label) * _GOLDEN
+        slot = (((mixed ^ (mixed >> np.uint64(32))) * _GOLDEN) >> np.uint64(32)) & mask
+        while table[slot] and distinct[table[slot] - 1] != label:
+            slot = (slot + np.uint64(1)) & mask
+        if not table[slot]:
+            distinct[count] = label
+            count += 1
+            table[slot] = count
+        codes[row] = table[slot] - 1
+        row += 1
+    return row, count
+
+
+def _by_hashing(columns: list[Array], codes: list[Array]) -> tuple[Array, Array]:
+    room, count = 1 << 12, 0
+    table, distinct = np.zeros(2 * room, INDEX), np.empty(room, np.int64)
+    for column, out in zip(columns, codes, strict=True):
+        row, count = _hash(column, 0, table, distinct, count, out)
+        while row < len(column):
+            known, room = read_only(distinct), 4 * room
+            table, distinct = np.zeros(2 * room, INDEX), np.empty(room, np.int64)
+            _hash(known, 0, table, distinct, 0, np.empty(count, INDEX))
+            row, count = _hash(column, row, table, distinct, count, out)
+    order, new_code = np.argsort(distinct[:count]), np.empty(count, INDEX)
+    new_code[order] = np.arange(count)
+    return distinct[order], new_code
+
+
+def encode_integers(columns: list[Array]) -> tuple[Array, list[Array]]:
+    """The sorted distinct values of equally long columns that fit int64, and each column as positions among them."""
+    columns = [read_only(column, np.int64) for column in columns]
+    rows = len(columns[0])
+    blocks, codes = even_blocks(rows), [np.empty(rows, INDEX) for _ in columns]
+    extents = [extent for column in columns for extent in run(_extent, blocks, column)]
+    low, high = min(low for low, _ in extents), max(high for _, high in extents)
+    if high - low < 4 * rows:
+        present = [np.zeros(high - low + 1, np.bool_) for _ in columns]
+        # A thread for each column: threads that shared a table would fight over its cache lines.
+        calls = [(column, low, *outputs) for column, *outputs in zip(columns, codes, present, strict=True)]
+        run_each(_offset, calls, share=len(blocks) > 1)
+        used = np.logical_or.reduce(present)
+        if used.all():
+            return np.arange(len(used)) + low, codes
+        distinct, new_code = np.flatnonzero(used) + low, np.cumsum(used, dtype=INDEX) - INDEX(1)
+    else:
+        distinct, new_code = _by_hashing(columns, codes)
+    for out in codes:
+        run(_recode, blocks, out, new_code)
+    return distinct, codes

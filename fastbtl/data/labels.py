@@ -1,0 +1,200 @@
+"""Turn labels, integers or text, into item numbers, and look them up again."""
+
+from collections.abc import Mapping, Sized
+from functools import cached_property
+from itertools import chain, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.jit import INDEX, Array
+from fastbtl.data.integers import encode_integers
+from fastbtl.errors import DataError, RowError, require_within
+from fastbtl.laplacian.edges import MAX_EDGES, MAX_VERTICES
+
+
+class Coded(NamedTuple):
+    """A column that is already factored: row r holds values[codes[r]]."""
+
+    values: Array
+    codes: Array
+
+    def rows(self, which: Array) -> "Coded":
+        """Some rows, with only the values that they use."""
+        codes = self.codes[which]
+        used = np.bincount(codes, minlength=len(self.values)) > 0
+        return Coded(self.values[used], (np.cumsum(used) - 1).astype(INDEX)[codes])
+
+    def first_row(self, flagged: Any) -> int:
+        """The first row whose value is flagged."""
+        return int(np.argmax(np.asarray(flagged)[self.codes]))
+
+
+Column = Array | Coded
+
+
+def objects(values: Any) -> Array:
+    """A one-dimensional array of the very objects given."""
+    return np.fromiter(values, object, len(values))
+
+
+def as_column(values: Any, name: str) -> Column:
+    """A one-dimensional array. Lists keep their own types, which NumPy would merge into text or floats."""
+    if isinstance(values, Coded):
+        return values
+    if isinstance(values, str | bytes | Mapping | set | frozenset) or not isinstance(values, Sized):
+        raise DataError(f"{name} must be a sequence with one value a row, not {type(values).__name__}")
+    if getattr(values, "ndim", 1) != 1:
+        raise DataError(f"{name} must be one-dimensional, but its shape is {np.shape(values)}")  # type: ignore[arg-type]
+    require_within(MAX_EDGES, len(values), f"rows of {name}")
+    if np.ma.is_masked(values):
+        return objects(values.tolist())  # type: ignore[attr-defined]
+    return np.asarray(values) if hasattr(values, "__array__") else objects(values)
+
+
+def length(column: Column) -> int:
+    return len(column.codes if isinstance(column, Coded) else column)
+
+
+def same_length(values: Any, name: str, rows: int) -> Column:
+    """A column that must have as many rows as the labels."""
+    column = as_column(values, name)
+    if length(column) != rows:
+        raise RowError(min(rows, length(column)), f"unequal lengths: {name} has {length(column):,} rows, not {rows:,}")
+    return column
+
+
+def factor(column: Column) -> Coded:
+    """A column's distinct values, in any order, and its rows as positions among them."""
+    if isinstance(column, Coded):
+        return column
+    values = column.tolist()
+    try:
+        code = {value: position for position, value in enumerate(dict.fromkeys(values))}
+    except TypeError:
+        row = next(row for row, value in enumerate(values) if type(value).__hash__ is None or isinstance(value, tuple))
+        raise RowError(row, f"{values[row]!r} is neither an integer nor text") from None
+    return Coded(objects(code), np.fromiter(map(code.__getitem__, values), INDEX, len(values)))
+
+
+def is_missing(value: Any) -> bool:
+    """None, NaN, pandas' NA or empty text."""
+    return value is None or type(value).__name__ in ("NAType", "NaTType") or value != value or value == ""
+
+
+def _plain_label(value: Any) -> int | str | None:
+    """A label as a Python int or str; None if it is neither. Floats count only while they are exact integers."""
+    if isinstance(value, str):
+        return str(value) or None
+    if isinstance(value, float | np.floating):
+        return int(value) if float(value).is_integer() and abs(value) < 2**53 else None
+    return int(value) if isinstance(value, int | np.integer) and not isinstance(value, bool) else None
+
+
+def _checked(column: Coded, name: str) -> list[Any]:
+    labels = column.values.tolist()
+    if set(map(type, labels)) in ({str}, {int}) and "" not in labels:
+        return labels
+    plain = list(map(_plain_label, labels))
+    if None in plain:
+        row = column.first_row([label is None for label in plain])
+        value = labels[column.codes[row]]
+        cause = "is missing" if is_missing(value) else f"is {value!r}, which is neither an exact integer nor text"
+        raise RowError(row, f"the label in {name} {cause}")
+    return plain
+
+
+def _fits_int64(column: Column) -> bool:
+    if isinstance(column, Coded) or not len(column):
+        return False
+    return column.dtype.kind == "i" or (column.dtype.kind == "u" and int(column.max()) < 2**63)
+
+
+def _label_array(labels: list[Any], columns: list[Column]) -> Array:
+    """The labels in the type given, where all columns agree on one."""
+    given = [(column.values if isinstance(column, Coded) else column).dtype for column in columns]
+    if {dtype.kind for dtype in given} in ({"U"}, {"i"}, {"u"}, {"f"}):
+        return np.array(labels, np.result_type(*given))
+    if labels and isinstance(labels[0], int) and min(labels) >= -(2**63) and max(labels) < 2**63:
+        return np.array(labels, np.int64)
+    return objects(labels)
+
+
+def encode(columns: Mapping[str, Column]) -> tuple[Array, list[Array]]:
+    """The sorted distinct labels of the named columns, and each column as positions among them."""
+    given = list(columns.values())
+    if all(map(_fits_int64, given)) and len(set(map(len, given))) == 1:
+        arrays = [np.asarray(column) for column in given]
+        items, codes = encode_integers(arrays)
+        common = np.result_type(*arrays)
+        return items.astype(common if common.kind in "iu" else np.int64, copy=False), codes
+    factored = [factor(column) for column in given]
+    labels = [_checked(column, name) for name, column in zip(columns, factored, strict=True)]
+    try:
+        distinct = sorted(set(chain(*labels)))
+    except TypeError:
+        number, text = (next(label for label in chain(*labels) if isinstance(label, kind)) for kind in (int, str))
+        raise DataError(f"the labels mix integers, such as {number}, with text, such as {text!r}") from None
+    code = dict(zip(distinct, range(len(distinct)), strict=True))
+    recodings = [np.fromiter(map(code.__getitem__, each), INDEX, len(each)) for each in labels]
+    return _label_array(distinct, given), [new[old.codes] for new, old in zip(recodings, factored, strict=True)]
+
+
+class Index:
+    """Distinct labels in a fixed order."""
+
+    def __init__(self, items: Array) -> None:
+        self.items = items
+
+    @classmethod
+    def of(cls, items: Any) -> "Index":
+        """Check the `items` that a user gave."""
+        if isinstance(items, Sized):
+            require_within(MAX_VERTICES, len(items), "items")
+        distinct, (codes,) = encode({"items": as_column(items, "items")})
+        if len(distinct) < len(codes):
+            raise DataError(f"items lists {label_of(distinct, np.bincount(codes).argmax())} more than once")
+        return cls(distinct[codes])
+
+    @cached_property
+    def _position(self) -> dict[Any, int]:
+        return dict(zip(self.items.tolist(), range(len(self.items)), strict=True))
+
+    @cached_property
+    def _order(self) -> Array:
+        return np.argsort(self.items, kind="stable")
+
+    def find(self, labels: Array) -> Array:
+        """The position of each label, or -1."""
+        if labels.dtype.kind == self.items.dtype.kind == "i" and len(self.items):
+            nearest = self._order[np.searchsorted(self.items, labels, sorter=self._order).clip(max=len(self.items) - 1)]
+            return np.where(self.items[nearest] == labels, nearest, -1)
+        return np.fromiter(map(self._position.get, labels.tolist(), repeat(-1)), np.int64, len(labels))
+
+    def locate(self, labels: Any) -> Array:
+        """The position of one label, or of each in an array of any shape. An unknown label is an error."""
+        array = np.asarray(labels) if hasattr(labels, "__array__") else np.array(labels, object)
+        positions = self.find(array.ravel())
+        if (positions < 0).any():
+            raise DataError(f"unknown item {label_of(array.ravel(), positions.argmin())}")
+        return positions.reshape(array.shape)
+
+    def locate_pairs(self, a: Any, b: Any) -> tuple[Array, Array]:
+        """The positions of two sets of labels, broadcast against each other."""
+        first, second = self.locate(a), self.locate(b)
+        try:
+            first, second = np.broadcast_arrays(first, second)
+        except ValueError:
+            raise DataError(f"a and b have unequal shapes, {first.shape} and {second.shape}") from None
+        return first, second
+
+
+def label_of(items: Array, position: Any) -> str:
+    """One label, quoted for a message."""
+    return repr(items[position : position + 1].tolist()[0])
+
+
+def name_some(items: Array, positions: Array, most: int = 3) -> str:
+    """A few labels for a message, and how many more there are."""
+    named = ", ".join(label_of(items, position) for position in positions[:most])
+    return named + (f" and {len(positions) - most:,} more" if len(positions) > most else "")

@@ -1,0 +1,36 @@
+"""Check columns of numbers."""
+
+from typing import Any
+
+import numpy as np
+
+from fastbtl.compute.jit import Array
+from fastbtl.data.labels import is_missing, same_length
+from fastbtl.errors import RowError
+from fastbtl.laplacian.adjacency import real_array, require_valid
+
+
+def number_column(values: Any, name: str, rows: int) -> Array:
+    """`rows` numbers in double precision, NaN where missing."""
+    column = np.asarray(same_length(values, name, rows))
+    if column.dtype.kind in "biuf" or (column.dtype == object and set(map(type, column)) <= {int, float}):
+        return real_array(column, name)
+    numbers = np.full(rows, np.nan)
+    for row, value in enumerate(column.tolist()):
+        try:
+            numbers[row] = np.nan if is_missing(value) else float(value)
+        except (TypeError, ValueError):
+            raise RowError(row, f"{name} is {value!r}, which is not a number") from None
+    return numbers
+
+
+def counts_column(values: Any, name: str, rows: int) -> Array:
+    """Finite numbers from 0 up."""
+    return require_valid(number_column(values, name, rows), name)
+
+
+def covariate_column(values: Any, name: str, rows: int) -> Array:
+    """Finite numbers of either sign."""
+    column = number_column(values, f"covariate {name!r}", rows)
+    require_valid(np.abs(column), f"covariate {name!r}")
+    return column

@@ -1,0 +1,103 @@
+"""Read a column of results as the first item's share of each win."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.jit import Array
+from fastbtl.data.labels import Coded, Column, Index, factor, is_missing, objects
+from fastbtl.errors import RowError
+
+_DRAW_WORDS = ("tie", "draw", "tie (bothbad)", "tie (both bad)", "both_bad", "bothbad")
+
+
+def _vocabulary(first: str, second: str, *draws: str) -> dict[str, float]:
+    return {first: 1.0, second: 0.0} | dict.fromkeys(draws, 0.5)
+
+
+HOME_DRAW_AWAY = _vocabulary("h", "a", "d")
+_VOCABULARIES = (
+    _vocabulary("model_a", "model_b", *_DRAW_WORDS),
+    _vocabulary("left", "right", *_DRAW_WORDS),
+    _vocabulary("a", "b", *_DRAW_WORDS),
+    HOME_DRAW_AWAY,
+    _vocabulary("home", "away", "draw", "tie"),
+    _vocabulary("1-0", "0-1", "1/2-1/2", "\N{VULGAR FRACTION ONE HALF}-\N{VULGAR FRACTION ONE HALF}", "0.5-0.5"),
+    _vocabulary("white", "black", "draw"),
+    _vocabulary("win", "loss", "draw", "tie") | {"won": 1.0, "lost": 0.0, "lose": 0.0},
+    _vocabulary("w", "l", "d", "t"),
+    _vocabulary("true", "false"),
+)
+
+
+def _word(value: Any) -> str:
+    return str(value).strip().lower()
+
+
+class Reading(NamedTuple):
+    """Each row's share under one interpretation, NaN where it fails, and what that interpretation expects."""
+
+    shares: Array
+    column: Coded
+    expected: str
+
+    @property
+    def failures(self) -> int:
+        return int(np.isnan(self.shares).sum())
+
+    def checked(self) -> Array:
+        if self.failures:
+            row = int(np.isnan(self.shares).argmax())
+            value = self.column.values.tolist()[self.column.codes[row]]
+            found = "the result is missing" if is_missing(value) else f"unknown outcome {value!r}"
+            raise RowError(row, f"{found}; expected {self.expected}")
+        return self.shares
+
+
+def read_words(column: Coded, *, sides_are_home_and_away: bool = False) -> Reading:
+    """Use the one vocabulary that explains the most rows."""
+    words = list(map(_word, column.values))
+    rows = np.bincount(column.codes, minlength=len(words))
+    tables = [np.array([vocabulary.get(word, np.nan) for word in words]) for vocabulary in _VOCABULARIES]
+    explained = [rows[~np.isnan(table)].sum() for table in tables]
+    best = int(np.argmax(explained))
+    if set(words) == {"a"}:
+        if not sides_are_home_and_away:
+            return Reading(np.full(len(column.codes), np.nan), column, "1 or 0, as 'a' alone may mean first or away")
+        best = _VOCABULARIES.index(HOME_DRAW_AWAY)
+    known = ", ".join(_VOCABULARIES[best]) if explained[best] else "words such as win, loss, draw or H, D, A"
+    return Reading(tables[best][column.codes], column, known)
+
+
+def read_winners(winner: Coded, items: Array, a: Array, b: Array) -> Reading:
+    """`winner` holds the label of item a[r] or b[r], or a word for a draw."""
+    position = Index(items).find(objects(winner.values.tolist()))[winner.codes]
+    drawn = np.array([_word(value) in _DRAW_WORDS for value in winner.values], bool)[winner.codes]
+    shares = np.select([position == a, position == b, drawn], [1.0, 0.0, 0.5], np.nan)
+    return Reading(shares, winner, "the label of one of the row's two items, or tie or draw")
+
+
+def check_shares(shares: Array) -> Array:
+    valid = (shares >= 0) & (shares <= 1)
+    if not valid.all():
+        row = int(valid.argmin())
+        if np.isnan(shares[row]):
+            raise RowError(row, "the outcome is missing")
+        raise RowError(
+            row,
+            f"outcome {shares[row]:g} makes the coding ambiguous: "
+            "a number must be the first item's share of the win, from 0 to 1, with 0.5 for a draw",
+        )
+    return shares
+
+
+def read_outcomes(outcome: Column) -> Array:
+    """Shares from numbers or from words."""
+    if not isinstance(outcome, Coded) and outcome.dtype.kind in "biuf":
+        return check_shares(outcome.astype(np.float64))
+    column = factor(outcome)
+    try:
+        numbers = np.array([np.nan if is_missing(value) else float(value) for value in column.values])
+    except (TypeError, ValueError):
+        return read_words(column).checked()
+    return check_shares(numbers[column.codes])

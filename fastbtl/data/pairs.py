@@ -1,0 +1,129 @@
+"""Merge rows of results into distinct pairs, by a counting sort on each row's lower item."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.grouping import lay_out, sorting_chunks
+from fastbtl.compute.jit import INDEX, Array, kernel
+from fastbtl.compute.lanes import prefetch
+from fastbtl.compute.threads import balanced_blocks, run_each, team_size
+from fastbtl.compute.vectors import AHEAD
+from fastbtl.laplacian.adjacency import LARGEST, require_valid
+from fastbtl.laplacian.edges import Edges
+
+
+class Pairs(NamedTuple):
+    """Edges with a row of `tally` each: the wins of a, the wins of b and, only where there are draws, their mass.
+
+    Draws are already in the wins. A game of weight w that gave a the share y has draw mass w y (1 - y).
+    """
+
+    edges: Edges
+    tally: Array
+
+    @property
+    def wins_a(self) -> Array:
+        return self.tally[:, 0]
+
+    @property
+    def wins_b(self) -> Array:
+        return self.tally[:, 1]
+
+    @property
+    def games(self) -> Array:
+        return self.wins_a + self.wins_b
+
+    @property
+    def draw_mass(self) -> Array:
+        return self.tally[:, 2] if self.tally.shape[1] == 3 else np.zeros(len(self.tally))
+
+
+class Counts(NamedTuple):
+    """Read-only columns. With no wins given, a won one game in each row."""
+
+    wins_a: Array
+    wins_b: Array
+    draw_mass: Array
+
+
+@kernel
+def _count_rows(first: int, stop: int, rows: Edges, counts: Counts, per_item: Array) -> tuple[int, bool]:
+    """Returns the number of self-comparisons, and whether every count is valid."""
+    selves, valid = 0, True
+    for row in range(np.uint64(first), np.uint64(stop)):
+        if len(counts.wins_a):
+            won, lost = counts.wins_a[row], counts.wins_b[row]
+            valid &= (won >= 0) & (won <= LARGEST) & (lost >= 0) & (lost <= LARGEST)
+            if won + lost == 0:
+                continue
+        if rows.a[row] == rows.b[row]:
+            selves += 1
+        else:
+            per_item[min(rows.a[row], rows.b[row])] += 1
+    return selves, valid
+
+
+@kernel
+def _place_rows(first: int, stop: int, rows: Edges, counts: Counts, cursor: Array, higher: Array, tally: Array) -> None:
+    for row in range(first, stop):
+        far, near = np.uint64(min(row + 2 * AHEAD, stop - 1)), np.uint64(min(row + AHEAD, stop - 1))
+        prefetch(cursor, min(rows.a[far], rows.b[far]))
+        coming = cursor[min(rows.a[near], rows.b[near])]
+        prefetch(higher, coming)
+        prefetch(tally, coming)
+        a, b = rows.a[row], rows.b[row]
+        won, lost = (counts.wins_a[row], counts.wins_b[row]) if len(counts.wins_a) else (1.0, 0.0)
+        if a == b or won + lost == 0:
+            continue
+        slot = cursor[min(a, b)]
+        cursor[min(a, b)] = slot + 1
+        higher[slot] = max(a, b)
+        tally[slot, np.uint32(a > b)], tally[slot, np.uint32(a < b)] = won, lost
+        if len(counts.draw_mass):
+            tally[slot, 2] = counts.draw_mass[row]
+
+
+@kernel
+def _sum_repeats(first: int, stop: int, start: Array, pairs: Pairs, latest: Array) -> int:
+    """Pack the items' distinct pairs to the front of their range; returns where they end. `latest` holds slot + 1."""
+    (lower, higher, _), tally = pairs
+    end = np.uint64(start[first])
+    for item in range(first, stop):
+        begin = end
+        for k in range(np.uint64(start[item]), np.uint64(start[item + 1])):
+            other = higher[k]
+            if latest[other] > begin:
+                for column in range(tally.shape[1]):
+                    tally[latest[other] - 1, column] += tally[k, column]
+                continue
+            lower[end] = item
+            if end != k:
+                higher[end] = other
+                for column in range(tally.shape[1]):
+                    tally[end, column] = tally[k, column]
+            end += np.uint64(1)
+            latest[other] = end
+    return int(np.int64(end))
+
+
+def merge(rows: Edges, counts: Counts) -> tuple[Pairs, int]:
+    """Distinct pairs with a < b, ordered by a, and the number of self-comparisons dropped. O(rows + items)."""
+    n, chunks = rows.n, sorting_chunks(len(rows.a))
+    cursors = np.zeros((len(chunks), n), INDEX)
+    calls = [(*chunk, rows, counts, cursor) for chunk, cursor in zip(chunks, cursors, strict=True)]
+    selves, valid = zip(*run_each(_count_rows, calls), strict=True)
+    if not all(valid):
+        require_valid(counts.wins_a, "wins_a")
+        require_valid(counts.wins_b, "wins_b")
+    start = lay_out(cursors)
+    m = int(start[-1])
+    lower, higher, tally = np.empty(m, INDEX), np.empty(m, INDEX), np.empty((m, 3 if len(counts.draw_mass) else 2))
+    run_each(_place_rows, [(*call, higher, tally) for call in calls])
+
+    pairs, blocks = Pairs(Edges(lower, higher, n), tally), balanced_blocks(start, most=min(team_size(), 8))
+    ends = run_each(_sum_repeats, [(*block, start, pairs, np.zeros(n, INDEX)) for block in blocks])
+    kept = [slice(int(start[first]), end) for (first, _), end in zip(blocks, ends, strict=True)]
+    if sum(part.stop - part.start for part in kept) < m:
+        lower, higher, tally = (np.concatenate([array[part] for part in kept]) for array in (lower, higher, tally))
+    return Pairs(Edges(lower, higher, n), tally), sum(selves)
