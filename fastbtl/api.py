@@ -1,0 +1,180 @@
+"""`fit`: from whatever the user has to a Result."""
+
+import os
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fastbtl.compute.jit import Array
+from fastbtl.compute.threads import using_threads
+from fastbtl.data.choices import Choices
+from fastbtl.data.comparisons import Comparisons
+from fastbtl.data.labels import Index
+from fastbtl.errors import DataError, require_count, require_fraction
+from fastbtl.estimators.estimate import Settings
+from fastbtl.laplacian.adjacency import LARGEST
+from fastbtl.laplacian.stages import check_preconditioner
+from fastbtl.methods import METHODS, Data, covariate_names
+from fastbtl.progress import Stopwatch
+from fastbtl.result import Result, build_result
+
+
+def fit(
+    *data: Any,
+    method: str = "lsq",
+    prior: float | str = "auto",
+    preconditioner: str = "auto",
+    rtol: float = 1e-8,
+    max_iter: int | None = None,
+    init: Result | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+    **columns: Any,
+) -> Result:
+    """Estimate Bradley-Terry-Luce scores, under which P(i beats j) = w_i / (w_i + w_j) and a score is log w.
+
+    Parameters
+    ----------
+    *data
+        ``a, b, wins_a, wins_b``, rows of counts; or ``winners, losers``, one row a game; or one `Comparisons`,
+        `Choices`, data frame, path, list of paths, or square matrix with W[i, j] the times that i beat j.
+    method : {"lsq", "wls", "mle", "rank_centrality", "asr"}, optional
+        Log-ratio least squares, its weighted form, exact maximum likelihood, or a Markov chain's stationary law.
+        Where most pairs have met only once or twice, use "mle".
+    prior : float or "auto", optional
+        The precision of a zero-mean Gaussian on each score; for "lsq", a ridge. "auto" is 0, except that "mle" uses
+        0.25, with a warning, where its maximum does not exist.
+    preconditioner : {"auto", "amg", "jacobi", "direct"}, optional
+    rtol : float, optional
+        Bound on the true residual (for "mle", the gradient), relative to its value at zero scores.
+    max_iter : int, optional
+        The most conjugate gradient steps, over the whole fit.
+    init : Result, optional
+        An earlier fit to start from, matched by label.
+    threads : int, optional
+        By default, the cores available. Results do not depend on it.
+    progress : bool, optional
+        Report each stage on stderr.
+    **columns
+        With a frame or a path, the column names and options of `read`. With arrays, the keyword arguments of
+        `Comparisons.from_counts`, `from_games` or `from_matrix`.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    DataError
+        For input that cannot be used, with the row and the cause.
+    ConvergenceError
+        If `rtol` is missed.
+
+    Examples
+    --------
+    >>> fit(["A", "B"], ["B", "C"], [2, 3], [1, 1]).rank
+    array([1, 2, 3])
+    """
+    stopwatch = Stopwatch(announce=progress)
+    settings = check_options(method, prior, preconditioner, rtol, max_iter, init, stopwatch)
+    with using_threads(threads):
+        stopwatch.begin("assemble")
+        games = _as_data(data, columns)
+        names = covariate_names(games)
+        settings = settings._replace(start=starting_point(init, games.items, names))
+        estimate, model = METHODS[method](games, settings, prior == "auto")
+    return build_result(games.items, method, model.prior, estimate, model, names, stopwatch.finish())
+
+
+def check_options(
+    method: str, prior: Any, preconditioner: str, rtol: float, max_iter: int | None, init: Any, stopwatch: Stopwatch
+) -> Settings:
+    if method not in METHODS:
+        raise DataError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+    automatic = isinstance(prior, str) and prior == "auto"
+    if not automatic and not (isinstance(prior, Real) and 0 <= float(prior) <= LARGEST):
+        raise DataError(f'prior must be "auto" or a finite number from 0 up, not {prior!r}')
+    if init is not None and not isinstance(init, Result):
+        raise DataError(f"init must be an earlier Result, not {type(init).__name__}")
+    check_preconditioner(preconditioner)
+    require_fraction(rtol=rtol)
+    require_count(max_iter=max_iter)
+    return Settings(0.0 if automatic else float(prior), preconditioner, rtol, max_iter, None, stopwatch.begin)
+
+
+def starting_point(init: Result | None, items: Array, names: list[str]) -> Array | None:
+    """The earlier scores and coefficients; 0 for what is new."""
+    if init is None:
+        return None
+    position = Index(init.items).find(items)
+    scores = np.where(position >= 0, np.nan_to_num(init.scores)[position], 0.0)
+    return np.r_[scores, [init.coef.get(name, 0.0) for name in names]]
+
+
+def is_paths(source: Any) -> bool:
+    paths = source if isinstance(source, list | tuple) else [source]
+    return len(paths) > 0 and all(isinstance(path, str | os.PathLike) for path in paths)
+
+
+def _as_data(data: tuple[Any, ...], columns: dict[str, Any]) -> Data:
+    if len(data) == 4:
+        return Comparisons.from_counts(*data, **columns)
+    if len(data) == 2:
+        return Comparisons.from_games(*data, **columns)
+    if len(data) != 1:
+        raise TypeError("fit takes (a, b, wins_a, wins_b), (winners, losers), or one set of data")
+    (source,) = data
+    if isinstance(source, Comparisons | Choices):
+        if columns:
+            raise TypeError(f"fit got unexpected keyword arguments with {type(source).__name__}: {', '.join(columns)}")
+        return source
+    if is_paths(source):
+        return read(source, **columns)
+    if hasattr(source, "tocoo"):
+        return Comparisons.from_matrix(source, **columns)
+    if not isinstance(source, np.ndarray | list | tuple):
+        return Comparisons.from_frame(source, **columns)
+    square = isinstance(source, np.ndarray) and source.ndim == 2 and len(source) == source.shape[1]
+    if not square or (len(source) == 2 and np.diagonal(source).any()):
+        raise DataError(
+            "this could be a list of games or a win matrix: "
+            "pass it to Comparisons.from_pairs for (winner, loser) rows, or to Comparisons.from_matrix"
+        )
+    return Comparisons.from_matrix(source, **columns)
+
+
+def read(path_or_paths: Any, **columns: Any) -> Comparisons:
+    """Read comparisons from CSV, TSV, Parquet, JSON, JSON Lines or xlsx files. Common layouts need no column names.
+
+    Parameters
+    ----------
+    path_or_paths : path or list of paths
+        Text files may be gzipped; "-" is standard input.
+    a, b : str, optional
+        The columns of the two items. With no result column, a won.
+    outcome, winner, score_a, score_b, wins_a, wins_b : str, optional
+        The result: a's share or a word; the winner's label; two scores; or two counts.
+    ties, covariates : str or list of str, optional
+        Columns that count draws; columns that enter the log-odds in a's favour.
+    weights : str, optional
+        The column of how much each row counts.
+    home_advantage : bool, optional
+        Add the covariate "home", which is 1 except where a `neutral` column is true.
+    date, half_life, date_format : optional
+        Halve a row's weight for every `half_life` days by which its `date` precedes the latest.
+    encoding : str, optional
+        Of text files; by default UTF-8.
+
+    Returns
+    -------
+    Comparisons
+
+    Raises
+    ------
+    DataError
+        With the file, the line and the cause.
+    """
+    from fastbtl.data.files import read_games
+
+    return Comparisons._from_tables(read_games(path_or_paths, columns))

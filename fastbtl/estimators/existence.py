@@ -1,0 +1,92 @@
+"""Whether the likelihood has a finite maximum: in each component, every item must beat every other through some chain."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.jit import Array, kernel
+from fastbtl.data.labels import name_some
+from fastbtl.data.pairs import Pairs
+from fastbtl.errors import DataError, warn
+from fastbtl.laplacian.edges import Edges, spanning_forest
+
+WEAK_PRIOR = 0.25
+
+
+class Extremes(NamedTuple):
+    """Positions of items that never lose and that never win; failing those, of groups that never do so to others."""
+
+    unbeaten: Array
+    winless: Array
+    in_groups: bool = False
+
+    def describe(self, items: Array) -> str:
+        prefix = "in a group that is " if self.in_groups else ""
+        kinds = {"unbeaten": self.unbeaten, "winless": self.winless}
+        return "; ".join(f"{prefix}{kind}: {name_some(items, found)}" for kind, found in kinds.items() if len(found))
+
+
+@kernel
+def _mark_results(pairs: Pairs, marks: Array) -> None:
+    for e in range(len(pairs.tally)):
+        won, lost = pairs.tally[e, 0] > 0, pairs.tally[e, 1] > 0
+        marks[pairs.edges.a[e]] |= won + 2 * lost
+        marks[pairs.edges.b[e]] |= lost + 2 * won
+
+
+def result_marks(pairs: Pairs) -> Array:
+    """For each item, 1 if it has won plus 2 if it has lost."""
+    marks = np.zeros(pairs.edges.n, np.uint8)
+    _mark_results(pairs, marks)
+    return marks
+
+
+def lone_extremes(marks: Array) -> Extremes:
+    return Extremes(np.flatnonzero(marks == 1), np.flatnonzero(marks == 2))
+
+
+def strong_groups(winner: Array, loser: Array, n: int) -> Array:
+    """Each item's strongly connected component."""
+    import scipy.sparse as sp
+    from scipy.sparse.csgraph import connected_components
+
+    return connected_components(sp.csr_array((np.ones(len(winner), bool), (winner, loser)), (n, n)), connection="strong")[1]
+
+
+def group_extremes(group: Array, above: Array, below: Array) -> Extremes | None:
+    """From the wins between strongly connected groups; None if there are none."""
+    if not len(above):
+        return None
+    tops, bottoms = np.setdiff1d(above, below), np.setdiff1d(below, above)
+    return Extremes(np.flatnonzero(np.isin(group, tops)), np.flatnonzero(np.isin(group, bottoms)), in_groups=True)
+
+
+def find_extremes(pairs: Pairs) -> Extremes | None:
+    """The items that keep the maximum from existing, or None if it exists."""
+    lone = lone_extremes(result_marks(pairs))
+    if len(lone.unbeaten) or len(lone.winless):
+        return lone
+    (a, b, n), won = pairs.edges, pairs.wins_a > 0
+    one_sided = won != (pairs.wins_b > 0)
+    if not one_sided.any():
+        return None
+    # Items that have beaten each other are strongly connected, and that usually leaves little to search.
+    root, _ = spanning_forest(Edges(a, np.where(one_sided, a, b), n))
+    a, b, won = root[a[one_sided]], root[b[one_sided]], won[one_sided]
+    winner, loser = np.where(won, a, b)[a != b], np.where(won, b, a)[a != b]
+    if not len(winner):
+        return None
+    group = strong_groups(winner, loser, n)
+    between = group[winner] != group[loser]
+    return group_extremes(group[root], group[winner[between]], group[loser[between]])
+
+
+def prior_for(extremes: Extremes | None, items: Array, *, automatic: bool) -> float:
+    """The prior to use when the user asked for "auto" or for 0."""
+    if extremes is None:
+        return 0.0
+    problem = f"the maximum-likelihood estimate does not exist ({extremes.describe(items)})"
+    if not automatic:
+        raise DataError(f'{problem}; use a positive prior, or prior="auto"')
+    warn(f"{problem}, so prior={WEAK_PRIOR} is used: every score shrinks towards 0, most on chain-like graphs")
+    return WEAK_PRIOR

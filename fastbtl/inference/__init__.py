@@ -1,0 +1,1 @@
+"""Variances, rank intervals and the next pairs to compare."""

@@ -1,0 +1,187 @@
+"""Effective resistance, which sets the error of a ranking.
+
+A `graph` is a `Comparisons`, with one ohm for each compared pair, or a symmetric matrix of conductances, whose items
+are 0 to n - 1. Everything is exact up to 3,000 items.
+"""
+
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.jit import Array, kernel
+from fastbtl.compute.lanes import WIDTH, load, numbers
+from fastbtl.compute.threads import even_blocks, run, using_threads
+from fastbtl.data.labels import Index
+from fastbtl.data.networks import as_network
+from fastbtl.errors import require_fraction
+from fastbtl.laplacian.edges import Edges
+from fastbtl.laplacian.inverse import Inverse, dipoles, edge_factor, gap_variances, noise, trace
+
+__all__ = ["Maximum", "average", "between", "maximum", "of_edges"]
+
+_EDGE_PROBES = 256
+_SEARCH_PROBES = 64
+_SWEEPS = 3
+
+
+class Maximum(NamedTuple):
+    """The resistance between items a and b."""
+
+    resistance: float
+    a: Any
+    b: Any
+
+
+def _between(inverse: Inverse, a: Array, b: Array) -> Array:
+    label = inverse.system.components.label
+    linked = label[a] == label[b]
+    resistance, unsure = np.zeros(len(a)), a != b
+    if inverse.is_small and len(a) > WIDTH:
+        resistance, unsure = gap_variances(inverse.dense, a, b)
+    left = np.flatnonzero(unsure & linked)
+    for pairs, block in dipoles(inverse.n, a[left], b[left]):
+        resistance[left[pairs]] = np.einsum("ij,ij->j", block, inverse.solve(block))
+    return np.where(linked, resistance, np.inf)
+
+
+def between(graph: Any, a: Any, b: Any) -> Any:
+    """The effective resistance between items, exact at any size. A large graph costs one solve a pair.
+
+    Parameters
+    ----------
+    graph : Comparisons or matrix
+    a, b : label or array_like of labels
+
+    Returns
+    -------
+    float or numpy.ndarray
+        Infinite across components.
+    """
+    network = as_network(graph)
+    first, second = Index(network.items).locate_pairs(a, b)
+    with using_threads():
+        return _between(Inverse(network.system()), first.ravel(), second.ravel()).reshape(first.shape)[()]
+
+
+def average(graph: Any, *, rtol: float = 0.02, seed: int = 0) -> float:
+    """R_avg = trace(pinv(L)) / n, which is half the mean resistance over all ordered pairs.
+
+    Parameters
+    ----------
+    graph : Comparisons or matrix
+    rtol : float, optional
+        Past 3,000 items, probing continues until two standard errors are within this relative error.
+    seed : int, optional
+
+    Returns
+    -------
+    float
+        Infinite if the graph is disconnected.
+    """
+    require_fraction(rtol=rtol)
+    with using_threads():
+        inverse = Inverse(as_network(graph).system())
+        if inverse.system.components.count > 1:
+            return np.inf
+        if inverse.is_small:
+            return float(np.trace(inverse.dense)) / inverse.n
+        apply = inverse.probe if rtol >= 5e-3 else inverse.solve
+        return trace(apply, inverse.n, rtol, np.random.default_rng(seed)) / inverse.n
+
+
+def maximum(graph: Any) -> Maximum:
+    """The largest resistance between two items.
+
+    Past 3,000 items this is only a lower bound on R_max: the true resistance of the farthest pair that a search found.
+
+    Parameters
+    ----------
+    graph : Comparisons or matrix
+
+    Returns
+    -------
+    resistance, a, b
+        If the graph is disconnected, infinity and items of two components.
+    """
+    network = as_network(graph)
+    with using_threads():
+        inverse = Inverse(network.system())
+        label = inverse.system.components.label
+        if inverse.system.components.count > 1:
+            a, b = np.array([0]), np.array([np.argmax(label != label[0])])
+        elif inverse.is_small:
+            own = np.diag(inverse.dense)
+            a, b = np.divmod([np.argmax(own[:, None] + own - 2 * inverse.dense)], inverse.n)
+        else:
+            a, b = _far_pairs(inverse)
+        found = _between(inverse, a, b)
+    best = int(found.argmax())
+    return Maximum(float(found[best]), *network.items[[a[best], b[best]]].tolist())
+
+
+def _far_pairs(inverse: Inverse) -> tuple[Array, Array]:
+    """From the items farthest from the centre, step repeatedly to those that seem farthest from them."""
+    system = inverse.system
+    probes = noise(edge_factor(system.edges, system.conductance), np.random.default_rng(0))
+    own = inverse.local_variance()
+    for currents in islice(probes, _SEARCH_PROBES // WIDTH):
+        own += np.square(inverse.probe(currents) - currents / system.diagonal[:, None]).sum(axis=1) / _SEARCH_PROBES
+    ends = [np.argsort(-own)[:WIDTH]]
+    for _ in range(_SWEEPS):
+        sources = np.zeros((inverse.n, WIDTH))
+        sources[ends[-1], np.arange(WIDTH)] = 1
+        distance, far = own[:, None] - 2 * inverse.probe(sources), []
+        for column in range(WIDTH):  # each takes a different item, since the estimates are noisy
+            far.append(int(distance[:, column].argmax()))
+            distance[far[-1]] = -np.inf
+        ends.append(np.array(far))
+    return np.concatenate(ends[:-1]), np.concatenate(ends[1:])
+
+
+@kernel
+def _add_far_drops(
+    first: int, stop: int, edges: Edges, near: tuple[Array, Array], currents: Array, x: Array, squares: Array
+) -> None:
+    """Add the squared voltage across each edge, less the part that the currents at its own two ends cause."""
+    for e in range(first, stop):
+        a, b = edges.a[e], edges.b[e]
+        drop = load(x, a) - load(x, b) - (near[0][e] * load(currents, a) - near[1][e] * load(currents, b))
+        for square in numbers(drop * drop):
+            squares[e] += square
+
+
+def of_edges(graph: Any, *, seed: int = 0) -> tuple[Array, Array, Array]:
+    """The effective resistance across every edge. It reaches 1 / conductance on a bridge.
+
+    Past 3,000 items, 256 random projections estimate the part that the edge's two ends do not fix. An estimate's
+    standard error is at most 9%, about 3% on a line, 2% on a grid and under 1% on a well-connected graph.
+
+    Parameters
+    ----------
+    graph : Comparisons or matrix
+    seed : int, optional
+
+    Returns
+    -------
+    a, b, resistance : numpy.ndarray
+    """
+    network = as_network(graph)
+    a, b, _ = network.edges
+    with using_threads():
+        inverse = Inverse(network.system())
+        found = _between(inverse, a, b) if inverse.is_small else _projected(inverse, np.random.default_rng(seed))
+    return network.items[a], network.items[b], found
+
+
+def _projected(inverse: Inverse, rng: np.random.Generator) -> Array:
+    system, edges = inverse.system, inverse.system.edges
+    conductance = system.conductance if len(system.conductance) else 1.0
+    rest_a, rest_b = ((system.diagonal[end] - conductance).clip(min=0) for end in (edges.a, edges.b))
+    leaf = (rest_a == 0) | (rest_b == 0)
+    # With all other items grounded, these are the voltages across the edge for a unit current at each end.
+    determinant = np.where(leaf, 1, rest_a * rest_b + conductance * (rest_a + rest_b))
+    near, squares = (rest_b / determinant, rest_a / determinant), np.zeros(len(edges.a))
+    for currents in islice(noise(edge_factor(edges, system.conductance), rng), _EDGE_PROBES // WIDTH):
+        run(_add_far_drops, even_blocks(len(squares)), edges, near, currents, inverse.probe(currents), squares)
+    return np.where(leaf, 1 / conductance, np.minimum(near[0] + near[1] + squares / _EDGE_PROBES, 1 / conductance))
