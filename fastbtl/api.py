@@ -163,6 +163,8 @@ def read(path_or_paths: Any, **columns: Any) -> Comparisons:
         Add the covariate "home", which is 1 except where a `neutral` column is true.
     date, half_life, date_format : optional
         Halve a row's weight for every `half_life` days by which its `date` precedes the latest.
+    decimal : {".", ","}, optional
+        The decimal mark, for a column that does not settle it.
     encoding : str, optional
         Of text files; by default UTF-8.
 
@@ -175,6 +177,7 @@ def read(path_or_paths: Any, **columns: Any) -> Comparisons:
     DataError
         With the file, the line and the cause.
     """
-    from fastbtl.data.files import read_games
+    from fastbtl.data.tables.files import read_games
+    from fastbtl.data.tables.layouts import requested
 
-    return Comparisons._from_tables(read_games(path_or_paths, columns))
+    return Comparisons._from_tables(read_games(path_or_paths, requested(columns)))

@@ -42,7 +42,9 @@ def _least_squares(data: Data, settings: Settings, automatic_prior: bool, *, wei
     refusal = None
     if isinstance(data, Choices):
         refusal = 'pairs broken from one choice are not independent, so intervals need method="mle"'
-    model = Model(PairLikelihood(data._pairs), estimate.scores, settings.prior, unweighted=not weighted, refusal=refusal)
+    model = Model(
+        PairLikelihood(data._pairs), estimate.scores, settings.prior, unweighted=not weighted, refusal=refusal
+    )
     return Fitted(estimate, model)
 
 

@@ -21,6 +21,7 @@ from fastbtl.inference.suggestions import suggest
 from fastbtl.laplacian.adjacency import real_array
 from fastbtl.text import printable
 
+ELO_SCALE = 400 / np.log(10)
 _ROWS_SHOWN = 10
 
 
@@ -40,6 +41,8 @@ class Info:
         Of the multigrid hierarchy; 1 without one.
     seconds : dict
         By stage.
+    rounds : int
+        How often a distributed fit waited for its cluster; otherwise 0.
     """
 
     iterations: int
@@ -48,6 +51,7 @@ class Info:
     preconditioner: str
     levels: int
     seconds: dict[str, float]
+    rounds: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,7 +150,7 @@ class Result:
         numpy.ndarray
         """
         origin = 0.0 if anchor is None else self.scores[self._played(anchor)]
-        return base + 400 / np.log(10) * (self.scores - origin)
+        return base + ELO_SCALE * (self.scores - origin)
 
     def stderr(self, reference: Any = None, kind: str = "model") -> Array:
         """Standard errors of the scores.
@@ -259,7 +263,9 @@ class Result:
         order = self._best_first
         columns = {"score": self.scores, "strength": self.strengths, "rank": self.rank, "component": self.component}
         labels = self.items[order].tolist() if self.items.dtype.kind in "OU" else self.items[order]
-        return import_module(backend).DataFrame({"item": labels} | {name: each[order] for name, each in columns.items()})
+        return import_module(backend).DataFrame(
+            {"item": labels} | {name: each[order] for name, each in columns.items()}
+        )
 
     @cached_property
     def _index(self) -> Index:
@@ -338,6 +344,7 @@ def build_result(
     model: Model | None,
     covariates: Sequence[str],
     seconds: dict[str, float],
+    rounds: int = 0,
 ) -> Result:
     """Mark the items that never played, and warn if the rest fall apart."""
     scores, components = estimate.scores, estimate.components
@@ -348,8 +355,7 @@ def build_result(
                 f"the comparisons fall into {count:,} disconnected components (the largest has "
                 f"{components.sizes.max():,} items); scores and ranks are comparable only within one"
             )
-    info = Info(
-        estimate.iterations, estimate.newton_steps, estimate.residual, estimate.preconditioner, estimate.levels, seconds
-    )
+    effort = estimate.iterations, estimate.newton_steps, estimate.residual
+    info = Info(*effort, estimate.preconditioner, estimate.levels, seconds, rounds)
     coef = dict(zip(covariates, estimate.coefficients.tolist(), strict=True))
     return Result(read_only(items), read_only(scores), method, prior, info, components.label, coef, model)

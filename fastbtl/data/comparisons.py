@@ -17,7 +17,7 @@ from fastbtl.laplacian.adjacency import matrix_entries
 from fastbtl.laplacian.edges import Edges
 
 if TYPE_CHECKING:
-    from fastbtl.data.frames import Games
+    from fastbtl.data.tables.frames import Games
 
 Covariates = Mapping[str, ArrayLike]
 
@@ -187,17 +187,20 @@ class Comparisons:
         -------
         Comparisons
         """
-        from fastbtl.data.frames import games_in_frame
+        from fastbtl.data.tables.frames import games_in_frame
+        from fastbtl.data.tables.layouts import requested
 
-        return cls._from_tables([games_in_frame(frame, columns)])
+        return cls._from_tables([games_in_frame(frame, requested(columns))])
 
     @classmethod
     def _from_tables(cls, tables: Sequence["Games"]) -> Self:
-        from fastbtl.data.frames import gather
+        from fastbtl.data.tables import pooling
 
-        games = gather(tables)
+        games = pooling.pool(tables)
+        pooling.warn_of_skipped(games.skipped)
         with using_threads():
             labels, rows = _encode_sides(games.a, games.b, None)
+            pooling.warn_of_lookalikes(labels)
             return cls._build(labels, rows, games.counts, games.covariates, _unequal(games.weights))
 
     @classmethod
@@ -210,10 +213,7 @@ class Comparisons:
             raise DataError("covariates must map each name to one number a row")
         columns = {name: covariate_column(values, name, len(rows.a)) for name, values in (covariates or {}).items()}
         pairs, selves = merge(rows, Counts(*map(read_only, counts)))
-        if not len(pairs.tally):
-            raise DataError("there are no games between different items")
-        if selves:
-            warn(f"dropped {selves:,} self-comparison{'s' * (selves > 1)} (the same item on both sides)")
+        report_pairs(len(pairs.tally), selves)
         data = cls.__new__(cls)
         data.items, data._unequal_weights = read_only(items), unequal_weights
         data._pairs = data._rows = pairs
@@ -235,7 +235,9 @@ class Comparisons:
         else:
             items, codes = encode({"the first": self.items, "the second": other.items})
         parts = self._rows, other._rows
-        a, b = (np.concatenate([new[part.edges[end]] for new, part in zip(codes, parts, strict=True)]) for end in (0, 1))
+        a, b = (
+            np.concatenate([new[part.edges[end]] for new, part in zip(codes, parts, strict=True)]) for end in (0, 1)
+        )
         counts = Counts(*(np.concatenate([getattr(part, field) for part in parts]) for field in Counts._fields))
         covariates = {name: np.r_[values, other._covariates[name]] for name, values in self._covariates.items()}
         with using_threads():
@@ -245,6 +247,13 @@ class Comparisons:
     def __repr__(self) -> str:
         pairs = self._pairs
         return f"<Comparisons: {len(self.items):,} items, {len(pairs.tally):,} pairs, {pairs.games.sum():,.10g} games>"
+
+
+def report_pairs(pairs: int, selves: int) -> None:
+    if not pairs:
+        raise DataError("there are no games between different items")
+    if selves:
+        warn(f"dropped {selves:,} self-comparison{'s' * (selves > 1)} (the same item on both sides)")
 
 
 def _unequal(weights: Array) -> bool:

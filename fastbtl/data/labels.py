@@ -91,7 +91,8 @@ def _plain_label(value: Any) -> int | str | None:
     return int(value) if isinstance(value, int | np.integer) and not isinstance(value, bool) else None
 
 
-def _checked(column: Coded, name: str) -> list[Any]:
+def checked_labels(column: Coded, name: str) -> list[Any]:
+    """The column's values as Python integers or text."""
     labels = column.values.tolist()
     if set(map(type, labels)) in ({str}, {int}) and "" not in labels:
         return labels
@@ -129,7 +130,7 @@ def encode(columns: Mapping[str, Column]) -> tuple[Array, list[Array]]:
         common = np.result_type(*arrays)
         return items.astype(common if common.kind in "iu" else np.int64, copy=False), codes
     factored = [factor(column) for column in given]
-    labels = [_checked(column, name) for name, column in zip(columns, factored, strict=True)]
+    labels = [checked_labels(column, name) for name, column in zip(columns, factored, strict=True)]
     try:
         distinct = sorted(set(chain(*labels)))
     except TypeError:

@@ -16,7 +16,7 @@ def _vocabulary(first: str, second: str, *draws: str) -> dict[str, float]:
 
 
 HOME_DRAW_AWAY = _vocabulary("h", "a", "d")
-_VOCABULARIES = (
+_NAMING_A_SIDE = (
     _vocabulary("model_a", "model_b", *_DRAW_WORDS),
     _vocabulary("left", "right", *_DRAW_WORDS),
     _vocabulary("a", "b", *_DRAW_WORDS),
@@ -24,6 +24,9 @@ _VOCABULARIES = (
     _vocabulary("home", "away", "draw", "tie"),
     _vocabulary("1-0", "0-1", "1/2-1/2", "\N{VULGAR FRACTION ONE HALF}-\N{VULGAR FRACTION ONE HALF}", "0.5-0.5"),
     _vocabulary("white", "black", "draw"),
+)
+_VOCABULARIES = (
+    *_NAMING_A_SIDE,
     _vocabulary("win", "loss", "draw", "tie") | {"won": 1.0, "lost": 0.0, "lose": 0.0},
     _vocabulary("w", "l", "d", "t"),
     _vocabulary("true", "false"),
@@ -31,7 +34,7 @@ _VOCABULARIES = (
 
 
 def _word(value: Any) -> str:
-    return str(value).strip().lower()
+    return str(value).strip().lower().replace("\N{EN DASH}", "-")
 
 
 class Reading(NamedTuple):
@@ -54,19 +57,20 @@ class Reading(NamedTuple):
         return self.shares
 
 
-def read_words(column: Coded, *, sides_are_home_and_away: bool = False) -> Reading:
-    """Use the one vocabulary that explains the most rows."""
+def read_words(column: Coded, *, home_and_away: bool = False, reversed_sides: bool = False) -> Reading:
+    """Use the one vocabulary that explains the most rows. With `reversed_sides`, a is the side that it names second."""
     words = list(map(_word, column.values))
     rows = np.bincount(column.codes, minlength=len(words))
     tables = [np.array([vocabulary.get(word, np.nan) for word in words]) for vocabulary in _VOCABULARIES]
     explained = [rows[~np.isnan(table)].sum() for table in tables]
     best = int(np.argmax(explained))
     if set(words) == {"a"}:
-        if not sides_are_home_and_away:
+        if not home_and_away:
             return Reading(np.full(len(column.codes), np.nan), column, "1 or 0, as 'a' alone may mean first or away")
         best = _VOCABULARIES.index(HOME_DRAW_AWAY)
     known = ", ".join(_VOCABULARIES[best]) if explained[best] else "words such as win, loss, draw or H, D, A"
-    return Reading(tables[best][column.codes], column, known)
+    shares = 1 - tables[best] if reversed_sides and best < len(_NAMING_A_SIDE) else tables[best]
+    return Reading(shares[column.codes], column, known)
 
 
 def read_winners(winner: Coded, items: Array, a: Array, b: Array) -> Reading:

@@ -50,7 +50,9 @@ def strong_groups(winner: Array, loser: Array, n: int) -> Array:
     import scipy.sparse as sp
     from scipy.sparse.csgraph import connected_components
 
-    return connected_components(sp.csr_array((np.ones(len(winner), bool), (winner, loser)), (n, n)), connection="strong")[1]
+    return connected_components(
+        sp.csr_array((np.ones(len(winner), bool), (winner, loser)), (n, n)), connection="strong"
+    )[1]
 
 
 def group_extremes(group: Array, above: Array, below: Array) -> Extremes | None:

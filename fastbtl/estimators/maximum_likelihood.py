@@ -32,7 +32,9 @@ class _Posterior:
         scores, prior = theta[: self._n], self._settings.prior
         wide = conductance.max() > WIDE_SPREAD * max(conductance.min(), prior)
         descent = add_net_flow(-prior * scores, self._likelihood.edges, drop=flow, exact=wide)
-        descent = np.r_[self._topology.components.centre(descent), np.einsum("ke,e->k", self._likelihood.covariates, flow)]
+        descent = np.r_[
+            self._topology.components.centre(descent), np.einsum("ke,e->k", self._likelihood.covariates, flow)
+        ]
         return Point(theta, loss + prior / 2 * float(norm(scores)) ** 2, descent, conductance)
 
     def hessian(self, point: Point | None = None) -> System:

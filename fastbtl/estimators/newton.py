@@ -63,7 +63,7 @@ def minimise(objective: Objective, size: int, start: Array | None, rtol: float, 
         if settled and (left <= goal or left <= objective.rounding_floor(point)):
             return Minimum(point.theta, steps, iterations, left / at_zero)
     raise ConvergenceError(
-        f"the likelihood did not converge in {steps} Newton steps and {iterations} iterations (relative gradient "
+        f"the fit did not converge in {steps} Newton steps and {iterations} iterations (relative gradient "
         f"{left / at_zero:.1e}, last step {np.abs(step).max():.1e}); raise max_iter or rtol, or set a prior"
     )
 

@@ -28,7 +28,9 @@ class Model(NamedTuple):
     def information(self) -> System:
         """The Fisher information about the scores, plus the prior."""
         edges = self.likelihood.edges
-        return System(Topology(edges), self.likelihood.terms(self.theta).conductance, uniform_shift(self.prior, edges.n))
+        return System(
+            Topology(edges), self.likelihood.terms(self.theta).conductance, uniform_shift(self.prior, edges.n)
+        )
 
     def covariance(self, kind: str) -> Covariance:
         if kind not in ("model", "sandwich"):

@@ -96,7 +96,10 @@ class Covariance:
                 gaps = self._border.absorbed - self._border.absorbed[:, [reference]]
                 plain = direct / probes + (0 if sandwich else self._through_border(gaps))
                 closer = plain * np.sqrt(2 / probes) <= error
-                variance, error = np.where(closer, plain, variance), np.where(closer, plain * np.sqrt(2 / probes), error)
+                variance, error = (
+                    np.where(closer, plain, variance),
+                    np.where(closer, plain * np.sqrt(2 / probes), error),
+                )
             if probes >= _MOST_PROBES or (probes >= _FEWEST_PROBES and _share_within(variance, error) >= 0.96):
                 break
         return variance

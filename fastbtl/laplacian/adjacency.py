@@ -82,7 +82,9 @@ def from_ends(a: Any, b: Any, n: int | None) -> Edges:
     require_count(n=n)
     a, b = np.asarray(a), np.asarray(b)
     if a.ndim != 1 or a.shape != b.shape:
-        raise DataError(f"a and b must be one-dimensional and equally long, but their shapes are {a.shape} and {b.shape}")
+        raise DataError(
+            f"a and b must be one-dimensional and equally long, but their shapes are {a.shape} and {b.shape}"
+        )
     require_within(MAX_EDGES, len(a), "edges")
     if not len(a):
         return Edges(a.astype(INDEX), b.astype(INDEX), n or 0)

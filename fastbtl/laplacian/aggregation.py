@@ -152,7 +152,9 @@ def contract(graph: Graph, aggregates: Aggregates) -> Graph:
     blocks = even_blocks(count, width=len(graph.neighbour) // max(count, 1), most=min(team_size(), 4))
     room = len(graph.neighbour) + 1  # only the pages that get written take memory
     parts = [Graph(start, np.empty(room, INDEX), np.empty(room), shift) for _ in blocks]
-    calls = [(*block, graph, label, members, np.zeros(count + 1), part) for block, part in zip(blocks, parts, strict=True)]
+    calls = [
+        (*block, graph, label, members, np.zeros(count + 1), part) for block, part in zip(blocks, parts, strict=True)
+    ]
     used = list(zip(parts, run_each(_contract_rows, calls), strict=True))
     neighbour = np.concatenate([part.neighbour[:size] for part, size in used])
     conductance = np.concatenate([part.conductance[:size] for part, size in used])

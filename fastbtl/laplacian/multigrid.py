@@ -12,7 +12,15 @@ from fastbtl.compute.vectors import row_blocks
 from fastbtl.laplacian.aggregation import Aggregates, aggregate, contract
 from fastbtl.laplacian.direct import dense_cholesky
 from fastbtl.laplacian.graph import Graph, Operator
-from fastbtl.laplacian.smoothing import Smoother, Split, build_smoother, restrict_residual, split_rows, sweep_backward, sweep_forward
+from fastbtl.laplacian.smoothing import (
+    Smoother,
+    Split,
+    build_smoother,
+    restrict_residual,
+    split_rows,
+    sweep_backward,
+    sweep_forward,
+)
 
 _COARSEST = 120
 _BUDGET_DECAY = 0.7  # each doubled level may cost this share of the one before, which keeps a cycle O(entries)

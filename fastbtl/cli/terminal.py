@@ -1,0 +1,83 @@
+"""Messages, progress and failures on stderr; tables on stdout."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from numba.core import event
+from rich.cells import cell_len
+from rich.console import Console
+
+from fastbtl.errors import ConvergenceError, DataError, DataWarning
+from fastbtl.text import printable
+
+
+def say(message: object) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def show(content: str | bytes) -> None:
+    """Write to stdout. A reader that has seen enough, such as `head`, ends the program quietly."""
+    data = (content + "\n").encode(sys.stdout.encoding, "backslashreplace") if isinstance(content, str) else content
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail again
+        if isinstance(error, BrokenPipeError):
+            sys.exit(0)
+        raise DataError(f"cannot write the output: {error.strerror}") from None
+
+
+def aligned(rows: Iterable[Sequence[object]], sides: str) -> str:
+    """Columns set to the left or the right, as each `<` or `>` in `sides` says. Nothing is cut or taken as markup."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def padded(cell: str, width: int, side: str) -> str:
+        padding = " " * (width - cell_len(cell))
+        return cell + padding if side == "<" else padding + cell
+
+    return "\n".join("  ".join(map(padded, row, widths, sides)).rstrip() for row in cells)
+
+
+@contextmanager
+def working(task: str) -> Iterator[None]:
+    """A spinner, at a terminal only."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    with Console(file=sys.stderr).status(task):
+        yield
+
+
+class _CompilerNotice(event.Listener):
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        # Helpers that are never cached compile in a moment, and only kernels are worth a notice.
+        if not self.said and started.data["dispatcher"].targetoptions.get("nogil"):
+            self.said = True
+            say("compiling on first use; later runs start faster")
+
+    def on_end(self, ended: Any) -> None:
+        """Numba requires this method."""
+
+
+@contextmanager
+def plain_failures() -> Iterator[None]:
+    """One line for each warning or error: exit 2 for bad input, 1 for a fit that fails, 130 for Ctrl-C."""
+    with warnings.catch_warnings(), event.install_listener("numba:compile", _CompilerNotice()):
+        warnings.simplefilter("default", DataWarning)
+        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+        try:
+            yield
+        except KeyboardInterrupt:
+            sys.exit(130)
+        except (DataError, ImportError, ConvergenceError, MemoryError) as error:
+            with suppress(OSError):
+                say(f"error: {str(error) or 'out of memory'}")
+            sys.exit(2 if isinstance(error, DataError | ImportError) else 1)

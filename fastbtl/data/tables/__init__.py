@@ -1,0 +1,1 @@
+"""From files and frames to games. Loaded only when used, since it needs Narwhals and Polars."""

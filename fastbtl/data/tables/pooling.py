@@ -1,0 +1,81 @@
+"""Join the games of several tables, weight them, and say what deserves a second look."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastbtl.compute.jit import INDEX, NO_VALUES, Array
+from fastbtl.data.labels import Coded, Column, length, objects
+from fastbtl.data.numbers import counts_column
+from fastbtl.data.pairs import Counts
+from fastbtl.data.tables.frames import Games
+from fastbtl.errors import warn
+
+_MOST_HALVINGS = 300  # an old game keeps a tiny weight, so that its items keep their place in the graph
+
+
+def pool(tables: Sequence[Games], latest: float = -np.inf) -> Games:
+    """One table whose counts include the weights, and the decay up to its own last day or `latest`."""
+    first, sizes = tables[0], [length(games.a) for games in tables]
+
+    def joined(columns: Sequence[Array], default: float) -> Array:
+        if len(columns) == 1 or not any(map(len, columns)):
+            return columns[0]
+        return np.concatenate([c if len(c) else np.full(size, default) for c, size in zip(columns, sizes, strict=True)])
+
+    counts = Counts(*map(joined, zip(*(games.counts for games in tables), strict=True), (1.0, 0.0, 0.0)))
+    weights, days = joined([games.weights for games in tables], 1.0), joined([games.days for games in tables], 0.0)
+    if len(days):
+        decay = 0.5 ** np.minimum((days.max(initial=latest) - days) / first.layout.half_life, _MOST_HALVINGS)
+        weights = weights * decay if len(weights) else decay
+    if len(weights):
+        unweighted = counts if len(counts.wins_a) else (1.0, 0.0, 0.0)
+        counts = Counts(*(counts_column(weights * each, "the weighted count", len(weights)) for each in unweighted))
+    covariates = {
+        name: joined([list(games.covariates.values())[position] for games in tables], 0.0)
+        for position, name in enumerate(first.covariates)
+    }
+    a, b = _join_labels([games.a for games in tables], [games.b for games in tables])
+    return Games(a, b, counts, weights, covariates, NO_VALUES, first.layout, sum(games.skipped for games in tables))
+
+
+def _join_labels(firsts: list[Column], seconds: list[Column]) -> tuple[Column, Column]:
+    """Where integers meet text, as when a CSV file joins a Parquet file, all become text."""
+    sides = firsts, seconds
+    if len({getattr(column, "dtype", None) for column in firsts + seconds} - {None}) == 1 and not any(
+        isinstance(column, Coded) for column in firsts + seconds
+    ):
+        a, b = (side[0] if len(side) == 1 else np.concatenate(side) for side in sides)
+        return a, b
+    coded = [[c if isinstance(c, Coded) else Coded(*np.unique(c, return_inverse=True)) for c in side] for side in sides]
+    values = [[value for column in side for value in column.values.tolist()] for side in coded]
+    if {int, str} <= {*map(type, values[0]), *map(type, values[1])}:
+        values = [list(map(str, side)) for side in values]
+    a, b = (Coded(objects(labels), _join_codes(side)) for labels, side in zip(values, coded, strict=True))
+    return a, b
+
+
+def _join_codes(columns: list[Coded]) -> Array:
+    offsets = np.cumsum([0, *(len(column.values) for column in columns)], dtype=INDEX)
+    return np.concatenate([column.codes + offset for column, offset in zip(columns, offsets, strict=False)])
+
+
+def warn_of_skipped(count: int) -> None:
+    if count:
+        warn(f"skipped {count:,} row{'s' * (count > 1)} with no result yet")
+
+
+def warn_of_lookalikes(items: Array) -> None:
+    if items.dtype.kind not in "OU" or not len(items) or not isinstance(items[0], str):
+        return
+    first: dict[str, Any] = {}
+    keys = (unicodedata.normalize("NFKC", " ".join(label.split())).casefold() for label in items)
+    twins = [
+        (twin, label) for label, key in zip(items, keys, strict=True) if (twin := first.setdefault(key, label)) != label
+    ]
+    if twins:
+        shown = "; ".join(f"{one!a} and {other!a}" for one, other in twins[:3])
+        more = f"; and {len(twins) - 3:,} more" * (len(twins) > 3)
+        warn(f"some labels differ only in case, spacing or Unicode form, and count as different items: {shown}{more}")

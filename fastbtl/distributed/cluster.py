@@ -1,0 +1,84 @@
+"""Reach a cluster, and run rounds of work on it."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import reduce
+from typing import Any
+
+import dask
+from distributed import Client, Future, LocalCluster, get_client
+
+from fastbtl.errors import DataError
+
+_FAN_IN = 8
+
+
+def local_cluster(**options: Any) -> LocalCluster:
+    """Worker processes that listen on loopback only."""
+    loopback = "127.0.0.1"
+    addresses = {"host": loopback, "dashboard_address": None, "worker_dashboard_address": None}
+    scheduler = {"dashboard_address": f"{loopback}:0"}
+    return LocalCluster(
+        threads_per_worker=1, silence_logs=logging.ERROR, scheduler_kwargs=scheduler, **addresses, **options
+    )
+
+
+@contextmanager
+def connect(target: Client | str | None) -> Iterator[Client]:
+    """A client for an address, for "local", or for None the current one. Whatever is opened here is closed again."""
+    if target is None:
+        try:
+            target = get_client()
+        except ValueError:
+            target = "local"
+    if not isinstance(target, str):
+        yield target
+        return
+    with ExitStack() as opened:
+        address = opened.enter_context(local_cluster()) if target == "local" else target
+        try:
+            client = opened.enter_context(Client(address, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise DataError(f"cannot reach a scheduler at {target}: {error}") from None
+        yield client
+
+
+def _unwrap(boxed: "_Box") -> Any:
+    return boxed.value
+
+
+class _Box:
+    """Keeps Dask from searching a value for tasks."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _fold(combine: Callable[[Any, Any], Any], *parts: Any) -> Any:
+    return reduce(combine, parts)
+
+
+class Rounds:
+    """Maps over partitions and reduces to the driver, counting each time that the driver waits."""
+
+    def __init__(self, client: Client) -> None:
+        self.client, self.count = client, 0
+
+    def share(self, value: Any) -> Future:
+        """As a task, which the scheduler can run again; scattered data would die with its worker."""
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+            return self.client.submit(_unwrap, _Box(value), pure=False)
+
+    def map(self, function: Callable[..., Any], *partitions: Sequence[Any], shared: Sequence[Any] = ()) -> list[Future]:
+        """`function(*partition, *shared)` for each partition, left on the workers."""
+        common = [value if isinstance(value, Future) else self.share(value) for value in shared]
+        return self.client.map(function, *partitions, *([each] * len(partitions[0]) for each in common), pure=False)
+
+    def reduce(self, combine: Callable[[Any, Any], Any], parts: list[Future]) -> Any:
+        """In a fixed order, so that sums do not depend on which worker ran what."""
+        while len(parts) > 1:
+            groups = (parts[first : first + _FAN_IN] for first in range(0, len(parts), _FAN_IN))
+            parts = [self.client.submit(_fold, combine, *group, pure=False) for group in groups]
+        self.count += 1
+        return parts[0].result()

@@ -1,0 +1,122 @@
+"""From partitions of rows to shards of distinct pairs: one pass finds the items, and a second feeds Dask's shuffle."""
+
+from typing import Any, NamedTuple
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from dask import delayed
+from distributed import Future
+
+from fastbtl.compute.jit import INDEX, NO_VALUES, Array, read_only
+from fastbtl.data.labels import Index, encode, length, objects
+from fastbtl.data.pairs import Counts, Pairs, merge
+from fastbtl.data.tables.pooling import pool
+from fastbtl.distributed.cluster import Rounds
+from fastbtl.distributed.sources import Reader
+from fastbtl.errors import DataError
+from fastbtl.laplacian.edges import Edges
+
+SHARD_ROWS = 4_000_000
+_TALLY = ("wins_a", "wins_b", "draw_mass")
+
+
+class Survey(NamedTuple):
+    """What the driver must know of the rows. The ranges hold the least and the greatest value, if there are any."""
+
+    items: Array
+    rows: int
+    selves: int
+    skipped: int
+    weight_range: Array
+    day_range: Array
+    has_draws: bool
+    layouts: tuple[str, ...]
+
+
+def _extent(*values: Array) -> Array:
+    joined = np.concatenate(values)
+    return np.array([joined.min(), joined.max()]) if len(joined) else joined
+
+
+def _survey(read: Reader) -> Survey | DataError:
+    """A fault is returned, since a worker would log one that is raised."""
+    try:
+        games = read()
+        items, (a, b) = encode({"a": games.a, "b": games.b})
+    except DataError as error:
+        return error
+    weights = games.weights[games.weights > 0]
+    played = (games.counts.wins_a + games.counts.wins_b > 0) if len(games.counts.wins_a) else True
+    selves = np.count_nonzero((a == b) & played & (games.weights > 0 if len(games.weights) else True))
+    ranges, layouts = (_extent(weights), _extent(games.days)), (games.layout.describe(),)
+    return Survey(items, length(games.a), int(selves), games.skipped, *ranges, games.counts.draw_mass.any(), layouts)
+
+
+def _is_text(items: Array) -> bool:
+    return len(items) > 0 and isinstance(items[0], str)
+
+
+def _as_text(items: Array) -> Array:
+    return items if _is_text(items) else objects(list(map(str, items.tolist())))
+
+
+def _join_surveys(one: Survey | DataError, other: Survey | DataError) -> Survey | DataError:
+    if isinstance(one, DataError) or isinstance(other, DataError):
+        return one if isinstance(one, DataError) else other
+    known = [items for items in (one.items, other.items) if len(items)] or [one.items]
+    if any(map(_is_text, known)):
+        known = list(map(_as_text, known))
+    if len({items.dtype for items in known}) > 1:
+        known = [objects(items.tolist()) for items in known]
+    return Survey(
+        encode({"items": np.concatenate(known)})[0],
+        one.rows + other.rows,
+        one.selves + other.selves,
+        one.skipped + other.skipped,
+        _extent(one.weight_range, other.weight_range),
+        _extent(one.day_range, other.day_range),
+        one.has_draws or other.has_draws,
+        tuple(dict.fromkeys(one.layouts + other.layouts)),
+    )
+
+
+def survey(rounds: Rounds, readers: list[Any]) -> Survey:
+    found = rounds.reduce(_join_surveys, rounds.map(_survey, readers))
+    if isinstance(found, DataError):
+        raise found
+    return found
+
+
+def _as_frame(pairs: Pairs, source: int, width: int) -> pd.DataFrame:
+    columns = {"a": pairs.edges.a, "b": pairs.edges.b, "source": np.full(len(pairs.tally), source, INDEX)}
+    return pd.DataFrame(columns | {name: getattr(pairs, name) for name in _TALLY[:width]})
+
+
+def _merged_partition(read: Reader, source: int, index: Index, latest: float, width: int) -> pd.DataFrame:
+    """Merging before the shuffle spares the network every repeat within a partition."""
+    games = pool([read()], latest)
+    labels, (a, b) = encode({"a": games.a, "b": games.b})
+    position = index.find(_as_text(labels) if _is_text(index.items) else labels).astype(INDEX)
+    pairs, _ = merge(Edges(position[a], position[b], len(index.items)), Counts(*map(read_only, games.counts)))
+    return _as_frame(pairs, source, width)
+
+
+def _merged_shard(frame: pd.DataFrame, n: int) -> Pairs:
+    """Rows arrive in any order. Sorting them by source makes a recomputed shard equal the lost one, bit for bit."""
+    order = np.argsort(frame["source"].to_numpy(), kind="stable")
+    a, b, *tally = (frame[name].to_numpy()[order] if name in frame else NO_VALUES for name in ("a", "b", *_TALLY))
+    return merge(Edges(a, b, n), Counts(*map(read_only, tally)))[0]
+
+
+def shuffle(rounds: Rounds, readers: list[Any], found: Survey) -> list[Future]:
+    """Futures of Pairs, with every pair in exactly one."""
+    client, n, width = rounds.client, len(found.items), 2 + bool(found.has_draws)
+    shared = rounds.share(Index(found.items)), found.day_range.max(initial=-np.inf), width
+    tasks = [delayed(_merged_partition)(read, source, *shared) for source, read in enumerate(readers)]
+    nothing = Pairs(Edges(np.empty(0, INDEX), np.empty(0, INDEX), n), np.empty((0, width)))
+    rows = dd.from_delayed(tasks, meta=_as_frame(nothing, 0, width), verify_meta=False)
+    count = max(-(-found.rows // SHARD_ROWS), len(client.nthreads()), 1)
+    with client.as_current():
+        shuffled = rows.shuffle(["a", "b"], npartitions=count, ignore_index=True, shuffle_method="p2p").to_delayed()
+    return client.compute([delayed(_merged_shard)(part, n) for part in shuffled])

@@ -1,0 +1,99 @@
+"""Split the input into partitions, each of which a worker reads with the local column logic."""
+
+import glob
+import os
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import dask.dataframe as dd
+import polars as pl
+from distributed import Client
+
+from fastbtl.api import is_paths
+from fastbtl.data.tables.delimited import Sheet, locate_header, read_delimited
+from fastbtl.data.tables.files import as_paths, decode, faults_in, games_in_sheet, read_file
+from fastbtl.data.tables.frames import Games, games_in_frame
+from fastbtl.data.tables.layouts import Layout, resolve
+from fastbtl.errors import DataError
+
+PARQUET_ROWS = 4_000_000
+CSV_BYTES = 48 << 20
+_HEAD_LINES = 100
+_IN_FOLDERS = (".parquet", ".pq", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
+
+Reader = Callable[[], Games]
+
+
+def readers(client: Client, source: Any, request: Layout) -> list[Any]:
+    """For each partition, a Reader or the future of one."""
+    if isinstance(source, dd.DataFrame):
+        used = resolve(list(source.columns), request).names
+        frames = client.compute(source[used].to_delayed())
+        return client.map(_frame_reader, frames, range(len(frames)), request=request, pure=False)
+    if not is_paths(source):
+        raise DataError(f"expected a Dask frame or paths, not {type(source).__name__}; use fastbtl.fit for local data")
+    return [reader for path in as_paths(source) for file in _expand(path) for reader in _split(file, request)]
+
+
+def _frame_reader(frame: Any, number: int, request: Layout) -> Reader:
+    return partial(_read_frame, frame, number, request)
+
+
+def _read_frame(frame: Any, number: int, request: Layout) -> Games:
+    with faults_in(f"partition {number}"):
+        return games_in_frame(frame, request)
+
+
+def _expand(path: str) -> list[str]:
+    if path == "-":
+        raise DataError("workers cannot read standard input; give files")
+    if os.path.isdir(path):
+        found = [name for name in glob.glob(f"{glob.escape(path)}/**", recursive=True) if name.endswith(_IN_FOLDERS)]
+    else:
+        found = [path] if os.path.exists(path) else glob.glob(path)
+    if not (files := sorted(os.path.abspath(name) for name in found if os.path.isfile(name))):
+        raise DataError(f"{path}: there is no such Parquet or CSV file")
+    return files
+
+
+def _split(path: str, request: Layout) -> list[Reader]:
+    with faults_in(path):
+        if path.lower().endswith((".parquet", ".pq")):
+            layout = resolve(list(pl.read_parquet_schema(path)), request)
+            rows = pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()
+            starts = range(0, max(rows, 1), PARQUET_ROWS)
+            return [partial(_read_parquet_rows, path, layout, first, PARQUET_ROWS) for first in starts]
+        size = os.path.getsize(path)
+        if size <= CSV_BYTES or not path.lower().endswith((".csv", ".tsv")) or request.encoding:
+            return [partial(read_file, path, request)]
+        with open(path, "rb") as file:
+            top = list(islice(file, _HEAD_LINES))
+        header = b"".join(top[: locate_header(decode(b"".join(top), None), request)[0].last_line])
+        starts = range(len(header), size, CSV_BYTES)
+        return [partial(_read_csv_bytes, path, request, header, first, first + CSV_BYTES) for first in starts]
+
+
+def _read_parquet_rows(path: str, layout: Layout, first: int, rows: int) -> Games:
+    with faults_in(path):
+        frame = (
+            pl.scan_parquet(path, glob=False).select(pl.selectors.by_name(layout.names)).slice(first, rows).collect()
+        )
+        return games_in_sheet(Sheet(frame, layout, None, lambda row: f"record {first + row + 1}"))
+
+
+def _read_csv_bytes(path: str, request: Layout, header: bytes, first: int, stop: int) -> Games:
+    """The lines that start within a range of bytes. A split inside quotes leaves one open, which is refused."""
+    with faults_in(path), open(path, "rb") as file:
+        file.seek(first - 1)
+        begin = first - 1 + len(file.readline())
+        block = file.read(stop - begin - 1) + file.readline() if begin < stop else b""
+        try:
+            return games_in_sheet(read_delimited(decode(header + block, None), request))
+        except DataError:
+            # Only a fault pays for counting the earlier lines, which its message needs.
+            file.seek(len(header))
+            sizes = (min(CSV_BYTES, begin - at) for at in range(len(header), begin, CSV_BYTES))
+            earlier = sum(file.read(size).count(b"\n") for size in sizes)
+            return games_in_sheet(read_delimited(decode(header + block, None, earlier), request, earlier))
