@@ -185,5 +185,8 @@ def comparisons(
     rng = np.random.default_rng(seed)
     a, b = graph(family, pairs, seed=rng)
     scores = np.log(spread) * rng.random(max(a.max(), b.max()) + 1)
-    count = np.exp(rng.uniform(*np.log(games), len(a))).round().astype(int) if isinstance(games, tuple) else games
-    return play(a, b, scores, count, seed=rng)
+    if not isinstance(games, tuple):
+        return play(a, b, scores, games, seed=rng)
+    require_positive(games=min(games))
+    fewest, most = np.log(games)
+    return play(a, b, scores, np.exp(rng.uniform(fewest, most, len(a))).round().astype(int), seed=rng)

@@ -45,7 +45,7 @@ def as_column(values: Any, name: str) -> Column:
     if isinstance(values, str | bytes | Mapping | set | frozenset) or not isinstance(values, Sized):
         raise DataError(f"{name} must be a sequence with one value a row, not {type(values).__name__}")
     if getattr(values, "ndim", 1) != 1:
-        raise DataError(f"{name} must be one-dimensional, but its shape is {np.shape(values)}")  # type: ignore[arg-type]
+        raise DataError(f"{name} must be one-dimensional, but its shape is {np.asarray(values).shape}")
     require_within(MAX_EDGES, len(values), f"rows of {name}")
     if np.ma.is_masked(values):
         return objects(values.tolist())  # type: ignore[attr-defined]
@@ -87,7 +87,8 @@ def _plain_label(value: Any) -> int | str | None:
     if isinstance(value, str):
         return str(value) or None
     if isinstance(value, float | np.floating):
-        return int(value) if float(value).is_integer() and abs(value) < 2**53 else None
+        exact_below = 2 ** (np.finfo(type(value)).nmant + 1)
+        return int(value) if float(value).is_integer() and abs(float(value)) < exact_below else None
     return int(value) if isinstance(value, int | np.integer) and not isinstance(value, bool) else None
 
 

@@ -125,5 +125,6 @@ def merge(rows: Edges, counts: Counts) -> tuple[Pairs, int]:
     ends = run_each(_sum_repeats, [(*block, start, pairs, np.zeros(n, INDEX)) for block in blocks])
     kept = [slice(int(start[first]), end) for (first, _), end in zip(blocks, ends, strict=True)]
     if sum(part.stop - part.start for part in kept) < m:
-        lower, higher, tally = (np.concatenate([array[part] for part in kept]) for array in (lower, higher, tally))
-    return Pairs(Edges(lower, higher, n), tally), sum(selves)
+        a, b, sums = (np.concatenate([array[part] for part in kept]) for array in (lower, higher, tally))
+        pairs = Pairs(Edges(a, b, n), sums)
+    return pairs, sum(selves)

@@ -1,7 +1,8 @@
 """Decide exactly whether the likelihood has a maximum, with a few numbers an item on the driver.
 
-Items known to be strongly connected form groups. Each round fetches one win and one loss for every group, against other
-groups. A group with only one of the two proves that there is no maximum; otherwise the arcs hold a cycle, and groups merge.
+Items known to be strongly connected form groups. Each round fetches one win and one loss for every group, against
+other groups. A group with only one of the two proves that there is no maximum; otherwise the arcs hold a cycle, and
+groups merge.
 """
 
 import numpy as np

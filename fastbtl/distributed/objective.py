@@ -1,5 +1,6 @@
-"""The local Newton and conjugate gradient code, over sums that the workers form. Least squares is the quadratic case."""
+"""The local Newton and CG code, over sums that the workers form. Least squares is the quadratic case."""
 
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class _Sums(NamedTuple):
     throughput: Array  # of flow at each item, which bounds the rounding in `descent`
 
     def plus(self, other: "_Sums") -> "_Sums":
-        return _Sums(*map(np.add, self, other))
+        return _Sums(*map(operator.add, self, other))
 
 
 def _sums(pairs: Pairs, theta: Array, method: str) -> _Sums:
@@ -123,5 +124,6 @@ def estimate_on_workers(rounds: Rounds, shards: list[Future], n: int, method: st
     settings.begin("setup")
     objective = _Objective(rounds, shards, n, method, settings)
     settings.begin("solve")
-    theta, steps, *effort = minimise(objective, n, settings.start, settings.rtol, settings.max_iter)
-    return Estimate.of(theta, objective.hessian.stand_in, *effort)._replace(newton_steps=steps * (method == "mle"))
+    found = minimise(objective, n, settings.start, settings.rtol, settings.max_iter)
+    estimate = Estimate.of(found.theta, objective.hessian.stand_in, found.iterations, found.residual)
+    return estimate._replace(newton_steps=found.steps if method == "mle" else 0)

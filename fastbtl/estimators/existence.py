@@ -1,4 +1,4 @@
-"""Whether the likelihood has a finite maximum: in each component, every item must beat every other through some chain."""
+"""Whether the likelihood has a maximum: in each component, every item must beat every other through some chain."""
 
 from typing import NamedTuple
 

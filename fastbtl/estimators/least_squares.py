@@ -66,5 +66,5 @@ def least_squares(pairs: Pairs, settings: Settings, *, weighted: bool) -> Estima
     shift = uniform_shift(settings.prior, pairs.edges.n)
     system = System(Topology(pairs.edges, weighted=weighted), conductance, shift, settings.preconditioner)
     settings.begin("solve")
-    scores, *effort = system.solve(drop=log_ratio, rtol=settings.rtol, x0=settings.start, max_iter=settings.max_iter)
-    return Estimate.of(scores, system, *effort)
+    found = system.solve(drop=log_ratio, rtol=settings.rtol, x0=settings.start, max_iter=settings.max_iter)
+    return Estimate.of(found.x, system, found.iterations, found.residual)

@@ -14,6 +14,7 @@ from fastbtl.errors import ConvergenceError, warn
 from fastbtl.estimators.estimate import Estimate, Settings
 from fastbtl.estimators.existence import find_extremes
 from fastbtl.estimators.least_squares import equations
+from fastbtl.laplacian.cg import Outcome
 from fastbtl.laplacian.edges import Edges, add_net_flow
 from fastbtl.laplacian.solver import linear_inverse
 from fastbtl.laplacian.system import System
@@ -54,9 +55,25 @@ def _flows(topology: Topology, won: Array, lost: Array, scores: Array) -> tuple[
     return won * strength[b], lost * strength[a]
 
 
-def stationary_scores(pairs: Pairs, settings: Settings, *, by_share: bool) -> Estimate:
+def _balancing_change(system: System, into_a: Array, into_b: Array, excess: Array, rtol: float) -> Outcome:
+    """The relative change of each strength that cancels the excess inflow."""
     from scipy.sparse.linalg import LinearOperator, gmres
 
+    inverse, n = linear_inverse(system), system.edges.n
+    progress: list[float] = []
+
+    def multiply(factor: Array) -> Array:
+        out = np.zeros(n)
+        _net_outflow(system.edges, into_a, into_b, factor, out)
+        return inverse(out)
+
+    operator = LinearOperator((n, n), multiply, dtype=float)
+    limits = {"rtol": 1e-6, "atol": 1e-3 * rtol, "restart": min(n, _RESTART), "maxiter": 5}
+    change, unfinished = gmres(operator, inverse(excess), callback=progress.append, callback_type="pr_norm", **limits)
+    return Outcome(change, len(progress), not unfinished)
+
+
+def stationary_scores(pairs: Pairs, settings: Settings, *, by_share: bool) -> Estimate:
     edges, n = pairs.edges, pairs.edges.n
     won, lost = _rates(pairs, by_share=by_share)
     settings.begin("setup")
@@ -73,26 +90,14 @@ def stationary_scores(pairs: Pairs, settings: Settings, *, by_share: bool) -> Es
     for _ in range(_MOST_ROUNDS):
         into_a, into_b = _flows(topology, won, lost, scores)
         system = system.reweighted((into_a + into_b) / 2, system.shift, keep_aggregates=False)
-        inverse, products = linear_inverse(system), []
-
-        def multiply(factor: Array) -> Array:
-            out = np.zeros(n)
-            _net_outflow(edges, into_a, into_b, factor, out)  # noqa: B023
-            return inverse(out)  # noqa: B023
-
         excess = add_net_flow(np.zeros(n), edges, drop=into_a - into_b, exact=True)
         residual = float(np.max(np.abs(excess) / np.where(system.diagonal > 0, system.diagonal, 1)))
-        rhs = inverse(excess)
-        operator = LinearOperator((n, n), multiply, dtype=float)
-        change, unfinished = gmres(
-            operator, rhs, rtol=1e-6, atol=1e-3 * settings.rtol, restart=min(n, _RESTART), maxiter=5,
-            callback=products.append, callback_type="pr_norm",
-        )  # fmt: skip
-        iterations += len(products)
+        change, taken, finished = _balancing_change(system, into_a, into_b, excess, settings.rtol)
+        iterations += taken
         if not np.isfinite(norm(change)) or (settings.max_iter is not None and iterations > settings.max_iter):
             break
         scores = scores + np.log(_positive_factor(topology, 1 + change))
-        if not unfinished and residual <= settings.rtol and np.abs(change).max() <= 100 * settings.rtol:
+        if finished and residual <= settings.rtol and np.abs(change).max() <= 100 * settings.rtol:
             return Estimate.of(scores, system, iterations, residual)
     raise ConvergenceError(f'the Markov chain did not converge in {iterations} iterations; use method="mle"')
 

@@ -101,5 +101,6 @@ def maximum_likelihood(
     if names:
         posterior.refuse_collinear(prior_identifies=prior_identifies)
     settings.begin("solve")
-    theta, steps, *effort = minimise(posterior, n + len(names), settings.start, settings.rtol, settings.max_iter)
-    return Estimate.of(theta[:n], posterior.hessian(), *effort)._replace(newton_steps=steps, coefficients=theta[n:])
+    found = minimise(posterior, n + len(names), settings.start, settings.rtol, settings.max_iter)
+    estimate = Estimate.of(found.theta[:n], posterior.hessian(), found.iterations, found.residual)
+    return estimate._replace(newton_steps=found.steps, coefficients=found.theta[n:])

@@ -104,7 +104,7 @@ def _prefetch_ahead(tally: Array, ends: Array, vertex: int) -> None:
         for e in _two_edges(tally, vertex + 2 * AHEAD):
             prefetch(ends, e)
         for e in _two_edges(tally, vertex + AHEAD):
-            safe = min(np.int64(e), len(ends) - 1)  # type: ignore[call-overload]
+            safe = min(int(np.int64(e)), len(ends) - 1)
             prefetch(tally, ends[safe, 0] ^ ends[safe, 1] ^ (vertex + AHEAD))
 
 

@@ -115,7 +115,7 @@ def _new_positions(old_start: Array, order: Array, position: Array, start: Array
     for i in range(len(order)):
         position[order[i]] = i
         start[i] = total
-        total += np.int64(old_start[order[i] + 1]) - np.int64(old_start[order[i]])
+        total += int(np.int64(old_start[order[i] + 1]) - np.int64(old_start[order[i]]))
     start[len(order)] = total
 
 

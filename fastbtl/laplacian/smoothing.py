@@ -73,7 +73,7 @@ def build_smoother(graph: Graph, split: Split) -> Smoother:
 
 
 @inlined
-def _damped(smoother: Smoother, total: Array, x: Array, i: int) -> Array:
+def _damped(smoother: Smoother, total: Array, x: Array, i: np.uint64) -> Array:
     crosses = smoother.split.outside[i] != smoother.split.later[i]
     return total + smoother.damping[i] * load(x, i) if crosses else total
 
@@ -107,7 +107,7 @@ def restrict_residual(first: int, stop: int, smoother: Smoother, label: Array, x
     graph, split, _, _ = smoother
     end = graph.start[1:]
     for i in range(np.uint64(first), np.uint64(stop)):
-        left = _damped(smoother, _pull(graph, x, split.outside[i], end[i]), x, i)
+        left = _damped(smoother, _pull(graph, x, split.outside[i], end[i]), x, np.uint64(i))
         store(out, label[i], load(out, label[i]) + left)
 
 

@@ -119,7 +119,7 @@ class LaplacianSolver:
         require_count(max_iter=max_iter)
         right, guess = self._columns(rhs, "rhs"), None if x0 is None else self._columns(x0, "x0")
         if guess is not None and guess.shape != right.shape:
-            raise DataError(f"x0 must be shaped like rhs, {np.shape(rhs)}, not {np.shape(x0)}")
+            raise DataError(f"x0 has {guess.shape[1]} columns, but rhs has {right.shape[1]}")
         with using_threads(self._threads):
             solution = self._system.solve_columns(right, x0=guess, rtol=rtol, max_iter=max_iter)
         return solution._replace(x=solution.x.reshape(np.shape(rhs)))

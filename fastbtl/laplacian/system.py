@@ -14,7 +14,7 @@ from fastbtl.laplacian.aggregation import Aggregates
 from fastbtl.laplacian.cg import Outcome, Preconditioner, conjugate_gradients
 from fastbtl.laplacian.edges import add_net_flow, degrees
 from fastbtl.laplacian.elimination import eliminate
-from fastbtl.laplacian.factor import push_forward, substitute_back
+from fastbtl.laplacian.factor import Factor, push_forward, substitute_back
 from fastbtl.laplacian.stages import PATIENCE, Stage, build_stage, choose_stages
 from fastbtl.laplacian.topology import Topology
 
@@ -57,9 +57,10 @@ class System:
         self.topology, self.edges, self.components = topology, topology.edges, topology.components
         self.conductance, self.shift, self.preconditioner = conductance, shift, preconditioner
         self._measure_spread()
-        self._factor, *self._core = (
-            eliminate(topology.elimination, conductance, shift) if topology.elimination else (None, conductance, shift)
-        )
+        self._factor: Factor | None = None
+        if topology.elimination:
+            self._factor, conductance, shift = eliminate(topology.elimination, conductance, shift)
+        self._core = conductance, shift
         self._stages = choose_stages(preconditioner, topology, wide=self.wide)
         self._reused = reused
         self._stage: Stage | None = None
@@ -128,7 +129,7 @@ class System:
     def correction(self, residual: Array, target: Any, max_iter: int | None, *, caution: float = 1.0) -> Outcome:
         """Solve for a centred `residual`, which is overwritten, until the iteration's own residual is at most `target`.
 
-        Jacobi cannot see a weak cut, behind which a large error leaves a tiny residual, so it aims `caution` times lower.
+        Jacobi cannot see a weak cut, behind which a large error leaves a tiny residual, so `caution` lowers its aim.
         """
         size = norm(residual)
         size = size + (size == 0)

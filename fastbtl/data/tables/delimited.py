@@ -15,7 +15,7 @@ from fastbtl.errors import DataError
 
 HEADER_SEARCH = 50  # rows
 _SEPARATORS = ",\t;|"
-_WIDEST_PATTERN = 300  # columns
+_QUOTE, _NEWLINE = b'"\n'
 
 
 class Sheet(NamedTuple):
@@ -67,13 +67,13 @@ def locate_header(text: str, request: Layout) -> tuple[Header, Layout]:
 
 def read_delimited(text: str, request: Layout, lines_left_out: int = 0) -> Sheet:
     """`text` has Unix line ends. Where it is the header and a later part of a file, messages allow for the gap."""
-    text = text if text.endswith("\n") else text + "\n"
+    if text[-1:] != "\n" or text[-2:] == "\n\n":
+        text = text.rstrip("\n") + "\n"
     header, layout = locate_header(text, request)
     body = text.split("\n", header.last_line)[-1]
     names, separator, last_line = header = header._replace(last_line=header.last_line + lines_left_out)
-    if _is_regular(body, header):
-        data, lines = body.encode(), None
-    else:
+    data, lines = body.encode(), None
+    if not _is_regular(data, header):
         data, lines = _regularise(body, header)
 
     def place(row: int) -> str:
@@ -91,18 +91,24 @@ def read_delimited(text: str, request: Layout, lines_left_out: int = 0) -> Sheet
     return Sheet(frame, layout, blank, place, commas_likely=separator == ";")
 
 
-def _is_regular(body: str, header: Header) -> bool:
+def _is_regular(data: bytes, header: Header) -> bool:
     """Whether each record has the header's width and plain quoting. Polars misreads some other files silently."""
-    separator, width = f"\\x{ord(header.separator):02x}", len(header.names)
-    field = f'(?:[^"\\n{separator}]*|"(?:[^"]|"")*")'
-    record = f"{field}(?:{separator}{field}){{{width - 1}}}\\n"
-    return width <= _WIDEST_PATTERN and pl.Series([body]).str.contains(f"\\A(?:{record}(?:{record}|\\n)*)?\\z")[0]
+    codes, separator, width = np.frombuffer(data, np.uint8), ord(header.separator), len(header.names)
+    marks = np.frombuffer(data.translate(None, bytes(set(range(256)) - {separator, _QUOTE, _NEWLINE})), np.uint8)
+    if b'"' in data:
+        quotes = np.flatnonzero(codes == _QUOTE)
+        beside = np.r_[codes[quotes[::2] - 1], codes[quotes[1::2] + 1]]  # before an opening one, after a closing one
+        if len(quotes) % 2 or not np.isin(beside, [separator, _QUOTE, _NEWLINE]).all():
+            return False
+        marks = marks[~np.logical_xor.accumulate(marks == _QUOTE) & (marks != _QUOTE)]
+    record = np.array([separator] * (width - 1) + [_NEWLINE], np.uint8)
+    return len(marks) % width == 0 and bool((marks.reshape(-1, width) == record).all())
 
 
 def _record_lines(data: bytes) -> Sequence[int]:
     """The line on which each record of regular text starts."""
     codes = np.frombuffer(data, np.uint8)
-    quotes_before = np.searchsorted(np.flatnonzero(codes == ord('"')), np.flatnonzero(codes == ord("\n")))
+    quotes_before = np.searchsorted(np.flatnonzero(codes == _QUOTE), np.flatnonzero(codes == _NEWLINE))
     return [1, *(2 + np.flatnonzero(quotes_before % 2 == 0)).tolist()]
 
 

@@ -38,7 +38,7 @@ def games_in_frame(native: Any, request: Layout) -> Games:
     frame = nw.from_native(native, pass_through=True)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         raise DataError(
-            f"cannot read a {type(native).__name__}: give arrays, a win matrix, a path, or a pandas, Polars or Arrow table"
+            f"cannot read a {type(native).__name__}: give arrays, a matrix, a path, or a pandas, Polars or Arrow table"
         )
     layout = resolve(frame.collect_schema().names(), request)
     frame = frame.select(*(nw.col(name) for name in layout.names)) if isinstance(frame, nw.LazyFrame) else frame

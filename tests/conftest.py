@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("MPLBACKEND", "agg")
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    folder = Path(os.environ.get("FASTBTL_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not (folder / "baseball.csv").exists():
+        pytest.skip("the real data sets are absent; set FASTBTL_DATA to their folder")
+    return folder

@@ -1,0 +1,77 @@
+"""Real files against R's fits, published values and the same data as arrays. Skipped where the files are absent."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+from fastbtl import Choices, Comparisons, fit, read
+from tests.oracles import by_item
+
+
+def assert_matches(result, expected):
+    scores, errors = by_item(result), by_item(result, result.stderr(expected["reference"]))
+    assert {name: scores[name] - scores[expected["reference"]] for name in scores} == pytest.approx(
+        expected["abilities"], abs=1e-6
+    )
+    assert errors == pytest.approx(expected["se"], abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["arena_counts", "baseball", "citations", "icehockey", "llmfao"])
+def test_fits_match_r(data_folder, name):
+    for model, expected in json.loads((data_folder / f"{name}.expected.json").read_text())["models"].items():
+        result = fit(data_folder / f"{name}.csv", method="mle", home_advantage=model == "home")
+        assert_matches(result, expected)
+        wanted = expected.get("covariates") or {}
+        assert result.coef == pytest.approx({key: each["coef"] for key, each in wanted.items()}, abs=1e-6)
+        assert result.coef_stderr == pytest.approx({key: each["se"] for key, each in wanted.items()}, abs=1e-6)
+
+
+def test_travel_choices_match_r(data_folder):
+    table = pl.read_csv(data_folder / "SFwork.csv")
+    modes = np.array(table.columns[1:])
+    data = Choices.from_choices(modes[table["Choice"] - 1], [modes[row > 0] for row in table.to_numpy()[:, 1:]])
+    assert_matches(fit(data, method="mle"), json.loads((data_folder / "SFwork.expected.json").read_text()))
+
+
+def test_nascar_matches_hunter(data_folder):
+    table = pl.read_csv(data_folder / "nascar.csv").filter(pl.col("driver_id") < 84).sort("race", "position")
+    races = table.group_by("race").agg("driver")["driver"].to_list()
+    scores = by_item(fit(Choices.from_rankings(races), method="mle"))
+    published = json.loads((data_folder / "nascar.published.json").read_text())
+    found = {name: scores[name] - scores[published["reference"]] for name in published["abilities"]}
+    assert found == pytest.approx(published["abilities"], abs=0.005)
+
+
+def test_chameleons_need_a_prior(data_folder):
+    assert fit(data_folder / "chameleons.csv", method="mle").prior == 0.25
+
+
+def by_goals(table, home, away):
+    return (1 + np.sign(table[home].cast(int) - table[away].cast(int))) / 2
+
+
+AS_ARRAYS = {
+    "tennis_atp.csv.gz": lambda t: Comparisons.from_games(t["winner_id"], t["loser_id"]),
+    "international_football.csv": lambda t: Comparisons.from_games(
+        t["home_team"], t["away_team"], by_goals(t, "home_score", "away_score")
+    ),
+    "premier_league_2000.csv": lambda t: Comparisons.from_games(t["HomeTeam"], t["AwayTeam"], by_goals(t, "FTHG", "FTAG")),
+    "llmfao.csv": lambda t: Comparisons.from_games(
+        t["left"], t["right"], t["winner"].replace_strict({"left": 1.0, "tie": 0.5, "right": 0.0})
+    ),
+    "arena_counts.csv": lambda t: Comparisons.from_counts(
+        *t[:, :2], *t[:, 2:4].cast(float), ties=t["ties"].cast(float) + t["ties_both_bad"].cast(float)
+    ),
+    "baseball.csv": lambda t: Comparisons.from_counts(*t[:, :2], *t[:, 2:4].cast(float)),
+}
+
+
+@pytest.mark.parametrize("name", AS_ARRAYS)
+def test_files_need_no_column_names(data_folder, name):
+    expected = fit(AS_ARRAYS[name](pl.read_csv(data_folder / name, infer_schema=False)))
+    result = fit(read(data_folder / name))
+    assert result.items.tolist() == expected.items.tolist()
+    assert_allclose(result.scores, expected.scores, atol=1e-12)
