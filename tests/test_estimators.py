@@ -86,7 +86,9 @@ def stationary_scores(a, b, wins_a, wins_b, method):
 
 
 @pytest.mark.parametrize("method", ["rank_centrality", "asr"])
-@pytest.mark.parametrize(("family", "pairs"), [("random", 3000), ("grid2d", 600), ("leagues", 3000), ("near_tree", 300)])
+@pytest.mark.parametrize(
+    ("family", "pairs"), [("random", 3000), ("grid2d", 600), ("leagues", 3000), ("near_tree", 300)]
+)
 def test_markov_methods_match_a_dense_eigenvector(method, family, pairs):
     counts = simulate.comparisons(family, pairs, games=(80, 900)).counts
     assert_allclose(fit(*counts, method=method).scores, stationary_scores(*counts, method), atol=1e-6)

@@ -58,7 +58,9 @@ AS_ARRAYS = {
     "international_football.csv": lambda t: Comparisons.from_games(
         t["home_team"], t["away_team"], by_goals(t, "home_score", "away_score")
     ),
-    "premier_league_2000.csv": lambda t: Comparisons.from_games(t["HomeTeam"], t["AwayTeam"], by_goals(t, "FTHG", "FTAG")),
+    "premier_league_2000.csv": lambda t: Comparisons.from_games(
+        t["HomeTeam"], t["AwayTeam"], by_goals(t, "FTHG", "FTAG")
+    ),
     "llmfao.csv": lambda t: Comparisons.from_games(
         t["left"], t["right"], t["winner"].replace_strict({"left": 1.0, "tie": 0.5, "right": 0.0})
     ),

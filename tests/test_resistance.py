@@ -42,7 +42,8 @@ def test_grids_match_their_eigenvalues(shape, tolerance):
 
 
 @pytest.mark.parametrize(
-    ("family", "pairs", "spread"), [("leagues", 3000, 1e-9), ("line", 4000, 0.05), ("grid2d", 8000, 0.03), ("random", 32_000, 0.01)]
+    ("family", "pairs", "spread"),
+    [("leagues", 3000, 1e-9), ("line", 4000, 0.05), ("grid2d", 8000, 0.03), ("random", 32_000, 0.01)],
 )
 def test_edges_obey_fosters_theorem_and_their_stated_accuracy(family, pairs, spread):
     graph = design(*simulate.graph(family, pairs))

@@ -60,7 +60,9 @@ def test_the_reported_residual_is_the_true_one():
     a, b, conductance, rhs = problem(pairs=20_000)
     x, _, residual = LaplacianSolver.from_edges(a, b, conductance).solve(rhs, rtol=1e-5)
     rhs -= rhs.mean()
-    assert residual == pytest.approx(np.linalg.norm(rhs - oracles.laplacian(a, b, conductance) @ x) / np.linalg.norm(rhs))
+    assert residual == pytest.approx(
+        np.linalg.norm(rhs - oracles.laplacian(a, b, conductance) @ x) / np.linalg.norm(rhs)
+    )
     assert 1e-8 < residual <= 1e-5
 
 
@@ -78,7 +80,9 @@ def test_a_guess_saves_steps_and_zero_gives_zero():
 def test_any_scale(scale):
     a, b, conductance, rhs = problem()
     expected = LaplacianSolver.from_edges(a, b, conductance).solve(rhs).x
-    assert_allclose(LaplacianSolver.from_edges(a, b, conductance * scale).solve(rhs / scale).x * scale**2, expected, atol=1e-6)
+    assert_allclose(
+        LaplacianSolver.from_edges(a, b, conductance * scale).solve(rhs / scale).x * scale**2, expected, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("family", ["grid2d", "near_tree", "random"])

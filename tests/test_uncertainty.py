@@ -91,7 +91,9 @@ def test_markov_methods_refuse_error_bars():
 
 
 def test_suggestions_bridge_components_first():
-    result = fit(Comparisons.from_counts(list("ABD"), list("BCE"), [2] * 3, [1] * 3, items=list("ABCDEF")), method="mle")
+    result = fit(
+        Comparisons.from_counts(list("ABD"), list("BCE"), [2] * 3, [1] * 3, items=list("ABCDEF")), method="mle"
+    )
     a, b = result.suggest_pairs(2)
     assert set(a) <= set("ABC")
     assert b[0] in "DE"

@@ -68,7 +68,8 @@ def factor(column: Column) -> Coded:
     """A column's distinct values, in any order, and its rows as positions among them."""
     if isinstance(column, Coded):
         return column
-    values = column.tolist()
+    # Narrow floats keep their type, which says up to where they are exact.
+    values = list(column) if column.dtype in (np.float16, np.float32) else column.tolist()
     try:
         code = {value: position for position, value in enumerate(dict.fromkeys(values))}
     except TypeError:

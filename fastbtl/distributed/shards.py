@@ -50,7 +50,9 @@ def _survey(read: Reader) -> Survey | DataError:
     played = (games.counts.wins_a + games.counts.wins_b > 0) if len(games.counts.wins_a) else True
     selves = np.count_nonzero((a == b) & played & (games.weights > 0 if len(games.weights) else True))
     ranges, layouts = (_extent(weights), _extent(games.days)), (games.layout.describe(),)
-    return Survey(items, length(games.a), int(selves), games.skipped, *ranges, bool(games.counts.draw_mass.any()), layouts)
+    return Survey(
+        items, length(games.a), int(selves), games.skipped, *ranges, bool(games.counts.draw_mass.any()), layouts
+    )
 
 
 def _is_text(items: Array) -> bool:

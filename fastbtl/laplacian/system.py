@@ -182,6 +182,8 @@ class System:
             out -= (x.T * self.shift).T
         if x is not None or len(drop):
             add_net_flow(out, self.edges, self.conductance, drop, x, exact=self.wide)
+        if rhs is not None:  # removing a mean far larger than the rest leaves a rounding error that CG cannot reduce
+            self.components.centre(out, self.floating)
         return self.components.centre(out, self.floating)
 
     def rounding_floor(self, x: Array, rhs: Array | None = None, flow: Array = NO_VALUES) -> Any:
