@@ -114,7 +114,7 @@ def calibration(result: Result, data: Comparisons | None = None, *, bins: int = 
     ax.errorbar(predicted, observed, yerr=margin, label="observed, with 2 standard errors", **_POINTS)
     ax.set(xlim=(0.48, 1.02), ylim=(min(0.48, observed.min() - 0.02), 1.02))
     ax.set(xlabel="predicted win rate of the favourite", ylabel="observed win rate", title="Calibration")
-    ax.legend(loc="lower right", frameon=False)
+    ax.legend(loc="upper left", frameon=False)
     return ax
 
 

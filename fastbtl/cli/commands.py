@@ -30,6 +30,10 @@ Format = Annotated[Literal["table", "csv", "json"] | None, typer.Option("--forma
 Output = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write .csv, .json or .parquet.")]
 
 
+def _switch(flag: str, meaning: str, **options: Any) -> Any:
+    return typer.Option(flag, help=meaning, metavar="", **options)
+
+
 def _examples(*lines: str) -> str:
     return "\n\n".join(["Examples:", *(f"fastbtl {line}" for line in lines)])
 
@@ -42,7 +46,7 @@ def _print_version(asked: bool) -> None:
 
 @app.callback(epilog=_examples("demo", "fit games.csv --method mle --intervals"))
 def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+    version: Annotated[bool, _switch("--version", "Show the version.", callback=_print_version)] = False,
 ) -> None:
     """Rank items from pairwise comparisons."""
 
@@ -112,10 +116,10 @@ def fit(
     source: Source,
     method: Method = None,
     prior: Prior = "auto",
-    intervals: Annotated[bool, typer.Option("--intervals", help="Add intervals for scores and ranks.")] = False,
+    intervals: Annotated[bool, _switch("--intervals", "Add intervals for scores and ranks.")] = False,
     level: Annotated[float, typer.Option(help="Of the intervals.")] = 0.95,
     kind: Annotated[Literal["model", "sandwich"], typer.Option(help="Of the intervals.")] = "model",
-    elo: Annotated[bool, typer.Option("--elo", help="Add Elo ratings.")] = False,
+    elo: Annotated[bool, _switch("--elo", "Add Elo ratings.")] = False,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Rows in the table and the plot.")] = 20,
     form: Format = None,
     output: Output = None,
