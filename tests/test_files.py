@@ -121,7 +121,7 @@ def test_other_formats_several_files_and_standard_input(tmp_path, monkeypatch):
 def test_labels_stay_as_typed(saved):
     assert read(saved("winner,loser\nNA,007\n7,null\n007,7\n")).items.tolist() == ["007", "7", "NA", "null"]
     assert fit(saved("left,right,label\nNA,null,NA\n")).rank.tolist() == [1, 2]
-    for twin in ("andré", "Andre\u0301"):
+    for twin in ("andré", "Andre\u0301", "André.", "André.0"):
         with pytest.warns(DataWarning, match="differ only in case"):
             assert len(read(saved(f"winner,loser\nAndré,{twin}\n")).items) == 2
 

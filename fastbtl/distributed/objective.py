@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from distributed import Future
 
-from fastbtl.compute.jit import Array
+from fastbtl.compute.jit import NO_VALUES, Array
 from fastbtl.compute.vectors import dot, norm
 from fastbtl.data.pairs import Pairs
 from fastbtl.distributed.cluster import Rounds
-from fastbtl.distributed.stand_in import StandIn, stand_in_for
+from fastbtl.distributed.stand_in import StandIn, resistance_sketch, stand_in_for
 from fastbtl.estimators.estimate import Estimate, Settings, uniform_shift
 from fastbtl.estimators.least_squares import equations
 from fastbtl.estimators.likelihoods import PairLikelihood, Terms
@@ -83,16 +83,18 @@ class _Objective:
         self._rounds, self._shards, self._method, self._settings = rounds, shards, method, settings
         self._shift = uniform_shift(settings.prior, n)
         self._origin = self._sums(np.zeros(n))
-        self.hessian = self._hessian(np.zeros(n), self._origin.degree)
+        rough = self._hessian(np.zeros(n), self._origin.degree, NO_VALUES)
+        self.hessian = self._hessian(np.zeros(n), self._origin.degree, resistance_sketch(rough.stand_in))
 
     def _sums(self, theta: Array) -> _Sums:
         return self._rounds.reduce(_Sums.plus, self._rounds.map(_sums, self._shards, shared=(theta, self._method)))
 
-    def _hessian(self, theta: Array, degree: Array) -> _Hessian:
+    def _hessian(self, theta: Array, degree: Array, sketch: Array) -> _Hessian:
         rounds, shards = self._rounds, self._shards
         conductances = rounds.map(_conductance, shards, shared=(theta, self._method))
-        parts = rounds.map(stand_in_for, shards, conductances, range(len(shards)), shared=[degree])
-        system = rounds.reduce(StandIn.join, parts).system(self._shift, self._settings.preconditioner)
+        seeds = range(rounds.count * len(shards), (rounds.count + 1) * len(shards))
+        parts = rounds.map(stand_in_for, shards, conductances, seeds, shared=(degree, sketch))
+        system = rounds.reduce(StandIn.join, parts).system(degree, self._shift, self._settings.preconditioner)
         return _Hessian(rounds, shards, conductances, system)
 
     def at(self, theta: Array) -> Point:
@@ -104,7 +106,7 @@ class _Objective:
         if self._method != "mle":  # one step can go all the way, and the next checks it
             target = min(target, 0.3 * max(self._settings.rtol, 1e-12) * float(norm(self._origin.descent)))
         elif point.theta.any():
-            self.hessian = self._hessian(point.theta, point.curvature.degree)
+            self.hessian = self._hessian(point.theta, point.curvature.degree, resistance_sketch(self.hessian.stand_in))
         size = float(norm(point.descent)) or 1.0
         aim = 1e-10 if self.hessian.stand_in.wide else max(target / size, 1e-12)
         budget = _MOST_ITERATIONS if max_iter is None else max_iter
@@ -113,11 +115,8 @@ class _Objective:
 
     def rounding_floor(self, point: Point) -> float:
         sums = point.curvature
-        return (
-            16
-            * EPSILON
-            * float(norm((sums.degree + self._settings.prior) * (1 + np.abs(point.theta)) + sums.throughput))
-        )
+        size = (sums.degree + self._settings.prior) * (1 + np.abs(point.theta)) + sums.throughput
+        return 16 * EPSILON * float(norm(size))
 
 
 def estimate_on_workers(rounds: Rounds, shards: list[Future], n: int, method: str, settings: Settings) -> Estimate:

@@ -1,20 +1,22 @@
 """A graph with a few edges an item that resembles the whole one, so that the driver can precondition with it.
 
-It is a heaviest spanning forest, which also gives the exact components, plus edges sampled in proportion to a local
-estimate of their leverage and reweighted to keep their expected conductance.
+It is a heaviest spanning forest, which also gives the exact components, plus edges sampled in proportion to their
+conductance times their resistance (Spielman and Srivastava). An earlier, rougher stand-in supplies the resistances.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.jit import Array
+from fastbtl.compute.jit import NO_VALUES, Array
 from fastbtl.data.pairs import Pairs
-from fastbtl.laplacian.edges import Edges, spanning_forest
+from fastbtl.laplacian.edges import Edges, degrees, spanning_forest
+from fastbtl.laplacian.inverse import edge_factor, noise
 from fastbtl.laplacian.system import System
 from fastbtl.laplacian.topology import Topology
 
 SAMPLES_PER_ITEM = 4
+_CHUNK = 1 << 15  # edges whose coordinates stay in the cache
 
 
 class Weighted(NamedTuple):
@@ -41,16 +43,35 @@ class StandIn(NamedTuple):
     def join(self, other: "StandIn") -> "StandIn":
         return StandIn(self.forest.beside(other.forest).forest(), self.sample.beside(other.sample))
 
-    def system(self, shift: Array, preconditioner: str) -> System:
+    def system(self, degree: Array, shift: Array, preconditioner: str) -> System:
+        """Scaled towards each item's true `degree`, which halves the iterations."""
         edges, conductance = self.forest.beside(self.sample)
+        for _ in range(2):
+            sampled = degrees(edges, conductance)
+            scale = np.sqrt(degree / (sampled + (sampled == 0)))
+            conductance = conductance * scale[edges.a] * scale[edges.b]
         return System(Topology(edges), conductance, shift, preconditioner)
 
 
-def stand_in_for(pairs: Pairs, conductance: Array, seed: int, degree: Array) -> StandIn:
-    """One shard's part. Over all shards the chances sum to at most SAMPLES_PER_ITEM times the items."""
+def resistance_sketch(system: System) -> Array:
+    """Coordinates whose mean squared difference estimates the resistance that two items' degrees do not explain."""
+    if system.wide:  # rough solves would tell nothing
+        return NO_VALUES
+    currents = next(noise(edge_factor(system.edges, system.conductance), np.random.default_rng(0)))
+    diagonal = system.diagonal[:, None]
+    return (system.probe(currents) - currents / (diagonal + (diagonal == 0))).astype(np.float32)
+
+
+def stand_in_for(pairs: Pairs, conductance: Array, seed: int, degree: Array, sketch: Array) -> StandIn:
+    """One shard's part. Over all shards the chances sum to about SAMPLES_PER_ITEM times the items."""
     (a, b, _), rng = pairs.edges, np.random.default_rng(seed)
     graph = Weighted(pairs.edges, conductance if len(conductance) else np.ones(len(a)))
-    chance = np.minimum(1, SAMPLES_PER_ITEM * (graph.conductance / degree[a] + graph.conductance / degree[b]))
+    resistance = 1 / degree[a] + 1 / degree[b]
+    for first in range(0, len(a) if len(sketch) else 0, _CHUNK):
+        part = slice(first, first + _CHUNK)
+        gaps = sketch.take(a[part], axis=0) - sketch.take(b[part], axis=0)
+        resistance[part] += np.einsum("ij,ij->i", gaps, gaps) / sketch.shape[1]
+    chance = np.minimum(1, SAMPLES_PER_ITEM * graph.conductance * resistance)
     drawn = rng.random(len(a)) < chance
     sample = graph.select(drawn)
     sample = sample._replace(conductance=sample.conductance / chance[drawn])

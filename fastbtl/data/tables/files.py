@@ -63,10 +63,8 @@ def _reader_for(name: str, content: bytes) -> Callable[[bytes, Layout], Sheet]:
         return _read_parquet
     if content.startswith(b"PK\x03\x04") or name.endswith((".xlsx", ".xls")):
         return _read_xlsx
-    unnamed_json = not name.endswith((".csv", ".tsv")) and content[:100].lstrip(b"\xef\xbb\xbf \r\n")[:1] in (
-        b"[",
-        b"{",
-    )
+    opening = content[:100].lstrip(b"\xef\xbb\xbf \r\n")
+    unnamed_json = opening.startswith((b"[", b"{")) and not name.endswith((".csv", ".tsv"))
     return _read_json if name.endswith((".json", ".jsonl", ".ndjson")) or unnamed_json else _read_csv
 
 
@@ -121,13 +119,19 @@ def _read_json(content: bytes, request: Layout) -> Sheet:
     data = decode(content, request.encoding).encode()
     if not data.strip():
         raise DataError("there is no data")
-    if data.lstrip().startswith(b"["):
-        return _select(pl.read_json(data, infer_schema_length=None), request, lambda row: f"record {row + 1}")
+    is_list = data.lstrip().startswith(b"[")
+    try:
+        frame = (pl.read_json if is_list else pl.read_ndjson)(data, infer_schema_length=None)
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition("\n")[0]
+        raise DataError(f"this is not a valid JSON list of objects, nor one object a line: {cause}") from None
 
     def place(row: int) -> str:
+        if is_list:
+            return f"record {row + 1}"
         return f"line {[number for number, line in enumerate(data.splitlines(), 1) if line.strip()][row]}"
 
-    return _select(pl.read_ndjson(data, infer_schema_length=None), request, place)
+    return _select(frame, request, place)
 
 
 def _read_xlsx(content: bytes, request: Layout) -> Sheet:

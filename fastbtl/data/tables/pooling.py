@@ -72,10 +72,14 @@ def warn_of_lookalikes(items: Array) -> None:
         return
     first: dict[str, Any] = {}
     keys = (unicodedata.normalize("NFKC", " ".join(label.split())).casefold() for label in items)
+    keys = (key.removesuffix(".0").removesuffix(".") for key in keys)
     twins = [
         (twin, label) for label, key in zip(items, keys, strict=True) if (twin := first.setdefault(key, label)) != label
     ]
     if twins:
         shown = "; ".join(f"{one!a} and {other!a}" for one, other in twins[:3])
         more = f"; and {len(twins) - 3:,} more" * (len(twins) > 3)
-        warn(f"some labels differ only in case, spacing or Unicode form, and count as different items: {shown}{more}")
+        warn(
+            "some labels differ only in case, spacing, Unicode form or a final '.' or '.0', "
+            f"and count as different items: {shown}{more}"
+        )
