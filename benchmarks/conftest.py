@@ -1,0 +1,46 @@
+from collections.abc import Callable
+from typing import Any
+
+import pytest
+
+from tests.conftest import data_folder  # noqa: F401
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--pairs", default="100000,1000000", help="graph sizes for the stage benchmarks")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "size" in metafunc.fixturenames:
+        sizes = [int(float(size)) for size in metafunc.config.getoption("pairs").split(",")]
+        metafunc.parametrize("size", sizes, scope="module")
+
+
+@pytest.fixture
+def timed(benchmark: Any) -> Callable[..., float]:
+    """The best time of a job after one warm-up, recorded by pytest-benchmark."""
+
+    def run(job: Callable[[], object], rounds: int = 3) -> float:
+        benchmark.pedantic(job, rounds=rounds, warmup_rounds=1)
+        return benchmark.stats.stats.min
+
+    return run
+
+
+@pytest.fixture
+def report(record_property: Callable[[str, object], None]) -> Callable[..., None]:
+    """Figures for the summary at the end of the run."""
+
+    def record(**figures: object) -> None:
+        for name, value in figures.items():
+            record_property(name, f"{value:.3g}" if isinstance(value, float) else value)
+
+    return record
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    terminalreporter.section("figures")
+    for run in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        if run.user_properties:
+            figures = "  ".join(f"{name}={value}" for name, value in run.user_properties)
+            terminalreporter.line(f"{run.head_line.removeprefix('test_')}: {figures}")

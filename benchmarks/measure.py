@@ -1,0 +1,66 @@
+"""Problems, timers and memory gauges that the benchmarks share."""
+
+import multiprocessing
+import subprocess
+import sys
+import threading
+import timeit
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+
+import psutil
+
+from fastbtl import simulate
+
+MILLION = 10**6
+
+
+@lru_cache(maxsize=1)
+def problem(family: str, pairs: int = MILLION, method: str = "lsq") -> simulate.Simulation:
+    """20 games a pair for lsq, and 1 to 10,000 for the methods that weight them."""
+    return simulate.comparisons(family, pairs, games=20 if method == "lsq" else (1, 10_000))
+
+
+def best_time(job: Callable[[], object], rounds: int = 3) -> float:
+    return min(timeit.repeat(job, number=1, repeat=rounds))
+
+
+def succeeds_within(seconds: float, job: Callable[[], object]) -> bool:
+    """Try a job in a child process, since some peers take minutes on some graphs."""
+    trial = multiprocessing.get_context("fork").Process(target=job)
+    trial.start()
+    trial.join(seconds)
+    trial.kill()
+    trial.join()
+    return trial.exitcode == 0
+
+
+def python(*arguments: object) -> str:
+    """The output of a new interpreter."""
+    return subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True, text=True).stdout
+
+
+@contextmanager
+def peak_memory() -> Iterator[dict[int, int]]:
+    """The most resident bytes of this process and of each descendant, by process id, sampled every 5 ms."""
+    peaks: dict[int, int] = {}
+    done, own = threading.Event(), psutil.Process()
+
+    def watch() -> None:
+        while True:
+            family = [own, *own.children(recursive=True)]
+            for _ in range(20):
+                for process in family:
+                    with suppress(psutil.NoSuchProcess):
+                        peaks[process.pid] = max(peaks.get(process.pid, 0), process.memory_info().rss)
+                if done.wait(0.005):
+                    return
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield peaks
+    finally:
+        done.set()
+        watcher.join()

@@ -1,0 +1,124 @@
+"""Likelihood fits, error bars, resistance and the Markov methods, in units of a fit or beside other packages."""
+
+from functools import partial
+
+import choix
+import evalica
+import numpy as np
+import polars as pl
+import pytest
+import scipy.sparse as sp
+from sklearn.linear_model import LogisticRegression
+
+import fastbtl
+from benchmarks.measure import MILLION, best_time, problem
+from fastbtl.simulate import FAMILIES, comparisons
+from tests.oracles import adjacency
+
+
+@pytest.fixture(scope="module")
+def tennis(data_folder):
+    """Winners and losers, numbered from 0, without self-matches."""
+    ids = pl.read_csv(data_folder / "tennis_atp.csv.gz")["winner_id", "loser_id"].to_numpy()
+    winners, losers = np.unique(ids[ids[:, 0] != ids[:, 1]], return_inverse=True)[1].reshape(-1, 2).T.copy()
+    return winners, losers
+
+
+def test_mle_beside_scikit_learn(tennis, timed, report):
+    rows = len(tennis[0])
+    sign = np.where(np.arange(rows) % 2, 1.0, -1.0)  # it needs two classes
+    entries = np.column_stack([sign, -sign]).ravel(), np.column_stack(tennis).ravel(), np.arange(0, 2 * rows + 1, 2)
+    design, model = sp.csr_matrix(entries), LogisticRegression(solver="newton-cg", C=4, fit_intercept=False, tol=1e-8)
+    job = partial(fastbtl.fit, *tennis, method="mle", prior=0.25)
+    ours, theirs = timed(job, 5), best_time(partial(model.fit, design, sign))
+    gap = np.abs(job().scores - model.coef_[0]).max()
+    report(seconds=ours, scikit_learn=theirs, speedup=theirs / ours, largest_gap=gap)
+    assert gap <= 0.01
+    assert theirs / ours >= 5
+
+
+@pytest.mark.parametrize("items", [100, 1000, 3000])
+def test_mle_beside_choix_and_evalica(items, timed, report):
+    played = comparisons("random", 10 * items, games=10)
+    counts = np.r_[played.wins_a, played.wins_b].astype(int)
+    winners, losers = np.r_[played.a, played.b].repeat(counts), np.r_[played.b, played.a].repeat(counts)
+    pairs, firsts = list(zip(winners.tolist(), losers.tolist(), strict=True)), [evalica.Winner.X] * len(winners)
+    by_choix = partial(choix.ilsr_pairwise, items, pairs)
+    by_evalica = partial(evalica.bradley_terry, winners.tolist(), losers.tolist(), firsts)
+    job = partial(fastbtl.fit, winners, losers, method="mle")
+    seconds = {"mle": timed(job, 20), "lsq": best_time(partial(job, method="lsq"), 20)}
+    seconds |= {"choix": best_time(by_choix, 1), "evalica": best_time(by_evalica, 20 if items == 100 else 3)}
+    report(**seconds)
+    assert np.abs(job().scores - by_choix()).max() <= 1e-5
+    assert max(seconds["mle"], seconds["lsq"]) <= seconds["evalica"]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("games", ["even", "uneven"])
+def test_mle_in_wls_fits(family, games, timed, report):
+    job = partial(fastbtl.fit, *problem(family, MILLION, "lsq" if games == "even" else "wls").counts)
+    mle, wls = timed(partial(job, method="mle")), best_time(partial(job, method="wls"))
+    info = job(method="mle").info
+    report(seconds=mle, fits=mle / wls, newton_steps=info.newton_steps, iterations=info.iterations)
+    assert mle / wls <= 8
+
+
+def test_tennis_standard_errors(tennis, benchmark, report):
+    job = partial(fastbtl.fit, *tennis, method="mle", prior=0.25)
+    errors = benchmark.pedantic(fastbtl.Result.stderr, setup=lambda: ((job(),), {}), rounds=3, warmup_rounds=1)
+    fits, result = benchmark.stats.stats.min / best_time(job), job()
+
+    # Exact variances for a sample of players, each from its own solve.
+    p, n = result.predict(*tennis), len(errors)
+    sample = np.random.default_rng(0).choice(n, 1024, replace=False)
+    solver = fastbtl.LaplacianSolver(adjacency(*tennis, p * (1 - p)), shift=0.25)
+    diagonal = solver.solve(sp.eye_array(n, format="csc")[:, sample].toarray()).x[sample].diagonal()
+    exact = np.sqrt(diagonal - 1 / (0.25 * np.bincount(result.component)[result.component[sample]]))
+    miss = np.quantile(np.abs(errors[sample] / exact - 1), 0.95)
+    report(seconds=benchmark.stats.stats.min, fits=fits, percent_off_at_95th=100 * miss)
+    assert miss <= 0.02
+    assert fits <= 10
+
+
+def test_tennis_held_out(tennis, report):
+    held = np.random.default_rng(0).random(len(tennis[0])) < 0.1
+    for method, prior in (("lsq", 0), ("wls", 0), ("mle", 0.25), ("rank_centrality", 0), ("asr", 0)):
+        result = fastbtl.fit(
+            *(side[~held] for side in tennis), method=method, prior=prior, items=range(np.max(tennis) + 1)
+        )
+        loss = -np.nanmean(np.log(result.predict(*(side[held] for side in tennis))))
+        report(**{method: loss})
+        assert loss < np.log(2)
+
+
+@pytest.mark.parametrize("family", ["grid2d", "random", "ladder"])
+def test_average_resistance(family, timed, report):
+    played = problem(family)
+    graph, n = fastbtl.Comparisons.from_counts(*played.counts), len(played.scores)
+    job = partial(fastbtl.resistance.average, graph)
+    fits = timed(job) / best_time(partial(fastbtl.fit, *played.counts))
+    if family == "grid2d":
+        side = 2 - 2 * np.cos(np.pi * np.arange(round(n**0.5)) / n**0.5)
+        reference = np.sum(1 / np.add.outer(side, side).ravel()[1:]) / n
+    else:  # exact diagonal entries of the pseudo-inverse, sampled evenly along the slowest direction
+        rng = np.random.default_rng(1)
+        solver = fastbtl.LaplacianSolver.from_edges(played.a, played.b)
+        order = np.argsort(solver.solve(solver.solve(rng.standard_normal(n)).x).x)
+        sample, reference = order[((np.arange(512) + rng.random(512)) * n / 512).astype(int)], 0.0
+        for block in sample.reshape(-1, 16):
+            reference += (
+                np.trace(solver.solve(sp.eye_array(n, format="csc")[:, block].toarray(), rtol=1e-6).x[block]) / 512
+            )
+    miss = abs(job() / reference - 1)
+    report(fits=fits, percent_off=100 * miss)
+    assert miss <= 0.05
+    assert fits <= 30
+
+
+@pytest.mark.parametrize("method", ["rank_centrality", "asr"])
+def test_markov_methods(method, timed, report):
+    played = problem("random")
+    job = partial(fastbtl.fit, *played.counts, method=method)
+    error = fastbtl.sin_error(job().strengths, np.exp(played.scores))
+    report(seconds=timed(job), error=error)
+    assert error < 0.2

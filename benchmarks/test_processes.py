@@ -1,0 +1,88 @@
+"""Start-up, the command line and peak memory, each in a new process."""
+
+import json
+from functools import partial
+
+import numpy as np
+import polars as pl
+import pytest
+
+from benchmarks.measure import MILLION, best_time, peak_memory, problem, python
+from fastbtl.simulate import FAMILIES, play
+
+SMALL_FIT = "import fastbtl; fastbtl.fit([0, 1], [1, 2], [2, 3], [1, 1])"
+BARE_FIT = """
+import sys, narwhals, numba, polars, pyamg, rich.console, typer, fastbtl
+table = polars.read_csv(sys.argv[1])
+fastbtl.fit(table["winner_id"].to_numpy(), table["loser_id"].to_numpy())
+"""
+# Linux records the exact peak.
+MEASURED_FIT = """
+import json, re, sys, time, numpy, fastbtl
+def status(field): return 1024 * int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
+fastbtl.warm_up()
+arrays = list(numpy.load(sys.argv[1]).values())
+before, start = status("VmRSS"), time.perf_counter()
+items = len(fastbtl.fit(*arrays, method=sys.argv[2]).items)
+print(json.dumps([status("VmHWM") - before, items, time.perf_counter() - start]))
+"""
+
+
+def test_start_up(timed, report):
+    ours = timed(partial(python, "-c", SMALL_FIT), 5)
+    imports = best_time(partial(python, "-c", "import numba, pyamg"), 5)
+    report(seconds=ours, imports=imports, ratio=ours / imports)
+    assert ours / imports <= 2
+
+
+def test_first_ever_fit(tmp_path, monkeypatch, report):
+    for name, code in (("small_fit", SMALL_FIT), ("warm_up", "import fastbtl; fastbtl.warm_up()")):
+        monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / name))
+        seconds = best_time(partial(python, "-c", code), 1)
+        report(**{name: seconds, f"{name}_kernels": len(list((tmp_path / name).rglob("*.nbc")))})
+    assert not list((tmp_path / "small_fit").rglob("multigrid*"))
+
+
+def test_command_line_on_tennis(data_folder, timed, report):
+    path = data_folder / "tennis_atp.csv.gz"
+    ours = timed(partial(python, "-m", "fastbtl", "fit", path), 5)
+    bare = best_time(partial(python, "-c", BARE_FIT, path), 5)
+    report(seconds=ours, bare=bare, ratio=ours / bare)
+    assert ours / bare <= 1.5
+
+
+def test_long_files_grow_linearly(tmp_path, report):
+    rng, costs = np.random.default_rng(0), []
+    for rows in (MILLION, MILLION, 10 * MILLION):  # the first run warms the caches
+        winner, loser = rng.integers(rows // 50, size=(2, rows))
+        table = pl.DataFrame({"winner": winner, "loser": loser}).select(pl.all().cast(str).str.replace("^", "player "))
+        table.write_csv(tmp_path / "games.csv")
+        with peak_memory() as peaks:
+            seconds = best_time(partial(python, "-m", "fastbtl", "fit", tmp_path / "games.csv"), 1)
+        costs.append((seconds, max(list(peaks.values())[1:]) / 1e6))
+    (seconds, megabytes), (long_seconds, long_megabytes) = costs[1:]
+    report(seconds_1m=seconds, seconds_10m=long_seconds, mb_1m=round(megabytes), mb_10m=round(long_megabytes))
+    assert long_seconds <= 10 * seconds
+    assert long_megabytes <= 10 * megabytes
+
+
+def check_memory(path, edges, method, report):
+    used, items, seconds = json.loads(python("-c", MEASURED_FIT, path, method))
+    path.unlink()
+    allowed = 100 * edges + 200 * items
+    report(seconds=seconds, bytes_an_edge=round(used / edges), share_of_bound=used / allowed)
+    assert used <= allowed
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("method", ["lsq", "wls"])
+def test_memory_at_ten_million(family, method, tmp_path, report):
+    played = problem(family, 10 * MILLION, method)
+    np.savez(tmp_path / "games.npz", *played.counts)
+    check_memory(tmp_path / "games.npz", len(played.a), method, report)
+
+
+def test_memory_at_a_hundred_million(tmp_path, report):
+    rng, edges = np.random.default_rng(0), 100 * MILLION
+    np.savez(tmp_path / "games.npz", *play(*rng.integers(edges // 10, size=(2, edges)), rng.random(edges // 10)).counts)
+    check_memory(tmp_path / "games.npz", edges, "lsq", report)
