@@ -3,6 +3,7 @@ from typing import Any
 
 import pytest
 
+from benchmarks.measure import best_time
 from tests.conftest import data_folder  # noqa: F401
 
 
@@ -23,6 +24,18 @@ def timed(benchmark: Any) -> Callable[..., float]:
     def run(job: Callable[[], object], rounds: int = 3) -> float:
         benchmark.pedantic(job, rounds=rounds, warmup_rounds=1)
         return benchmark.stats.stats.min
+
+    return run
+
+
+@pytest.fixture
+def in_turns(benchmark: Any) -> Callable[..., tuple[float, float]]:
+    """The best times of a job and of its yardstick, run in turns so that both meet the same noise."""
+
+    def run(job: Callable[[], object], yardstick: Callable[[], object], rounds: int = 5) -> tuple[float, float]:
+        others: list[float] = []
+        benchmark.pedantic(job, setup=lambda: others.append(best_time(yardstick, 1)), rounds=rounds, warmup_rounds=1)
+        return benchmark.stats.stats.min, min(others[1:])
 
     return run
 

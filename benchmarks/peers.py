@@ -51,11 +51,11 @@ def fit(peer: str, played: Simulation, method: str = "lsq", rtol: float = 1e-8) 
     return solve(laplacian, rhs, PRECONDITIONERS[peer](laplacian), rtol)
 
 
-def fastest(played: Simulation, method: str) -> tuple[float, str]:
-    """The best time of any peer, and its name."""
+def fastest(played: Simulation, method: str) -> str:
+    """The name of the fastest peer."""
     times: list[tuple[float, str]] = []
     for peer in PRECONDITIONERS:
         job = partial(fit, peer, played, method)
         if not times or succeeds_within(1.5 * min(times)[0] + 0.2, job):
-            times.append((best_time(job), peer))
-    return min(times)
+            times.append((best_time(job, 2), peer))
+    return min(times)[1]

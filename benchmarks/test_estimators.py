@@ -24,13 +24,13 @@ def tennis(data_folder):
     return winners, losers
 
 
-def test_mle_beside_scikit_learn(tennis, timed, report):
+def test_mle_beside_scikit_learn(tennis, in_turns, report):
     rows = len(tennis[0])
     sign = np.where(np.arange(rows) % 2, 1.0, -1.0)  # it needs two classes
     entries = np.column_stack([sign, -sign]).ravel(), np.column_stack(tennis).ravel(), np.arange(0, 2 * rows + 1, 2)
     design, model = sp.csr_matrix(entries), LogisticRegression(solver="newton-cg", C=4, fit_intercept=False, tol=1e-8)
     job = partial(fastbtl.fit, *tennis, method="mle", prior=0.25)
-    ours, theirs = timed(job, 5), best_time(partial(model.fit, design, sign))
+    ours, theirs = in_turns(job, partial(model.fit, design, sign))
     gap = np.abs(job().scores - model.coef_[0]).max()
     report(seconds=ours, scikit_learn=theirs, speedup=theirs / ours, largest_gap=gap)
     assert gap <= 0.01
@@ -55,9 +55,9 @@ def test_mle_beside_choix_and_evalica(items, timed, report):
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("games", ["even", "uneven"])
-def test_mle_in_wls_fits(family, games, timed, report):
+def test_mle_in_wls_fits(family, games, in_turns, report):
     job = partial(fastbtl.fit, *problem(family, MILLION, "lsq" if games == "even" else "wls").counts)
-    mle, wls = timed(partial(job, method="mle")), best_time(partial(job, method="wls"))
+    mle, wls = in_turns(partial(job, method="mle"), partial(job, method="wls"), 3)
     info = job(method="mle").info
     report(seconds=mle, fits=mle / wls, newton_steps=info.newton_steps, iterations=info.iterations)
     assert mle / wls <= 8

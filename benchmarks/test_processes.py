@@ -28,9 +28,8 @@ print(json.dumps([status("VmHWM") - before, items, time.perf_counter() - start])
 """
 
 
-def test_start_up(timed, report):
-    ours = timed(partial(python, "-c", SMALL_FIT), 5)
-    imports = best_time(partial(python, "-c", "import numba, pyamg"), 5)
+def test_start_up(in_turns, report):
+    ours, imports = in_turns(partial(python, "-c", SMALL_FIT), partial(python, "-c", "import numba, pyamg"), 10)
     report(seconds=ours, imports=imports, ratio=ours / imports)
     assert ours / imports <= 2
 
@@ -43,10 +42,9 @@ def test_first_ever_fit(tmp_path, monkeypatch, report):
     assert not list((tmp_path / "small_fit").rglob("multigrid*"))
 
 
-def test_command_line_on_tennis(data_folder, timed, report):
+def test_command_line_on_tennis(data_folder, in_turns, report):
     path = data_folder / "tennis_atp.csv.gz"
-    ours = timed(partial(python, "-m", "fastbtl", "fit", path), 5)
-    bare = best_time(partial(python, "-c", BARE_FIT, path), 5)
+    ours, bare = in_turns(partial(python, "-m", "fastbtl", "fit", path), partial(python, "-c", BARE_FIT, path))
     report(seconds=ours, bare=bare, ratio=ours / bare)
     assert ours / bare <= 1.5
 

@@ -12,10 +12,11 @@ from fastbtl.simulate import FAMILIES, play
 from tests.composed import composed
 
 
-def race(played, method, timed, report):
+def race(played, method, in_turns, report):
     job = partial(fastbtl.fit, *played.counts, method=method)
     result, exact = job(), peers.fit("approx-chol", played, method, rtol=1e-11)
-    seconds, (peer_seconds, peer) = timed(job, 5), peers.fastest(played, method)
+    peer = peers.fastest(played, method)
+    seconds, peer_seconds = in_turns(job, partial(peers.fit, peer, played, method))
     laplacian, rhs = peers.assemble(played, method)
     report(
         seconds=seconds,
@@ -31,31 +32,31 @@ def race(played, method, timed, report):
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize(("method", "wanted"), [("lsq", 2), ("wls", 1.5)])
-def test_race(family, method, wanted, timed, report):
-    assert race(problem(family, MILLION, method), method, timed, report) >= wanted
+def test_race(family, method, wanted, in_turns, report):
+    assert race(problem(family, MILLION, method), method, in_turns, report) >= wanted
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_race_on_composed_graphs(seed, timed, report):
+def test_race_on_composed_graphs(seed, in_turns, report):
     a, b, _ = composed(200_000, seed)
     a, b = np.unique(np.sort([a, b], axis=0), axis=1)
     rng = np.random.default_rng(seed)
     rows = rng.permutation(len(a))
-    assert race(play(a[rows], b[rows], rng.uniform(0, np.log(10), b.max() + 1)), "lsq", timed, report) >= 1
+    assert race(play(a[rows], b[rows], rng.uniform(0, np.log(10), b.max() + 1)), "lsq", in_turns, report) >= 1
 
 
-def test_two_threads(timed, report):
+def test_two_threads(in_turns, report):
     job = partial(fastbtl.fit, *problem("random", 10 * MILLION).counts)
-    two, one = timed(partial(job, threads=2), 5), best_time(partial(job, threads=1), 5)
+    two, one = in_turns(partial(job, threads=2), partial(job, threads=1))
     report(one=one, two=two, speedup=one / two)
     assert one / two >= 1.4
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_sixteen_right_hand_sides(family, timed, report):
+def test_sixteen_right_hand_sides(family, in_turns, report):
     played = problem(family)
     solver = fastbtl.LaplacianSolver.from_edges(played.a, played.b)
     rhs = np.random.default_rng(0).standard_normal((len(played.scores), 16))
-    block, single = timed(partial(solver.solve, rhs)), best_time(partial(solver.solve, rhs[:, 0].copy()))
+    block, single = in_turns(partial(solver.solve, rhs), partial(solver.solve, rhs[:, 0].copy()))
     report(single=single, solves=block / single)
     assert block / single <= 6

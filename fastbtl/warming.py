@@ -24,6 +24,7 @@ def warm_up() -> None:
         wins = rng.integers(1, 9, (2, len(a)))
         for method in ("lsq", "mle", "asr"):
             fit(a * 10**9, b * 10**9, *wins, method=method, preconditioner="amg")
+    fit(*simulate.comparisons("power_law", 4000).counts)
     fit([0, 2], [2, 3], [2, 2], [1, 1], items=range(5))
     fit(Choices.from_rankings([[0, 1, 2], [2, 1, 0]]), method="mle")
     a, b = simulate.lattice(3100)

@@ -23,14 +23,19 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {
 
 def _compile(function: Function, **options: Any) -> Function:
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS | options)(function))
     except RuntimeError:  # no writable cache folder
-        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+        return cast(Function, numba.njit(**_OPTIONS | options)(function))
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, without reference counts. Callers allocate, since NumPy gets huge pages."""
     return _compile(function, _nrt=False)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, so that they vectorise. The order is fixed when it is compiled."""
+    return _compile(function, _nrt=False, fastmath={"contract", "reassoc"})
 
 
 def allocating_kernel(function: Function) -> Function:

@@ -16,6 +16,7 @@ from numba.extending import intrinsic, models, overload, register_model
 
 from fastbtl.compute.jit import Array
 
+_LINE = 64  # bytes
 WIDTH = 16  # single-precision numbers in a cache line
 _FEWEST_IN_BLOCK = 4  # fewer columns are faster one at a time
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -111,17 +112,33 @@ def numbers(typing: Any, row: Any) -> Any:
 
 @intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
-    """Start fetching row `index` of any contiguous array into the cache. Any index is safe."""
+    """Start fetching the start of row `index` of any contiguous array into the cache. Any index is safe."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         view = context.make_array(array)(context, builder, arguments[0])
         row = context.cast(builder, arguments[1], index, types.intp)
         address = cgutils.pointer_add(builder, view.data, builder.mul(row, builder.extract_value(view.strides, 0)))
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), _INT32(0), _INT32(3), _INT32(1)])
+        _prefetch_line(builder, address)
 
     return types.void(array, index), generate
+
+
+@intrinsic
+def prefetch_row(typing: Any, array: Any, index: Any) -> Any:
+    """Start fetching all that `load` will read. Any index is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _row_pointer(context, builder, signature, arguments)
+        for offset in range(0, array.dtype.bitwidth // 8 * (WIDTH if array.ndim == 2 else 1), _LINE):
+            _prefetch_line(builder, cgutils.pointer_add(builder, address, offset))
+
+    return types.void(array, index), generate
+
+
+def _prefetch_line(builder: Any, address: Any) -> None:
+    shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+    function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), _INT32(0), _INT32(3), _INT32(1)])
 
 
 @intrinsic
@@ -161,7 +178,7 @@ def zeros(rows: int, like: Array, dtype: Any = np.float64) -> Array:
     if like.ndim == 1:
         return np.zeros(rows, dtype)
     flat = np.zeros((rows + 1) * WIDTH, dtype)
-    skip = -flat.ctypes.data % 64 // flat.itemsize
+    skip = -flat.ctypes.data % _LINE // flat.itemsize
     return flat[skip : skip + rows * WIDTH].reshape(rows, WIDTH)
 
 

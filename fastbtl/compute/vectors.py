@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fastbtl.compute.jit import Array, kernel
-from fastbtl.compute.lanes import WIDTH, as_row, load, numbers, prefetch, store, zero
+from fastbtl.compute.jit import Array, kernel, summing_kernel
+from fastbtl.compute.lanes import WIDTH, as_row, load, numbers, prefetch_row, store, zero
 from fastbtl.compute.threads import Blocks, even_blocks, run, run_sum
 
 AHEAD = 16  # rows to prefetch ahead of a shuffled access
@@ -16,21 +16,17 @@ def row_blocks(x: Array) -> Blocks:
     return even_blocks(len(x), width=1 if x.ndim == 1 else WIDTH)
 
 
-@kernel
-def dot_rows(first: int, stop: int, x: Array, y: Array) -> Any:
-    """x . y over a range, in two chains so that the additions overlap."""
-    even, odd = zero(x), zero(x)
-    for i in range(first, stop - 1, 2):
-        even += load(x, i) * load(y, i)
-        odd += load(x, i + 1) * load(y, i + 1)
-    if (stop - first) % 2:
-        even += load(x, stop - 1) * load(y, stop - 1)
-    return numbers(even + odd)
+@summing_kernel
+def _dot_rows(first: int, stop: int, x: Array, y: Array) -> Any:
+    total = zero(x)
+    for i in range(first, stop):
+        total += load(x, i) * load(y, i)
+    return numbers(total)
 
 
 def dot(x: Array, y: Array) -> Any:
     """x . y for each column."""
-    return run_sum(dot_rows, row_blocks(x), x, y)
+    return run_sum(_dot_rows, row_blocks(x), x, y)
 
 
 def norm(x: Array) -> Any:
@@ -43,11 +39,26 @@ def norm(x: Array) -> Any:
     return scale * np.sqrt(dot(x / scale, x / scale))
 
 
+@summing_kernel
+def _weighted_squares(first: int, stop: int, x: Array, weight: Array, factor: Array) -> Any:
+    total, scale = zero(x), load(factor, 0)
+    for i in range(first, stop):
+        term = weight[np.uint64(i)] * load(x, i) * scale
+        total += term * term
+    return numbers(total)
+
+
+def weighted_norm(x: Array, weight: Array) -> Any:
+    """The norm of each column of diag(weight) x, without forming it."""
+    size = np.maximum(norm(x) * weight.max(), 1e-300)
+    return size * np.sqrt(run_sum(_weighted_squares, row_blocks(x), x, weight, as_row(1 / size)))
+
+
 @kernel
 def _take_rows(first: int, stop: int, source: Array, rows: Array, factor: Array, out: Array) -> None:
     scale = load(factor, 0)
     for i in range(first, stop):
-        prefetch(source, rows[min(i + AHEAD, stop - 1)])
+        prefetch_row(source, rows[min(i + AHEAD, stop - 1)])
         store(out, i, scale * load(source, rows[i]))
 
 
@@ -61,7 +72,7 @@ def take(source: Array, rows: Array, out: Array, factor: Any = 1.0) -> Array:
 def _put_rows(first: int, stop: int, source: Array, rows: Array, factor: Array, out: Array) -> None:
     scale = load(factor, 0)
     for i in range(first, stop):
-        prefetch(out, rows[min(i + AHEAD, stop - 1)])
+        prefetch_row(out, rows[min(i + AHEAD, stop - 1)])
         store(out, rows[i], scale * load(source, i))
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fastbtl.compute.jit import NO_VALUES, Array, kernel
+from fastbtl.compute.jit import NO_VALUES, Array, kernel, summing_kernel
 from fastbtl.compute.lanes import as_row, load, numbers, store, zero, zeros
 from fastbtl.compute.threads import run, run_sum
 from fastbtl.compute.vectors import row_blocks
@@ -42,10 +42,10 @@ class Outcome(NamedTuple):
     reached: bool
 
 
-@kernel
+@summing_kernel
 def _overlaps(first: int, stop: int, z: Array, r: Array, q: Array) -> Any:
     with_r, with_q = zero(z), zero(z)
-    for i in range(first, stop):
+    for i in range(np.uint64(first), np.uint64(stop)):
         with_r += load(z, i) * load(r, i)
         with_q += load(z, i) * load(q, i)
     return numbers(with_r), numbers(with_q)
@@ -55,12 +55,13 @@ def _overlaps(first: int, stop: int, z: Array, r: Array, q: Array) -> Any:
 def _turn(first: int, stop: int, scalars: Array, scaling: Array, z: Array, p: Array, x: Array) -> None:
     """x += step p, left over from the last iteration, then p = scaling z + keep p."""
     step, keep = load(scalars, 0), load(scalars, 1)
-    for i in range(np.uint64(first), np.uint64(stop)):
-        store(x, i, load(x, i) + step * load(p, i))
-        store(p, i, (scaling[i] * load(z, i) if len(scaling) else load(z, i)) + keep * load(p, i))
+    for i in range(first, stop):
+        before, fresh = load(p, i), scaling[np.uint64(i)] * load(z, i) if len(scaling) else load(z, i)
+        store(x, i, load(x, i) + step * before)
+        store(p, i, fresh + keep * before)
 
 
-@kernel
+@summing_kernel
 def _descend(first: int, stop: int, scalars: Array, scaling: Array, q: Array, r: Array) -> Any:
     """r -= step q; returns r . r and, for z = scaling r, z . r and z . q."""
     step, squares, with_r, with_q = load(scalars, 0), zero(r), zero(r), zero(r)

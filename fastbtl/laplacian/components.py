@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fastbtl.compute.jit import Array, kernel
+from fastbtl.compute.jit import Array, kernel, summing_kernel
 from fastbtl.compute.lanes import load, numbers, store, zero, zeros
 from fastbtl.compute.threads import run, run_sum
 from fastbtl.compute.vectors import row_blocks
 
 
-@kernel
+@summing_kernel
 def _total(first: int, stop: int, x: Array) -> Any:
     total = zero(x)
     for i in range(first, stop):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.jit import INDEX, NO_VALUES, Array, inlined, kernel
-from fastbtl.compute.lanes import load, prefetch, store, zero, zeros
+from fastbtl.compute.lanes import load, prefetch_row, store, zero, zeros
 from fastbtl.compute.threads import even_blocks, run_each
 from fastbtl.compute.vectors import AHEAD, add
 
@@ -36,8 +36,8 @@ def _flow(edges: Edges, conductance: Array, drop: Array, x: Array, out: Array, e
 def _add_flows(first: int, stop: int, edges: Edges, conductance: Array, drop: Array, x: Array, out: Array) -> None:
     for e in range(first, stop):
         ahead = edges.b[min(e + AHEAD, stop - 1)]
-        prefetch(out, ahead)
-        prefetch(x, ahead if len(x) else 0)
+        prefetch_row(out, ahead)
+        prefetch_row(x, ahead if len(x) else 0)
         flow = _flow(edges, conductance, drop, x, out, e)
         store(out, edges.a[e], load(out, edges.a[e]) + flow)
         store(out, edges.b[e], load(out, edges.b[e]) - flow)

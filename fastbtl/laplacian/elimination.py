@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.jit import INDEX, NO_VALUES, Array, inlined, kernel
+from fastbtl.compute.jit import INDEX, Array, inlined, kernel
 from fastbtl.compute.lanes import prefetch
 from fastbtl.compute.vectors import AHEAD
-from fastbtl.laplacian.components import Components
 from fastbtl.laplacian.edges import Edges
 from fastbtl.laplacian.factor import Factor
 
@@ -167,18 +166,19 @@ def _fold_conductances(steps: Steps, conductance: Array, shift: Array, factor: F
 
 
 def eliminate(plan: Elimination, conductance: Array, shift: Array) -> tuple[Factor, Array, Array]:
-    """The factor of the planned steps, and the core's conductances and shift."""
+    """The factor of the planned steps, the core's conductances, and every vertex's new shift."""
     count = len(plan.steps.vertex)
     folded, leak = np.zeros(plan.edge_count + 1), shift.copy()
     folded[:-1] = conductance if len(conductance) else 1.0
     start = np.arange(0, 2 * count + 1, 2, dtype=INDEX)
     factor = Factor(plan.steps.vertex, start, plan.steps.neighbour, np.empty(2 * count), np.empty(count))
     _fold_conductances(plan.steps, folded, leak, factor)
-    return factor, folded[plan.kept_edges], leak[plan.kept] if len(leak) else NO_VALUES
+    return factor, folded[plan.kept_edges], leak
 
 
 @kernel
-def _inherit_labels(steps: Steps, label: Array, count: int) -> int:
+def inherit_labels(steps: Steps, label: Array, count: int) -> int:
+    """Extend the core's `count` component labels to the removed vertices; returns the new count."""
     for step in range(len(steps.vertex) - 1, -1, -1):
         if steps.neighbour[2 * step] == steps.vertex[step]:
             label[steps.vertex[step]] = count
@@ -186,10 +186,3 @@ def _inherit_labels(steps: Steps, label: Array, count: int) -> int:
         else:
             label[steps.vertex[step]] = label[steps.neighbour[2 * step]]
     return count
-
-
-def extend_components(plan: Elimination, of_core: Components) -> Components:
-    """The whole graph's components, from those of the core."""
-    label = np.empty(len(plan.kept) + len(plan.steps.vertex), INDEX)
-    label[plan.kept] = of_core.label
-    return Components(label, _inherit_labels(plan.steps, label, of_core.count))

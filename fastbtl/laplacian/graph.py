@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastbtl.compute.jit import NO_VALUES, Array, inlined, kernel
-from fastbtl.compute.lanes import load, numbers, store, successor, zero
+from fastbtl.compute.lanes import load, numbers, prefetch_row, store, successor, zero
 from fastbtl.compute.threads import balanced_blocks, run, run_sum
 from fastbtl.compute.vectors import take
 from fastbtl.laplacian.pattern import Pattern
+
+_ENTRIES_AHEAD = np.uint64(32)
 
 
 class Graph(NamedTuple):
@@ -46,6 +48,29 @@ def total_conductance(graph: Graph, i: int) -> float:
     return total
 
 
+@inlined
+def _neighbour_value(graph: Graph, x: Array, k: np.uint64) -> Array:
+    """x at entry k's neighbour. A block is too wide for the cache, so a later entry's row is fetched meanwhile."""
+    if x.ndim == 2:
+        prefetch_row(x, graph.neighbour[min(k + _ENTRIES_AHEAD, np.uint64(len(graph.neighbour) - 1))])
+    return load(x, graph.neighbour[k])
+
+
+@inlined
+def pull(graph: Graph, x: Array, begin: int, end: int) -> Array:
+    """The sum of conductance times x over a run of entries."""
+    total, k = zero(x), np.uint64(begin)
+    if len(graph.conductance):
+        while k < np.uint64(end):
+            total += graph.conductance[k] * _neighbour_value(graph, x, k)
+            k = successor(k)
+    else:
+        while k < np.uint64(end):
+            total += _neighbour_value(graph, x, k)
+            k = successor(k)
+    return total
+
+
 @kernel
 def _invert_diagonal(first: int, stop: int, graph: Graph, out: Array) -> None:
     for i in range(first, stop):
@@ -54,9 +79,9 @@ def _invert_diagonal(first: int, stop: int, graph: Graph, out: Array) -> None:
 
 
 @kernel
-def _multiply(first: int, stop: int, graph: Graph, x: Array, out: Array) -> Any:
-    """out_i = shift_i x_i + sum_j c_ij (x_i - x_j); differences keep a heavy edge from swamping a light one."""
-    start, neighbour, conductance, shift = graph
+def multiply_rows(first: int, stop: int, graph: Graph, x: Array, out: Array, top: int) -> Any:
+    """out[i - top] = shift_i x_i + sum_j c_ij (x_i - x_j); differences keep a heavy edge from swamping a light one."""
+    start, _, conductance, shift = graph
     energy = zero(x)
     for i in range(np.uint64(first), np.uint64(stop)):
         own = load(x, i)
@@ -64,13 +89,13 @@ def _multiply(first: int, stop: int, graph: Graph, x: Array, out: Array) -> Any:
         k, end = np.uint64(start[i]), np.uint64(start[i + np.uint64(1)])
         if len(conductance):
             while k < end:
-                total += conductance[k] * (own - load(x, neighbour[k]))
+                total += conductance[k] * (own - _neighbour_value(graph, x, k))
                 k = successor(k)
         else:
             while k < end:
-                total += own - load(x, neighbour[k])
+                total += own - _neighbour_value(graph, x, k)
                 k = successor(k)
-        store(out, i, total)
+        store(out, i - np.uint64(top), total)
         energy += own * total
     return numbers(energy)
 
@@ -85,7 +110,7 @@ class Operator:
 
     def multiply(self, x: Array, out: Array) -> Any:
         """out = A x, in O(entries); returns x . A x."""
-        return run_sum(_multiply, self.blocks, self.graph, x, out)
+        return run_sum(multiply_rows, self.blocks, self.graph, x, out, 0)
 
     def inverse_diagonal(self) -> Array:
         """1 / A_ii, or 0 for a vertex with no edges and no shift."""

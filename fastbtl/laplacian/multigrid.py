@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.jit import Array, kernel
+from fastbtl.compute.jit import Array, kernel, summing_kernel
 from fastbtl.compute.lanes import load, ratio, store, zero, zeros
 from fastbtl.compute.threads import run, run_each
 from fastbtl.compute.vectors import row_blocks
@@ -69,7 +69,7 @@ def _collect(part: Array, first: int, stop: int, out: Array) -> None:
         store(part, i, zero(part))
 
 
-@kernel
+@summing_kernel
 def _first_step(z: Array, image: Array, rhs: Array, remainder: Array, memo: Array, fixed: float) -> None:
     """remainder = rhs - step A z for the best step along z, or a `fixed` one. Keeps the step and z'Az in `memo`."""
     energy, gain = zero(z), zero(z)
@@ -83,7 +83,7 @@ def _first_step(z: Array, image: Array, rhs: Array, remainder: Array, memo: Arra
     store(memo, 1, energy)
 
 
-@kernel
+@summing_kernel
 def _second_step(z: Array, image: Array, second: Array, remainder: Array, memo: Array, fixed: float) -> None:
     """Replace z by the best combination of z and `second`, whose energy is in row 2 of `memo`."""
     overlap, gain = zero(z), zero(z)

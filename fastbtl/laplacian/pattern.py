@@ -46,26 +46,37 @@ def count_ends(edges: Edges) -> Array:
 
 
 @kernel
-def _place_ends(first: int, stop: int, edges: Edges, cursor: Array, pattern: Pattern) -> None:
+def _place_ends(first: int, stop: int, edges: Edges, cursor: Array, position: Array, pattern: Pattern) -> None:
     for e in range(first, stop):
-        prefetch(cursor, edges.b[min(e + 2 * AHEAD, stop - 1)])
-        coming = cursor[edges.b[min(e + AHEAD, stop - 1)]]
-        prefetch(pattern.neighbour, coming)
+        far, near = np.uint64(min(e + 2 * AHEAD, stop - 1)), np.uint64(min(e + AHEAD, stop - 1))
+        prefetch(cursor, edges.b[far])
+        prefetch(position, edges.b[far] if len(position) else 0)
+        coming_a, coming_b = cursor[edges.a[near]], cursor[edges.b[near]]
+        prefetch(pattern.neighbour, coming_a)
+        prefetch(pattern.neighbour, coming_b)
         a, b = edges.a[e], edges.b[e]
         at_a, at_b = cursor[a], cursor[b]
         cursor[a], cursor[b] = at_a + 1, at_b + 1
-        pattern.neighbour[at_a], pattern.neighbour[at_b] = b, a
+        pattern.neighbour[at_a], pattern.neighbour[at_b] = (position[b], position[a]) if len(position) else (b, a)
         if len(pattern.edge):
-            prefetch(pattern.edge, coming)
+            prefetch(pattern.edge, coming_a)
+            prefetch(pattern.edge, coming_b)
             pattern.edge[at_a] = pattern.edge[at_b] = e
 
 
-def build_pattern(edges: Edges, counts: Array, *, with_edges: bool) -> Pattern:
-    """Both directions of every edge, by counting sort in O(edges). Uses up `counts`."""
-    entries = 2 * len(edges.a)
+def build_pattern(edges: Edges, counts: Array, order: Array, *, with_edges: bool) -> Pattern:
+    """Both directions of every edge, by counting sort in O(edges). Uses up `counts`.
+
+    Unless `order` is empty, vertex order[i] of the edges becomes vertex i.
+    """
+    entries, position = 2 * len(edges.a), np.empty_like(order)
+    if len(order):
+        position[order] = np.arange(len(order), dtype=INDEX)
+        counts = counts.take(order, axis=1)
     pattern = Pattern(lay_out(counts), np.empty(entries, INDEX), np.empty(entries * with_edges, INDEX))
-    chunks = sorting_chunks(len(edges.a))
-    run_each(_place_ends, [(*chunk, edges, row, pattern) for chunk, row in zip(chunks, counts, strict=True)])
+    cursors, chunks = counts.take(position, axis=1) if len(order) else counts, sorting_chunks(len(edges.a))
+    calls = [(*chunk, edges, cursor, position, pattern) for chunk, cursor in zip(chunks, cursors, strict=True)]
+    run_each(_place_ends, calls)
     return pattern
 
 

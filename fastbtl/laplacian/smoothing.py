@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.jit import INDEX, Array, inlined, kernel
-from fastbtl.compute.lanes import load, store, successor, zero
+from fastbtl.compute.lanes import load, store
 from fastbtl.compute.threads import balanced_blocks, run
-from fastbtl.laplacian.graph import Graph, conductance_at, shift_at, total_conductance
+from fastbtl.laplacian.graph import Graph, conductance_at, pull, shift_at, total_conductance
 
 
 class Split(NamedTuple):
@@ -78,27 +78,12 @@ def _damped(smoother: Smoother, total: Array, x: Array, i: np.uint64) -> Array:
     return total + smoother.damping[i] * load(x, i) if crosses else total
 
 
-@inlined
-def _pull(graph: Graph, x: Array, begin: int, end: int) -> Array:
-    """The sum of conductance times x over a run of entries."""
-    total, k = zero(x), np.uint64(begin)
-    if len(graph.conductance):
-        while k < np.uint64(end):
-            total += graph.conductance[k] * load(x, graph.neighbour[k])
-            k = successor(k)
-    else:
-        while k < np.uint64(end):
-            total += load(x, graph.neighbour[k])
-            k = successor(k)
-    return total
-
-
 @kernel
 def sweep_forward(first: int, stop: int, smoother: Smoother, rhs: Array, x: Array) -> None:
     """One sweep from x = 0, which needs only the earlier half of each row."""
     graph, split, inverse, _ = smoother
     for i in range(np.uint64(first), np.uint64(stop)):
-        store(x, i, inverse[i] * (load(rhs, i) + _pull(graph, x, graph.start[i], split.outside[i])))
+        store(x, i, inverse[i] * (load(rhs, i) + pull(graph, x, graph.start[i], split.outside[i])))
 
 
 @kernel
@@ -107,7 +92,7 @@ def restrict_residual(first: int, stop: int, smoother: Smoother, label: Array, x
     graph, split, _, _ = smoother
     end = graph.start[1:]
     for i in range(np.uint64(first), np.uint64(stop)):
-        left = _damped(smoother, _pull(graph, x, split.outside[i], end[i]), x, np.uint64(i))
+        left = _damped(smoother, pull(graph, x, split.outside[i], end[i]), x, np.uint64(i))
         store(out, label[i], load(out, label[i]) + left)
 
 
@@ -118,5 +103,5 @@ def sweep_backward(first: int, stop: int, smoother: Smoother, rhs: Array, x: Arr
     end = graph.start[1:]
     for back in range(stop - first):
         i = np.uint64(stop - 1 - back)
-        total = _damped(smoother, load(rhs, i) + _pull(graph, x, graph.start[i], split.later[i]), x, i)
-        store(out, i, inverse[i] * (total + _pull(graph, out, split.later[i], end[i])))
+        total = _damped(smoother, load(rhs, i) + pull(graph, x, graph.start[i], split.later[i]), x, i)
+        store(out, i, inverse[i] * (total + pull(graph, out, split.later[i], end[i])))

@@ -8,11 +8,12 @@ import numpy as np
 from fastbtl.compute.jit import Array
 from fastbtl.errors import DataError
 from fastbtl.laplacian.aggregation import Aggregates
-from fastbtl.laplacian.cg import Jacobi, Patience, Preconditioner
+from fastbtl.laplacian.cg import Jacobi, Outcome, Patience, Preconditioner, conjugate_gradients
 from fastbtl.laplacian.direct import SparseDirect, dense_cholesky
 from fastbtl.laplacian.graph import Operator, weigh
 from fastbtl.laplacian.multigrid import Cycle, Hierarchy
 from fastbtl.laplacian.randomized import randomized_cholesky
+from fastbtl.laplacian.reduction import ReducedProblem, Reduction
 from fastbtl.laplacian.topology import DENSE_SIZE, Topology
 
 PRECONDITIONERS = ("auto", "amg", "jacobi", "direct")
@@ -21,6 +22,7 @@ PRECONDITIONERS = ("auto", "amg", "jacobi", "direct")
 PATIENCE = {"jacobi": Patience(5, 3.5), "amg": Patience(12, 6.0)}
 
 _DEEP = 40  # Jacobi needs at least one iteration for each breadth-first level
+_LEAST_REDUCED = 0.2  # share of the vertices whose removal repays a product in two passes
 _DENSE_DIRECT_SIZE = 600
 _WIDEST_DIRECT = 5_000  # a level this wide fills in as a dense block
 
@@ -49,6 +51,7 @@ class Stage(NamedTuple):
     operator: Operator
     vertices: Array
     setup: Hierarchy | Preconditioner
+    reduction: Reduction | None = None
 
     @property
     def aggregates(self) -> list[Aggregates]:
@@ -57,21 +60,35 @@ class Stage(NamedTuple):
     def preconditioner(self, like: Array, dtype: Any = np.float64, *, linear: bool = False) -> Preconditioner:
         return Cycle(self.setup, like, dtype, linear=linear) if isinstance(self.setup, Hierarchy) else self.setup
 
+    def iterate(self, r: Array, target: Any, max_iter: int, patience: Patience | None, dtype: Any) -> Outcome:
+        """Run CG on the core, leaving the residual in `r`."""
+        # A block is bound by memory, where single precision gains more than the reduction, which needs double.
+        if self.reduction is None or (r.ndim == 2 and dtype == np.float32):
+            return conjugate_gradients(
+                self.operator, self.preconditioner(r, dtype), r, target, max_iter, patience=patience, dtype=dtype
+            )
+        problem, scaling = ReducedProblem(self.reduction, r), Jacobi(self.reduction.inverse_diagonal)
+        outcome = conjugate_gradients(problem, scaling, problem.rhs, target, max_iter, patience=patience)
+        return outcome._replace(x=problem.complete(outcome.x))
+
 
 def build_stage(name: str, topology: Topology, conductance: Array, shift: Array, reused: Sequence[Aggregates]) -> Stage:
-    """Set up one stage for the core's conductances and shift."""
+    """Set up one stage for the core's conductances and every vertex's shift."""
     if name in ("amg", "randomized"):
         pattern, split, vertices = topology.local
-        graph = weigh(pattern, conductance, shift[topology.search.order] if len(shift) else shift)
+        graph = weigh(pattern, conductance, shift[vertices] if len(shift) else shift)
         setup = Hierarchy(graph, split, reused) if name == "amg" else randomized_cholesky(graph)
         return Stage(name, Operator(graph), vertices, setup)
-    operator = Operator(weigh(topology.pattern, conductance, shift))
-    return Stage(name, operator, topology.core_vertices, _one_level(name, operator, topology))
+    vertices = topology.core_vertices
+    operator = Operator(weigh(topology.pattern, conductance, shift[vertices] if len(shift) else shift))
+    if name == "direct":
+        return Stage(name, operator, vertices, _exact_factor(operator, topology))
+    inverse, reducible = operator.inverse_diagonal(), topology.independent > _LEAST_REDUCED * operator.size
+    reduction = Reduction(operator, inverse, topology.independent) if reducible else None
+    return Stage(name, operator, vertices, Jacobi(inverse), reduction)
 
 
-def _one_level(name: str, operator: Operator, topology: Topology) -> Preconditioner:
-    if name == "jacobi":
-        return Jacobi(operator.inverse_diagonal())
+def _exact_factor(operator: Operator, topology: Topology) -> Preconditioner:
     if operator.size <= _DENSE_DIRECT_SIZE:
         return dense_cholesky(operator.graph)
     if topology.search.width > _WIDEST_DIRECT:

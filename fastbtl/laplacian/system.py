@@ -8,10 +8,10 @@ import numpy as np
 
 from fastbtl.compute.jit import NO_VALUES, Array
 from fastbtl.compute.lanes import column_groups, pack, zeros
-from fastbtl.compute.vectors import add, norm, put, take
+from fastbtl.compute.vectors import add, norm, put, take, weighted_norm
 from fastbtl.errors import ConvergenceError
 from fastbtl.laplacian.aggregation import Aggregates
-from fastbtl.laplacian.cg import Outcome, Preconditioner, conjugate_gradients
+from fastbtl.laplacian.cg import Outcome, Preconditioner
 from fastbtl.laplacian.edges import add_net_flow, degrees
 from fastbtl.laplacian.elimination import eliminate
 from fastbtl.laplacian.factor import Factor, push_forward, substitute_back
@@ -93,28 +93,30 @@ class System:
     @property
     def stage(self) -> Stage:
         """The stage in use, built when first needed."""
-        if self._stage is None:
-            self._stage = build_stage(self._stages[0], self.topology, *self._core, self._reused)
-        return self._stage
+        if (stage := self._stage) is None:
+            self._stage = stage = build_stage(self._stages[0], self.topology, *self._core, self._reused)
+        return stage
 
     def reweighted(self, conductance: Array, shift: Array, *, keep_aggregates: bool = True) -> "System":
         """The same graph with other conductances, skipping Jacobi if it has already failed."""
         topology = self.topology if self.topology.weighted else Topology(self.edges)
-        reused = self._stage.aggregates if self._stage and keep_aggregates else ()
+        stage = self._stage
+        reused = stage.aggregates if stage and keep_aggregates else ()
         system = System(topology, conductance, shift, self.preconditioner, reused)
-        if self._stage and self._stage.name in system._stages:
-            system._stages = system._stages[system._stages.index(self._stage.name) :]
+        if stage and stage.name in system._stages:
+            system._stages = system._stages[system._stages.index(stage.name) :]
         return system
 
     def _patience(self, stage: Stage) -> Any:
         return None if stage.name == self._stages[-1] else PATIENCE[stage.name]
 
-    def _move_on(self, stalled: Stage) -> None:
+    def _move_on(self, stalled: str) -> Stage:
         """Stale aggregates get a fresh set-up before multigrid is given up."""
-        stale = stalled.name == "amg" and len(self._reused) > 0
-        self._reused = ()
-        name = self._stages[self._stages.index(stalled.name) + (not stale)]
-        self._stage = build_stage(name, self.topology, *self._core, ())
+        stale = stalled == "amg" and len(self._reused) > 0
+        name = self._stages[self._stages.index(stalled) + (not stale)]
+        self._stage, self._reused = None, ()
+        self._stage = stage = build_stage(name, self.topology, *self._core, ())
+        return stage
 
     def _to_core(self, residual: Array) -> Array:
         if self._factor is not None:
@@ -143,21 +145,17 @@ class System:
             dtype = np.float32 if single else np.float64
             aim = np.maximum(target / size * (caution if stage.name == "jacobi" else 1), _DEEPEST_CUT)
             budget = _default_budget(stage) if max_iter is None else max_iter - iterations
-            preconditioner = stage.preconditioner(r, dtype)
-            step, taken, reached = conjugate_gradients(
-                stage.operator, preconditioner, r, aim, budget, patience=self._patience(stage), dtype=dtype
-            )
+            step, taken, reached = stage.iterate(r, aim, budget, self._patience(stage), dtype)
             iterations += taken
             if earlier is not None:
                 add(step, earlier)
             put(step, stage.vertices, x, size)
             if reached or iterations == max_iter or self._patience(stage) is None:
                 return Outcome(self._from_core(x), iterations, reached)
-            stalled = stage
-            self._move_on(stalled)
-            stage = self.stage
-            order = self.topology.search.order
-            r, earlier = (r[order], step[order]) if stalled.name == "jacobi" else (r, step)
+            stalled, order = stage.name, self.topology.search.order
+            r, earlier = (r[order], step[order]) if stalled == "jacobi" else (r, step)
+            del stage  # its memory is free for the next
+            stage = self._move_on(stalled)
 
     def settle(self) -> None:
         """Move to the stage that this graph needs, by a trial solve."""
@@ -188,12 +186,12 @@ class System:
 
     def rounding_floor(self, x: Array, rhs: Array | None = None, flow: Array = NO_VALUES) -> Any:
         """The residual that rounding alone can leave: a few eps times |A||x| + |rhs| + |B'||flow|."""
-        size = 2 * np.abs(x.T * self.diagonal).T
+        size = 2 * weighted_norm(x, self.diagonal)
         if rhs is not None:
-            size += np.abs(rhs)
+            size += norm(rhs)
         if len(flow):
-            size += degrees(self.edges, np.abs(flow))
-        return 2 * EPSILON * norm(np.ascontiguousarray(size))
+            size += norm(degrees(self.edges, np.abs(flow)))
+        return 2 * EPSILON * size
 
     @property
     def caution(self) -> float:
