@@ -9,17 +9,26 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 
+import numpy as np
 import psutil
 
 from fastbtl import simulate
+from tests.composed import composed
 
 MILLION = 10**6
 
 
 @lru_cache(maxsize=1)
 def problem(family: str, pairs: int = MILLION, method: str = "lsq") -> simulate.Simulation:
-    """20 games a pair for lsq, and 1 to 10,000 for the methods that weight them."""
-    return simulate.comparisons(family, pairs, games=20 if method == "lsq" else (1, 10_000))
+    """20 games a pair for lsq, and 1 to 10,000 for the methods that weight them.
+
+    Besides the named families, "composed3" is the randomly composed graph with seed 3.
+    """
+    if family in simulate.FAMILIES:
+        return simulate.comparisons(family, pairs, games=20 if method == "lsq" else (1, 10_000))
+    rng = np.random.default_rng(seed := int(family.removeprefix("composed")))
+    a, b = rng.permutation(np.unique(np.sort(composed(pairs // 5, seed)[:2], axis=0), axis=1), axis=1).copy()
+    return simulate.play(a, b, rng.uniform(0, np.log(10), b.max() + 1), seed=rng)
 
 
 def best_time(job: Callable[[], object], rounds: int = 3) -> float:

@@ -8,8 +8,7 @@ import pytest
 import fastbtl
 from benchmarks import peers
 from benchmarks.measure import MILLION, best_time, problem
-from fastbtl.simulate import FAMILIES, play
-from tests.composed import composed
+from fastbtl.simulate import FAMILIES
 
 
 def race(played, method, in_turns, report):
@@ -38,11 +37,7 @@ def test_race(family, method, wanted, in_turns, report):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_race_on_composed_graphs(seed, in_turns, report):
-    a, b, _ = composed(200_000, seed)
-    a, b = np.unique(np.sort([a, b], axis=0), axis=1)
-    rng = np.random.default_rng(seed)
-    rows = rng.permutation(len(a))
-    assert race(play(a[rows], b[rows], rng.uniform(0, np.log(10), b.max() + 1)), "lsq", in_turns, report) >= 1
+    assert race(problem(f"composed{seed}"), "lsq", in_turns, report) >= 1
 
 
 def test_two_threads(in_turns, report):

@@ -13,7 +13,7 @@ from distributed import Client
 
 from fastbtl.api import is_paths
 from fastbtl.data.tables.delimited import Sheet, locate_header, read_delimited
-from fastbtl.data.tables.files import as_paths, decode, faults_in, games_in_sheet, read_file
+from fastbtl.data.tables.files import as_paths, as_utf8, faults_in, games_in_sheet, read_file
 from fastbtl.data.tables.frames import Games, games_in_frame
 from fastbtl.data.tables.layouts import Layout, resolve
 from fastbtl.errors import DataError
@@ -70,7 +70,7 @@ def _split(path: str, request: Layout) -> list[Reader]:
             return [partial(read_file, path, request)]
         with open(path, "rb") as file:
             top = list(islice(file, _HEAD_LINES))
-        header = b"".join(top[: locate_header(decode(b"".join(top), None), request)[0].last_line])
+        header = b"".join(top[: locate_header(as_utf8(b"".join(top), None), request)[0].last_line])
         starts = range(len(header), size, CSV_BYTES)
         return [partial(_read_csv_bytes, path, request, header, first, first + CSV_BYTES) for first in starts]
 
@@ -90,10 +90,10 @@ def _read_csv_bytes(path: str, request: Layout, header: bytes, first: int, stop:
         begin = first - 1 + len(file.readline())
         block = file.read(stop - begin - 1) + file.readline() if begin < stop else b""
         try:
-            return games_in_sheet(read_delimited(decode(header + block, None), request))
+            return games_in_sheet(read_delimited(as_utf8(header + block, None), request))
         except DataError:
             # Only a fault pays for counting the earlier lines, which its message needs.
             file.seek(len(header))
             sizes = (min(CSV_BYTES, begin - at) for at in range(len(header), begin, CSV_BYTES))
             earlier = sum(file.read(size).count(b"\n") for size in sizes)
-            return games_in_sheet(read_delimited(decode(header + block, None, earlier), request, earlier))
+            return games_in_sheet(read_delimited(as_utf8(header + block, None, earlier), request, earlier))

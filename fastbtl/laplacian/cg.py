@@ -30,10 +30,14 @@ class Jacobi(NamedTuple):
 
 
 class Patience(NamedTuple):
-    """Give up unless the error's energy norm falls by `shrink` in every `steps` iterations."""
+    """Give up when, at the rate of the last `window` iterations, finishing would cost more than another method.
 
-    steps: int
-    shrink: float
+    That method's costs are in these iterations: to set it up, and for each tenfold cut of the residual.
+    """
+
+    window: int
+    set_up: float
+    per_decade: float
 
 
 class Outcome(NamedTuple):
@@ -98,7 +102,7 @@ def conjugate_gradients(
     while True:
         squares, with_r, with_q = run_sum(_descend, blocks, as_row(step), scaling, q, r)
         active = squares > target * target
-        if not active.any() or len(history) >= max_iter or _stalled(history, active, patience):
+        if not active.any() or len(history) >= max_iter or _stalled(history, squares, target, patience):
             break
         if not len(scaling):
             preconditioner.apply(r, z)
@@ -120,7 +124,10 @@ def _quotient(top: Any, bottom: Any, active: Any) -> Any:
     return top * usable / (bottom * usable + ~usable)
 
 
-def _stalled(history: list[Any], active: Any, patience: Patience | None) -> bool:
-    if patience is None or len(history) <= patience.steps:
+def _stalled(energies: list[Any], squares: Any, target: Any, patience: Patience | None) -> bool:
+    if patience is None or len(energies) <= patience.window:
         return False
-    return bool(np.any(active & (history[-1] * patience.shrink**2 > history[-1 - patience.steps])))
+    with np.errstate(all="ignore"):  # columns that are finished
+        gained, to_go = np.log10(energies[-1 - patience.window] / energies[-1]) / 2, np.log10(np.sqrt(squares) / target)
+        slow = patience.window * to_go > gained * (patience.set_up + patience.per_decade * to_go)
+    return bool(np.any(slow & (to_go > 0)))

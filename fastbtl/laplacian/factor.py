@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from fastbtl.compute.jit import Array, kernel
-from fastbtl.compute.lanes import load, store
+from fastbtl.compute.lanes import load, prefetch_row, store
+from fastbtl.compute.vectors import AHEAD
 
 
 class Factor(NamedTuple):
@@ -25,6 +26,7 @@ def push_forward(factor: Factor, x: Array) -> None:
     for step in range(len(factor.vertex)):
         own = load(x, factor.vertex[step])
         for k in range(factor.start[step], factor.start[step + 1]):
+            prefetch_row(x, factor.neighbour[min(k + 2 * AHEAD, len(factor.neighbour) - 1)])
             store(x, factor.neighbour[k], load(x, factor.neighbour[k]) + factor.share[k] * own)
 
 
@@ -34,6 +36,7 @@ def substitute_back(factor: Factor, x: Array) -> None:
     for step in range(len(factor.vertex) - 1, -1, -1):
         total = factor.inverse_pivot[step] * load(x, factor.vertex[step])
         for k in range(factor.start[step], factor.start[step + 1]):
+            prefetch_row(x, factor.neighbour[max(k - 2 * AHEAD, 0)])
             total += factor.share[k] * load(x, factor.neighbour[k])
         store(x, factor.vertex[step], total)
 

@@ -18,8 +18,7 @@ from fastbtl.laplacian.topology import DENSE_SIZE, Topology
 
 PRECONDITIONERS = ("auto", "amg", "jacobi", "direct")
 
-# Set where finishing at the observed rate would cost more than building and running the next stage.
-PATIENCE = {"jacobi": Patience(5, 3.5), "amg": Patience(12, 6.0)}
+PATIENCE = {"jacobi": Patience(5, 40, 4), "amg": Patience(12, 15, 13)}
 
 _DEEP = 40  # Jacobi needs at least one iteration for each breadth-first level
 _LEAST_REDUCED = 0.2  # share of the vertices whose removal repays a product in two passes
@@ -62,8 +61,7 @@ class Stage(NamedTuple):
 
     def iterate(self, r: Array, target: Any, max_iter: int, patience: Patience | None, dtype: Any) -> Outcome:
         """Run CG on the core, leaving the residual in `r`."""
-        # A block is bound by memory, where single precision gains more than the reduction, which needs double.
-        if self.reduction is None or (r.ndim == 2 and dtype == np.float32):
+        if self.reduction is None:
             return conjugate_gradients(
                 self.operator, self.preconditioner(r, dtype), r, target, max_iter, patience=patience, dtype=dtype
             )

@@ -180,7 +180,8 @@ class System:
             out -= (x.T * self.shift).T
         if x is not None or len(drop):
             add_net_flow(out, self.edges, self.conductance, drop, x, exact=self.wide)
-        if rhs is not None:  # removing a mean far larger than the rest leaves a rounding error that CG cannot reduce
+        # Removing a mean far larger than the rest leaves a rounding error that CG cannot reduce.
+        if rhs is not None and (x is None or self.wide):
             self.components.centre(out, self.floating)
         return self.components.centre(out, self.floating)
 

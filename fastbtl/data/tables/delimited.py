@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -46,8 +45,8 @@ class Header(NamedTuple):
     last_line: int
 
 
-def _possible_headers(text: str) -> list[Header]:
-    lines = [match[0] for match in islice(re.finditer(".*\n", text), 2 * HEADER_SEARCH)]
+def _possible_headers(text: bytes) -> list[Header]:
+    lines = [line.decode() for line in islice(io.BytesIO(text), 2 * HEADER_SEARCH)]
     headers = []
     for first in range(min(len(lines), HEADER_SEARCH)):
         for separator in _SEPARATORS:
@@ -59,22 +58,21 @@ def _possible_headers(text: str) -> list[Header]:
     return headers
 
 
-def locate_header(text: str, request: Layout) -> tuple[Header, Layout]:
+def locate_header(text: bytes, request: Layout) -> tuple[Header, Layout]:
     headers = _possible_headers(text)
     position, layout = find_header((header.names for header in headers), request)
     return headers[position], layout
 
 
-def read_delimited(text: str, request: Layout, lines_left_out: int = 0) -> Sheet:
-    """`text` has Unix line ends. Where it is the header and a later part of a file, messages allow for the gap."""
-    if text[-1:] != "\n" or text[-2:] == "\n\n":
-        text = text.rstrip("\n") + "\n"
+def read_delimited(text: bytes, request: Layout, lines_left_out: int = 0) -> Sheet:
+    """`text` comes from `as_utf8`. Where it is the header and a later part of a file, messages allow for the gap."""
+    if text[-1:] != b"\n" or text[-2:] == b"\n\n":
+        text = text.rstrip(b"\n") + b"\n"
     header, layout = locate_header(text, request)
-    body = text.split("\n", header.last_line)[-1]
+    data, lines = text.split(b"\n", header.last_line)[-1], None
     names, separator, last_line = header = header._replace(last_line=header.last_line + lines_left_out)
-    data, lines = body.encode(), None
     if not _is_regular(data, header):
-        data, lines = _regularise(body, header)
+        data, lines = _regularise(data.decode(), header)
 
     def place(row: int) -> str:
         return f"line {last_line + (_record_lines(data) if lines is None else lines)[row]}"

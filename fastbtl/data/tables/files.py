@@ -1,7 +1,6 @@
 """Open files of any supported format, and restate faults with the file and the line."""
 
 import gzip
-import io
 import os
 import sys
 import zlib
@@ -86,11 +85,11 @@ def games_in_sheet(sheet: Sheet) -> Games:
         raise DataError(f"{sheet.place(error.row)}: {error.cause}") from None
 
 
-def decode(content: bytes, encoding: str | None, lines_left_out: int = 0) -> str:
-    """Text with Unix line ends and no byte-order marks."""
+def as_utf8(content: bytes, encoding: str | None, lines_left_out: int = 0) -> bytes:
+    """Checked UTF-8 with Unix line ends and no byte-order marks. Clean text is not copied."""
     advice = "pass --encoding (encoding= in Python), such as cp1252 or utf-16"
     try:
-        text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8").read()
+        text = content.decode(encoding or "utf-8")
     except LookupError:
         raise DataError(f"unknown encoding {encoding!r}; {advice}") from None
     except UnicodeError as error:
@@ -98,11 +97,13 @@ def decode(content: bytes, encoding: str | None, lines_left_out: int = 0) -> str
         raise DataError(f"line {line}: the text is not {encoding or 'UTF-8'}; {advice}") from None
     if "\0" in text:
         raise DataError(f"this is not {encoding or 'UTF-8'} text, as it holds zero bytes; {advice}")
-    return text.replace("\N{BYTE ORDER MARK}", "")
+    if encoding is None and "\r" not in text and "\N{BYTE ORDER MARK}" not in text:
+        return content
+    return text.replace("\N{BYTE ORDER MARK}", "").replace("\r\n", "\n").replace("\r", "\n").encode()
 
 
 def _read_csv(content: bytes, request: Layout) -> Sheet:
-    return read_delimited(decode(content, request.encoding), request)
+    return read_delimited(as_utf8(content, request.encoding), request)
 
 
 def _select(frame: pl.DataFrame, request: Layout, place: Callable[[int], str]) -> Sheet:
@@ -116,7 +117,7 @@ def _read_parquet(content: bytes, request: Layout) -> Sheet:
 
 
 def _read_json(content: bytes, request: Layout) -> Sheet:
-    data = decode(content, request.encoding).encode()
+    data = as_utf8(content, request.encoding)
     if not data.strip():
         raise DataError("there is no data")
     is_list = data.lstrip().startswith(b"[")
