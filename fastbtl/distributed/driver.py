@@ -16,12 +16,12 @@ from fastbtl.data.tables.pooling import warn_of_lookalikes, warn_of_skipped
 from fastbtl.distributed.cluster import Rounds
 from fastbtl.distributed.existence import find_extremes
 from fastbtl.distributed.objective import estimate_on_workers
-from fastbtl.distributed.shards import shuffle, survey
+from fastbtl.distributed.shards import coalesce, joined, shuffle, survey
 from fastbtl.distributed.sources import readers
 from fastbtl.errors import DataError, require_count, require_within
 from fastbtl.estimators.existence import prior_for
 from fastbtl.estimators.least_squares import warn_if_compressed
-from fastbtl.laplacian.edges import MAX_VERTICES, Edges
+from fastbtl.laplacian.edges import MAX_VERTICES
 from fastbtl.methods import METHODS, warn_of_unequal_weights
 from fastbtl.progress import Stopwatch
 from fastbtl.result import Result, build_result
@@ -80,6 +80,7 @@ def fit_on(
         if pairs <= max_local_pairs:
             estimate, model = METHODS[method](_gathered(client, shards, items), settings, prior == "auto")
             return build_result(items, method, model.prior, estimate, model, [], stopwatch.finish(), rounds.count + 1)
+        shards = coalesce(client, shards, pairs)
         if method != "mle":
             warn_if_compressed(one_sided, pairs)
         elif not settings.prior:
@@ -94,8 +95,5 @@ def _count_pairs(pairs: Pairs) -> Array:
 
 
 def _gathered(client: Client, shards: list[Future], items: Array) -> Comparisons:
-    parts = client.gather(shards)
-    a, b = (np.concatenate([part.edges[end] for part in parts]) for end in (0, 1))
-    counts = Counts(*(np.concatenate([getattr(part, name) for part in parts]) for name in Counts._fields))
-    del parts
-    return Comparisons._build(items, Edges(a, b, len(items)), counts, None)
+    pairs = joined(*client.gather(shards))
+    return Comparisons._build(items, pairs.edges, Counts(pairs.wins_a, pairs.wins_b, pairs.draw_mass), None)

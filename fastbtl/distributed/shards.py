@@ -6,7 +6,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask import delayed
-from distributed import Future
+from distributed import Client, Future
 
 from fastbtl.compute.jit import INDEX, NO_VALUES, Array, read_only
 from fastbtl.data.labels import Index, encode, length, objects
@@ -17,7 +17,8 @@ from fastbtl.distributed.sources import Reader
 from fastbtl.errors import DataError
 from fastbtl.laplacian.edges import Edges
 
-SHARD_ROWS = 4_000_000
+SHARD_ROWS = 2_000_000
+_LARGEST_SHARD = 4_000_000  # pairs
 _TALLY = ("wins_a", "wins_b", "draw_mass")
 
 
@@ -122,3 +123,17 @@ def shuffle(rounds: Rounds, readers: list[Any], found: Survey) -> list[Future]:
     with client.as_current():
         shuffled = rows.shuffle(["a", "b"], npartitions=count, ignore_index=True, shuffle_method="p2p").to_delayed()
     return client.compute([delayed(_merged_shard)(part, n) for part in shuffled])
+
+
+def joined(*shards: Pairs) -> Pairs:
+    a, b = (np.concatenate([shard.edges[end] for shard in shards]) for end in (0, 1))
+    return Pairs(Edges(a, b, shards[0].edges.n), np.concatenate([shard.tally for shard in shards]))
+
+
+def coalesce(client: Client, shards: list[Future], pairs: int) -> list[Future]:
+    """Fewer, larger shards, since in every round each one returns a number for every item."""
+    workers = max(len(client.nthreads()), 1)
+    count = min(len(shards), workers * -(-pairs // (workers * _LARGEST_SHARD)))
+    if count == len(shards):
+        return shards
+    return [client.submit(joined, *shards[first::count], pure=False) for first in range(count)]

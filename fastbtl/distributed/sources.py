@@ -18,8 +18,9 @@ from fastbtl.data.tables.frames import Games, games_in_frame
 from fastbtl.data.tables.layouts import Layout, resolve
 from fastbtl.errors import DataError
 
-PARQUET_ROWS = 4_000_000
-CSV_BYTES = 48 << 20
+# Dask's shuffle holds several copies of a partition; these sizes suit a worker of 2 GB.
+PARQUET_ROWS = 1_000_000
+CSV_BYTES = 32 << 20
 _HEAD_LINES = 100
 _IN_FOLDERS = (".parquet", ".pq", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
 

@@ -155,7 +155,8 @@ def contract(graph: Graph, aggregates: Aggregates) -> Graph:
     calls = [
         (*block, graph, label, members, np.zeros(count + 1), part) for block, part in zip(blocks, parts, strict=True)
     ]
-    used = list(zip(parts, run_each(_contract_rows, calls), strict=True))
-    neighbour = np.concatenate([part.neighbour[:size] for part, size in used])
-    conductance = np.concatenate([part.conductance[:size] for part, size in used])
-    return Graph(np.cumsum(start, dtype=INDEX), neighbour, conductance, shift)
+    (end, *sizes), (_, neighbour, conductance, _) = run_each(_contract_rows, calls), parts[0]
+    for part, size in zip(parts[1:], sizes, strict=True):
+        neighbour[end : end + size], conductance[end : end + size] = part.neighbour[:size], part.conductance[:size]
+        end += size
+    return Graph(np.cumsum(start, dtype=INDEX), neighbour[:end], conductance[:end], shift)
