@@ -8,7 +8,7 @@ import fastbtl
 from fastbtl import simulate
 
 METHODS = ("lsq", "wls", "mle", "rank_centrality", "asr")
-GAMES = (1, 3, 10, 100, (1, 1000))
+GAMES_AND_SPREADS = [(1, 10), (3, 10), (10, 10), (100, 10), ((1, 1000), 10), (1, 1000), (10, 1000), (100, 1000)]
 
 
 def print_row(*cells: object) -> None:
@@ -16,10 +16,10 @@ def print_row(*cells: object) -> None:
 
 
 def errors_and_coverage() -> None:
-    """1,000 items with 20 opponents each, and strengths spread over a factor of 10."""
-    print_row("games a pair", *METHODS)
-    for games in GAMES:
-        seasons = [simulate.comparisons("random", 10_000, games=games, seed=seed) for seed in range(8)]
+    """1,000 items with 20 opponents each."""
+    print_row("games a pair", "spread", *METHODS)
+    for games, spread in GAMES_AND_SPREADS:
+        seasons = [simulate.comparisons("random", 10_000, games=games, spread=spread, seed=seed) for seed in range(8)]
         cells = []
         for method in METHODS:
             fits = [(fastbtl.fit(*season.counts, method=method), season.scores) for season in seasons]
@@ -28,7 +28,7 @@ def errors_and_coverage() -> None:
             if method in METHODS[:3]:
                 errors = np.concatenate([result.stderr() for result, _ in fits])
                 cells[-1] += f" ({np.mean(np.abs(misses) <= 1.96 * errors):.0%})"
-        print_row(games, *cells)
+        print_row(games, spread, *cells)
 
 
 def expected_error(played: simulate.Simulation, a: np.ndarray, b: np.ndarray) -> float:

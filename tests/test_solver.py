@@ -66,6 +66,14 @@ def test_the_reported_residual_is_the_true_one():
     assert 1e-8 < residual <= 1e-5
 
 
+def test_a_graph_too_large_for_the_cache():
+    rng, n = np.random.default_rng(0), 700_000
+    a, b = rng.integers(n, size=(2, 5 * n))
+    conductance, rhs = rng.uniform(1, 2, len(a)), rng.normal(size=n)
+    x = LaplacianSolver.from_edges(a, b, conductance, n=n, shift=1).solve(rhs).x
+    assert_allclose(oracles.laplacian(a, b, conductance, n) @ x + x, rhs, atol=1e-6)
+
+
 def test_a_guess_saves_steps_and_zero_gives_zero():
     a, b, conductance, rhs = problem()
     solver = LaplacianSolver.from_edges(a, b, conductance)

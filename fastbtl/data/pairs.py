@@ -51,7 +51,9 @@ class Counts(NamedTuple):
 def _count_rows(first: int, stop: int, rows: Edges, counts: Counts, per_item: Array) -> tuple[int, bool]:
     """Returns the number of self-comparisons, and whether every count is valid."""
     selves, valid = 0, True
-    for row in range(np.uint64(first), np.uint64(stop)):
+    for row in range(first, stop):
+        ahead = np.uint64(min(row + 2 * AHEAD, stop - 1))
+        prefetch(per_item, min(rows.a[ahead], rows.b[ahead]))
         if len(counts.wins_a):
             won, lost = counts.wins_a[row], counts.wins_b[row]
             valid &= (won >= 0) & (won <= LARGEST) & (lost >= 0) & (lost <= LARGEST)
@@ -88,10 +90,11 @@ def _place_rows(first: int, stop: int, rows: Edges, counts: Counts, cursor: Arra
 def _sum_repeats(first: int, stop: int, start: Array, pairs: Pairs, latest: Array) -> int:
     """Pack the items' distinct pairs to the front of their range; returns where they end. `latest` holds slot + 1."""
     (lower, higher, _), tally = pairs
-    end = np.uint64(start[first])
+    end, last = np.uint64(start[first]), np.uint64(start[stop] - 1)
     for item in range(first, stop):
         begin = end
         for k in range(np.uint64(start[item]), np.uint64(start[item + 1])):
+            prefetch(latest, higher[min(k + np.uint64(AHEAD), last)])
             other = higher[k]
             if latest[other] > begin:
                 for column in range(tally.shape[1]):
@@ -124,7 +127,17 @@ def merge(rows: Edges, counts: Counts) -> tuple[Pairs, int]:
     pairs, blocks = Pairs(Edges(lower, higher, n), tally), balanced_blocks(start, most=min(team_size(), 8))
     ends = run_each(_sum_repeats, [(*block, start, pairs, np.zeros(n, INDEX)) for block in blocks])
     kept = [slice(int(start[first]), end) for (first, _), end in zip(blocks, ends, strict=True)]
-    if sum(part.stop - part.start for part in kept) < m:
-        a, b, sums = (np.concatenate([array[part] for part in kept]) for array in (lower, higher, tally))
-        pairs = Pairs(Edges(a, b, n), sums)
-    return pairs, sum(selves)
+    a, b, sums = (_close_gaps(array, kept) for array in (lower, higher, tally))
+    return Pairs(Edges(a, b, n), sums), sum(selves)
+
+
+def _close_gaps(array: Array, parts: list[slice]) -> Array:
+    """The parts, joined: in place, unless a copy would let much memory go."""
+    if 8 * sum(part.stop - part.start for part in parts) < 7 * len(array):
+        return np.concatenate([array[part] for part in parts])
+    flat, end = array.reshape(-1), 0
+    for part in parts:
+        rows = array[part].reshape(-1)
+        flat[end : end + len(rows)] = rows
+        end += len(rows)
+    return flat[:end].reshape(-1, *array.shape[1:])

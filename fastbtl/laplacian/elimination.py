@@ -154,6 +154,9 @@ def plan_elimination(edges: Edges) -> Elimination:
 def _fold_conductances(steps: Steps, conductance: Array, shift: Array, factor: Factor) -> None:
     """Two edges in series become c1 c2 / pivot. Nothing is subtracted, so any spread of conductances is safe."""
     for step in range(len(steps.vertex)):
+        ahead = 2 * min(step + AHEAD, len(steps.vertex) - 1)
+        prefetch(conductance, steps.edge[ahead])
+        prefetch(conductance, steps.edge[ahead + 1])
         one, two = conductance[steps.edge[2 * step]], conductance[steps.edge[2 * step + 1]]
         leak = shift[steps.vertex[step]] if len(shift) else 0.0
         inverse = 1 / (one + two + leak) if one + two + leak > 0 else 0.0

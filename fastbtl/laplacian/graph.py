@@ -11,6 +11,7 @@ from fastbtl.compute.vectors import take
 from fastbtl.laplacian.pattern import Pattern
 
 _ENTRIES_AHEAD = np.uint64(32)
+_CACHED_VERTICES = 600_000
 
 
 class Graph(NamedTuple):
@@ -29,7 +30,7 @@ def weigh(pattern: Pattern, conductance: Array, shift: Array) -> Graph:
 
 
 @inlined
-def conductance_at(graph: Graph, k: int) -> float:
+def conductance_at(graph: Graph, k: int | np.uint64) -> float:
     return graph.conductance[k] if len(graph.conductance) else 1.0
 
 
@@ -81,13 +82,18 @@ def _invert_diagonal(first: int, stop: int, graph: Graph, out: Array) -> None:
 @kernel
 def multiply_rows(first: int, stop: int, graph: Graph, x: Array, out: Array, top: int) -> Any:
     """out[i - top] = shift_i x_i + sum_j c_ij (x_i - x_j); differences keep a heavy edge from swamping a light one."""
-    start, _, conductance, shift = graph
-    energy = zero(x)
+    start, neighbour, conductance, shift = graph
+    energy, uncached = zero(x), x.ndim == 1 and len(x) > _CACHED_VERTICES
     for i in range(np.uint64(first), np.uint64(stop)):
         own = load(x, i)
         total = own * shift[i] if len(shift) else zero(x)
         k, end = np.uint64(start[i]), np.uint64(start[i + np.uint64(1)])
-        if len(conductance):
+        if uncached:
+            while k < end:
+                prefetch_row(x, neighbour[min(k + _ENTRIES_AHEAD + _ENTRIES_AHEAD, np.uint64(len(neighbour) - 1))])
+                total += conductance_at(graph, k) * (own - load(x, neighbour[k]))
+                k = successor(k)
+        elif len(conductance):
             while k < end:
                 total += conductance[k] * (own - _neighbour_value(graph, x, k))
                 k = successor(k)
