@@ -74,6 +74,11 @@ def test_ids_are_preferred_to_names_and_categories_are_labels():
     assert_same(pl.DataFrame(GAMES).cast(pl.Categorical))
 
 
+def test_sides_that_do_not_name_a_winner_get_a_warning():
+    with pytest.warns(DataWarning, match="'home' is taken to have won"):
+        fit(pl.DataFrame({"home": A, "away": B}), a="home", b="away")
+
+
 def test_naming_the_away_team_first_keeps_the_winner():
     assert_same(pl.DataFrame(GAMES), a="away", b="home", outcome="result")
 

@@ -197,7 +197,7 @@ class Comparisons:
         from fastbtl.data.tables import pooling
 
         games = pooling.pool(tables)
-        pooling.warn_of_skipped(games.skipped)
+        pooling.warn_of_missing_results([table.layout for table in tables], games.skipped)
         with using_threads():
             labels, rows = _encode_sides(games.a, games.b, None)
             pooling.warn_of_lookalikes(labels)

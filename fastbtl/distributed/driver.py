@@ -12,7 +12,7 @@ from fastbtl.compute.threads import using_threads
 from fastbtl.data.comparisons import Comparisons, report_pairs
 from fastbtl.data.pairs import Counts, Pairs
 from fastbtl.data.tables.layouts import requested
-from fastbtl.data.tables.pooling import warn_of_lookalikes, warn_of_skipped
+from fastbtl.data.tables.pooling import warn_of_lookalikes, warn_of_missing_results
 from fastbtl.distributed.cluster import Rounds
 from fastbtl.distributed.existence import find_extremes
 from fastbtl.distributed.objective import estimate_on_workers
@@ -60,8 +60,8 @@ def fit_on(
     found = survey(rounds, partitions)
     items, n = found.items, len(found.items)
     for layout in found.layouts:
-        tell_layout(layout)
-    warn_of_skipped(found.skipped)
+        tell_layout(layout.describe())
+    warn_of_missing_results(found.layouts, found.skipped)
     if not n:
         raise DataError("there are no games")
     require_within(MAX_VERTICES, n, "items")

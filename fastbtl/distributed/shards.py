@@ -11,6 +11,7 @@ from distributed import Client, Future
 from fastbtl.compute.jit import INDEX, NO_VALUES, Array, read_only
 from fastbtl.data.labels import Index, encode, length, objects
 from fastbtl.data.pairs import Counts, Pairs, merge
+from fastbtl.data.tables.layouts import Layout
 from fastbtl.data.tables.pooling import pool
 from fastbtl.distributed.cluster import Rounds
 from fastbtl.distributed.sources import Reader
@@ -32,7 +33,7 @@ class Survey(NamedTuple):
     weight_range: Array
     day_range: Array
     has_draws: bool
-    layouts: tuple[str, ...]
+    layouts: tuple[Layout, ...]
 
 
 def _extent(*values: Array) -> Array:
@@ -50,7 +51,7 @@ def _survey(read: Reader) -> Survey | DataError:
     weights = games.weights[games.weights > 0]
     played = (games.counts.wins_a + games.counts.wins_b > 0) if len(games.counts.wins_a) else True
     selves = np.count_nonzero((a == b) & played & (games.weights > 0 if len(games.weights) else True))
-    ranges, layouts = (_extent(weights), _extent(games.days)), (games.layout.describe(),)
+    ranges, layouts = (_extent(weights), _extent(games.days)), (games.layout,)
     return Survey(
         items, length(games.a), int(selves), games.skipped, *ranges, bool(games.counts.draw_mass.any()), layouts
     )

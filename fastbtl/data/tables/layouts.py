@@ -83,6 +83,12 @@ class Layout(NamedTuple):
         """Whether a is what the table calls its second side, such as the away team."""
         return (key(self.b), key(self.a)) in _CONTESTANTS
 
+    @property
+    def lacks_result(self) -> bool:
+        """Whether a is taken to have won although the columns' names, such as home and away, suggest otherwise."""
+        sides = key(self.a), key(self.b)
+        return not self.has_result and sides != ("a", "b") and (sides in _CONTESTANTS or self.is_reversed)
+
     def describe(self) -> str:
         used = ", ".join(f"{part}={'+'.join(map(printable, names))}" for part, names in self.parts.items())
         return used if self.has_result else f"{used} (a won)"

@@ -11,6 +11,7 @@ from fastbtl.data.labels import Coded, Column, length, objects
 from fastbtl.data.numbers import counts_column
 from fastbtl.data.pairs import Counts
 from fastbtl.data.tables.frames import Games
+from fastbtl.data.tables.layouts import Layout
 from fastbtl.errors import warn
 
 _MOST_HALVINGS = 300  # an old game keeps a tiny weight, so that its items keep their place in the graph
@@ -62,9 +63,11 @@ def _join_codes(columns: list[Coded]) -> Array:
     return np.concatenate([column.codes + offset for column, offset in zip(columns, offsets, strict=False)])
 
 
-def warn_of_skipped(count: int) -> None:
-    if count:
-        warn(f"skipped {count:,} row{'s' * (count > 1)} with no result yet")
+def warn_of_missing_results(layouts: Sequence[Layout], skipped: int) -> None:
+    for name in dict.fromkeys(layout.a for layout in layouts if layout.lacks_result):
+        warn(f"no result column was named or found, so {name!r} is taken to have won every game")
+    if skipped:
+        warn(f"skipped {skipped:,} row{'s' * (skipped > 1)} with no result yet")
 
 
 def warn_of_lookalikes(items: Array) -> None:
