@@ -100,6 +100,8 @@ def check_options(
     check_preconditioner(preconditioner)
     require_fraction(rtol=rtol)
     require_count(max_iter=max_iter)
+    if preconditioner == "auto" and init is not None and init.info.levels > 1:
+        preconditioner = "amg"  # Jacobi would stall again
     return Settings(0.0 if automatic else float(prior), preconditioner, rtol, max_iter, None, stopwatch.begin)
 
 

@@ -24,7 +24,9 @@ def warm_up() -> None:
         wins = rng.integers(1, 9, (2, len(a)))
         for method in ("lsq", "mle", "asr"):
             fit(a * 10**9, b * 10**9, *wins, method=method, preconditioner="amg")
-    fit(*simulate.comparisons("power_law", 4000).counts)
+    a, b = simulate.graph("power_law", 4000)
+    solver = LaplacianSolver.from_edges(a, b, 10 ** rng.uniform(0, 5, len(a)), preconditioner="jacobi")
+    solver.solve(rng.standard_normal((max(a.max(), b.max()) + 1, WIDTH + 1)), rtol=0.1)
     fit([0, 2], [2, 3], [2, 2], [1, 1], items=range(5))
     fit(Choices.from_rankings([[0, 1, 2], [2, 1, 0]]), method="mle")
     a, b = simulate.lattice(3100)

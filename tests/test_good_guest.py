@@ -6,6 +6,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,6 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastbtl
 from fastbtl import LaplacianSolver, fit, simulate
+from fastbtl.compute.threads import run_each, using_threads
 
 
 def python(code, **options):
@@ -57,6 +59,19 @@ def test_one_solver_from_four_threads_at_once():
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fault_on_a_helper_thread_reaches_the_caller():
+    both_started = threading.Barrier(2)
+
+    def job():
+        both_started.wait()
+        if threading.current_thread() is not threading.main_thread():
+            raise MemoryError
+
+    with pytest.raises(MemoryError), using_threads(2):
+        run_each(job, [(), ()])
+    assert "fastbtl" not in [thread.name for thread in threading.enumerate()]
+
+
 def test_fit_fork_fit():
     expected = scores()
     with multiprocessing.get_context("fork").Pool(1) as pool:

@@ -4,7 +4,9 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse.linalg import cg
 
-from fastbtl import ConvergenceError, DataError, LaplacianSolver, simulate
+from fastbtl import ConvergenceError, DataError, LaplacianSolver, fit, simulate
+from fastbtl.laplacian.cuts import least_cut_share
+from fastbtl.laplacian.edges import Edges
 from tests import oracles
 from tests.composed import composed
 
@@ -54,6 +56,41 @@ def test_large_composed_graphs_converge_quickly(seed):
     assert solution.iterations <= 250
     if np.abs(rhs).max() < 2**53:
         assert np.abs(solution.x - (truth - truth.mean())).max() <= 1e-3 * 1000
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_bound_on_cuts_holds_for_every_set(seed):
+    rng, n = np.random.default_rng(seed), 11
+    a, b = np.triu_indices(n, 1)
+    a, b = np.array([a, b], np.uint32)[:, (b == a + 1) | (rng.random(len(a)) < 0.2)].copy()
+    conductance = 10 ** rng.uniform(0, 3, len(a))
+    sets = np.arange(1, 2**n)[:, None] >> np.arange(n) & 1
+    sets = sets[2 * sets.sum(axis=1) <= n]
+    ratios = (sets[:, a] != sets[:, b]) @ conductance / np.sqrt(sets.sum(axis=1) / n)
+    bound = least_cut_share(Edges(a.copy(), b.copy(), n), conductance) * conductance.sum()
+    assert conductance.min() * (1 - 1e-12) <= bound <= ratios.min() * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("heavy", [1e2, 1e4, 9e5])
+@pytest.mark.parametrize("preconditioner", ["auto", "amg", "jacobi"])
+@pytest.mark.parametrize("method", ["wls", "mle"])
+def test_one_light_edge_between_two_heavy_crowds_is_not_overlooked(heavy, preconditioner, method):
+    a, b = simulate.graph("random", 50_000)
+    rng, n = np.random.default_rng(0), max(a.max(), b.max()) + 1
+    games = np.r_[heavy * 10 ** rng.uniform(-2, 0, 2 * len(a)), 1]
+    a, b, noise = np.r_[a, a + n, 0], np.r_[b, b + n, n], rng.normal(0, 0.5, 2 * n)
+    earlier = None
+    for lead in (1, 0.5):  # the second fit starts with nothing wrong but the bridge
+        truth = noise + np.repeat([0, lead], n)
+        wins = games / (1 + np.exp(truth[b] - truth[a]))
+        earlier = fit(a, b, wins, games - wins, method=method, preconditioner=preconditioner, init=earlier)
+        assert_allclose(earlier.scores, truth - truth.mean(), atol=1e-3)
+
+
+def test_a_steep_chain_closed_by_one_upset():
+    """Each link passes on the upset's one win, so that 10-1 acts as 9-2."""
+    result = fit([*range(399), 399], [*range(1, 400), 0], [10] * 399 + [1], [1] * 399 + [0], method="mle")
+    assert_allclose(-np.diff(result.scores), np.log(9 / 2), atol=1e-6)
 
 
 def test_the_reported_residual_is_the_true_one():

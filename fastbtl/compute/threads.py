@@ -4,12 +4,14 @@ Numba's own thread pools are not safe under fork or concurrent calls. Threads he
 """
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from numbers import Integral
-from typing import Any, NamedTuple
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any
 
 import numpy as np
 
@@ -22,9 +24,31 @@ _LEAST_WORK = 100_000  # array entries that repay waking a thread
 _MOST_BLOCKS = 256
 
 
-class _Team(NamedTuple):
-    size: int
-    helpers: ThreadPoolExecutor
+class _Team:
+    """Helper threads, started when first needed. A ThreadPoolExecutor takes half as long again to hand work over."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._helpers: list[Thread] = []
+
+    def _serve(self) -> None:
+        while job := self._jobs.get():
+            job()
+            del job  # and with it the arrays that it holds
+
+    def start(self, job: Callable[[], None], helpers: int) -> None:
+        while len(self._helpers) < helpers:
+            self._helpers.append(Thread(target=self._serve, name="fastbtl", daemon=True))
+            self._helpers[-1].start()
+        for _ in range(helpers):
+            self._jobs.put(job)
+
+    def close(self) -> None:
+        for _ in self._helpers:
+            self._jobs.put(None)
+        for helper in filter(Thread.is_alive, self._helpers):
+            helper.join()
 
 
 _team: ContextVar[_Team | None] = ContextVar("fastbtl_team", default=None)
@@ -45,9 +69,8 @@ def using_threads(threads: int | None = None) -> Iterator[None]:
     if threads is None and _team.get() is not None:
         yield
         return
-    size = thread_count(threads)
-    with ThreadPoolExecutor(max(size - 1, 1), "fastbtl") as helpers:
-        token = _team.set(_Team(size, helpers))
+    with closing(_Team(thread_count(threads))) as team:
+        token = _team.set(team)
         try:
             yield
         finally:
@@ -90,26 +113,37 @@ def run_each(function: Callable[..., Any], calls: Sequence[tuple[Any, ...]], *, 
     team = _team.get()
     if team is None or team.size == 1 or not share or len(calls) == 1:
         return [function(*call) for call in calls]
-    results: list[Any] = [None] * len(calls)
-    waiting = list(range(len(calls)))[::-1]
+    results: dict[int, Any] = {}
+    waiting = deque(range(len(calls)))
+    finished: SimpleQueue[tuple[int, Any]] = SimpleQueue()
 
-    def work() -> None:
-        while True:
+    def assist() -> None:
+        # Working from opposite ends keeps each block in the same core's cache from one pass to the next.
+        for index in _claimed(waiting.pop):
             try:
-                index = waiting.pop()
-            except IndexError:
-                return
-            results[index] = function(*calls[index])
+                finished.put((index, function(*calls[index])))
+            except BaseException as error:
+                finished.put((index, error))
 
-    helpers = [team.helpers.submit(work) for _ in range(min(team.size, len(calls)) - 1)]
+    team.start(assist, min(team.size, len(calls)) - 1)
     try:
-        work()
+        for index in _claimed(waiting.popleft):
+            results[index] = function(*calls[index])
     finally:
         waiting.clear()  # after Ctrl-C, helpers stop at the end of their block
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
-    return results
+    while len(results) < len(calls):
+        index, results[index] = finished.get()
+        if isinstance(results[index], BaseException):
+            raise results[index]
+    return [results[index] for index in range(len(calls))]
+
+
+def _claimed(take: Callable[[], int]) -> Iterator[int]:
+    try:
+        while True:
+            yield take()
+    except IndexError:
+        return
 
 
 def run(function: Callable[..., Any], blocks: Blocks, *arguments: Any) -> list[Any]:

@@ -4,11 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from fastbtl.compute.jit import Array, kernel, summing_kernel
+from fastbtl.compute.jit import Array, inlined, kernel, summing_kernel
 from fastbtl.compute.lanes import WIDTH, as_row, load, numbers, prefetch_row, store, zero
 from fastbtl.compute.threads import Blocks, even_blocks, run, run_sum
 
 AHEAD = 16  # rows to prefetch ahead of a shuffled access
+CACHED = 250_000  # rows of a vector that stay in the cache, where prefetching only costs time
+
+
+@inlined
+def later(row: Any, steps: int, stop: Any) -> np.uint64:
+    """The row to prefetch for."""
+    return min(np.uint64(row) + np.uint64(steps), np.uint64(stop) - np.uint64(1))
 
 
 def row_blocks(x: Array) -> Blocks:
@@ -19,7 +26,7 @@ def row_blocks(x: Array) -> Blocks:
 @summing_kernel
 def _dot_rows(first: int, stop: int, x: Array, y: Array) -> Any:
     total = zero(x)
-    for i in range(first, stop):
+    for i in range(np.uint64(first), np.uint64(stop)):
         total += load(x, i) * load(y, i)
     return numbers(total)
 
@@ -42,8 +49,8 @@ def norm(x: Array) -> Any:
 @summing_kernel
 def _weighted_squares(first: int, stop: int, x: Array, weight: Array, factor: Array) -> Any:
     total, scale = zero(x), load(factor, 0)
-    for i in range(first, stop):
-        term = weight[np.uint64(i)] * load(x, i) * scale
+    for i in range(np.uint64(first), np.uint64(stop)):
+        term = weight[i] * load(x, i) * scale
         total += term * term
     return numbers(total)
 
@@ -57,8 +64,8 @@ def weighted_norm(x: Array, weight: Array) -> Any:
 @kernel
 def _take_rows(first: int, stop: int, source: Array, rows: Array, factor: Array, out: Array) -> None:
     scale = load(factor, 0)
-    for i in range(first, stop):
-        prefetch_row(source, rows[min(i + AHEAD, stop - 1)])
+    for i in range(np.uint64(first), np.uint64(stop)):
+        prefetch_row(source, rows[later(i, AHEAD, stop)])
         store(out, i, scale * load(source, rows[i]))
 
 
@@ -71,8 +78,8 @@ def take(source: Array, rows: Array, out: Array, factor: Any = 1.0) -> Array:
 @kernel
 def _put_rows(first: int, stop: int, source: Array, rows: Array, factor: Array, out: Array) -> None:
     scale = load(factor, 0)
-    for i in range(first, stop):
-        prefetch_row(out, rows[min(i + AHEAD, stop - 1)])
+    for i in range(np.uint64(first), np.uint64(stop)):
+        prefetch_row(out, rows[later(i, AHEAD, stop)])
         store(out, rows[i], scale * load(source, i))
 
 
@@ -83,7 +90,7 @@ def put(source: Array, rows: Array, out: Array, factor: Any) -> None:
 
 @kernel
 def _add_rows(first: int, stop: int, x: Array, y: Array) -> None:
-    for i in range(first, stop):
+    for i in range(np.uint64(first), np.uint64(stop)):
         store(x, i, load(x, i) + load(y, i))
 
 

@@ -8,7 +8,7 @@ from fastbtl.compute.grouping import lay_out, sorting_chunks
 from fastbtl.compute.jit import INDEX, Array, kernel
 from fastbtl.compute.lanes import prefetch
 from fastbtl.compute.threads import balanced_blocks, run_each, team_size
-from fastbtl.compute.vectors import AHEAD
+from fastbtl.compute.vectors import AHEAD, CACHED, later
 from fastbtl.laplacian.adjacency import LARGEST, require_valid
 from fastbtl.laplacian.edges import Edges
 
@@ -48,54 +48,55 @@ class Counts(NamedTuple):
 
 
 @kernel
-def _count_rows(first: int, stop: int, rows: Edges, counts: Counts, per_item: Array) -> tuple[int, bool]:
-    """Returns the number of self-comparisons, and whether every count is valid."""
-    selves, valid = 0, True
-    for row in range(first, stop):
-        ahead = np.uint64(min(row + 2 * AHEAD, stop - 1))
-        prefetch(per_item, min(rows.a[ahead], rows.b[ahead]))
-        if len(counts.wins_a):
-            won, lost = counts.wins_a[row], counts.wins_b[row]
-            valid &= (won >= 0) & (won <= LARGEST) & (lost >= 0) & (lost <= LARGEST)
-            if won + lost == 0:
-                continue
-        if rows.a[row] == rows.b[row]:
-            selves += 1
-        else:
-            per_item[min(rows.a[row], rows.b[row])] += 1
-    return selves, valid
+def _count_rows(first: int, stop: int, rows: Edges, per_item: Array) -> None:
+    for row in range(np.uint64(first), np.uint64(stop)):
+        if len(per_item) > CACHED:
+            far = later(row, 2 * AHEAD, stop)
+            prefetch(per_item, min(rows.a[far], rows.b[far]))
+        per_item[min(rows.a[row], rows.b[row])] += 1
 
 
 @kernel
-def _place_rows(first: int, stop: int, rows: Edges, counts: Counts, cursor: Array, higher: Array, tally: Array) -> None:
-    for row in range(first, stop):
-        far, near = np.uint64(min(row + 2 * AHEAD, stop - 1)), np.uint64(min(row + AHEAD, stop - 1))
-        prefetch(cursor, min(rows.a[far], rows.b[far]))
+def _place_rows(first: int, stop: int, rows: Edges, counts: Counts, cursor: Array, higher: Array, tally: Array) -> bool:
+    """Returns whether every count is valid."""
+    valid = True
+    for row in range(np.uint64(first), np.uint64(stop)):
+        if len(cursor) > CACHED:
+            far = later(row, 2 * AHEAD, stop)
+            prefetch(cursor, min(rows.a[far], rows.b[far]))
+        near = later(row, AHEAD, stop)
         coming = cursor[min(rows.a[near], rows.b[near])]
         prefetch(higher, coming)
         prefetch(tally, coming)
         a, b = rows.a[row], rows.b[row]
         won, lost = (counts.wins_a[row], counts.wins_b[row]) if len(counts.wins_a) else (1.0, 0.0)
-        if a == b or won + lost == 0:
-            continue
+        valid &= (won >= 0) & (lost >= 0) & (max(won, lost) <= LARGEST)
         slot = cursor[min(a, b)]
         cursor[min(a, b)] = slot + 1
         higher[slot] = max(a, b)
-        tally[slot, np.uint32(a > b)], tally[slot, np.uint32(a < b)] = won, lost
+        tally[slot, np.uint32(a > b)], tally[slot, np.uint32(a <= b)] = won, lost
         if len(counts.draw_mass):
             tally[slot, 2] = counts.draw_mass[row]
+    return valid
 
 
 @kernel
-def _sum_repeats(first: int, stop: int, start: Array, pairs: Pairs, latest: Array) -> int:
-    """Pack the items' distinct pairs to the front of their range; returns where they end. `latest` holds slot + 1."""
+def _sum_repeats(first: int, stop: int, start: Array, pairs: Pairs, latest: Array) -> tuple[int, int]:
+    """Pack the items' distinct pairs to the front of their range. Returns their end, and the self-comparisons dropped.
+
+    `latest` holds slot + 1.
+    """
     (lower, higher, _), tally = pairs
-    end, last = np.uint64(start[first]), np.uint64(start[stop] - 1)
+    end, selves = np.uint64(start[first]), 0
     for item in range(first, stop):
         begin = end
         for k in range(np.uint64(start[item]), np.uint64(start[item + 1])):
-            prefetch(latest, higher[min(k + np.uint64(AHEAD), last)])
-            other = higher[k]
+            if len(latest) > CACHED:
+                prefetch(latest, higher[later(k, AHEAD, start[stop])])
+            other, played = higher[k], tally[k, 0] + tally[k, 1] > 0
+            if other == item or not played:
+                selves += played
+                continue
             if latest[other] > begin:
                 for column in range(tally.shape[1]):
                     tally[latest[other] - 1, column] += tally[k, column]
@@ -107,25 +108,24 @@ def _sum_repeats(first: int, stop: int, start: Array, pairs: Pairs, latest: Arra
                     tally[end, column] = tally[k, column]
             end += np.uint64(1)
             latest[other] = end
-    return int(np.int64(end))
+    return int(np.int64(end)), selves
 
 
 def merge(rows: Edges, counts: Counts) -> tuple[Pairs, int]:
     """Distinct pairs with a < b, ordered by a, and the number of self-comparisons dropped. O(rows + items)."""
     n, chunks = rows.n, sorting_chunks(len(rows.a))
     cursors = np.zeros((len(chunks), n), INDEX)
-    calls = [(*chunk, rows, counts, cursor) for chunk, cursor in zip(chunks, cursors, strict=True)]
-    selves, valid = zip(*run_each(_count_rows, calls), strict=True)
-    if not all(valid):
+    run_each(_count_rows, [(*chunk, rows, cursor) for chunk, cursor in zip(chunks, cursors, strict=True)])
+    start, m = lay_out(cursors), len(rows.a)
+    lower, higher, tally = np.empty(m, INDEX), np.empty(m, INDEX), np.empty((m, 3 if len(counts.draw_mass) else 2))
+    calls = [(*chunk, rows, counts, cursor, higher, tally) for chunk, cursor in zip(chunks, cursors, strict=True)]
+    if not all(run_each(_place_rows, calls)):
         require_valid(counts.wins_a, "wins_a")
         require_valid(counts.wins_b, "wins_b")
-    start = lay_out(cursors)
-    m = int(start[-1])
-    lower, higher, tally = np.empty(m, INDEX), np.empty(m, INDEX), np.empty((m, 3 if len(counts.draw_mass) else 2))
-    run_each(_place_rows, [(*call, higher, tally) for call in calls])
 
     pairs, blocks = Pairs(Edges(lower, higher, n), tally), balanced_blocks(start, most=min(team_size(), 8))
-    ends = run_each(_sum_repeats, [(*block, start, pairs, np.zeros(n, INDEX)) for block in blocks])
+    packed = run_each(_sum_repeats, [(*block, start, pairs, np.zeros(n, INDEX)) for block in blocks])
+    ends, selves = zip(*packed, strict=True)
     kept = [slice(int(start[first]), end) for (first, _), end in zip(blocks, ends, strict=True)]
     a, b, sums = (_close_gaps(array, kept) for array in (lower, higher, tally))
     return Pairs(Edges(a, b, n), sums), sum(selves)

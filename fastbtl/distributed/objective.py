@@ -14,7 +14,7 @@ from fastbtl.distributed.stand_in import StandIn, resistance_sketch, stand_in_fo
 from fastbtl.estimators.estimate import Estimate, Settings, uniform_shift
 from fastbtl.estimators.least_squares import equations
 from fastbtl.estimators.likelihoods import PairLikelihood, Terms
-from fastbtl.estimators.newton import Point, minimise
+from fastbtl.estimators.newton import Point, minimise, step_overreach
 from fastbtl.laplacian.cg import Outcome, conjugate_gradients
 from fastbtl.laplacian.edges import add_net_flow, degrees
 from fastbtl.laplacian.system import EPSILON, WIDE_SPREAD, System
@@ -51,6 +51,10 @@ def _sums(pairs: Pairs, theta: Array, method: str) -> _Sums:
 
 def _conductance(pairs: Pairs, theta: Array, method: str) -> Array:
     return _terms(pairs, theta, method).conductance
+
+
+def _overreach(pairs: Pairs, theta: Array, step: Array) -> float:
+    return step_overreach(pairs.edges, theta, step)
 
 
 def _product(pairs: Pairs, conductance: Array, x: Array) -> Array:
@@ -112,6 +116,11 @@ class _Objective:
         budget = _MOST_ITERATIONS if max_iter is None else max_iter
         outcome = conjugate_gradients(self.hessian, self.hessian, point.descent / size, aim, budget)
         return outcome._replace(x=outcome.x * size)
+
+    def overreach(self, theta: Array, step: Array) -> float:
+        if self._method != "mle":
+            return 0.0
+        return self._rounds.reduce(max, self._rounds.map(_overreach, self._shards, shared=(theta, step)))
 
     def rounding_floor(self, point: Point) -> float:
         sums = point.curvature

@@ -9,7 +9,7 @@ from fastbtl.compute.vectors import norm
 from fastbtl.errors import DataError
 from fastbtl.estimators.estimate import Estimate, Settings, uniform_shift
 from fastbtl.estimators.likelihoods import Likelihood, PairLikelihood
-from fastbtl.estimators.newton import Point, minimise
+from fastbtl.estimators.newton import Point, minimise, step_overreach
 from fastbtl.laplacian.bordered import Border
 from fastbtl.laplacian.cg import Outcome
 from fastbtl.laplacian.edges import add_net_flow
@@ -59,6 +59,9 @@ class _Posterior:
             step = border.complete(point.descent, step)
             self._refuse_separation(step)
         return Outcome(step, iterations, reached and (max_iter is None or iterations <= max_iter))
+
+    def overreach(self, theta: Array, step: Array) -> float:
+        return step_overreach(self._likelihood.edges, theta, step)
 
     def rounding_floor(self, point: Point) -> float:
         system = self.hessian()

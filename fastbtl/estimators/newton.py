@@ -4,13 +4,15 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fastbtl.compute.jit import Array
+from fastbtl.compute.jit import Array, kernel
 from fastbtl.compute.vectors import dot, norm
 from fastbtl.errors import ConvergenceError
 from fastbtl.laplacian.cg import Outcome
+from fastbtl.laplacian.edges import Edges
 
 _MOST_STEPS = 300
 _MOST_HALVINGS = 60
+_TRUSTED_CHANGE = 4.0  # of one pair's log-odds
 
 
 class Point(NamedTuple):
@@ -27,6 +29,9 @@ class Objective(Protocol):
 
     def direction(self, point: Point, target: float, goal: float | None, max_iter: int | None) -> Outcome:
         """Solve Hessian x = descent to a residual of `target`. A step that may be the last gets the overall `goal`."""
+
+    def overreach(self, theta: Array, step: Array) -> float:
+        """`step_overreach` over all pairs, or 0 if the loss is quadratic."""
 
     def rounding_floor(self, point: Point) -> float:
         """The gradient norm that rounding alone can leave."""
@@ -68,8 +73,21 @@ def minimise(objective: Objective, size: int, start: Array | None, rtol: float, 
     )
 
 
+@kernel
+def step_overreach(edges: Edges, theta: Array, step: Array) -> float:
+    """The largest change in a pair's gap, relative to the larger of that gap and _TRUSTED_CHANGE."""
+    largest = 0.0
+    for e in range(len(edges.a)):
+        a, b = edges.a[e], edges.b[e]
+        largest = max(largest, abs(step[a] - step[b]) / max(abs(theta[a] - theta[b]), _TRUSTED_CHANGE))
+    return largest
+
+
 def _line_search(objective: Objective, point: Point, step: Array) -> Point:
+    """Beside heavy pairs the loss hardly notices a light one thrown to where it has no curvature, hence the limit."""
     promised, fraction = float(dot(point.descent, step)), 1.0
+    if np.ptp(step) > _TRUSTED_CHANGE:
+        fraction /= max(1.0, objective.overreach(point.theta, step))
     for _ in range(_MOST_HALVINGS):
         trial = objective.at(point.theta + fraction * step)
         if trial.loss <= point.loss * (1 + 1e-11) - 1e-4 * fraction * promised:

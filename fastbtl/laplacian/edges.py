@@ -7,7 +7,7 @@ import numpy as np
 from fastbtl.compute.jit import INDEX, NO_VALUES, Array, inlined, kernel
 from fastbtl.compute.lanes import load, prefetch_row, store, zero, zeros
 from fastbtl.compute.threads import even_blocks, run_each
-from fastbtl.compute.vectors import AHEAD, add
+from fastbtl.compute.vectors import AHEAD, CACHED, add, later
 
 # Twice the edges, and the vertices, must fit the signed 32-bit indices of pyamg and SciPy.
 MAX_VERTICES = 10**9
@@ -23,7 +23,7 @@ class Edges(NamedTuple):
 
 
 @inlined
-def _flow(edges: Edges, conductance: Array, drop: Array, x: Array, out: Array, e: int) -> Array:
+def _flow(edges: Edges, conductance: Array, drop: Array, x: Array, out: Array, e: int | np.uint64) -> Array:
     flow = zero(out)
     if len(x):
         flow = load(x, edges.b[e]) - load(x, edges.a[e])
@@ -32,15 +32,26 @@ def _flow(edges: Edges, conductance: Array, drop: Array, x: Array, out: Array, e
     return flow * conductance[e] if len(conductance) else flow
 
 
-@kernel
-def _add_flows(first: int, stop: int, edges: Edges, conductance: Array, drop: Array, x: Array, out: Array) -> None:
-    for e in range(first, stop):
-        ahead = edges.b[min(e + AHEAD, stop - 1)]
+@inlined
+def _add_flow(edges: Edges, conductance: Array, drop: Array, x: Array, out: Array, e: np.uint64) -> None:
+    if out.size > CACHED:
+        ahead = edges.b[later(e, AHEAD, len(edges.b))]
         prefetch_row(out, ahead)
         prefetch_row(x, ahead if len(x) else 0)
-        flow = _flow(edges, conductance, drop, x, out, e)
-        store(out, edges.a[e], load(out, edges.a[e]) + flow)
-        store(out, edges.b[e], load(out, edges.b[e]) - flow)
+    flow = _flow(edges, conductance, drop, x, out, e)
+    store(out, edges.a[e], load(out, edges.a[e]) + flow)
+    store(out, edges.b[e], load(out, edges.b[e]) - flow)
+
+
+@kernel
+def _add_flows(first: int, stop: int, edges: Edges, conductance: Array, drop: Array, x: Array, out: Array) -> None:
+    """Consecutive edges share an end and wait for each other's sums, so two halves take turns."""
+    half = np.uint64((stop - first) // 2)
+    for e in range(np.uint64(first), np.uint64(first) + half):
+        _add_flow(edges, conductance, drop, x, out, np.uint64(e))
+        _add_flow(edges, conductance, drop, x, out, e + half)
+    if (stop - first) % 2:
+        _add_flow(edges, conductance, drop, x, out, np.uint64(stop - 1))
 
 
 @inlined

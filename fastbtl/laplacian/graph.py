@@ -7,10 +7,11 @@ import numpy as np
 from fastbtl.compute.jit import NO_VALUES, Array, inlined, kernel
 from fastbtl.compute.lanes import load, numbers, prefetch_row, store, successor, zero
 from fastbtl.compute.threads import balanced_blocks, run, run_sum
-from fastbtl.compute.vectors import take
+from fastbtl.compute.vectors import later, take
 from fastbtl.laplacian.pattern import Pattern
 
-_ENTRIES_AHEAD = np.uint64(32)
+_ENTRIES_AHEAD = 32
+_FOUR = np.uint64(4)
 _CACHED_VERTICES = 600_000
 
 
@@ -53,8 +54,14 @@ def total_conductance(graph: Graph, i: int) -> float:
 def _neighbour_value(graph: Graph, x: Array, k: np.uint64) -> Array:
     """x at entry k's neighbour. A block is too wide for the cache, so a later entry's row is fetched meanwhile."""
     if x.ndim == 2:
-        prefetch_row(x, graph.neighbour[min(k + _ENTRIES_AHEAD, np.uint64(len(graph.neighbour) - 1))])
+        prefetch_row(x, graph.neighbour[later(k, _ENTRIES_AHEAD, len(graph.neighbour))])
     return load(x, graph.neighbour[k])
+
+
+@inlined
+def _flow(graph: Graph, own: Array, x: Array, k: np.uint64, offset: int) -> Array:
+    entry = k + np.uint64(offset)
+    return graph.conductance[entry] * (own - _neighbour_value(graph, x, entry))
 
 
 @inlined
@@ -90,14 +97,23 @@ def multiply_rows(first: int, stop: int, graph: Graph, x: Array, out: Array, top
         k, end = np.uint64(start[i]), np.uint64(start[i + np.uint64(1)])
         if uncached:
             while k < end:
-                prefetch_row(x, neighbour[min(k + _ENTRIES_AHEAD + _ENTRIES_AHEAD, np.uint64(len(neighbour) - 1))])
+                prefetch_row(x, neighbour[later(k, 2 * _ENTRIES_AHEAD, len(neighbour))])
                 total += conductance_at(graph, k) * (own - load(x, neighbour[k]))
                 k = successor(k)
         elif len(conductance):
+            while k + _FOUR <= end and x.ndim == 1:  # fewer instructions, and a shorter chain of additions
+                near = _flow(graph, own, x, k, 0) + _flow(graph, own, x, k, 1)
+                total += near + (_flow(graph, own, x, k, 2) + _flow(graph, own, x, k, 3))
+                k = successor(k + np.uint64(3))
             while k < end:
-                total += conductance[k] * (own - _neighbour_value(graph, x, k))
+                total += _flow(graph, own, x, k, 0)
                 k = successor(k)
         else:
+            while k + _FOUR <= end and x.ndim == 1:
+                one, two = load(x, neighbour[k]), load(x, neighbour[k + np.uint64(1)])
+                three, four = load(x, neighbour[k + np.uint64(2)]), load(x, neighbour[k + np.uint64(3)])
+                total += 4 * own - ((one + two) + (three + four))
+                k = successor(k + np.uint64(3))
             while k < end:
                 total += own - _neighbour_value(graph, x, k)
                 k = successor(k)

@@ -8,7 +8,7 @@ from fastbtl.compute.grouping import lay_out, sorting_chunks
 from fastbtl.compute.jit import INDEX, Array, kernel
 from fastbtl.compute.lanes import prefetch
 from fastbtl.compute.threads import balanced_blocks, run, run_each
-from fastbtl.compute.vectors import AHEAD
+from fastbtl.compute.vectors import AHEAD, CACHED, later
 from fastbtl.laplacian.components import Components
 from fastbtl.laplacian.edges import Edges
 
@@ -32,7 +32,7 @@ class Search(NamedTuple):
 
 @kernel
 def _count_ends(first: int, stop: int, edges: Edges, counts: Array) -> None:
-    for e in range(first, stop):
+    for e in range(np.uint64(first), np.uint64(stop)):
         counts[edges.a[e]] += 1
         counts[edges.b[e]] += 1
 
@@ -47,10 +47,12 @@ def count_ends(edges: Edges) -> Array:
 
 @kernel
 def _place_ends(first: int, stop: int, edges: Edges, cursor: Array, position: Array, pattern: Pattern) -> None:
-    for e in range(first, stop):
-        far, near = np.uint64(min(e + 2 * AHEAD, stop - 1)), np.uint64(min(e + AHEAD, stop - 1))
-        prefetch(cursor, edges.b[far])
-        prefetch(position, edges.b[far] if len(position) else 0)
+    for e in range(np.uint64(first), np.uint64(stop)):
+        if len(cursor) > CACHED:
+            far = edges.b[later(e, 2 * AHEAD, stop)]
+            prefetch(cursor, far)
+            prefetch(position, far if len(position) else 0)
+        near = later(e, AHEAD, stop)
         coming_a, coming_b = cursor[edges.a[near]], cursor[edges.b[near]]
         prefetch(pattern.neighbour, coming_a)
         prefetch(pattern.neighbour, coming_b)

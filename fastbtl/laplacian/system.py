@@ -12,6 +12,7 @@ from fastbtl.compute.vectors import add, norm, put, take, weighted_norm
 from fastbtl.errors import ConvergenceError
 from fastbtl.laplacian.aggregation import Aggregates
 from fastbtl.laplacian.cg import Outcome, Preconditioner
+from fastbtl.laplacian.cuts import least_cut_share
 from fastbtl.laplacian.edges import add_net_flow, degrees
 from fastbtl.laplacian.elimination import eliminate
 from fastbtl.laplacian.factor import Factor, push_forward, substitute_back
@@ -22,6 +23,7 @@ EPSILON = float(np.finfo(float).eps)
 WIDE_SPREAD = 1e6  # heaviest over lightest conductance, from which a small residual says little about the error
 _DEEPEST_CUT = 1e-12  # of the residual in one run of CG; below it lies rounding noise
 _WIDE_CUT = 1e-10
+_LEAST_GAIN = 0.01
 _MOST_ROUNDS = 12
 
 
@@ -128,10 +130,13 @@ class System:
             substitute_back(self._factor, x)
         return self.components.centre(x, self.floating)
 
-    def correction(self, residual: Array, target: Any, max_iter: int | None, *, caution: float = 1.0) -> Outcome:
+    def correction(
+        self, residual: Array, target: Any, max_iter: int | None, *, caution: float = 1.0, gain: float = _LEAST_GAIN
+    ) -> Outcome:
         """Solve for a centred `residual`, which is overwritten, until the iteration's own residual is at most `target`.
 
-        Jacobi cannot see a weak cut, behind which a large error leaves a tiny residual, so `caution` lowers its aim.
+        Behind a weak cut a large error leaves a tiny residual. Jacobi cannot see it, and so goes on to `caution` times
+        the target. Other stages shrink it along with the residual, and may stop sooner once they have gained `gain`.
         """
         size = norm(residual)
         size = size + (size == 0)
@@ -143,7 +148,8 @@ class System:
         while True:
             single = self._single and stage.name in PATIENCE and self._patience(stage) is not None
             dtype = np.float32 if single else np.float64
-            aim = np.maximum(target / size * (caution if stage.name == "jacobi" else 1), _DEEPEST_CUT)
+            enough = 0 if stage.name == "jacobi" else np.minimum(target / size, gain * norm(r))
+            aim = np.maximum(np.maximum(caution * target / size, enough), _DEEPEST_CUT)
             budget = _default_budget(stage) if max_iter is None else max_iter - iterations
             step, taken, reached = stage.iterate(r, aim, budget, self._patience(stage), dtype)
             iterations += taken
@@ -194,10 +200,14 @@ class System:
             size += norm(degrees(self.edges, np.abs(flow)))
         return 2 * EPSILON * size
 
-    @property
+    @cached_property
     def caution(self) -> float:
         """Keeps an error hidden behind the weakest cut below about 1e5 rtol."""
-        return min(1.0, 1e5 * self.weakest_cut)
+        share, c = self.weakest_cut, self.conductance
+        # On a sparse graph, a closer bound saves more iterations than it costs.
+        if share < 1e-7 and 0 < len(c) < 50 * self.edges.n and self.stage.name == "jacobi":
+            share = max(share, least_cut_share(self.edges, c))
+        return min(1.0, 1e5 * share)
 
     def solve(
         self,
@@ -210,7 +220,7 @@ class System:
         caution: float | None = None,
     ) -> Solution:
         """Solve for rhs + B'C drop, a vector or one block. Keeping `drop` by edge avoids cancellation at vertices."""
-        caution = self.caution if caution is None else caution
+        caution = 1.0 if self.wide else self.caution if caution is None else caution
         r = self.residual(rhs, drop, None)
         size = norm(r)
         if not np.all(np.isfinite(size)):
@@ -225,7 +235,9 @@ class System:
         for rounds in range(1, _MOST_ROUNDS + 1):
             target = _WIDE_CUT * left if self.wide else 0.9 * rtol * size
             budget = None if max_iter is None else max_iter - iterations
-            step, taken, reached = self.correction(r, target, budget, caution=1.0 if self.wide else caution)
+            step, taken, reached = self.correction(
+                r, target, budget, caution=caution, gain=min(_LEAST_GAIN, 1e3 * rtol)
+            )
             iterations += taken
             if x is None:
                 x = step
