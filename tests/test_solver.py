@@ -43,6 +43,17 @@ def test_composed_graphs_match_extended_precision(seed):
         assert np.abs(x - expected).max() <= 1e-5 * np.abs(expected).max()
 
 
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("preconditioner", ["auto", "amg"])
+def test_a_large_mean_in_the_right_hand_side_is_ignored(seed, preconditioner):
+    a, b, conductance = composed(60, seed, orders=9)
+    rhs = np.random.default_rng(seed).normal(1e4, 1, max(a.max(), b.max()) + 1)
+    expected = oracles.solve_without_subtraction(a, b, conductance, rhs)
+    solver = LaplacianSolver.from_edges(a, b, conductance, preconditioner=preconditioner)
+    assert np.abs(solver.solve(rhs).x - expected).max() <= 1e-5 * np.abs(expected).max()
+    assert not solver.solve(np.full(len(rhs), 0.1)).x.any()
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_large_composed_graphs_converge_quickly(seed):
     a, b, conductance = composed(20_000, seed)

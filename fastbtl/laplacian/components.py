@@ -26,9 +26,9 @@ def _total_by_label(label: Array, x: Array, totals: Array) -> None:
 
 
 @kernel
-def _subtract(first: int, stop: int, label: Array, share: Array, totals: Array, x: Array) -> None:
-    for i in range(first, stop):
-        store(x, i, load(x, i) - share[label[i]] * load(totals, label[i]))
+def _subtract(first: int, stop: int, label: Array, means: Array, x: Array) -> None:
+    for i in range(np.uint64(first), np.uint64(stop)):
+        store(x, i, load(x, i) - load(means, label[i]))
 
 
 class Components:
@@ -50,5 +50,7 @@ class Components:
             totals[0] = run_sum(_total, blocks, x)
         else:
             _total_by_label(self.label, x, totals)
-        run(_subtract, blocks, self.label, which / self.sizes, totals, x)
+        # A true division, so that centring twice leaves exactly nothing of a constant.
+        np.divide(totals.T, np.where(which, self.sizes, np.inf), out=totals.T)
+        run(_subtract, blocks, self.label, totals, x)
         return x

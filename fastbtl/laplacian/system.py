@@ -187,7 +187,7 @@ class System:
         if x is not None or len(drop):
             add_net_flow(out, self.edges, self.conductance, drop, x, exact=self.wide)
         # Removing a mean far larger than the rest leaves a rounding error that CG cannot reduce.
-        if rhs is not None and (x is None or self.wide):
+        if self.wide or (rhs is not None and x is None):
             self.components.centre(out, self.floating)
         return self.components.centre(out, self.floating)
 
@@ -221,6 +221,8 @@ class System:
     ) -> Solution:
         """Solve for rhs + B'C drop, a vector or one block. Keeping `drop` by edge avoids cancellation at vertices."""
         caution = 1.0 if self.wide else self.caution if caution is None else caution
+        if rhs is not None and self.wide:  # a large mean would add fresh rounding noise to every refinement
+            rhs = self.residual(rhs, NO_VALUES, None)
         r = self.residual(rhs, drop, None)
         size = norm(r)
         if not np.all(np.isfinite(size)):
