@@ -5,8 +5,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse.linalg import cg
 
 from fastbtl import ConvergenceError, DataError, LaplacianSolver, fit, simulate
+from fastbtl.compute.jit import INDEX
+from fastbtl.compute.threads import using_threads
+from fastbtl.laplacian.aggregation import Aggregates, contract
 from fastbtl.laplacian.cuts import least_cut_share
 from fastbtl.laplacian.edges import Edges
+from fastbtl.laplacian.graph import Graph
 from tests import oracles
 from tests.composed import composed
 
@@ -96,6 +100,22 @@ def test_one_light_edge_between_two_heavy_crowds_is_not_overlooked(heavy, precon
         wins = games / (1 + np.exp(truth[b] - truth[a]))
         earlier = fit(a, b, wins, games - wins, method=method, preconditioner=preconditioner, init=earlier)
         assert_allclose(earlier.scores, truth - truth.mean(), atol=1e-3)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 4])
+@pytest.mark.parametrize("crowded", [0, 1500, 2999])
+def test_contraction_equals_the_triple_product(threads, crowded):
+    a, b, conductance, x = problem("power_law", 900_000)
+    n, total, rng = len(x), 3000, np.random.default_rng(2)
+    label = np.where(rng.random(n) < 0.7, crowded, rng.integers(total + 1, size=n))  # `total` is in no aggregate
+    links, shift = sp.csr_array(oracles.adjacency(a, b, conductance, n)), rng.random(n)
+    fine = Graph(links.indptr.astype(INDEX), links.indices.astype(INDEX), links.data, shift)
+    with using_threads(threads):
+        coarse = contract(fine, Aggregates(label.astype(INDEX), total))
+    found = sp.csr_array((coarse.conductance, coarse.neighbour, coarse.start), (total, total))
+    membership = sp.eye_array(total + 1, total, format="csr")[label]
+    expected = membership.T @ (sp.diags_array(links.sum(axis=1) + shift) - links) @ membership
+    assert abs(sp.diags_array(found.sum(axis=1) + coarse.shift) - found - expected).max() <= 1e-10 * expected.max()
 
 
 def test_a_steep_chain_closed_by_one_upset():

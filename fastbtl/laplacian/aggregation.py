@@ -1,5 +1,6 @@
 """Group vertices into aggregates and contract them, giving a smaller Laplacian with no fill."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from fastbtl.laplacian.graph import Graph, conductance_at, shift_at, total_condu
 _STRONG = 0.5  # of the heaviest edge at either end
 _DOMINANT_SHIFT = 2.0  # times a vertex's conductance: smoothing alone then settles it
 _CLUSTER_DEGREE = 8  # from this mean degree on, neighbours can outvote a stray edge
+_NOTING_COST = 3  # of checking whether an entry's aggregate is new, in looks at one aggregate
 
 
 class Aggregates(NamedTuple):
@@ -118,38 +120,63 @@ def aggregate(graph: Graph) -> Aggregates:
     return Aggregates(label, _number_in_order(graph, found, np.full(count, -1, np.int32), label))
 
 
+class _Members(NamedTuple):
+    """Aggregate g holds vertex[start[g]:start[g + 1]], and those before it have entries[g] entries in all."""
+
+    start: Array
+    vertex: Array
+    entries: Array
+
+
+@kernel
+def _count_entries(start: Array, label: Array, entries: Array) -> None:
+    for i in range(len(label)):
+        entries[label[i] + 1] += start[i + 1] - start[i]
+    for own in range(1, len(entries)):
+        entries[own] += entries[own - 1]
+
+
 @kernel
 def _contract_rows(
-    first: int, stop: int, graph: Graph, label: Array, members: tuple[Array, Array], pull: Array, coarse: Graph
+    first: int, stop: int, graph: Graph, label: Array, members: _Members, pull: Array, coarse: Graph
 ) -> int:
     """Rows first to stop of the coarse graph; `coarse.start` receives each row's length."""
-    member_start, member = members
     outside, count = len(pull) - 1, 0
     for own in range(first, stop):
         begin, leak = count, 0.0
-        for i in member[member_start[own] : member_start[own + 1]]:
+        # Looking over all aggregates afterwards costs a large one less than noting each as it is met.
+        large = _NOTING_COST * (members.entries[own + 1] - members.entries[own]) > outside
+        for i in members.vertex[members.start[own] : members.start[own + 1]]:
             leak += shift_at(graph, i)
             for k in range(graph.start[i], graph.start[i + 1]):
                 other = label[graph.neighbour[k]]
-                coarse.neighbour[np.uint64(count)] = other
-                count += (pull[other] == 0) & (other != own) & (other != outside)
+                if not large:
+                    coarse.neighbour[np.uint64(count)] = other
+                    count += (pull[other] == 0) & (other != own) & (other != outside)
                 pull[other] += conductance_at(graph, k)
+        pull[own] = 0
+        for met in range(outside if large else 0):
+            coarse.neighbour[np.uint64(count)] = met
+            count += pull[met] != 0
         for k in range(begin, count):
             coarse.conductance[k] = pull[coarse.neighbour[k]]
             pull[coarse.neighbour[k]] = 0
         coarse.start[own + 1] = count - begin
         if len(coarse.shift):
             coarse.shift[own] = leak + pull[outside]
-        pull[own] = pull[outside] = 0
+        pull[outside] = 0
     return count
 
 
 def contract(graph: Graph, aggregates: Aggregates) -> Graph:
     """P'AP for the 0/1 membership matrix P, in O(entries)."""
     label, count = aggregates
-    members = group(label, count + 1)
+    members = _Members(*group(label, count + 1), np.zeros(count + 2, np.int64))
+    _count_entries(graph.start, label, members.entries)
     start, shift = np.zeros(count + 1, INDEX), np.empty(count) if len(graph.shift) else NO_VALUES
-    blocks = even_blocks(count, width=len(graph.neighbour) // max(count, 1), most=min(team_size(), 4))
+    # Aggregates around hubs hold most of the entries, so threads share the entries and not the rows.
+    shares = even_blocks(int(members.entries[count]), most=min(team_size(), 4))
+    blocks = list(pairwise([*np.searchsorted(members.entries, [first for first, _ in shares]).tolist(), count]))
     room = len(graph.neighbour) + 1  # only the pages that get written take memory
     parts = [Graph(start, np.empty(room, INDEX), np.empty(room), shift) for _ in blocks]
     calls = [
