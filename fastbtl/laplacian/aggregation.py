@@ -1,13 +1,12 @@
 """Group vertices into aggregates and contract them, giving a smaller Laplacian with no fill."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.grouping import group
+from fastbtl.compute.grouping import group, lay_out
 from fastbtl.compute.jit import INDEX, NO_VALUES, Array, kernel
-from fastbtl.compute.threads import balanced_blocks, even_blocks, run, run_each, team_size
+from fastbtl.compute.threads import balanced_blocks, run, run_each, team_size
 from fastbtl.laplacian.graph import Graph, conductance_at, shift_at, total_conductance
 
 _STRONG = 0.5  # of the heaviest edge at either end
@@ -129,11 +128,9 @@ class _Members(NamedTuple):
 
 
 @kernel
-def _count_entries(start: Array, label: Array, entries: Array) -> None:
+def _count_entries(start: Array, label: Array, counts: Array) -> None:
     for i in range(len(label)):
-        entries[label[i] + 1] += start[i + 1] - start[i]
-    for own in range(1, len(entries)):
-        entries[own] += entries[own - 1]
+        counts[label[i]] += start[i + 1] - start[i]
 
 
 @kernel
@@ -171,12 +168,12 @@ def _contract_rows(
 def contract(graph: Graph, aggregates: Aggregates) -> Graph:
     """P'AP for the 0/1 membership matrix P, in O(entries)."""
     label, count = aggregates
-    members = _Members(*group(label, count + 1), np.zeros(count + 2, np.int64))
-    _count_entries(graph.start, label, members.entries)
+    entry_counts = np.zeros((1, count + 1), INDEX)
+    _count_entries(graph.start, label, entry_counts[0])
+    members = _Members(*group(label, count + 1), lay_out(entry_counts))
     start, shift = np.zeros(count + 1, INDEX), np.empty(count) if len(graph.shift) else NO_VALUES
     # Aggregates around hubs hold most of the entries, so threads share the entries and not the rows.
-    shares = even_blocks(int(members.entries[count]), most=min(team_size(), 4))
-    blocks = list(pairwise([*np.searchsorted(members.entries, [first for first, _ in shares]).tolist(), count]))
+    blocks = balanced_blocks(members.entries[:-1], most=min(team_size(), 4))
     room = len(graph.neighbour) + 1  # only the pages that get written take memory
     parts = [Graph(start, np.empty(room, INDEX), np.empty(room), shift) for _ in blocks]
     calls = [
