@@ -9,7 +9,7 @@ from fastbtl.data.choices import Choices
 from fastbtl.data.comparisons import Comparisons
 from fastbtl.errors import ConvergenceError, DataError, DataWarning
 from fastbtl.laplacian.solver import LaplacianSolver
-from fastbtl.result import Result
+from fastbtl.results.result import Result
 from fastbtl.theory import sin_error
 from fastbtl.warming import warm_up
 

@@ -1,30 +1,30 @@
 """`fit`: from whatever the user has to a Result."""
 
 import os
-from numbers import Real
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 
-from fastbtl.compute.jit import Array
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.choices import Choices
 from fastbtl.data.comparisons import Comparisons
-from fastbtl.data.labels import Index
-from fastbtl.errors import DataError, require_count, require_fraction
-from fastbtl.estimators.estimate import Settings
-from fastbtl.laplacian.adjacency import LARGEST
-from fastbtl.laplacian.stages import check_preconditioner
-from fastbtl.methods import METHODS, Data, covariate_names
+from fastbtl.data.rows import Data, face_of, rows_of
+from fastbtl.errors import DataError
+from fastbtl.fitting import Options, fit_rows
+from fastbtl.laplacian.escalation import Choice
+from fastbtl.model.spec import MethodName
 from fastbtl.progress import Stopwatch
-from fastbtl.result import Result, build_result
+from fastbtl.results.result import Result
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 def fit(
     *data: Any,
-    method: str = "lsq",
-    prior: float | str = "auto",
-    preconditioner: str = "auto",
+    method: MethodName = "lsq",
+    prior: float | Literal["auto"] = "auto",
+    preconditioner: Choice = "auto",
     rtol: float = 1e-8,
     max_iter: int | None = None,
     init: Result | None = None,
@@ -76,50 +76,20 @@ def fit(
     >>> fit(["A", "B"], ["B", "C"], [2, 3], [1, 1]).rank
     array([1, 2, 3])
     """
+    options = Options(method, prior, preconditioner, rtol, max_iter, init, threads, progress)
+    options.check()
     stopwatch = Stopwatch(announce=progress)
-    settings = check_options(method, prior, preconditioner, rtol, max_iter, init, stopwatch)
     with using_threads(threads):
         stopwatch.begin("assemble")
-        games = _as_data(data, columns)
-        names = covariate_names(games)
-        settings = settings._replace(start=starting_point(init, games.items, names))
-        estimate, model = METHODS[method](games, settings, prior == "auto")
-    return build_result(games.items, method, model.prior, estimate, model, names, stopwatch.finish())
+        return Result(fit_rows(rows_of(as_data(data, columns)), options, stopwatch))
 
 
-def check_options(
-    method: str, prior: Any, preconditioner: str, rtol: float, max_iter: int | None, init: Any, stopwatch: Stopwatch
-) -> Settings:
-    if method not in METHODS:
-        raise DataError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
-    automatic = isinstance(prior, str) and prior == "auto"
-    if not automatic and not (isinstance(prior, Real) and 0 <= float(prior) <= LARGEST):
-        raise DataError(f'prior must be "auto" or a finite number from 0 up, not {prior!r}')
-    if init is not None and not isinstance(init, Result):
-        raise DataError(f"init must be an earlier Result, not {type(init).__name__}")
-    check_preconditioner(preconditioner)
-    require_fraction(rtol=rtol)
-    require_count(max_iter=max_iter)
-    if preconditioner == "auto" and init is not None and init.info.levels > 1:
-        preconditioner = "amg"  # Jacobi would stall again
-    return Settings(0.0 if automatic else float(prior), preconditioner, rtol, max_iter, None, stopwatch.begin)
-
-
-def starting_point(init: Result | None, items: Array, names: list[str]) -> Array | None:
-    """The earlier scores and coefficients; 0 for what is new."""
-    if init is None:
-        return None
-    position = Index(init.items).find(items)
-    scores = np.where(position >= 0, np.nan_to_num(init.scores)[position], 0.0)
-    return np.r_[scores, [init.coef.get(name, 0.0) for name in names]]
-
-
-def is_paths(source: Any) -> bool:
+def is_paths(source: object) -> bool:
     paths = source if isinstance(source, list | tuple) else [source]
     return len(paths) > 0 and all(isinstance(path, str | os.PathLike) for path in paths)
 
 
-def _as_data(data: tuple[Any, ...], columns: dict[str, Any]) -> Data:
+def as_data(data: tuple[Any, ...], columns: dict[str, Any]) -> Data:
     if len(data) == 4:
         return Comparisons.from_counts(*data, **columns)
     if len(data) == 2:
@@ -146,7 +116,7 @@ def _as_data(data: tuple[Any, ...], columns: dict[str, Any]) -> Data:
     return Comparisons.from_matrix(source, **columns)
 
 
-def read(path_or_paths: Any, **columns: Any) -> Comparisons:
+def read(path_or_paths: Paths, **columns: object) -> Comparisons:
     """Read comparisons from CSV, TSV, Parquet, JSON, JSON Lines or xlsx files. Common layouts need no column names.
 
     Parameters
@@ -181,5 +151,6 @@ def read(path_or_paths: Any, **columns: Any) -> Comparisons:
     """
     from fastbtl.data.tables.files import read_games
     from fastbtl.data.tables.layouts import requested
+    from fastbtl.data.tables.pooling import rows_in
 
-    return Comparisons._from_tables(read_games(path_or_paths, requested(columns)))
+    return face_of(Comparisons, rows_in(read_games(path_or_paths, requested(columns))))

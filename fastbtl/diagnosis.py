@@ -5,14 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastbtl import resistance, theory
-from fastbtl.compute.jit import INDEX, NO_VALUES, Array
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats
 from fastbtl.compute.lanes import WIDTH
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.comparisons import Comparisons
-from fastbtl.data.networks import Network
+from fastbtl.data.rows import rows_of
+from fastbtl.design.networks import Network
 from fastbtl.estimators.existence import Extremes, find_extremes
-from fastbtl.laplacian.edges import Edges, spanning_forest
-from fastbtl.laplacian.inverse import EXACT_SIZE, Inverse, dipoles, signs
+from fastbtl.laplacian import tuning
+from fastbtl.laplacian.graph.edges import Edges, spanning_forest
+from fastbtl.laplacian.inverse import Inverse, dipoles
+from fastbtl.laplacian.probes import signs
 
 _SCREENING_BLOCKS = 4
 _CANDIDATES = 2 * WIDTH
@@ -31,7 +34,7 @@ class Link(NamedTuple):
 class Diagnosis(NamedTuple):
     """From `average_resistance` on, the figures are for the largest component; errors are at equal strengths."""
 
-    component_sizes: Array
+    component_sizes: Floats
     extremes: Extremes | None
     one_sided: float
     average_resistance: float
@@ -42,7 +45,7 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(data: Comparisons, links: int) -> Diagnosis:
-    pairs = data._pairs
+    pairs = rows_of(data).pairs
     root, _ = spanning_forest(pairs.edges)
     sizes = np.bincount(root)
     inside = root == sizes.argmax()
@@ -54,10 +57,10 @@ def diagnose(data: Comparisons, links: int) -> Diagnosis:
         return Diagnosis(
             np.sort(sizes[sizes > 1])[::-1],
             find_extremes(pairs),
-            float(np.mean((pairs.wins_a == 0) | (pairs.wins_b == 0))),
+            pairs.one_sided / len(pairs.tally),
             resistance.average(unit),
             resistance.maximum(unit),
-            edges.n <= EXACT_SIZE,
+            edges.n <= tuning.EXACT_SIZE,
             {method: theory.expected_squared_error(played, method=method) ** 0.5 for method in ("lsq", "mle")},
             _weakest_links(played, links),
         )

@@ -4,13 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from fastbtl.compute.jit import Array
+from fastbtl.checks import require_positive
+from fastbtl.compute.arrays import Floats
 from fastbtl.data.comparisons import Comparisons
 from fastbtl.data.pairs import Pairs
-from fastbtl.errors import DataError, missing_extra, require_positive
-from fastbtl.estimators.likelihoods import PairLikelihood
-from fastbtl.inference.ranks import normal_quantile
-from fastbtl.result import ELO_SCALE, Result
+from fastbtl.data.rows import rows_of
+from fastbtl.errors import DataError, missing_extra
+from fastbtl.inference.noise import Kind
+from fastbtl.inference.ranks import best_first, normal_quantile
+from fastbtl.results.fit import Fit
+from fastbtl.results.result import ELO_SCALE, Result, fit_of, uncertainty_of
 from fastbtl.text import printable
 
 try:
@@ -42,7 +45,7 @@ def leaderboard(
     *,
     top: int = 20,
     level: float = 0.95,
-    kind: str = "model",
+    kind: Kind = "model",
     elo: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
@@ -64,11 +67,11 @@ def leaderboard(
     matplotlib.axes.Axes
     """
     require_positive(top=top)
-    ranked = result._best_first[: np.count_nonzero(result.component == 0)]
+    ranked = best_first(result.component, result.scores)[: np.count_nonzero(result.component == 0)]
     shown = ranked[:top]
     ax = _axes(ax, 7, 1.2 + 0.26 * len(shown))
     values, unit, margin = (result.elo() if elo else result.scores)[shown], "Elo rating" if elo else "score", None
-    if result._model is not None and result._model.refusal is None:
+    if uncertainty_of(result).is_available:
         margin = normal_quantile(level) * result.stderr(kind=kind)[shown] * (ELO_SCALE if elo else 1)
         unit += f", with {100 * level:g}% interval"
     ax.errorbar(values, np.arange(len(shown)), xerr=margin, **_POINTS)
@@ -97,13 +100,13 @@ def calibration(result: Result, data: Comparisons | None = None, *, bins: int = 
     matplotlib.axes.Axes
     """
     require_positive(bins=bins)
-    rows, gap = _fitted_gaps(result) if data is None else (data._rows, _predicted_gaps(result, data))
+    rows, gap = _predicted_gaps(fit_of(result), data)
     known = ~np.isnan(gap)
     if not known.any():
         raise DataError("the fit can predict none of these games")
     games, gap = rows.games[known], gap[known]
     won = np.select([gap > 0, gap < 0], [rows.wins_a[known], rows.wins_b[known]], games / 2)
-    chance = 1 / (1 + np.exp(-np.abs(gap)))
+    chance = fit_of(result).likelihood.chances(np.abs(gap), fit_of(result).own).share
     which = np.minimum((chance - 0.5) * 2 * bins, bins - 1).astype(int)
     totals = np.array([np.bincount(which, each) for each in (games, games * chance, won)])
     games, expected, won = totals[:, totals[0] > 0]
@@ -118,15 +121,13 @@ def calibration(result: Result, data: Comparisons | None = None, *, bins: int = 
     return ax
 
 
-def _fitted_gaps(result: Result) -> tuple[Pairs, Array]:
-    model = result._fitted
-    if not isinstance(model.likelihood, PairLikelihood):
+def _predicted_gaps(fit: Fit, data: Comparisons | None) -> tuple[Pairs, Floats]:
+    if data is None:
+        fit.require_games("calibration plots")
+    rows = fit.rows if data is None else rows_of(data)
+    if rows.sets is not None:
         raise DataError("a fit of Choices has no pairwise games of its own; pass Comparisons as data")
-    return model.likelihood.rows, model.likelihood.gaps(model.theta)
-
-
-def _predicted_gaps(result: Result, data: Comparisons) -> Array:
-    position = result._index.find(data.items)
-    a, b = position[data._rows.edges.a], position[data._rows.edges.b]
-    gap = np.where((a >= 0) & (b >= 0), result._gaps(a, b), np.nan)
-    return gap + sum(result.coef.get(name, 0.0) * values for name, values in data._covariates.items())
+    position = fit.index.find(rows.items)
+    a, b = position[rows.games.edges.a], position[rows.games.edges.b]
+    gap = np.where((a >= 0) & (b >= 0), fit.gaps(a, b), np.nan)
+    return rows.weighted(), gap + sum(fit.coef.get(name, 0.0) * each for name, each in rows.columns.covariates.items())

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.jit import Array, kernel
+from fastbtl.checks import require_fraction
+from fastbtl.compute.arrays import Floats, Ints
+from fastbtl.compute.jit import kernel
 from fastbtl.compute.lanes import WIDTH, load, numbers
 from fastbtl.compute.threads import even_blocks, run, using_threads
 from fastbtl.data.labels import Index
-from fastbtl.data.networks import as_network
-from fastbtl.errors import require_fraction
-from fastbtl.laplacian.edges import Edges
-from fastbtl.laplacian.inverse import Inverse, dipoles, edge_factor, gap_variances, noise, trace
+from fastbtl.design.networks import as_network
+from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.laplacian.inverse import Inverse, dipoles, gap_variances, trace
+from fastbtl.laplacian.probes import edge_factor, noise
 
 __all__ = ["Maximum", "average", "between", "maximum", "of_edges"]
 
@@ -33,7 +35,7 @@ class Maximum(NamedTuple):
     b: Any
 
 
-def _between(inverse: Inverse, a: Array, b: Array) -> Array:
+def _between(inverse: Inverse, a: Ints, b: Ints) -> Floats:
     label = inverse.system.components.label
     linked = label[a] == label[b]
     resistance, unsure = np.zeros(len(a)), a != b
@@ -45,7 +47,7 @@ def _between(inverse: Inverse, a: Array, b: Array) -> Array:
     return np.where(linked, resistance, np.inf)
 
 
-def between(graph: Any, a: Any, b: Any) -> Any:
+def between(graph: object, a: Any, b: Any) -> Any:
     """The effective resistance between items, exact at any size. A large graph costs one solve a pair.
 
     Parameters
@@ -64,7 +66,7 @@ def between(graph: Any, a: Any, b: Any) -> Any:
         return _between(Inverse(network.system()), first.ravel(), second.ravel()).reshape(first.shape)[()]
 
 
-def average(graph: Any, *, rtol: float = 0.02, seed: int = 0) -> float:
+def average(graph: object, *, rtol: float = 0.02, seed: int = 0) -> float:
     """R_avg = trace(pinv(L)) / n, which is half the mean resistance over all ordered pairs.
 
     Parameters
@@ -90,7 +92,7 @@ def average(graph: Any, *, rtol: float = 0.02, seed: int = 0) -> float:
         return trace(apply, inverse.n, rtol, np.random.default_rng(seed)) / inverse.n
 
 
-def maximum(graph: Any) -> Maximum:
+def maximum(graph: object) -> Maximum:
     """The largest resistance between two items.
 
     Past 3,000 items this is only a lower bound on R_max: the true resistance of the farthest pair that a search found.
@@ -120,7 +122,7 @@ def maximum(graph: Any) -> Maximum:
     return Maximum(float(found[best]), *network.items[[a[best], b[best]]].tolist())
 
 
-def _far_pairs(inverse: Inverse) -> tuple[Array, Array]:
+def _far_pairs(inverse: Inverse) -> tuple[Floats, Floats]:
     """From the items farthest from the centre, step repeatedly to those that seem farthest from them."""
     system = inverse.system
     probes = noise(edge_factor(system.edges, system.conductance), np.random.default_rng(0))
@@ -141,7 +143,7 @@ def _far_pairs(inverse: Inverse) -> tuple[Array, Array]:
 
 @kernel
 def _add_far_drops(
-    first: int, stop: int, edges: Edges, near: tuple[Array, Array], currents: Array, x: Array, squares: Array
+    first: int, stop: int, edges: Edges, near: tuple[Floats, Floats], currents: Floats, x: Floats, squares: Floats
 ) -> None:
     """Add the squared voltage across each edge, less the part that the currents at its own two ends cause."""
     for e in range(first, stop):
@@ -151,7 +153,7 @@ def _add_far_drops(
             squares[e] += square
 
 
-def of_edges(graph: Any, *, seed: int = 0) -> tuple[Array, Array, Array]:
+def of_edges(graph: object, *, seed: int = 0) -> tuple[Floats, Floats, Floats]:
     """The effective resistance across every edge. It reaches 1 / conductance on a bridge.
 
     Past 3,000 items, 256 random projections estimate the part that the edge's two ends do not fix. An estimate's
@@ -174,7 +176,7 @@ def of_edges(graph: Any, *, seed: int = 0) -> tuple[Array, Array, Array]:
     return network.items[a], network.items[b], found
 
 
-def _projected(inverse: Inverse, rng: np.random.Generator) -> Array:
+def _projected(inverse: Inverse, rng: np.random.Generator) -> Floats:
     system, edges = inverse.system, inverse.system.edges
     conductance = system.conductance if len(system.conductance) else 1.0
     rest_a, rest_b = ((system.diagonal[end] - conductance).clip(min=0) for end in (edges.a, edges.b))

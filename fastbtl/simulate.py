@@ -6,27 +6,28 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.compute.jit import INDEX, Array
-from fastbtl.errors import DataError, require_positive, require_within
-from fastbtl.laplacian.edges import MAX_EDGES, Edges, spanning_forest
+from fastbtl.checks import MAX_EDGES, require_positive, require_within
+from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.errors import DataError
+from fastbtl.laplacian.graph.edges import Edges, spanning_forest
 
 __all__ = ["FAMILIES", "Simulation", "comparisons", "graph", "lattice", "play"]
 
-_Ends = tuple[Array, Array]
+_Ends = tuple[Floats, Floats]
 _Seed = int | np.random.Generator
 
 
 class Simulation(NamedTuple):
     """Simulated results among items 0 to n - 1, with the centred true `scores`."""
 
-    a: Array
-    b: Array
-    wins_a: Array
-    wins_b: Array
-    scores: Array
+    a: Ints
+    b: Ints
+    wins_a: Floats
+    wins_b: Floats
+    scores: Floats
 
     @property
-    def counts(self) -> tuple[Array, Array, Array, Array]:
+    def counts(self) -> tuple[Floats, Floats, Floats, Floats]:
         """The four arrays that `fastbtl.fit` takes."""
         return self.a, self.b, self.wins_a, self.wins_b
 

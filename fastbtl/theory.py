@@ -5,19 +5,22 @@ true strengths. `expected_squared_error` and `games_needed` have real constants;
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastbtl import resistance
-from fastbtl.compute.jit import NO_VALUES, Array
+from fastbtl.checks import real_array, require_fraction, require_positive, require_within
+from fastbtl.compute.arrays import NO_VALUES, Floats
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.comparisons import Comparisons
-from fastbtl.data.networks import Network, as_network
-from fastbtl.errors import DataError, require_fraction, require_positive, require_within
-from fastbtl.laplacian.adjacency import real_array
-from fastbtl.laplacian.inverse import EXACT_SIZE, Inverse, edge_factor, trace
+from fastbtl.data.rows import rows_of
+from fastbtl.design.networks import Network, as_network
+from fastbtl.errors import DataError
+from fastbtl.laplacian import tuning
+from fastbtl.laplacian.inverse import Inverse, trace
+from fastbtl.laplacian.probes import edge_factor
 
 __all__ = ["Bound", "bounds", "expected_squared_error", "games_needed", "hard_instance", "sin_error"]
 
@@ -44,7 +47,7 @@ def sin_error(estimate: ArrayLike, truth: ArrayLike) -> float:
     return min(1.0, math.hypot(*one) / math.hypot(*_direction(estimate, "estimate")))
 
 
-def _direction(strengths: ArrayLike, name: str) -> Array:
+def _direction(strengths: ArrayLike, name: str) -> Floats:
     """Scaled by a power of two, which is exact, to avoid overflow."""
     vector = real_array(strengths, name)
     if vector.ndim != 1 or not np.isfinite(vector).all() or not vector.any():
@@ -53,7 +56,12 @@ def _direction(strengths: ArrayLike, name: str) -> Array:
 
 
 def expected_squared_error(
-    graph: Any, k: float | None = None, *, strengths: ArrayLike | None = None, method: str = "lsq", seed: int = 0
+    graph: object,
+    k: float | None = None,
+    *,
+    strengths: ArrayLike | None = None,
+    method: Literal["lsq", "wls", "mle"] = "lsq",
+    seed: int = 0,
 ) -> float:
     """E sin^2 of a design before any game is played, to first order in 1 / k.
 
@@ -91,7 +99,7 @@ def expected_squared_error(
         factor = edge_factor(network.edges, 1 / information)
         spread = factor @ factor.T if method == "lsq" else None
 
-        def error_covariance(columns: Array) -> Array:
+        def error_covariance(columns: Floats) -> Floats:
             x = inverse.probe(unit * (columns - unit * (unit.T @ columns)))
             x = unit * (x if spread is None else inverse.probe(spread @ x))
             return x - unit * (unit.T @ x)
@@ -99,16 +107,18 @@ def expected_squared_error(
         return trace(error_covariance, n, 0.02, np.random.default_rng(seed))
 
 
-def _games(graph: Any, network: Network, k: float | None) -> Array | float:
+def _games(graph: object, network: Network, k: float | None) -> Floats | float:
     if k is not None:
         require_positive(k=k)
         return float(k)
     if isinstance(graph, Comparisons):
-        return graph._pairs.games
+        return rows_of(graph).pairs.games
     return network.conductance if len(network.conductance) else 1.0
 
 
-def games_needed(graph: Any, error: float, *, strengths: ArrayLike | None = None, method: str = "lsq") -> float:
+def games_needed(
+    graph: object, error: float, *, strengths: ArrayLike | None = None, method: Literal["lsq", "wls", "mle"] = "lsq"
+) -> float:
     """The games on every edge that bring the root-mean-square sine error down to `error`.
 
     Parameters
@@ -137,7 +147,7 @@ class Bound(NamedTuple):
     applies: bool
 
 
-def bounds(graph: Any, k: float, *, b: float = 1.0, delta: float = 0.05) -> dict[str, Bound]:
+def bounds(graph: object, k: float, *, b: float = 1.0, delta: float = 0.05) -> dict[str, Bound]:
     """Published error bounds for k games on every edge, as rates: their unknown constants are set to 1.
 
     Parameters
@@ -182,14 +192,14 @@ def bounds(graph: Any, k: float, *, b: float = 1.0, delta: float = 0.05) -> dict
     return {name: Bound(float(rate), float(need), bool(k >= need)) for name, (rate, need) in rates.items()}
 
 
-def _spectral_gap(inverse: Inverse, mass: Array) -> float:
+def _spectral_gap(inverse: Inverse, mass: Floats) -> float:
     """The second eigenvalue of L x = lambda diag(mass) x, from the largest of the inverse problem."""
     from scipy.sparse.linalg import LinearOperator, eigsh
 
     root, n = np.sqrt(mass)[:, None], inverse.n
     unit = root / np.linalg.norm(root)
 
-    def apply(columns: Array) -> Array:
+    def apply(columns: Floats) -> Floats:
         columns = columns.reshape(n, -1)
         currents = root * (columns - unit * (unit.T @ columns))
         x = root * (inverse.dense @ currents if inverse.is_small else inverse.solve(currents))
@@ -202,7 +212,7 @@ def _spectral_gap(inverse: Inverse, mass: Array) -> float:
     return 1 / float(eigsh(LinearOperator((n, n), apply, dtype=float), 1, v0=start, tol=tolerance)[0][0])
 
 
-def hard_instance(graph: Any, k: float, *, seed: int | np.random.Generator = 0) -> Array:
+def hard_instance(graph: object, k: float, *, seed: int | np.random.Generator = 0) -> Floats:
     """Strengths that no estimator can find well: w = 1 + sum over i >= 2 of Z_i v_i / sqrt(k lambda_i).
 
     The Z_i are random signs, and (lambda_i, v_i) the Laplacian's eigenpairs.
@@ -226,7 +236,7 @@ def hard_instance(graph: Any, k: float, *, seed: int | np.random.Generator = 0) 
     """
     require_positive(k=k)
     network = as_network(graph)._replace(conductance=NO_VALUES)
-    require_within(EXACT_SIZE, network.edges.n, "items")
+    require_within(tuning.EXACT_SIZE, network.edges.n, "items")
     if network.system().components.count > 1:
         raise DataError("the hard instance needs a connected graph")
     incidence = edge_factor(network.edges, NO_VALUES)

@@ -4,13 +4,22 @@ import numpy as np
 
 from fastbtl import resistance, simulate
 from fastbtl.api import fit
+from fastbtl.compute.arrays import INDEX
+from fastbtl.compute.interpreting import Tiered
 from fastbtl.compute.lanes import WIDTH, pack
 from fastbtl.data.choices import Choices
 from fastbtl.data.comparisons import Comparisons
-from fastbtl.laplacian.cg import conjugate_gradients
-from fastbtl.laplacian.edges import add_net_flow
+from fastbtl.laplacian.cg import Aim, conjugate_gradients
+from fastbtl.laplacian.equations import Load
+from fastbtl.laplacian.exact import solve_exactly
+from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.solver import LaplacianSolver
-from fastbtl.laplacian.stages import build_stage
+from fastbtl.laplacian.stages.jacobi import Jacobi
+from fastbtl.laplacian.stages.multigrid import Multigrid
+from fastbtl.laplacian.stages.randomized import Randomized
+from fastbtl.laplacian.stages.stage import Core
+from fastbtl.laplacian.system import System
 
 
 def warm_up() -> None:
@@ -18,30 +27,35 @@ def warm_up() -> None:
 
     Call it when a service starts or a container image is built. Set NUMBA_CACHE_DIR to choose the folder.
     """
+    Tiered.allowed = False
     rng = np.random.default_rng(0)
     for family in ("ladder", "near_tree"):
         a, b = simulate.graph(family, 4000)
         wins = rng.integers(1, 9, (2, len(a)))
         for method in ("lsq", "mle", "asr"):
-            fit(a * 10**9, b * 10**9, *wins, method=method, preconditioner="amg")
+            result = fit(a * 10**9, b * 10**9, *wins, method=method, preconditioner="amg")
+    fit(a, b, *wins, method="mle", prior=1).stderr(0, "sandwich")
+    result.suggest_pairs(1)
+    fit([0, 2], [2, 3], [2, 2], [1, 1], items=range(5))
+    fit(Choices.from_rankings([[0, 1, 2], [2, 1, 0]]), method="mle")
+    resistance.of_edges(Comparisons.from_games(*simulate.lattice(3100)))
+    _warm_solver(rng)
+
+
+def _warm_solver(rng: np.random.Generator) -> None:
     a, b = simulate.graph("power_law", 4000)
     solver = LaplacianSolver.from_edges(a, b, 10 ** rng.uniform(0, 5, len(a)), preconditioner="jacobi")
     solver.solve(rng.standard_normal((max(a.max(), b.max()) + 1, WIDTH + 1)), rtol=0.1)
-    fit([0, 2], [2, 3], [2, 2], [1, 1], items=range(5))
-    fit(Choices.from_rankings([[0, 1, 2], [2, 1, 0]]), method="mle")
-    a, b = simulate.lattice(3100)
-    resistance.of_edges(Comparisons.from_games(a, b))
 
     # Large enough for several blocks and levels; one more vertex makes a second component.
-    a, b = simulate.lattice(200, 200)
-    for n in (None, 200 * 200 + 1):
-        system = LaplacianSolver.from_edges(a, b, rng.uniform(1, 2, len(a)), n=n)._system
-        for columns in (1, WIDTH):
-            rhs = pack(rng.standard_normal((system.edges.n, columns)))
-            add_net_flow(rhs, system.edges, x=system.solve(rhs).x, exact=True)
-    for name in ("jacobi", "amg", "randomized"):
-        stage = build_stage(name, system.topology, system.conductance, system.shift, ())
-        for columns in (1, WIDTH):
+    ends = [each.astype(INDEX) for each in simulate.lattice(200, 200)]
+    system = System(Topology(Edges(ends[0], ends[1], 200 * 200 + 1)), rng.uniform(1, 2, len(ends[0])))
+    for columns in (1, WIDTH):
+        load = Load(system, pack(rng.standard_normal((system.edges.n, columns))))
+        load.throughput(load.residual(system.solve(load.rhs).x, exact=True))
+        solve_exactly(load, np.zeros(system.edges.n), np.arange(system.edges.n) == 200 * 200)
+        for kind in (Jacobi, Multigrid, Randomized):
+            stage = kind(Core(system.topology, system.conductance, system.shift))
             for dtype in (np.float64, np.float32):
                 rhs = pack(rng.standard_normal((stage.operator.size, columns)))
-                conjugate_gradients(stage.operator, stage.preconditioner(rhs, dtype), rhs, 0.0, 1, dtype=dtype)
+                conjugate_gradients(stage.operator, stage.preconditioner(rhs, dtype), rhs, Aim(0.0, 1), dtype)

@@ -11,9 +11,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def allows(*phrases):
+    """Mark a test whose data may deserve these warnings. Any other warning fails it."""
+    return pytest.mark.filterwarnings(f"ignore:.*({'|'.join(phrases)}):fastbtl.DataWarning")
+
+
 @pytest.fixture(scope="session")
 def data_folder():
-    folder = Path(os.environ.get("FASTBTL_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not (folder / "baseball.csv").exists():
+    folder = Path(os.environ.get("FASTBTL_DATA", ""))
+    if "FASTBTL_DATA" not in os.environ:
         pytest.skip("the real data sets are absent; set FASTBTL_DATA to their folder")
     return folder

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from fastbtl import Choices, Comparisons, fit, read
+from fastbtl import Choices, Comparisons, DataWarning, fit, read
+from tests.conftest import allows
 from tests.oracles import by_item
 
 
@@ -45,6 +46,7 @@ def test_nascar_matches_hunter(data_folder):
     assert found == pytest.approx(published["abilities"], abs=0.005)
 
 
+@allows("does not exist")
 def test_chameleons_need_a_prior(data_folder):
     assert fit(data_folder / "chameleons.csv", method="mle").prior == 0.25
 
@@ -71,9 +73,25 @@ AS_ARRAYS = {
 }
 
 
+@allows("disconnected", "one-sided", "self-comparison")
 @pytest.mark.parametrize("name", AS_ARRAYS)
 def test_files_need_no_column_names(data_folder, name):
     expected = fit(AS_ARRAYS[name](pl.read_csv(data_folder / name, infer_schema=False)))
     result = fit(read(data_folder / name))
     assert result.items.tolist() == expected.items.tolist()
     assert_allclose(result.scores, expected.scores, atol=1e-12)
+
+
+@allows("disconnected", "does not exist", "too old")
+@pytest.mark.parametrize("half_life", [30, 90, 365, 1460])
+def test_football_at_any_half_life(data_folder, half_life):
+    result = fit(
+        data_folder / "international_football.csv", method="mle", home_advantage=True, date="date", half_life=half_life
+    )
+    assert np.isfinite(np.array(result.interval())[:, result.component == 0]).all()
+    assert result.coef["home"] == pytest.approx(0.4387, abs=1e-4 if half_life == 365 else 0.5)
+
+
+def test_least_squares_warns_on_ice_hockey(data_folder):
+    with pytest.warns(DataWarning, match="47% of the pairs are one-sided"):
+        fit(data_folder / "icehockey.csv")

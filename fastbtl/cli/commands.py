@@ -9,13 +9,15 @@ import typer
 
 import fastbtl
 from fastbtl import diagnosis
+from fastbtl.checks import require_fraction
 from fastbtl.cli import reports
 from fastbtl.cli.inputs import Source, reads_files
 from fastbtl.cli.outputs import check_targets, choose_format, export, write_whole
 from fastbtl.cli.terminal import aligned, say, show, working
-from fastbtl.errors import DataError, require_fraction
-from fastbtl.methods import METHODS
-from fastbtl.result import Result
+from fastbtl.errors import DataError
+from fastbtl.estimators.methods import METHODS
+from fastbtl.fitting import Options
+from fastbtl.results.result import Result
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -85,8 +87,7 @@ def _fit_options(method: str, prior: str) -> dict[str, Any]:
         options = {"method": method, "prior": prior if prior == "auto" else float(prior)}
     except ValueError:
         raise DataError(f"--prior must be a number or auto, not {prior!r}") from None
-    if method not in METHODS:
-        raise DataError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+    Options(**options).check()
     return options
 
 
@@ -101,7 +102,7 @@ def _fit_on_cluster(source: Source, options: dict[str, Any], address: str) -> Re
     from fastbtl.distributed.driver import fit_on
 
     with working("fitting on the cluster"), connect(address) as client:
-        return fit_on(client, source.paths, source.columns, lambda used: say(f"columns: {used}"), **options)
+        return fit_on(client, source.paths, source.columns, Options(**options), lambda used: say(f"columns: {used}"))
 
 
 @app.command(

@@ -9,6 +9,8 @@ import typer
 
 from fastbtl.cli.terminal import say, working
 from fastbtl.data.comparisons import Comparisons
+from fastbtl.data.rows import face_of
+from fastbtl.wording import using_flags
 
 
 def _column(meaning: str, *flags: str, metavar: str = "COL", panel: str = "Columns") -> Any:
@@ -28,12 +30,13 @@ class Source(NamedTuple):
     def read(self) -> Comparisons:
         from fastbtl.data.tables.files import read_games
         from fastbtl.data.tables.layouts import requested
+        from fastbtl.data.tables.pooling import rows_in
 
         with working("reading"):
             tables = read_games(self.paths, requested(self.columns))
             for used in dict.fromkeys(games.layout.describe() for games in tables):
                 say(f"columns: {used}")
-            return Comparisons._from_tables(tables)
+            return face_of(Comparisons, rows_in(tables))
 
 
 def _source(
@@ -69,11 +72,14 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     """Replace the command's first parameter, a Source, by the options that make one."""
     shared = inspect.signature(_source).parameters
     _, *own = inspect.signature(command).parameters.values()
+    first = inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context)
 
     @wraps(command)
-    def run(**options: Any) -> None:
-        command(_source(**{name: options.pop(name) for name in shared}), **options)
+    def run(context: typer.Context, **options: Any) -> None:
+        flags = {each.name: max(each.opts, key=len) for each in context.command.params if each.name}
+        with using_flags(flags):
+            command(_source(**{name: options.pop(name) for name in shared}), **options)
 
-    run.__signature__ = inspect.Signature([*shared.values(), *own])  # type: ignore[attr-defined]
-    run.__annotations__ = _source.__annotations__ | command.__annotations__
+    run.__signature__ = inspect.Signature([first, *shared.values(), *own])  # type: ignore[attr-defined]
+    run.__annotations__ = _source.__annotations__ | command.__annotations__ | {"context": typer.Context}
     return run

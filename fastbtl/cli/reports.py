@@ -9,9 +9,13 @@ import numpy as np
 from fastbtl.cli.terminal import aligned
 from fastbtl.data.comparisons import Comparisons
 from fastbtl.data.labels import name_some
+from fastbtl.data.rows import rows_of
 from fastbtl.diagnosis import Diagnosis
 from fastbtl.errors import DataError
-from fastbtl.result import ELO_SCALE, Result
+from fastbtl.estimators.least_squares import is_compressed
+from fastbtl.inference.noise import Kind
+from fastbtl.inference.ranks import best_first
+from fastbtl.results.result import ELO_SCALE, Result, fit_of
 from fastbtl.text import printable
 
 if TYPE_CHECKING:
@@ -26,7 +30,7 @@ class View(NamedTuple):
     top: int
     intervals: bool
     level: float
-    kind: str
+    kind: Kind
     elo: bool
 
 
@@ -42,7 +46,7 @@ def leaderboard_frame(result: Result, view: View) -> "pl.DataFrame":
         extra["elo"] = result.elo()
         for end in ("low", "high") if view.intervals else ():
             extra[f"elo_{end}"] = extra["elo"] + ELO_SCALE * (extra[end] - result.scores)
-    columns = (pl.Series(name, values[result._best_first]) for name, values in extra.items())
+    columns = (pl.Series(name, values[best_first(result.component, result.scores)]) for name, values in extra.items())
     frame: pl.DataFrame = result.to_frame("polars").with_columns(columns)
     return frame.with_columns(pl.col(pl.Float64).fill_nan(None))
 
@@ -90,7 +94,7 @@ def picture(result: Result, view: View, form: str) -> bytes:
 
     from fastbtl import plot
 
-    top, panels = min(view.top, _MOST_PLOTTED, len(result.items)), 1 + (result._model is not None)
+    top, panels = min(view.top, _MOST_PLOTTED, len(result.items)), 1 + (len(fit_of(result).rows.games.tally) > 0)
     figure = Figure((6 * panels, max(4.5, 1.2 + 0.24 * top)), dpi=120, layout="constrained")
     axes = figure.subplots(1, panels, squeeze=False)[0]
     plot.leaderboard(result, top=top, level=view.level, kind=view.kind, elo=view.elo, ax=axes[0])
@@ -105,10 +109,10 @@ def diagnosis_text(data: Comparisons, found: Diagnosis) -> str:
     sizes, extremes, farthest = found.component_sizes, found.extremes, found.maximum_resistance
     facts = [
         ("items", f"{len(data.items):,}"),
-        ("pairs", f"{len(data._pairs.tally):,}"),
-        ("games", f"{data._pairs.games.sum():,.10g}"),
+        ("pairs", f"{len(rows_of(data).pairs.tally):,}"),
+        ("games", f"{rows_of(data).games.games.sum():,.10g}"),
         ("components", f"{len(sizes):,} (the largest has {sizes[0]:,} items)"),
-        ("one-sided pairs", f"{found.one_sided:.1%}" + "; use --method mle" * (found.one_sided > 0.5)),
+        ("one-sided pairs", f"{found.one_sided:.1%}" + "; use --method mle" * is_compressed(found.one_sided, 1)),
     ]
     for kind in ("unbeaten", "winless"):
         positions = getattr(extremes, kind, np.empty(0, int))

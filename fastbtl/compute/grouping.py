@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastbtl.compute.jit import INDEX, Array, kernel
+from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.threads import Blocks, even_blocks, team_size
 
 _MOST_CHUNKS = 8  # each chunk needs a counter for every group
@@ -13,39 +14,39 @@ def sorting_chunks(rows: int) -> Blocks:
     return even_blocks(rows, most=min(team_size(), _MOST_CHUNKS))
 
 
-@kernel
-def _counts_to_cursors(counts: Array, start: Array) -> None:
+@plain_kernel
+def _counts_to_cursors(counts: Ints, start: Ints) -> None:
     total = 0
     for group in range(counts.shape[1]):
         start[group] = total
         for chunk in range(counts.shape[0]):
             count = counts[chunk, group]
             counts[chunk, group] = total
-            total += count
+            total += int(count)
     start[counts.shape[1]] = total
 
 
-def lay_out(counts: Array) -> Array:
+def lay_out(counts: Ints) -> Floats:
     """Where each group starts. `counts` (chunks, groups) becomes the slot at which each chunk writes next."""
     start = np.empty(counts.shape[1] + 1, INDEX)
     _counts_to_cursors(counts, start)
     return start
 
 
-@kernel
-def _count_keys(keys: Array, counts: Array) -> None:
+@plain_kernel
+def _count_keys(keys: Ints, counts: Ints) -> None:
     for key in keys:
         counts[key] += 1
 
 
-@kernel
-def _place_rows(keys: Array, cursor: Array, rows: Array) -> None:
+@plain_kernel
+def _place_rows(keys: Ints, cursor: Ints, rows: Ints) -> None:
     for row in range(len(keys)):
         rows[cursor[keys[row]]] = row
         cursor[keys[row]] += 1
 
 
-def group(keys: Array, groups: int) -> tuple[Array, Array]:
+def group(keys: Ints, groups: int) -> tuple[Floats, Floats]:
     """(start, rows): the rows whose key is g are rows[start[g]:start[g + 1]]."""
     counts = np.zeros((1, groups), INDEX)
     _count_keys(keys, counts[0])

@@ -1,55 +1,55 @@
-"""Decorators for Numba kernels, and the array conventions they share."""
+"""Decorators for Numba kernels."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from fastbtl.compute.cache import KernelCache
+from fastbtl.compute.interpreting import Tiered
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Unsigned indices spare Numba's check for negative ones.
-INDEX = np.uint32
+if numba.config.DISABLE_JIT:
+    raise ImportError("fastbtl's kernels must be compiled, and NUMBA_DISABLE_JIT forbids that; unset it")
 
-# An empty array stands for an absent one, so that one compiled kernel serves both cases.
-NO_VALUES: Array = np.empty(0)
-NO_INDICES: Array = np.empty(0, INDEX)
-
-# Multiply-adds may fuse; nothing is reordered, and NaN checks stay.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, object] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_FUSED = {"contract"}  # multiply-adds may fuse; nothing is reordered, and NaN checks stay
 
 
-def _compile(function: Function, **options: Any) -> Function:
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS | options)(function))
-    except RuntimeError:  # no writable cache folder
-        return cast(Function, numba.njit(**_OPTIONS | options)(function))
+def _compile(function: Function, **options: object) -> Function:
+    dispatcher = numba.njit(**_OPTIONS | options)(function)
+    dispatcher._cache = KernelCache(function)  # noqa: SLF001  # Numba offers no public way to choose the cache
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, without reference counts. Callers allocate, since NumPy gets huge pages."""
-    return _compile(function, _nrt=False)
+    return _compile(function, fastmath=_FUSED)
+
+
+def plain_kernel(function: Function) -> Function:
+    """A kernel that rounds exactly as Python does, so that small jobs can run it without waiting for the compiler."""
+    return cast(Function, Tiered(_compile(function)))
 
 
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so that they vectorise. The order is fixed when it is compiled."""
-    return _compile(function, _nrt=False, fastmath={"contract", "reassoc"})
+    return _compile(function, fastmath={*_FUSED, "reassoc"})
 
 
 def allocating_kernel(function: Function) -> Function:
     """A kernel that may create arrays."""
-    return _compile(function)
+    return _compile(function, fastmath=_FUSED, _nrt=True)
 
 
 def inlined(function: Function) -> Function:
     """A helper that is compiled into the kernels that call it."""
-    return cast(Function, numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(fastmath=_FUSED, **options)(function))
 
 
-def read_only(values: Any, dtype: Any = None) -> Array:
-    """A contiguous read-only view, so that any array from a user meets the same compiled kernel."""
-    view = np.ascontiguousarray(values, dtype).view()
-    view.flags.writeable = False
-    return view
+def plain_inlined(function: Function) -> Function:
+    """A helper that does arithmetic for a `plain_kernel`."""
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(fastmath=False, **options)(function))

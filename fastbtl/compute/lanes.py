@@ -5,16 +5,21 @@ Either supports + - *, and `store` rounds to the array's own precision. Indices 
 """
 
 import operator
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import DTypeLike
 
-from fastbtl.compute.jit import Array
+from fastbtl.compute.arrays import Floats, PerColumn
+
+Values = Sequence[ir.Value]
+Intrinsic = tuple[Signature, Callable[..., ir.Value | None]]  # its type, and what generates its code
 
 _LINE = 64  # bytes
 WIDTH = 16  # single-precision numbers in a cache line
@@ -30,18 +35,18 @@ class _Lanes(types.Type):
 
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, front_type: Any) -> None:
+    def __init__(self, manager: object, front_type: types.Type) -> None:
         super().__init__(manager, front_type, _VECTOR)
 
 
 _LANES = _Lanes()
 
 
-def _row_type(array: Any) -> Any:
+def _row_type(array: types.Array) -> types.Type:
     return _LANES if array.ndim == 2 else types.float64
 
 
-def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _row_pointer(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
     array, index = signature.args[:2]
     stored = context.get_data_type(array.dtype)
     row = ir.VectorType(stored, WIDTH) if array.ndim == 2 else stored
@@ -49,7 +54,7 @@ def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> 
     return builder.gep(data, [context.cast(builder, arguments[1], index, types.intp)])
 
 
-def _broadcast(context: Any, builder: Any, value: Any, value_type: Any) -> Any:
+def _broadcast(context: BaseContext, builder: ir.IRBuilder, value: ir.Value, value_type: types.Type) -> ir.Value:
     if value_type == _LANES:
         return value
     number = context.cast(builder, value, value_type, types.float64)
@@ -58,10 +63,10 @@ def _broadcast(context: Any, builder: Any, value: Any, value_type: Any) -> Any:
 
 
 @intrinsic
-def load(typing: Any, array: Any, index: Any) -> Any:
+def load(typing: Context, array: types.Array, index: types.Integer) -> Intrinsic:
     """Row `index` of `array`, in double precision."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         row = builder.load(_row_pointer(context, builder, signature, arguments), align=4)
         return row if array.dtype == types.float64 else builder.fpext(row, context.get_value_type(_row_type(array)))
 
@@ -69,10 +74,10 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+def store(typing: Context, array: types.Array, index: types.Integer, value: types.Type) -> Intrinsic:
     """Write row `index` of `array`."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> None:
         pointer = _row_pointer(context, builder, signature, arguments)
         row = arguments[2] if array.dtype == types.float64 else builder.fptrunc(arguments[2], pointer.type.pointee)
         builder.store(row, pointer, align=4)
@@ -81,16 +86,16 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def zero(typing: Any, array: Any) -> Any:
+def zero(typing: Context, array: types.Array) -> Intrinsic:
     """A row of zeros as wide as `array`."""
     return _row_type(array)(array), lambda context, *_: context.get_value_type(_row_type(array))(None)
 
 
 @intrinsic
-def ratio(typing: Any, top: Any, bottom: Any) -> Any:
+def ratio(typing: Context, top: types.Type, bottom: types.Type) -> Intrinsic:
     """top / bottom where bottom is positive, else 0."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         nothing = arguments[0].type(None)
         return builder.select(builder.fcmp_ordered(">", arguments[1], nothing), builder.fdiv(*arguments), nothing)
 
@@ -98,12 +103,12 @@ def ratio(typing: Any, top: Any, bottom: Any) -> Any:
 
 
 @intrinsic
-def numbers(typing: Any, row: Any) -> Any:
+def numbers(typing: Context, row: types.Type) -> Intrinsic:
     """A row in a form that a kernel can return: a float or a tuple of floats."""
     if row != _LANES:
         return row(row), lambda context, builder, signature, arguments: arguments[0]
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         lanes = [builder.extract_element(arguments[0], _INT32(lane)) for lane in range(WIDTH)]
         return context.make_tuple(builder, signature.return_type, lanes)
 
@@ -111,10 +116,10 @@ def numbers(typing: Any, row: Any) -> Any:
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
+def prefetch(typing: Context, array: types.Array, index: types.Integer) -> Intrinsic:
     """Start fetching the start of row `index` of any contiguous array into the cache. Any index is safe."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> None:
         view = context.make_array(array)(context, builder, arguments[0])
         row = context.cast(builder, arguments[1], index, types.intp)
         address = cgutils.pointer_add(builder, view.data, builder.mul(row, builder.extract_value(view.strides, 0)))
@@ -124,10 +129,10 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def prefetch_row(typing: Any, array: Any, index: Any) -> Any:
+def prefetch_row(typing: Context, array: types.Array, index: types.Integer) -> Intrinsic:
     """Start fetching all that `load` will read. Any index is safe."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> None:
         address = _row_pointer(context, builder, signature, arguments)
         for offset in range(0, array.dtype.bitwidth // 8 * (WIDTH if array.ndim == 2 else 1), _LINE):
             _prefetch_line(builder, cgutils.pointer_add(builder, address, offset))
@@ -135,29 +140,29 @@ def prefetch_row(typing: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
-def _prefetch_line(builder: Any, address: Any) -> None:
+def _prefetch_line(builder: ir.IRBuilder, address: ir.Value) -> None:
     shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
     function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
     builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), _INT32(0), _INT32(3), _INT32(1)])
 
 
 @intrinsic
-def successor(typing: Any, index: Any) -> Any:
+def successor(typing: Context, index: types.Integer) -> Intrinsic:
     """index + 1, hidden from LLVM, which would unroll a loop over a short row and double its mispredicted branches."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         word = arguments[0].type
         return builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [builder.add(arguments[0], word(1))], False)
 
     return index(index), generate
 
 
-def _define_arithmetic(instruction: str, *operators: Any) -> None:
+def _define_arithmetic(instruction: str, *operators: object) -> None:
     @intrinsic
-    def apply(typing: Any, left: Any, right: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def apply(typing: Context, left: types.Type, right: types.Type) -> Intrinsic:
+        def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
             rows = [_broadcast(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True)]
-            return getattr(builder, instruction)(*rows, flags=["contract"])
+            return getattr(builder, instruction)(*rows)
 
         return _LANES(left, right), generate
 
@@ -173,7 +178,7 @@ _define_arithmetic("fsub", operator.sub, operator.isub)
 _define_arithmetic("fmul", operator.mul, operator.imul)
 
 
-def zeros(rows: int, like: Array, dtype: Any = np.float64) -> Array:
+def zeros(rows: int, like: Floats, dtype: DTypeLike = np.float64) -> Floats:
     """Zeros as wide as `like`. A block starts on a cache line, so that no row straddles two."""
     if like.ndim == 1:
         return np.zeros(rows, dtype)
@@ -182,7 +187,7 @@ def zeros(rows: int, like: Array, dtype: Any = np.float64) -> Array:
     return flat[skip : skip + rows * WIDTH].reshape(rows, WIDTH)
 
 
-def as_row(values: Any) -> Array:
+def as_row(values: PerColumn) -> Floats:
     """A number, or one for each lane, as an array whose row 0 a kernel can load."""
     return np.array([values], np.float64)
 
@@ -196,7 +201,7 @@ def column_groups(count: int) -> Iterator[slice]:
         first += size
 
 
-def pack(columns: Array) -> Array:
+def pack(columns: Floats) -> Floats:
     """One of `column_groups` in the shape that kernels take."""
     if columns.shape[1] == 1:
         return np.array(columns[:, 0], np.float64)

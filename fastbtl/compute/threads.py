@@ -3,25 +3,29 @@
 Numba's own thread pools are not safe under fork or concurrent calls. Threads here live for one call into fastbtl.
 """
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
-from numbers import Integral
+from functools import cache
+from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from fastbtl.compute.jit import Array
-from fastbtl.errors import DataError
+from fastbtl.checks import require_count
+from fastbtl.compute.arrays import Floats, Ints
 
+Value = TypeVar("Value")
 Blocks = Sequence[tuple[int, int]]
 
 _LEAST_WORK = 100_000  # array entries that repay waking a thread
 _MOST_BLOCKS = 256
+_CONTROL_GROUPS = Path("/sys/fs/cgroup")
 
 
 class _Team:
@@ -54,13 +58,23 @@ class _Team:
 _team: ContextVar[_Team | None] = ContextVar("fastbtl_team", default=None)
 
 
+@cache
+def _cpu_quota() -> float:
+    """The cores that a container may use, under either version of Linux's control groups."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):
+            quota, period = map(int, " ".join((_CONTROL_GROUPS / name).read_text() for name in names).split())
+            return math.ceil(quota / period) if quota > 0 else math.inf
+    return math.inf
+
+
 def thread_count(threads: int | None) -> int:
     """`threads` once checked, or the cores that this process may use."""
-    if threads is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if not isinstance(threads, Integral) or threads < 1:
-        raise DataError(f"threads must be a positive whole number, not {threads!r}")
-    return int(threads)
+    require_count(1, threads=threads)
+    if threads is not None:
+        return int(threads)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(min(cores, _cpu_quota()))
 
 
 @contextmanager
@@ -96,7 +110,7 @@ def even_blocks(length: int, *, width: int = 1, most: int = _MOST_BLOCKS) -> Blo
     return [(length * block // count, length * (block + 1) // count) for block in range(count)]
 
 
-def balanced_blocks(start: Array, *, most: int = _MOST_BLOCKS) -> Blocks:
+def balanced_blocks(start: Ints, *, most: int = _MOST_BLOCKS) -> Blocks:
     """Ranges of rows with about equal work, where row i holds entries start[i] to start[i + 1]."""
     rows = len(start) - 1
     work = int(start[-1]) + 4 * rows
@@ -108,14 +122,14 @@ def balanced_blocks(start: Array, *, most: int = _MOST_BLOCKS) -> Blocks:
     return [(cuts[block], cuts[block + 1]) for block in range(count)]
 
 
-def run_each(function: Callable[..., Any], calls: Sequence[tuple[Any, ...]], *, share: bool = True) -> list[Any]:
+def run_each(function: Callable[..., Value], calls: Sequence[tuple[object, ...]], *, share: bool = True) -> list[Value]:
     """`function(*call)` for every call, in order; on this thread alone unless `share`."""
     team = _team.get()
     if team is None or team.size == 1 or not share or len(calls) == 1:
         return [function(*call) for call in calls]
-    results: dict[int, Any] = {}
+    results: dict[int, Value] = {}
     waiting = deque(range(len(calls)))
-    finished: SimpleQueue[tuple[int, Any]] = SimpleQueue()
+    finished: SimpleQueue[tuple[int, Value | BaseException]] = SimpleQueue()
 
     def assist() -> None:
         # Working from opposite ends keeps each block in the same core's cache from one pass to the next.
@@ -132,9 +146,10 @@ def run_each(function: Callable[..., Any], calls: Sequence[tuple[Any, ...]], *, 
     finally:
         waiting.clear()  # after Ctrl-C, helpers stop at the end of their block
     while len(results) < len(calls):
-        index, results[index] = finished.get()
-        if isinstance(results[index], BaseException):
-            raise results[index]
+        index, outcome = finished.get()
+        if isinstance(outcome, BaseException):
+            raise outcome
+        results[index] = outcome
     return [results[index] for index in range(len(calls))]
 
 
@@ -146,13 +161,14 @@ def _claimed(take: Callable[[], int]) -> Iterator[int]:
         return
 
 
-def run(function: Callable[..., Any], blocks: Blocks, *arguments: Any) -> list[Any]:
+def run(function: Callable[..., Value], blocks: Blocks, *arguments: object) -> list[Value]:
     """`function(first, stop, *arguments)` for every block, in order."""
     if len(blocks) == 1:
         return [function(*blocks[0], *arguments)]
     return run_each(function, [(*block, *arguments) for block in blocks])
 
 
-def run_sum(function: Callable[..., Any], blocks: Blocks, *arguments: Any) -> Any:
+def run_sum(function: Callable[..., object], blocks: Blocks, *arguments: object) -> Floats:
     """The results of `run`, added in block order."""
-    return np.add.reduce(run(function, blocks, *arguments), axis=0)
+    parts = np.array(run(function, blocks, *arguments))
+    return parts[0] if len(parts) == 1 else np.add.reduce(parts, axis=0)

@@ -1,34 +1,29 @@
 """Choices of one item from several, and rankings."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.compute.jit import INDEX, NO_VALUES, Array, kernel, read_only
+from fastbtl.checks import require_within
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Labels
+from fastbtl.compute.jit import kernel
 from fastbtl.data.labels import Index, encode, label_of, objects, same_length
 from fastbtl.data.numbers import counts_column
-from fastbtl.data.pairs import Counts, Pairs, merge
-from fastbtl.errors import DataError, RowError, require_within
-from fastbtl.laplacian.edges import Edges
+from fastbtl.data.pairs import Counts
+from fastbtl.data.rows import Data, Sets, assemble
+from fastbtl.errors import DataError, RowError
+from fastbtl.laplacian.graph.edges import Edges
 
 MAX_SET_SIZE = 1_000
 MAX_SET_PAIRS = 10**8  # over all sets: the likelihood's Hessian joins every two members of a set
 
 
-class Sets(NamedTuple):
-    """Set s is member[start[s]:start[s + 1]]; its first picks[s] members were picked, in that order."""
-
-    start: Array
-    member: Array
-    picks: Array
-    weight: Array
-
-
 @kernel
-def _join_members(sets: Sets, edges: Edges, wins: Array) -> None:
+def _join_members(sets: Sets, edges: Edges, wins: Floats) -> None:
     e = 0
     for s in range(len(sets.picks)):
         for i in range(sets.start[s], sets.start[s + 1]):
@@ -38,7 +33,15 @@ def _join_members(sets: Sets, edges: Edges, wins: Array) -> None:
                 e += 1
 
 
-class Choices:
+def cliques(sets: Sets, n: int) -> tuple[Edges, Floats]:
+    """Every two members of each set, set by set, and the wins of the first over the second."""
+    count = _pair_count(np.diff(sets.start))
+    edges, wins = Edges(np.empty(count, INDEX), np.empty(count, INDEX), n), np.empty(count)
+    _join_members(sets, edges, wins)
+    return edges, wins
+
+
+class Choices(Data):
     """Picks from sets of items. Build one with `from_choices` or `from_rankings`.
 
     ``method="mle"`` fits the exact Luce or Plackett-Luce likelihood. The other methods break each pick into wins
@@ -50,17 +53,10 @@ class Choices:
         The distinct labels, sorted.
     """
 
-    items: Array
-    _sets: Sets
-    _cliques: Edges  # every two members of each set, set by set
-    _pairs: Pairs
-    _unequal_weights: bool
-
-    def __init__(self) -> None:
-        raise TypeError("build Choices with from_choices or from_rankings")
+    _BUILDERS = "from_choices or from_rankings"
 
     @classmethod
-    def from_choices(cls, chosen: ArrayLike, shown: Iterable[Any], *, weights: ArrayLike | None = None) -> Self:
+    def from_choices(cls, chosen: ArrayLike, shown: Iterable[ArrayLike], *, weights: ArrayLike | None = None) -> Self:
         """One item picked from each set.
 
         Parameters
@@ -88,7 +84,7 @@ class Choices:
         return cls._build(items, start, member, np.minimum(sizes - 1, 1), weights)
 
     @classmethod
-    def from_rankings(cls, rankings: Iterable[Any], *, weights: ArrayLike | None = None) -> Self:
+    def from_rankings(cls, rankings: Iterable[ArrayLike], *, weights: ArrayLike | None = None) -> Self:
         """Orderings of some items, best first.
 
         Parameters
@@ -106,29 +102,25 @@ class Choices:
         return cls._build(items, start, member, np.maximum(np.diff(start) - 1, 0), weights)
 
     @classmethod
-    def _build(cls, items: Array, start: Array, member: Array, picks: Array, weights: ArrayLike | None) -> Self:
+    def _build(cls, items: Labels, start: Ints, member: Ints, picks: Ints, weights: ArrayLike | None) -> Self:
         weight = np.ones(len(picks)) if weights is None else counts_column(weights, "weights", len(picks))
         kept, sizes = (weight > 0) & (picks > 0), np.diff(start)
         if not kept.any():
             raise DataError("there are no choices among two or more items")
-        data = cls.__new__(cls)
-        data.items, data._unequal_weights = read_only(items), bool(np.ptp(weight[kept]))
-        data._sets = Sets(np.r_[0, np.cumsum(sizes[kept])], member[np.repeat(kept, sizes)], picks[kept], weight[kept])
-        count = _pair_count(sizes[kept])
-        data._cliques, wins = Edges(np.empty(count, INDEX), np.empty(count, INDEX), len(items)), np.empty(count)
-        _join_members(data._sets, data._cliques, wins)
-        data._pairs, _ = merge(data._cliques, Counts(*map(read_only, (wins, np.zeros(count), NO_VALUES))))
-        return data
+        sets = Sets(np.r_[0, np.cumsum(sizes[kept])], member[np.repeat(kept, sizes)], picks[kept], weight[kept])
+        edges, wins = cliques(sets, len(items))
+        rows = assemble(items, edges, Counts(wins, np.zeros(len(wins)), NO_VALUES))
+        return cls._of(replace(rows, sets=sets, unequal_weights=bool(np.ptp(weight[kept]))))
 
     def __repr__(self) -> str:
-        return f"<Choices: {len(self.items):,} items, {len(self._sets.picks):,} sets>"
+        return f"<Choices: {len(self.items):,} items, {len(cast(Sets, self._rows.sets).picks):,} sets>"
 
 
-def _pair_count(sizes: Array) -> int:
+def _pair_count(sizes: Ints) -> int:
     return int((sizes * (sizes - 1) // 2).sum())
 
 
-def _encode_sets(sets: Any, name: str, *, ordered: bool = False) -> tuple[Array, Array, Array]:
+def _encode_sets(sets: Iterable[Any], name: str, *, ordered: bool = False) -> tuple[Labels, Ints, Ints]:
     """(items, start, member) for rows of labels."""
     rows = np.asarray(sets) if hasattr(sets, "__array__") else list(sets)
     table = rows if isinstance(rows, np.ndarray) and rows.ndim == 2 else None

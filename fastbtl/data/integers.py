@@ -2,35 +2,36 @@
 
 import numpy as np
 
-from fastbtl.compute.jit import INDEX, Array, kernel, read_only
+from fastbtl.compute.arrays import INDEX, Floats, Ints, Labels, Mask, read_only
+from fastbtl.compute.jit import kernel, plain_kernel
 from fastbtl.compute.threads import even_blocks, run, run_each
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-@kernel
-def _extent(first: int, stop: int, labels: Array) -> tuple[int, int]:
+@plain_kernel
+def _extent(first: int, stop: int, labels: Labels) -> tuple[int, int]:
     low = high = labels[first]
     for row in range(np.uint64(first), np.uint64(stop)):
         low, high = min(low, labels[row]), max(high, labels[row])
     return low, high
 
 
-@kernel
-def _offset(labels: Array, low: int, codes: Array, present: Array) -> None:
+@plain_kernel
+def _offset(labels: Labels, low: int, codes: Ints, present: Mask) -> None:
     for row in range(len(labels)):
         codes[row] = labels[row] - low
         present[codes[row]] = True
 
 
-@kernel
-def _recode(first: int, stop: int, codes: Array, new_code: Array) -> None:
+@plain_kernel
+def _recode(first: int, stop: int, codes: Ints, new_code: Ints) -> None:
     for row in range(np.uint64(first), np.uint64(stop)):
         codes[row] = new_code[codes[row]]
 
 
 @kernel
-def _hash(labels: Array, row: int, table: Array, distinct: Array, count: int, codes: Array) -> tuple[int, int]:
+def _hash(labels: Labels, row: int, table: Ints, distinct: Floats, count: int, codes: Ints) -> tuple[int, int]:
     """Code rows in order of first appearance, by linear probing, until `distinct` is full. `table` holds code + 1."""
     mask = np.uint64(len(table) - 1)
     while row < len(labels) and count < len(distinct):
@@ -48,7 +49,7 @@ def _hash(labels: Array, row: int, table: Array, distinct: Array, count: int, co
     return row, count
 
 
-def _by_hashing(columns: list[Array], codes: list[Array]) -> tuple[Array, Array]:
+def _by_hashing(columns: list[Floats], codes: list[Floats]) -> tuple[Floats, Floats]:
     room, count = 1 << 12, 0
     table, distinct = np.zeros(2 * room, INDEX), np.empty(room, np.int64)
     for column, out in zip(columns, codes, strict=True):
@@ -63,13 +64,13 @@ def _by_hashing(columns: list[Array], codes: list[Array]) -> tuple[Array, Array]
     return distinct[order], new_code
 
 
-def encode_integers(columns: list[Array]) -> tuple[Array, list[Array]]:
+def encode_integers(columns: list[Floats]) -> tuple[Floats, list[Floats]]:
     """The sorted distinct values of equally long columns that fit int64, and each column as positions among them."""
     columns = [read_only(column, np.int64) for column in columns]
     rows = len(columns[0])
     blocks, codes = even_blocks(rows), [np.empty(rows, INDEX) for _ in columns]
     extents = [extent for column in columns for extent in run(_extent, blocks, column)]
-    low, high = min(low for low, _ in extents), max(high for _, high in extents)
+    low, high = int(min(low for low, _ in extents)), int(max(high for _, high in extents))
     if high - low < 4 * rows:
         present = [np.zeros(high - low + 1, np.bool_) for _ in columns]
         # A thread for each column: threads that shared a table would fight over its cache lines.

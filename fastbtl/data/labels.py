@@ -7,19 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.jit import INDEX, Array
+from fastbtl.checks import MAX_EDGES, MAX_VERTICES, require_within
+from fastbtl.compute.arrays import INDEX, Floats, Ints, Labels, Mask
 from fastbtl.data.integers import encode_integers
-from fastbtl.errors import DataError, RowError, require_within
-from fastbtl.laplacian.edges import MAX_EDGES, MAX_VERTICES
+from fastbtl.errors import DataError, RowError
+from fastbtl.laplacian.graph.edges import Edges
 
 
 class Coded(NamedTuple):
     """A column that is already factored: row r holds values[codes[r]]."""
 
-    values: Array
-    codes: Array
+    values: Floats
+    codes: Ints
 
-    def rows(self, which: Array) -> "Coded":
+    def rows(self, which: Mask) -> "Coded":
         """Some rows, with only the values that they use."""
         codes = self.codes[which]
         used = np.bincount(codes, minlength=len(self.values)) > 0
@@ -30,10 +31,10 @@ class Coded(NamedTuple):
         return int(np.argmax(np.asarray(flagged)[self.codes]))
 
 
-Column = Array | Coded
+Column = Floats | Coded
 
 
-def objects(values: Any) -> Array:
+def objects(values: Any) -> Floats:
     """A one-dimensional array of the very objects given."""
     return np.fromiter(values, object, len(values))
 
@@ -113,7 +114,7 @@ def _fits_int64(column: Column) -> bool:
     return column.dtype.kind == "i" or (column.dtype.kind == "u" and int(column.max()) < 2**63)
 
 
-def _label_array(labels: list[Any], columns: list[Column]) -> Array:
+def _label_array(labels: list[Any], columns: list[Column]) -> Floats:
     """The labels in the type given, where all columns agree on one."""
     given = [(column.values if isinstance(column, Coded) else column).dtype for column in columns]
     if {dtype.kind for dtype in given} in ({"U"}, {"i"}, {"u"}, {"f"}):
@@ -123,7 +124,7 @@ def _label_array(labels: list[Any], columns: list[Column]) -> Array:
     return objects(labels)
 
 
-def encode(columns: Mapping[str, Column]) -> tuple[Array, list[Array]]:
+def encode(columns: Mapping[str, Column]) -> tuple[Floats, list[Floats]]:
     """The sorted distinct labels of the named columns, and each column as positions among them."""
     given = list(columns.values())
     if all(map(_fits_int64, given)) and len(set(map(len, given))) == 1:
@@ -146,7 +147,7 @@ def encode(columns: Mapping[str, Column]) -> tuple[Array, list[Array]]:
 class Index:
     """Distinct labels in a fixed order."""
 
-    def __init__(self, items: Array) -> None:
+    def __init__(self, items: Labels) -> None:
         self.items = items
 
     @classmethod
@@ -164,17 +165,17 @@ class Index:
         return dict(zip(self.items.tolist(), range(len(self.items)), strict=True))
 
     @cached_property
-    def _order(self) -> Array:
+    def _order(self) -> Floats:
         return np.argsort(self.items, kind="stable")
 
-    def find(self, labels: Array) -> Array:
+    def find(self, labels: Labels) -> Floats:
         """The position of each label, or -1."""
         if labels.dtype.kind == self.items.dtype.kind == "i" and len(self.items):
             nearest = self._order[np.searchsorted(self.items, labels, sorter=self._order).clip(max=len(self.items) - 1)]
             return np.where(self.items[nearest] == labels, nearest, -1)
         return np.fromiter(map(self._position.get, labels.tolist(), repeat(-1)), np.int64, len(labels))
 
-    def locate(self, labels: Any) -> Array:
+    def locate(self, labels: Any) -> Floats:
         """The position of one label, or of each in an array of any shape. An unknown label is an error."""
         array = np.asarray(labels) if hasattr(labels, "__array__") else np.array(labels, object)
         positions = self.find(array.ravel())
@@ -182,7 +183,7 @@ class Index:
             raise DataError(f"unknown item {label_of(array.ravel(), positions.argmin())}")
         return positions.reshape(array.shape)
 
-    def locate_pairs(self, a: Any, b: Any) -> tuple[Array, Array]:
+    def locate_pairs(self, a: Any, b: Any) -> tuple[Floats, Floats]:
         """The positions of two sets of labels, broadcast against each other."""
         first, second = self.locate(a), self.locate(b)
         try:
@@ -192,12 +193,31 @@ class Index:
         return first, second
 
 
-def label_of(items: Array, position: Any) -> str:
+def label_of(items: Labels, position: Any) -> str:
     """One label, quoted for a message."""
     return repr(items[position : position + 1].tolist()[0])
 
 
-def name_some(items: Array, positions: Array, most: int = 3) -> str:
+def name_some(items: Labels, positions: Ints, most: int = 3) -> str:
     """A few labels for a message, and how many more there are."""
     named = ", ".join(label_of(items, position) for position in positions[:most])
     return named + (f" and {len(positions) - most:,} more" if len(positions) > most else "")
+
+
+def encode_sides(a: object, b: object, items: object = None) -> tuple[Labels, Edges]:
+    """The items, and each row's two sides as positions among them."""
+    index = None if items is None else Index.of(items)
+    first = as_column(a, "a")
+    second = same_length(b, "b", length(first))
+    if not length(first):
+        raise DataError("there are no games")
+    labels, (code_a, code_b) = encode({"a": first, "b": second})
+    if index is None:
+        return labels, Edges(code_a, code_b, len(labels))
+    position = index.find(labels)
+    if (position < 0).any():
+        row = int(np.argmax((position[code_a] < 0) | (position[code_b] < 0)))
+        unknown = code_a[row] if position[code_a[row]] < 0 else code_b[row]
+        raise RowError(row, f"{label_of(labels, unknown)} is not in items")
+    position = position.astype(INDEX)
+    return index.items, Edges(position[code_a], position[code_b], len(index.items))

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from fastbtl.compute.jit import Array
+from fastbtl.checks import real_array, require_valid
+from fastbtl.compute.arrays import Floats
 from fastbtl.data.labels import is_missing, same_length
 from fastbtl.errors import RowError
-from fastbtl.laplacian.adjacency import real_array, require_valid
 
 
-def number_column(values: Any, name: str, rows: int) -> Array:
+def number_column(values: Any, name: str, rows: int) -> Floats:
     """`rows` numbers in double precision, NaN where missing."""
     column = np.asarray(same_length(values, name, rows))
     if column.dtype.kind in "biuf" or (column.dtype == object and set(map(type, column)) <= {int, float}):
@@ -24,12 +24,12 @@ def number_column(values: Any, name: str, rows: int) -> Array:
     return numbers
 
 
-def counts_column(values: Any, name: str, rows: int) -> Array:
+def counts_column(values: Any, name: str, rows: int) -> Floats:
     """Finite numbers from 0 up."""
     return require_valid(number_column(values, name, rows), name)
 
 
-def covariate_column(values: Any, name: str, rows: int) -> Array:
+def covariate_column(values: Any, name: str, rows: int) -> Floats:
     """Finite numbers of either sign."""
     column = number_column(values, f"covariate {name!r}", rows)
     require_valid(np.abs(column), f"covariate {name!r}")

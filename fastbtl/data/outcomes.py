@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.jit import Array
+from fastbtl.compute.arrays import Floats, Ints, Labels
 from fastbtl.data.labels import Coded, Column, Index, factor, is_missing, objects
 from fastbtl.errors import RowError
 
@@ -40,7 +40,7 @@ def _word(value: Any) -> str:
 class Reading(NamedTuple):
     """Each row's share under one interpretation, NaN where it fails, and what that interpretation expects."""
 
-    shares: Array
+    shares: Floats
     column: Coded
     expected: str
 
@@ -48,7 +48,7 @@ class Reading(NamedTuple):
     def failures(self) -> int:
         return int(np.isnan(self.shares).sum())
 
-    def checked(self) -> Array:
+    def checked(self) -> Floats:
         if self.failures:
             row = int(np.isnan(self.shares).argmax())
             value = self.column.values.tolist()[self.column.codes[row]]
@@ -73,7 +73,7 @@ def read_words(column: Coded, *, home_and_away: bool = False, reversed_sides: bo
     return Reading(shares[column.codes], column, known)
 
 
-def read_winners(winner: Coded, items: Array, a: Array, b: Array) -> Reading:
+def read_winners(winner: Coded, items: Labels, a: Ints, b: Ints) -> Reading:
     """`winner` holds the label of item a[r] or b[r], or a word for a draw."""
     position = Index(items).find(objects(winner.values.tolist()))[winner.codes]
     drawn = np.array([_word(value) in _DRAW_WORDS for value in winner.values], bool)[winner.codes]
@@ -81,7 +81,7 @@ def read_winners(winner: Coded, items: Array, a: Array, b: Array) -> Reading:
     return Reading(shares, winner, "the label of one of the row's two items, or tie or draw")
 
 
-def check_shares(shares: Array) -> Array:
+def check_shares(shares: Floats) -> Floats:
     valid = (shares >= 0) & (shares <= 1)
     if not valid.all():
         row = int(valid.argmin())
@@ -95,7 +95,7 @@ def check_shares(shares: Array) -> Array:
     return shares
 
 
-def read_outcomes(outcome: Column) -> Array:
+def read_outcomes(outcome: Column) -> Floats:
     """Shares from numbers or from words."""
     if not isinstance(outcome, Coded) and outcome.dtype.kind in "biuf":
         return check_shares(outcome.astype(np.float64))

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastbtl.checks import LARGEST, SMALLEST, require_valid
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Mask, read_only
 from fastbtl.compute.grouping import lay_out, sorting_chunks
-from fastbtl.compute.jit import INDEX, Array, kernel
+from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.lanes import prefetch
 from fastbtl.compute.threads import balanced_blocks, run_each, team_size
 from fastbtl.compute.vectors import AHEAD, CACHED, later
-from fastbtl.laplacian.adjacency import LARGEST, require_valid
-from fastbtl.laplacian.edges import Edges
+from fastbtl.laplacian.graph.edges import Edges
 
 
 class Pairs(NamedTuple):
@@ -20,35 +21,71 @@ class Pairs(NamedTuple):
     """
 
     edges: Edges
-    tally: Array
+    tally: Floats
 
     @property
-    def wins_a(self) -> Array:
+    def wins_a(self) -> Floats:
         return self.tally[:, 0]
 
     @property
-    def wins_b(self) -> Array:
+    def wins_b(self) -> Floats:
         return self.tally[:, 1]
 
     @property
-    def games(self) -> Array:
+    def games(self) -> Floats:
         return self.wins_a + self.wins_b
 
     @property
-    def draw_mass(self) -> Array:
+    def draw_mass(self) -> Floats:
         return self.tally[:, 2] if self.tally.shape[1] == 3 else np.zeros(len(self.tally))
+
+    @property
+    def one_sided(self) -> int:
+        return int(np.count_nonzero((self.wins_a == 0) | (self.wins_b == 0)))
+
+    def select(self, which: Mask | Ints) -> "Pairs":
+        return Pairs(Edges(self.edges.a[which], self.edges.b[which], self.edges.n), self.tally[which])
 
 
 class Counts(NamedTuple):
     """Read-only columns. With no wins given, a won one game in each row."""
 
-    wins_a: Array
-    wins_b: Array
-    draw_mass: Array
+    wins_a: Floats
+    wins_b: Floats
+    draw_mass: Floats
+
+    def times(self, weights: Floats) -> "Counts":
+        """Empty weights are 1."""
+        if not len(weights):
+            return self
+        if not len(self.wins_a):
+            return Counts(weights, np.zeros(len(weights)), NO_VALUES)
+        return Counts(*(require_valid(each * weights, "the weighted count") if len(each) else each for each in self))
 
 
-@kernel
-def _count_rows(first: int, stop: int, rows: Edges, per_item: Array) -> None:
+def from_shares(share: Floats) -> tuple[Counts, bool]:
+    """One game a row, and whether each was a win, a draw or a loss."""
+    mass = share * (1 - share)
+    return Counts(share, 1 - share, mass), bool(np.all((mass == 0) | (share == 0.5)))
+
+
+def from_counts(won: Floats, lost: Floats, ties: Floats | None) -> tuple[Counts, bool | None]:
+    """Likewise, with None for "if the counts are whole numbers". Rows that all add up to 1 are single games."""
+    if ties is not None and ties.any():
+        return Counts(require_valid(won, "wins_a") + ties / 2, require_valid(lost, "wins_b") + ties / 2, ties / 4), True
+    if len(won) and won[0] + lost[0] == 1 and np.all((won + lost == 1) & (won >= 0) & (lost >= 0)):
+        counts, whole = from_shares(won)
+        return counts._replace(wins_b=lost), whole
+    return Counts(won, lost, NO_VALUES), None
+
+
+def is_uneven(weights: Floats) -> bool:
+    counted = weights[weights > 0]
+    return len(counted) > 0 and bool(counted.min() != counted.max())
+
+
+@plain_kernel
+def _count_rows(first: int, stop: int, rows: Edges, per_item: Ints) -> None:
     for row in range(np.uint64(first), np.uint64(stop)):
         if len(per_item) > CACHED:
             far = later(row, 2 * AHEAD, stop)
@@ -56,8 +93,8 @@ def _count_rows(first: int, stop: int, rows: Edges, per_item: Array) -> None:
         per_item[min(rows.a[row], rows.b[row])] += 1
 
 
-@kernel
-def _place_rows(first: int, stop: int, rows: Edges, counts: Counts, cursor: Array, higher: Array, tally: Array) -> bool:
+@plain_kernel
+def _place_rows(first: int, stop: int, rows: Edges, counts: Counts, cursor: Ints, higher: Ints, tally: Floats) -> bool:
     """Returns whether every count is valid."""
     valid = True
     for row in range(np.uint64(first), np.uint64(stop)):
@@ -70,7 +107,7 @@ def _place_rows(first: int, stop: int, rows: Edges, counts: Counts, cursor: Arra
         prefetch(tally, coming)
         a, b = rows.a[row], rows.b[row]
         won, lost = (counts.wins_a[row], counts.wins_b[row]) if len(counts.wins_a) else (1.0, 0.0)
-        valid &= (won >= 0) & (lost >= 0) & (max(won, lost) <= LARGEST)
+        valid &= (won >= 0) & (lost >= 0) & (max(won, lost) <= LARGEST) & ((won + lost >= SMALLEST) | (won + lost == 0))
         slot = cursor[min(a, b)]
         cursor[min(a, b)] = slot + 1
         higher[slot] = max(a, b)
@@ -80,8 +117,8 @@ def _place_rows(first: int, stop: int, rows: Edges, counts: Counts, cursor: Arra
     return valid
 
 
-@kernel
-def _sum_repeats(first: int, stop: int, start: Array, pairs: Pairs, latest: Array) -> tuple[int, int]:
+@plain_kernel
+def _sum_repeats(first: int, stop: int, start: Ints, pairs: Pairs, latest: Ints) -> tuple[int, int]:
     """Pack the items' distinct pairs to the front of their range. Returns their end, and the self-comparisons dropped.
 
     `latest` holds slot + 1.
@@ -95,7 +132,7 @@ def _sum_repeats(first: int, stop: int, start: Array, pairs: Pairs, latest: Arra
                 prefetch(latest, higher[later(k, AHEAD, start[stop])])
             other, played = higher[k], tally[k, 0] + tally[k, 1] > 0
             if other == item or not played:
-                selves += played
+                selves += int(played)
                 continue
             if latest[other] > begin:
                 for column in range(tally.shape[1]):
@@ -111,6 +148,16 @@ def _sum_repeats(first: int, stop: int, start: Array, pairs: Pairs, latest: Arra
     return int(np.int64(end)), selves
 
 
+def require_valid_counts(counts: Counts) -> None:
+    total = require_valid(counts.wins_a, "wins_a") + require_valid(counts.wins_b, "wins_b")
+    require_valid(total.clip(max=1), "the count of games", SMALLEST)
+
+
+def merged(games: Pairs) -> Pairs:
+    mass = games.draw_mass if games.tally.shape[1] > 2 else NO_VALUES
+    return merge(games.edges, Counts(*map(read_only, (games.wins_a, games.wins_b, mass))))[0]
+
+
 def merge(rows: Edges, counts: Counts) -> tuple[Pairs, int]:
     """Distinct pairs with a < b, ordered by a, and the number of self-comparisons dropped. O(rows + items)."""
     n, chunks = rows.n, sorting_chunks(len(rows.a))
@@ -120,18 +167,17 @@ def merge(rows: Edges, counts: Counts) -> tuple[Pairs, int]:
     lower, higher, tally = np.empty(m, INDEX), np.empty(m, INDEX), np.empty((m, 3 if len(counts.draw_mass) else 2))
     calls = [(*chunk, rows, counts, cursor, higher, tally) for chunk, cursor in zip(chunks, cursors, strict=True)]
     if not all(run_each(_place_rows, calls)):
-        require_valid(counts.wins_a, "wins_a")
-        require_valid(counts.wins_b, "wins_b")
+        require_valid_counts(counts)
 
     pairs, blocks = Pairs(Edges(lower, higher, n), tally), balanced_blocks(start, most=min(team_size(), 8))
     packed = run_each(_sum_repeats, [(*block, start, pairs, np.zeros(n, INDEX)) for block in blocks])
     ends, selves = zip(*packed, strict=True)
     kept = [slice(int(start[first]), end) for (first, _), end in zip(blocks, ends, strict=True)]
     a, b, sums = (_close_gaps(array, kept) for array in (lower, higher, tally))
-    return Pairs(Edges(a, b, n), sums), sum(selves)
+    return Pairs(Edges(a, b, n), sums), int(sum(selves))
 
 
-def _close_gaps(array: Array, parts: list[slice]) -> Array:
+def _close_gaps(array: Floats, parts: list[slice]) -> Floats:
     """The parts, joined: in place, unless a copy would let much memory go."""
     if 8 * sum(part.stop - part.start for part in parts) < 7 * len(array):
         return np.concatenate([array[part] for part in parts])

@@ -3,7 +3,8 @@
 from typing import Any
 
 from fastbtl.errors import missing_extra
-from fastbtl.result import Result
+from fastbtl.fitting import Options
+from fastbtl.results.result import Result
 
 try:
     import dask.dataframe  # noqa: F401
@@ -12,13 +13,13 @@ except ImportError:
     raise missing_extra("fastbtl.distributed", "dask") from None
 
 from fastbtl.distributed.cluster import connect
-from fastbtl.distributed.driver import MAX_LOCAL_PAIRS, OPTIONS, fit_on
+from fastbtl.distributed.driver import MAX_LOCAL_PAIRS, fit_on
 
 __all__ = ["fit"]
 
 
 def fit(
-    data: Any, /, *, client: Client | None = None, max_local_pairs: int = MAX_LOCAL_PAIRS, **options: Any
+    data: object, /, *, client: Client | None = None, max_local_pairs: int = MAX_LOCAL_PAIRS, **options: Any
 ) -> Result:
     """`fastbtl.fit` for rows that stay on a Dask cluster. Only the items must fit on this machine.
 
@@ -44,6 +45,6 @@ def fit(
     DataError
         For a bad row, with its file or partition, and for an option that is not supported.
     """
-    settings = {name: options.pop(name) for name in OPTIONS if name in options}
+    chosen = Options(**{name: options.pop(name) for name in Options._fields if name in options})
     with connect(client) as connected:
-        return fit_on(connected, data, options, lambda used: None, max_local_pairs=max_local_pairs, **settings)
+        return fit_on(connected, data, options, chosen, lambda used: None, max_local_pairs)

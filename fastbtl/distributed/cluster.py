@@ -4,17 +4,18 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import reduce
-from typing import Any
 
 import dask
-from distributed import Client, Future, LocalCluster, get_client
+from distributed import Client, Future, KilledWorker, LocalCluster, get_client
 
+from fastbtl.compute.threads import Value
 from fastbtl.errors import DataError
 
 _FAN_IN = 8
+_WORKER_WAIT = 30  # seconds
 
 
-def local_cluster(**options: Any) -> LocalCluster:
+def local_cluster(**options: object) -> LocalCluster:
     """Worker processes that listen on loopback only."""
     loopback = "127.0.0.1"
     addresses = {"host": loopback, "dashboard_address": None, "worker_dashboard_address": None}
@@ -33,7 +34,8 @@ def connect(target: Client | str | None) -> Iterator[Client]:
         except ValueError:
             target = "local"
     if not isinstance(target, str):
-        yield target
+        with _watched(target):
+            yield target
         return
     with ExitStack() as opened:
         address = opened.enter_context(local_cluster()) if target == "local" else target
@@ -41,21 +43,37 @@ def connect(target: Client | str | None) -> Iterator[Client]:
             client = opened.enter_context(Client(address, set_as_default=False))
         except (OSError, ValueError) as error:
             raise DataError(f"cannot reach a scheduler at {target}: {error}") from None
-        yield client
+        with _watched(client):
+            yield client
 
 
-def _unwrap(boxed: "_Box") -> Any:
+@contextmanager
+def _watched(client: Client) -> Iterator[None]:
+    """Turn a wait that would never end, and a worker that keeps dying, into messages."""
+    try:
+        client.wait_for_workers(1, timeout=_WORKER_WAIT)
+    except TimeoutError:
+        raise DataError(
+            f"the scheduler has had no workers for {_WORKER_WAIT} s; start some with `dask worker`"
+        ) from None
+    try:
+        yield
+    except KilledWorker:
+        raise MemoryError("workers keep dying, most likely for lack of memory; give each more, or add some") from None
+
+
+def _unwrap(boxed: "_Box") -> object:
     return boxed.value
 
 
 class _Box:
     """Keeps Dask from searching a value for tasks."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self.value = value
 
 
-def _fold(combine: Callable[[Any, Any], Any], *parts: Any) -> Any:
+def _fold(combine: Callable[[Value, Value], Value], *parts: Value) -> Value:
     return reduce(combine, parts)
 
 
@@ -65,17 +83,19 @@ class Rounds:
     def __init__(self, client: Client) -> None:
         self.client, self.count = client, 0
 
-    def share(self, value: Any) -> Future:
+    def share(self, value: object) -> Future:
         """As a task, which the scheduler can run again; scattered data would die with its worker."""
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             return self.client.submit(_unwrap, _Box(value), pure=False)
 
-    def map(self, function: Callable[..., Any], *partitions: Sequence[Any], shared: Sequence[Any] = ()) -> list[Future]:
+    def map(
+        self, function: Callable[..., object], *partitions: Sequence[object], shared: Sequence[object] = ()
+    ) -> list[Future]:
         """`function(*partition, *shared)` for each partition, left on the workers."""
         common = [value if isinstance(value, Future) else self.share(value) for value in shared]
         return self.client.map(function, *partitions, *([each] * len(partitions[0]) for each in common), pure=False)
 
-    def reduce(self, combine: Callable[[Any, Any], Any], parts: list[Future]) -> Any:
+    def reduce(self, combine: Callable[[Value, Value], Value], parts: list[Future]) -> Value:
         """In a fixed order, so that sums do not depend on which worker ran what."""
         while len(parts) > 1:
             groups = (parts[first : first + _FAN_IN] for first in range(0, len(parts), _FAN_IN))

@@ -1,99 +1,121 @@
 """The steps of a distributed fit, as the driver sees them."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from distributed import Client, Future
 
-from fastbtl.api import check_options, starting_point
-from fastbtl.compute.jit import Array
+from fastbtl.checks import MAX_VERTICES, require_count, require_within
+from fastbtl.compute.arrays import NO_INDICES, Ints, read_only
 from fastbtl.compute.threads import using_threads
-from fastbtl.data.comparisons import Comparisons, report_pairs
-from fastbtl.data.pairs import Counts, Pairs
+from fastbtl.data.pairs import Pairs, merged
+from fastbtl.data.rows import Rows, report_pairs
 from fastbtl.data.tables.layouts import requested
 from fastbtl.data.tables.pooling import warn_of_lookalikes, warn_of_missing_results
 from fastbtl.distributed.cluster import Rounds
-from fastbtl.distributed.existence import find_extremes
-from fastbtl.distributed.objective import estimate_on_workers
+from fastbtl.distributed.existence import extremes_on_workers
+from fastbtl.distributed.objective import ShardedPosterior
 from fastbtl.distributed.shards import coalesce, joined, shuffle, survey
 from fastbtl.distributed.sources import readers
-from fastbtl.errors import DataError, require_count, require_within
+from fastbtl.errors import DataError
+from fastbtl.estimators.estimate import Estimate
 from fastbtl.estimators.existence import prior_for
 from fastbtl.estimators.least_squares import warn_if_compressed
-from fastbtl.laplacian.edges import MAX_VERTICES
-from fastbtl.methods import METHODS, warn_of_unequal_weights
+from fastbtl.estimators.methods import METHODS, check_method
+from fastbtl.estimators.newton import minimise
+from fastbtl.fitting import TUNABLE, Options, fit_rows
+from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.model.likelihoods.likelihood import Likelihood
+from fastbtl.model.spec import build_problem
 from fastbtl.progress import Stopwatch
-from fastbtl.result import Result, build_result
+from fastbtl.results.fit import Fit, Info
+from fastbtl.results.result import Result
+from fastbtl.wording import by_interface, offering, option
 
 MAX_LOCAL_PAIRS = 20_000_000
-OPTIONS = ("method", "prior", "preconditioner", "rtol", "max_iter", "init", "threads", "progress")
+_BY_ROW = ("covariates", "home_advantage")  # these need more than merged pairs
+
+
+def _refuse(what: str) -> DataError:
+    remedy = by_interface("use fastbtl.fit", f"leave out {option('scheduler')}")
+    return DataError(f"{what} is not supported on a cluster; {remedy}")
 
 
 def fit_on(
     client: Client,
-    source: Any,
-    columns: dict[str, Any],
+    source: object,
+    columns: Mapping[str, object],
+    options: Options,
     tell_layout: Callable[[str], None],
-    *,
     max_local_pairs: int = MAX_LOCAL_PAIRS,
-    method: str = "lsq",
-    prior: float | str = "auto",
-    preconditioner: str = "auto",
-    rtol: float = 1e-8,
-    max_iter: int | None = None,
-    init: Result | None = None,
-    threads: int | None = None,
-    progress: bool = False,
 ) -> Result:
-    stopwatch, request, rounds = Stopwatch(announce=progress), requested(columns), Rounds(client)
-    settings = check_options(method, prior, preconditioner, rtol, max_iter, init, stopwatch)
+    stopwatch, request, rounds = Stopwatch(announce=options.progress), requested(columns), Rounds(client)
+    options.check()
     require_count(max_local_pairs=max_local_pairs)
-    if method not in ("lsq", "wls", "mle"):
-        raise DataError(f'method={method!r} is not supported on a cluster; use "lsq", "wls" or "mle"')
-    for name in ("covariates", "home_advantage"):
+    if METHODS[options.method].loss is None:
+        raise _refuse(option("method", options.method))
+    for name in _BY_ROW:
         if getattr(request, name):
-            raise DataError(f"{name} is not supported on a cluster; use fastbtl.fit, or leave out --scheduler")
+            raise _refuse(option(name))
 
     stopwatch.begin("read")
     partitions = readers(client, source, request)
     found = survey(rounds, partitions)
-    items, n = found.items, len(found.items)
     for layout in found.layouts:
         tell_layout(layout.describe())
     warn_of_missing_results(found.layouts, found.skipped)
-    if not n:
+    if not len(found.items):
         raise DataError("there are no games")
-    require_within(MAX_VERTICES, n, "items")
-    warn_of_lookalikes(items)
+    require_within(MAX_VERTICES, len(found.items), "items")
+    warn_of_lookalikes(found.items)
 
     stopwatch.begin("assemble")
     shards = shuffle(rounds, partitions, found)
     del partitions  # lets the workers drop the rows
     pairs, one_sided = rounds.reduce(np.add, rounds.map(_count_pairs, shards)).tolist()
     report_pairs(pairs, found.selves)
-    if method == "lsq" and any(len(ends) and ends[0] < ends[1] for ends in (found.weight_range, found.day_range)):
-        warn_of_unequal_weights()
-
-    settings = settings._replace(start=starting_point(init, items, []))
-    with using_threads(threads):
+    unequal = any(len(ends) and ends[0] < ends[1] for ends in (found.weight_range, found.day_range))
+    nothing = Pairs(Edges(NO_INDICES, NO_INDICES, len(found.items)), np.empty((0, 2)))
+    rows = Rows(read_only(found.items), nothing, unequal_weights=unequal)
+    with using_threads(options.threads):
         if pairs <= max_local_pairs:
-            estimate, model = METHODS[method](_gathered(client, shards, items), settings, prior == "auto")
-            return build_result(items, method, model.prior, estimate, model, [], stopwatch.finish(), rounds.count + 1)
+            rows = replace(rows, games=merged(joined(*client.gather(shards))))
+            return Result(fit_rows(rows, options, stopwatch, rounds.count + 1))
         shards = coalesce(client, shards, pairs)
-        if method != "mle":
-            warn_if_compressed(one_sided, pairs)
-        elif not settings.prior:
-            extremes = find_extremes(rounds, shards, n)
-            settings = settings._replace(prior=prior_for(extremes, items, automatic=prior == "auto"))
-        estimate = estimate_on_workers(rounds, shards, n, method, settings)
-    return build_result(items, method, settings.prior, estimate, None, [], stopwatch.finish(), rounds.count)
+        with offering(*TUNABLE):
+            return Result(_fit_on_workers(rounds, shards, rows, options, stopwatch, (one_sided, pairs)))
 
 
-def _count_pairs(pairs: Pairs) -> Array:
-    return np.array([len(pairs.tally), np.count_nonzero((pairs.wins_a == 0) | (pairs.wins_b == 0))])
+def _count_pairs(pairs: Pairs) -> Ints:
+    return np.array([len(pairs.tally), pairs.one_sided])
 
 
-def _gathered(client: Client, shards: list[Future], items: Array) -> Comparisons:
-    pairs = joined(*client.gather(shards))
-    return Comparisons._build(items, pairs.edges, Counts(pairs.wins_a, pairs.wins_b, pairs.draw_mass), None)
+def _fit_on_workers(
+    rounds: Rounds, shards: list[Future], rows: Rows, options: Options, stopwatch: Stopwatch, one_sided: tuple[int, int]
+) -> Fit:
+    spec, settings = options.spec(rows), options.settings(rows, stopwatch)
+    method, precision = check_method(rows, spec), spec.precision
+    if not method.is_exact:
+        warn_if_compressed(*one_sided)
+    elif not precision:
+        precision = prior_for(
+            extremes_on_workers(rounds, shards, len(rows.items)), rows.items, automatic=spec.prior == "auto"
+        )
+    spec = spec._replace(prior=precision)
+    settings.begin("setup")
+    problem = build_problem(rows, spec)
+    loss = cast(Callable[[Likelihood], Likelihood], method.loss)(problem.observations.likelihood)
+    objective = ShardedPosterior(rounds, shards, problem, loss, settings)
+    settings.begin("solve")
+    start = None if settings.start is None else objective.stand_in.admissible(settings.start)
+    found = minimise(objective, start, settings.rtol, settings.max_iter)
+    steps = 0 if loss.is_quadratic else found.steps
+    estimate = Estimate.of(found.theta, objective.hessian.stand_in.system, found.iterations, found.residual, steps)
+    info = Info.of(estimate, stopwatch.finish(), rounds.count)
+    fit = Fit(
+        rows, spec, problem, found.theta, objective.stand_in.components, info, options.preconditioner, options.threads
+    )
+    fit.warn_if_disconnected()
+    return fit

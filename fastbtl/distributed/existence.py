@@ -8,7 +8,7 @@ groups merge.
 import numpy as np
 from distributed import Future
 
-from fastbtl.compute.jit import Array
+from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.data.pairs import Pairs
 from fastbtl.distributed.cluster import Rounds
 from fastbtl.estimators.existence import Extremes, lone_extremes, result_marks, strong_groups
@@ -16,7 +16,7 @@ from fastbtl.estimators.existence import Extremes, lone_extremes, result_marks, 
 _GROUP_BITS = 31
 
 
-def _random_arcs(pairs: Pairs, shard: int, group: Array, attempt: int) -> Array:
+def _random_arcs(pairs: Pairs, shard: int, group: Ints, attempt: int) -> Floats:
     """For each group, one that it beat and one that beat it, under random high bits; -1 for none."""
     a, b = group[pairs.edges.a], group[pairs.edges.b]
     won, lost = (a != b) & (pairs.wins_a > 0), (a != b) & (pairs.wins_b > 0)
@@ -28,7 +28,7 @@ def _random_arcs(pairs: Pairs, shard: int, group: Array, attempt: int) -> Array:
     return arcs
 
 
-def find_extremes(rounds: Rounds, shards: list[Future], n: int) -> Extremes | None:
+def extremes_on_workers(rounds: Rounds, shards: list[Future], n: int) -> Extremes | None:
     lone = lone_extremes(rounds.reduce(np.bitwise_or, rounds.map(result_marks, shards)))
     if len(lone.unbeaten) or len(lone.winless):
         return lone

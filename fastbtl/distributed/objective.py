@@ -1,63 +1,69 @@
-"""The local Newton and CG code, over sums that the workers form. Least squares is the quadratic case."""
+"""A Problem whose pairs stay on the workers. They supply the sums and the products; the rest is the local code."""
 
 import operator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from distributed import Future
 
-from fastbtl.compute.jit import NO_VALUES, Array
+from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats
 from fastbtl.compute.vectors import dot, norm
 from fastbtl.data.pairs import Pairs
 from fastbtl.distributed.cluster import Rounds
 from fastbtl.distributed.stand_in import StandIn, resistance_sketch, stand_in_for
-from fastbtl.estimators.estimate import Estimate, Settings, uniform_shift
-from fastbtl.estimators.least_squares import equations
-from fastbtl.estimators.likelihoods import PairLikelihood, Terms
-from fastbtl.estimators.newton import Point, minimise, step_overreach
-from fastbtl.laplacian.cg import Outcome, conjugate_gradients
-from fastbtl.laplacian.edges import add_net_flow, degrees
-from fastbtl.laplacian.system import EPSILON, WIDE_SPREAD, System
+from fastbtl.estimators.estimate import Settings
+from fastbtl.laplacian import tuning
+from fastbtl.laplacian.bordered import Bordered
+from fastbtl.laplacian.cg import Aim, Outcome, conjugate_gradients
+from fastbtl.laplacian.graph.edges import add_net_flow, degrees
+from fastbtl.model.likelihoods.likelihood import Likelihood
+from fastbtl.model.observations import PairObservations
+from fastbtl.model.problem import Problem
 
 _INNER_RTOL = 1e-3  # rounds are dear and the driver's work is cheap
 _MOST_ITERATIONS = 2_000  # of one solve
 
 
-def _terms(pairs: Pairs, theta: Array, method: str) -> Terms:
-    if method == "mle":
-        return PairLikelihood(pairs).terms(theta)
-    misfit, conductance, _ = equations(pairs, weighted=method == "wls")
-    misfit -= theta[pairs.edges.a] - theta[pairs.edges.b]
-    flow = misfit * conductance if len(conductance) else misfit
-    return Terms(float(np.einsum("e,e->", flow, misfit)) / 2, flow, conductance)
-
-
 class _Sums(NamedTuple):
+    """Over some pairs. `border` holds the Hessian's columns for the extra parameters."""
+
     loss: float
-    descent: Array
-    degree: Array
-    throughput: Array  # of flow at each item, which bounds the rounding in `descent`
+    descent: Floats
+    border: Floats
+    degree: Floats
+    throughput: Floats  # of flow at each item, which bounds the rounding in `descent`
 
     def plus(self, other: "_Sums") -> "_Sums":
         return _Sums(*map(operator.add, self, other))
 
 
-def _sums(pairs: Pairs, theta: Array, method: str) -> _Sums:
-    loss, flow, conductance = _terms(pairs, theta, method)
-    wide = len(conductance) > 0 and conductance.max() > WIDE_SPREAD * conductance.min()
-    descent = add_net_flow(np.zeros(pairs.edges.n), pairs.edges, drop=flow, exact=wide)
-    return _Sums(loss, descent, degrees(pairs.edges, conductance), degrees(pairs.edges, np.abs(flow)))
+class _Point(NamedTuple):
+    theta: Floats
+    loss: float
+    descent: Floats
+    sums: _Sums
 
 
-def _conductance(pairs: Pairs, theta: Array, method: str) -> Array:
-    return _terms(pairs, theta, method).conductance
+def _sums(pairs: Pairs, theta: Floats, likelihood: Likelihood) -> _Sums:
+    edges, n = pairs.edges, pairs.edges.n
+    loss, flow, conductance, descent, columns, extra = PairObservations(likelihood, pairs).slopes(theta)
+    coupling = [add_net_flow(np.zeros(n), edges, conductance, column) for column in columns]
+    border = np.hstack(
+        [np.reshape(coupling, (len(columns), n)), np.einsum("ie,je->ij", columns * conductance, columns) + extra]
+    )
+    descent = np.r_[add_net_flow(np.zeros(n), edges, drop=flow, lost=np.zeros(n)), descent]
+    return _Sums(loss, descent, border, degrees(edges, conductance), degrees(edges, np.abs(flow)))
 
 
-def _overreach(pairs: Pairs, theta: Array, step: Array) -> float:
-    return step_overreach(pairs.edges, theta, step)
+def _conductance(pairs: Pairs, theta: Floats, likelihood: Likelihood) -> Floats:
+    return PairObservations(likelihood, pairs).slopes(theta).conductance
 
 
-def _product(pairs: Pairs, conductance: Array, x: Array) -> Array:
+def _overreach(pairs: Pairs, theta: Floats, step: Floats, likelihood: Likelihood) -> float:
+    return PairObservations(likelihood, pairs).overreach(theta, step)
+
+
+def _product(pairs: Pairs, conductance: Floats, x: Floats) -> Floats:
     return add_net_flow(np.zeros(pairs.edges.n), pairs.edges, conductance, x=-x)
 
 
@@ -67,71 +73,86 @@ class _Hessian(NamedTuple):
     rounds: Rounds
     shards: list[Future]
     conductances: list[Future]
-    stand_in: System
+    border: Floats
+    stand_in: Bordered
 
-    def multiply(self, x: Array, out: Array) -> Any:
-        out[:] = self.rounds.reduce(np.add, self.rounds.map(_product, self.shards, self.conductances, shared=[x]))
-        if len(self.stand_in.shift):
-            out += self.stand_in.shift * x
+    def multiply(self, x: Floats, out: Floats) -> Floats:
+        n, shift = self.stand_in.edges.n, self.stand_in.shift
+        out[:n] = self.rounds.reduce(np.add, self.rounds.map(_product, self.shards, self.conductances, shared=[x[:n]]))
+        out[:n] += x[n:] @ self.border[:, :n] + (shift * x[:n] if len(shift) else 0.0)
+        out[n:] = self.border @ x
+        out[self.stand_in.grounding.fixed] = 0
         return dot(x, out)
 
-    def apply(self, residual: Array, out: Array) -> None:
-        system = self.stand_in
-        centred = system.components.centre(residual.copy())
-        target = (1e-10 if system.wide else _INNER_RTOL) * norm(centred)
-        out[:] = system.components.centre(system.correction(centred, target, None, caution=system.caution).x)
+    def apply(self, residual: Floats, out: Floats) -> None:
+        n = self.stand_in.edges.n
+        out[:n] = self.stand_in.system.solve(residual[:n].copy(), rtol=_INNER_RTOL).x
+        out[n:] = residual[n:] / np.diag(self.border[:, n:])
+        out[self.stand_in.grounding.fixed] = 0
 
 
-class _Objective:
-    def __init__(self, rounds: Rounds, shards: list[Future], n: int, method: str, settings: Settings) -> None:
-        self._rounds, self._shards, self._method, self._settings = rounds, shards, method, settings
-        self._shift = uniform_shift(settings.prior, n)
-        self._origin = self._sums(np.zeros(n))
-        rough = self._hessian(np.zeros(n), self._origin.degree, NO_VALUES)
-        self.hessian = self._hessian(np.zeros(n), self._origin.degree, resistance_sketch(rough.stand_in))
+class ShardedPosterior:
+    """Newton's objective. `problem` gives the nodes and the prior; its own observations are not used."""
 
-    def _sums(self, theta: Array) -> _Sums:
-        return self._rounds.reduce(_Sums.plus, self._rounds.map(_sums, self._shards, shared=(theta, self._method)))
+    def __init__(
+        self, rounds: Rounds, shards: list[Future], problem: Problem, loss: Likelihood, settings: Settings
+    ) -> None:
+        self._rounds, self._shards, self._problem = rounds, shards, problem
+        self._likelihood, self._settings, self._first = loss, settings, None
+        self._first: _Point | None = self.at(self.origin())
+        self._built_at = self._first
+        rough = self._hessian(self._first, NO_VALUES)
+        self.hessian = self._hessian(self._first, resistance_sketch(rough.stand_in.system))
 
-    def _hessian(self, theta: Array, degree: Array, sketch: Array) -> _Hessian:
-        rounds, shards = self._rounds, self._shards
-        conductances = rounds.map(_conductance, shards, shared=(theta, self._method))
+    def origin(self) -> Floats:
+        return self._problem.origin()
+
+    def _hessian(self, point: _Point, sketch: Floats) -> _Hessian:
+        rounds, shards, degree = self._rounds, self._shards, point.sums.degree
+        conductances = rounds.map(_conductance, shards, shared=(point.theta, self._likelihood))
         seeds = range(rounds.count * len(shards), (rounds.count + 1) * len(shards))
         parts = rounds.map(stand_in_for, shards, conductances, seeds, shared=(degree, sketch))
-        system = rounds.reduce(StandIn.join, parts).system(degree, self._shift, self._settings.preconditioner)
-        return _Hessian(rounds, shards, conductances, system)
+        edges, conductance = rounds.reduce(StandIn.join, parts).scaled(degree)
+        self.stand_in = self._problem.on_edges(edges)
+        matrix = self.stand_in.matrix(conductance, self._settings.preconditioner)
+        return _Hessian(rounds, shards, conductances, point.sums.border, matrix)
 
-    def at(self, theta: Array) -> Point:
-        sums, prior = self._sums(theta) if theta.any() else self._origin, self._settings.prior
-        descent = self.hessian.stand_in.components.centre(sums.descent - prior * theta)
-        return Point(theta, sums.loss + prior / 2 * float(norm(theta)) ** 2, descent, sums)
+    def at(self, theta: Floats) -> _Point:
+        if self._first is not None and np.array_equal(theta, self._first.theta):
+            return self._first
+        rounds, nodes = self._rounds, self._problem.nodes
+        sums = rounds.reduce(_Sums.plus, rounds.map(_sums, self._shards, shared=(theta, self._likelihood)))
+        penalty, pull = self._problem.prior.pull(theta[: nodes.count])
+        descent = sums.descent + np.r_[pull, np.zeros(len(theta) - nodes.count)]
+        descent[nodes.fixed] = 0
+        return _Point(theta, sums.loss + penalty, descent, sums)
 
-    def direction(self, point: Point, target: float, goal: float | None, max_iter: int | None) -> Outcome:
-        if self._method != "mle":  # one step can go all the way, and the next checks it
-            target = min(target, 0.3 * max(self._settings.rtol, 1e-12) * float(norm(self._origin.descent)))
-        elif point.theta.any():
-            self.hessian = self._hessian(point.theta, point.curvature.degree, resistance_sketch(self.hessian.stand_in))
-        size = float(norm(point.descent)) or 1.0
-        aim = 1e-10 if self.hessian.stand_in.wide else max(target / size, 1e-12)
-        budget = _MOST_ITERATIONS if max_iter is None else max_iter
-        outcome = conjugate_gradients(self.hessian, self.hessian, point.descent / size, aim, budget)
+    def direction(self, point: _Point, aim: Aim) -> Outcome:
+        target = aim.target
+        if self._likelihood.is_quadratic:  # one step can go all the way, and the next checks it
+            target = min(target, 0.3 * max(self._settings.rtol, 1e-12) * float(norm(self._built_at.descent)))
+        elif point is not self._built_at:
+            self.hessian = self._hessian(point, resistance_sketch(self.hessian.stand_in.system))
+        system, descent = self.hessian.stand_in.system, point.descent.copy()
+        scores = descent[: system.edges.n]
+        scores += system.components.spread(system.levels.centred) * (system.balance(scores.copy()) - scores)
+        size = float(norm(descent)) or 1.0
+        # The preconditioner sees every cut, so a deep cut in its norm reaches the light vertices.
+        cut = 1e-10 if system.is_delicate else 1.0
+        scaled = Aim(
+            max(target / size, tuning.DEEPEST_CUT), _MOST_ITERATIONS if aim.budget is None else aim.budget, cut
+        )
+        outcome = conjugate_gradients(self.hessian, self.hessian, descent / size, scaled)
         return outcome._replace(x=outcome.x * size)
 
-    def overreach(self, theta: Array, step: Array) -> float:
-        if self._method != "mle":
+    def overreach(self, theta: Floats, step: Floats) -> float:
+        if self._likelihood.is_quadratic:
             return 0.0
-        return self._rounds.reduce(max, self._rounds.map(_overreach, self._shards, shared=(theta, step)))
+        return self._rounds.reduce(
+            max, self._rounds.map(_overreach, self._shards, shared=(theta, step, self._likelihood))
+        )
 
-    def rounding_floor(self, point: Point) -> float:
-        sums = point.curvature
-        size = (sums.degree + self._settings.prior) * (1 + np.abs(point.theta)) + sums.throughput
-        return 16 * EPSILON * float(norm(size))
-
-
-def estimate_on_workers(rounds: Rounds, shards: list[Future], n: int, method: str, settings: Settings) -> Estimate:
-    settings.begin("setup")
-    objective = _Objective(rounds, shards, n, method, settings)
-    settings.begin("solve")
-    found = minimise(objective, n, settings.start, settings.rtol, settings.max_iter)
-    estimate = Estimate.of(found.theta, objective.hessian.stand_in, found.iterations, found.residual)
-    return estimate._replace(newton_steps=found.steps if method == "mle" else 0)
+    def rounding_floor(self, point: _Point) -> float:
+        sums, shift = point.sums, self._problem.prior.shift
+        diagonal = sums.degree + (shift if len(shift) else 0.0)
+        return 16 * EPSILON * float(norm(diagonal * (1 + np.abs(point.theta[: len(diagonal)])) + sums.throughput))

@@ -1,6 +1,6 @@
 """From partitions of rows to shards of distinct pairs: one pass finds the items, and a second feeds Dask's shuffle."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import dask.dataframe as dd
 import numpy as np
@@ -8,7 +8,8 @@ import pandas as pd
 from dask import delayed
 from distributed import Client, Future
 
-from fastbtl.compute.jit import INDEX, NO_VALUES, Array, read_only
+from fastbtl.checks import SMALLEST
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Labels, read_only
 from fastbtl.data.labels import Index, encode, length, objects
 from fastbtl.data.pairs import Counts, Pairs, merge
 from fastbtl.data.tables.layouts import Layout
@@ -16,7 +17,8 @@ from fastbtl.data.tables.pooling import pool
 from fastbtl.distributed.cluster import Rounds
 from fastbtl.distributed.sources import Reader
 from fastbtl.errors import DataError
-from fastbtl.laplacian.edges import Edges
+from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.wording import Flags, current_flags, using_flags
 
 SHARD_ROWS = 2_000_000
 _LARGEST_SHARD = 4_000_000  # pairs
@@ -26,42 +28,43 @@ _TALLY = ("wins_a", "wins_b", "draw_mass")
 class Survey(NamedTuple):
     """What the driver must know of the rows. The ranges hold the least and the greatest value, if there are any."""
 
-    items: Array
+    items: Labels
     rows: int
     selves: int
     skipped: int
-    weight_range: Array
-    day_range: Array
+    weight_range: Floats
+    day_range: Floats
     has_draws: bool
     layouts: tuple[Layout, ...]
 
 
-def _extent(*values: Array) -> Array:
+def _extent(*values: Floats) -> Floats:
     joined = np.concatenate(values)
     return np.array([joined.min(), joined.max()]) if len(joined) else joined
 
 
-def _survey(read: Reader) -> Survey | DataError:
+def _survey(read: Reader, flags: Flags) -> Survey | DataError:
     """A fault is returned, since a worker would log one that is raised."""
     try:
-        games = read()
+        with using_flags(flags):
+            games = read()
         items, (a, b) = encode({"a": games.a, "b": games.b})
     except DataError as error:
         return error
     weights = games.weights[games.weights > 0]
     played = (games.counts.wins_a + games.counts.wins_b > 0) if len(games.counts.wins_a) else True
     selves = np.count_nonzero((a == b) & played & (games.weights > 0 if len(games.weights) else True))
-    ranges, layouts = (_extent(weights), _extent(games.days)), (games.layout,)
+    ranges, layouts = (_extent(weights), _extent(games.columns.numbers.get("date", NO_VALUES))), (games.layout,)
     return Survey(
         items, length(games.a), int(selves), games.skipped, *ranges, bool(games.counts.draw_mass.any()), layouts
     )
 
 
-def _is_text(items: Array) -> bool:
+def _is_text(items: Labels) -> bool:
     return len(items) > 0 and isinstance(items[0], str)
 
 
-def _as_text(items: Array) -> Array:
+def _as_text(items: Labels) -> Floats:
     return items if _is_text(items) else objects(list(map(str, items.tolist())))
 
 
@@ -85,8 +88,8 @@ def _join_surveys(one: Survey | DataError, other: Survey | DataError) -> Survey 
     )
 
 
-def survey(rounds: Rounds, readers: list[Any]) -> Survey:
-    found = rounds.reduce(_join_surveys, rounds.map(_survey, readers))
+def survey(rounds: Rounds, readers: list[Reader | Future]) -> Survey:
+    found = rounds.reduce(_join_surveys, rounds.map(_survey, readers, shared=[current_flags()]))
     if isinstance(found, DataError):
         raise found
     return found
@@ -102,7 +105,10 @@ def _merged_partition(read: Reader, source: int, index: Index, latest: float, wi
     games = pool([read()], latest)
     labels, (a, b) = encode({"a": games.a, "b": games.b})
     position = index.find(_as_text(labels) if _is_text(index.items) else labels).astype(INDEX)
-    pairs, _ = merge(Edges(position[a], position[b], len(index.items)), Counts(*map(read_only, games.counts)))
+    counts = games.counts.times(games.columns.numbers.get("decay", NO_VALUES))
+    if len(counts.wins_a):
+        counts = counts.times(1.0 * (counts.wins_a + counts.wins_b >= SMALLEST))
+    pairs, _ = merge(Edges(position[a], position[b], len(index.items)), Counts(*map(read_only, counts)))
     return _as_frame(pairs, source, width)
 
 
@@ -113,7 +119,7 @@ def _merged_shard(frame: pd.DataFrame, n: int) -> Pairs:
     return merge(Edges(a, b, n), Counts(*map(read_only, tally)))[0]
 
 
-def shuffle(rounds: Rounds, readers: list[Any], found: Survey) -> list[Future]:
+def shuffle(rounds: Rounds, readers: list[Reader | Future], found: Survey) -> list[Future]:
     """Futures of Pairs, with every pair in exactly one."""
     client, n, width = rounds.client, len(found.items), 2 + bool(found.has_draws)
     shared = rounds.share(Index(found.items)), found.day_range.max(initial=-np.inf), width

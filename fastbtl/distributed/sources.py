@@ -5,11 +5,10 @@ import os
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
-from typing import Any
 
 import dask.dataframe as dd
 import polars as pl
-from distributed import Client
+from distributed import Client, Future
 
 from fastbtl.api import is_paths
 from fastbtl.data.tables.delimited import Sheet, locate_header, read_delimited
@@ -27,7 +26,7 @@ _IN_FOLDERS = (".parquet", ".pq", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
 Reader = Callable[[], Games]
 
 
-def readers(client: Client, source: Any, request: Layout) -> list[Any]:
+def readers(client: Client, source: object, request: Layout) -> list[Reader | Future]:
     """For each partition, a Reader or the future of one."""
     if isinstance(source, dd.DataFrame):
         used = resolve(list(source.columns), request).names
@@ -38,11 +37,11 @@ def readers(client: Client, source: Any, request: Layout) -> list[Any]:
     return [reader for path in as_paths(source) for file in _expand(path) for reader in _split(file, request)]
 
 
-def _frame_reader(frame: Any, number: int, request: Layout) -> Reader:
+def _frame_reader(frame: object, number: int, request: Layout) -> Reader:
     return partial(_read_frame, frame, number, request)
 
 
-def _read_frame(frame: Any, number: int, request: Layout) -> Games:
+def _read_frame(frame: object, number: int, request: Layout) -> Games:
     with faults_in(f"partition {number}"):
         return games_in_frame(frame, request)
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.jit import NO_VALUES, Array
+from fastbtl.compute.arrays import NO_VALUES, Floats, Mask
 from fastbtl.data.pairs import Pairs
-from fastbtl.laplacian.edges import Edges, degrees, spanning_forest
-from fastbtl.laplacian.inverse import edge_factor, noise
+from fastbtl.laplacian.graph.edges import Edges, degrees, spanning_forest
+from fastbtl.laplacian.inverse import Inverse
+from fastbtl.laplacian.probes import edge_factor, noise
 from fastbtl.laplacian.system import System
-from fastbtl.laplacian.topology import Topology
 
 SAMPLES_PER_ITEM = 4
 _CHUNK = 1 << 15  # edges whose coordinates stay in the cache
@@ -21,9 +21,9 @@ _CHUNK = 1 << 15  # edges whose coordinates stay in the cache
 
 class Weighted(NamedTuple):
     edges: Edges
-    conductance: Array
+    conductance: Floats
 
-    def select(self, which: Array) -> "Weighted":
+    def select(self, which: Mask) -> "Weighted":
         return Weighted(Edges(self.edges.a[which], self.edges.b[which], self.edges.n), self.conductance[which])
 
     def beside(self, other: "Weighted") -> "Weighted":
@@ -43,26 +43,26 @@ class StandIn(NamedTuple):
     def join(self, other: "StandIn") -> "StandIn":
         return StandIn(self.forest.beside(other.forest).forest(), self.sample.beside(other.sample))
 
-    def system(self, degree: Array, shift: Array, preconditioner: str) -> System:
+    def scaled(self, degree: Floats) -> Weighted:
         """Scaled towards each item's true `degree`, which halves the iterations."""
         edges, conductance = self.forest.beside(self.sample)
         for _ in range(2):
             sampled = degrees(edges, conductance)
             scale = np.sqrt(degree / (sampled + (sampled == 0)))
             conductance = conductance * scale[edges.a] * scale[edges.b]
-        return System(Topology(edges), conductance, shift, preconditioner)
+        return Weighted(edges, conductance)
 
 
-def resistance_sketch(system: System) -> Array:
+def resistance_sketch(system: System) -> Floats:
     """Coordinates whose mean squared difference estimates the resistance that two items' degrees do not explain."""
-    if system.wide:  # rough solves would tell nothing
+    if system.is_delicate:  # rough solves would tell nothing
         return NO_VALUES
     currents = next(noise(edge_factor(system.edges, system.conductance), np.random.default_rng(0)))
     diagonal = system.diagonal[:, None]
-    return (system.probe(currents) - currents / (diagonal + (diagonal == 0))).astype(np.float32)
+    return (Inverse(system, exact_size=0).probe(currents) - currents / (diagonal + (diagonal == 0))).astype(np.float32)
 
 
-def stand_in_for(pairs: Pairs, conductance: Array, seed: int, degree: Array, sketch: Array) -> StandIn:
+def stand_in_for(pairs: Pairs, conductance: Floats, seed: int, degree: Floats, sketch: Floats) -> StandIn:
     """One shard's part. Over all shards the chances sum to about SAMPLES_PER_ITEM times the items."""
     (a, b, _), rng = pairs.edges, np.random.default_rng(seed)
     graph = Weighted(pairs.edges, conductance if len(conductance) else np.ones(len(a)))

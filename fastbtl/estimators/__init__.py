@@ -1,1 +1,1 @@
-"""The estimators: arrays in, scores out."""
+"""The estimators: a `Problem` in, and an `Estimate` out."""

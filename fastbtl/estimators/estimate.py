@@ -3,41 +3,41 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
-from fastbtl.compute.jit import NO_VALUES, Array
-from fastbtl.laplacian.components import Components
+from fastbtl.compute.arrays import Floats
+from fastbtl.laplacian.escalation import Choice
 from fastbtl.laplacian.system import System
 
 
-class Settings(NamedTuple):
-    """`start` holds scores and then coefficients. `begin` is told the name of each stage as it starts."""
+def _unannounced(stage: str) -> None:
+    """For a fit that nobody times."""
 
-    prior: float
-    preconditioner: str
-    rtol: float
-    max_iter: int | None
-    start: Array | None
-    begin: Callable[[str], None]
+
+class Settings(NamedTuple):
+    """`start` is a guess at theta. `begin` is told the name of each stage as it starts."""
+
+    preconditioner: Choice = "auto"
+    rtol: float = 1e-8
+    max_iter: int | None = None
+    start: Floats | None = None
+    begin: Callable[[str], None] = _unannounced
 
 
 class Estimate(NamedTuple):
-    """Scores centred in each component; an item with no games is a component of its own."""
+    """The solution, and what it took."""
 
-    scores: Array
-    components: Components
+    theta: Floats
     iterations: int
     residual: float
     preconditioner: str
     levels: int
     newton_steps: int = 0
-    coefficients: Array = NO_VALUES
 
     @classmethod
-    def of(cls, scores: Array, system: System, iterations: int, residual: float) -> "Estimate":
-        stage, components = system.stage, system.components
-        return cls(components.centre(scores), components, iterations, residual, stage.name, len(stage.aggregates) + 1)
+    def of(cls, theta: Floats, system: System, iterations: int, residual: float, newton_steps: int = 0) -> "Estimate":
+        stage = system.escalation.stage
+        return cls(theta, iterations, residual, stage.name, len(stage.levels), newton_steps)
 
-
-def uniform_shift(prior: float, n: int) -> Array:
-    return np.full(n, prior) if prior else NO_VALUES
+    def after(self, earlier: "Estimate") -> "Estimate":
+        """With the effort of an earlier fit added."""
+        steps = self.newton_steps + earlier.newton_steps
+        return self._replace(iterations=self.iterations + earlier.iterations, newton_steps=steps)

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.jit import Array, kernel
+from fastbtl.compute.arrays import Floats, Ints, Labels
+from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.labels import name_some
 from fastbtl.data.pairs import Pairs
 from fastbtl.errors import DataError, warn
-from fastbtl.laplacian.edges import Edges, spanning_forest
+from fastbtl.laplacian.graph.edges import Edges, spanning_forest
+from fastbtl.wording import option
 
 WEAK_PRIOR = 0.25
 
@@ -16,36 +18,36 @@ WEAK_PRIOR = 0.25
 class Extremes(NamedTuple):
     """Positions of items that never lose and that never win; failing those, of groups that never do so to others."""
 
-    unbeaten: Array
-    winless: Array
+    unbeaten: Ints
+    winless: Ints
     in_groups: bool = False
 
-    def describe(self, items: Array) -> str:
+    def describe(self, items: Labels) -> str:
         prefix = "in a group that is " if self.in_groups else ""
         kinds = {"unbeaten": self.unbeaten, "winless": self.winless}
         return "; ".join(f"{prefix}{kind}: {name_some(items, found)}" for kind, found in kinds.items() if len(found))
 
 
-@kernel
-def _mark_results(pairs: Pairs, marks: Array) -> None:
+@plain_kernel
+def _mark_results(pairs: Pairs, marks: Ints) -> None:
     for e in range(len(pairs.tally)):
         won, lost = pairs.tally[e, 0] > 0, pairs.tally[e, 1] > 0
-        marks[pairs.edges.a[e]] |= won + 2 * lost
-        marks[pairs.edges.b[e]] |= lost + 2 * won
+        marks[pairs.edges.a[e]] |= int(won) + 2 * int(lost)
+        marks[pairs.edges.b[e]] |= int(lost) + 2 * int(won)
 
 
-def result_marks(pairs: Pairs) -> Array:
+def result_marks(pairs: Pairs) -> Floats:
     """For each item, 1 if it has won plus 2 if it has lost."""
     marks = np.zeros(pairs.edges.n, np.uint8)
     _mark_results(pairs, marks)
     return marks
 
 
-def lone_extremes(marks: Array) -> Extremes:
+def lone_extremes(marks: Ints) -> Extremes:
     return Extremes(np.flatnonzero(marks == 1), np.flatnonzero(marks == 2))
 
 
-def strong_groups(winner: Array, loser: Array, n: int) -> Array:
+def strong_groups(winner: Ints, loser: Ints, n: int) -> Floats:
     """Each item's strongly connected component."""
     import scipy.sparse as sp
     from scipy.sparse.csgraph import connected_components
@@ -55,7 +57,7 @@ def strong_groups(winner: Array, loser: Array, n: int) -> Array:
     )[1]
 
 
-def group_extremes(group: Array, above: Array, below: Array) -> Extremes | None:
+def group_extremes(group: Ints, above: Ints, below: Ints) -> Extremes | None:
     """From the wins between strongly connected groups; None if there are none."""
     if not len(above):
         return None
@@ -83,12 +85,14 @@ def find_extremes(pairs: Pairs) -> Extremes | None:
     return group_extremes(group[root], group[winner[between]], group[loser[between]])
 
 
-def prior_for(extremes: Extremes | None, items: Array, *, automatic: bool) -> float:
+def prior_for(extremes: Extremes | None, items: Labels, *, automatic: bool) -> float:
     """The prior to use when the user asked for "auto" or for 0."""
     if extremes is None:
         return 0.0
     problem = f"the maximum-likelihood estimate does not exist ({extremes.describe(items)})"
     if not automatic:
-        raise DataError(f'{problem}; use a positive prior, or prior="auto"')
-    warn(f"{problem}, so prior={WEAK_PRIOR} is used: every score shrinks towards 0, most on chain-like graphs")
+        raise DataError(f"{problem}; use a positive {option('prior')}, or {option('prior', 'auto')}")
+    warn(
+        f"{problem}, so {option('prior', WEAK_PRIOR)} is used: every score shrinks towards 0, most on chain-like graphs"
+    )
     return WEAK_PRIOR

@@ -1,96 +1,95 @@
-"""Damped inexact Newton steps for a convex loss whose Hessian is a Laplacian."""
+"""Damped inexact Newton steps for any convex loss. It knows no model, and not where the data are."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from fastbtl.compute.jit import Array, kernel
-from fastbtl.compute.vectors import dot, norm
+from fastbtl.compute.arrays import Floats
+from fastbtl.compute.vectors import dot, largest, norm
 from fastbtl.errors import ConvergenceError
-from fastbtl.laplacian.cg import Outcome
-from fastbtl.laplacian.edges import Edges
+from fastbtl.laplacian.cg import Aim, Outcome
+from fastbtl.model.observations import TRUSTED_CHANGE
+from fastbtl.wording import advice
 
-_MOST_STEPS = 300
+_MOST_STEPS = 1_500  # far out in a tail, a step gains only one unit of gap
 _MOST_HALVINGS = 60
-_TRUSTED_CHANGE = 4.0  # of one pair's log-odds
+_FORCING = 0.05  # the most of the gradient that a step's solve may leave
+_LOSS_ROUNDING = 1e-11
 
 
-class Point(NamedTuple):
-    """The loss at `theta`, minus its gradient, and whatever the objective needs to form its Hessian."""
+class Evaluated(Protocol):
+    """The loss at `theta`, and minus its gradient."""
 
-    theta: Array
-    loss: float
-    descent: Array
-    curvature: Any
+    @property
+    def theta(self) -> Floats: ...
+    @property
+    def loss(self) -> float: ...
+    @property
+    def descent(self) -> Floats: ...
 
 
-class Objective(Protocol):
-    def at(self, theta: Array) -> Point: ...
+At = TypeVar("At", bound=Evaluated)
 
-    def direction(self, point: Point, target: float, goal: float | None, max_iter: int | None) -> Outcome:
-        """Solve Hessian x = descent to a residual of `target`. A step that may be the last gets the overall `goal`."""
 
-    def overreach(self, theta: Array, step: Array) -> float:
-        """`step_overreach` over all pairs, or 0 if the loss is quadratic."""
+class Objective(Protocol[At]):
+    def origin(self) -> Floats: ...
 
-    def rounding_floor(self, point: Point) -> float:
+    def at(self, theta: Floats) -> At: ...
+
+    def direction(self, point: At, aim: Aim) -> Outcome:
+        """Solve Hessian x = descent. A step that may be the last is `measured`, and must be right at every node."""
+
+    def overreach(self, theta: Floats, step: Floats) -> float:
+        """As for `Observations`."""
+
+    def rounding_floor(self, point: At) -> float:
         """The gradient norm that rounding alone can leave."""
 
 
 class Minimum(NamedTuple):
-    theta: Array
+    theta: Floats
     steps: int
     iterations: int
     residual: float
 
 
-def minimise(objective: Objective, size: int, start: Array | None, rtol: float, max_iter: int | None) -> Minimum:
-    """Stop when the gradient is `rtol` of its value at zero and the last step was small too."""
-    point = objective.at(np.zeros(size))
-    at_zero = float(norm(point.descent))
-    if at_zero == 0:
-        return Minimum(point.theta, 0, 0, 0.0)
+def minimise(objective: Objective[At], start: Floats | None, rtol: float, max_iter: int | None) -> Minimum:
+    """Stop when the gradient is `rtol` of its value at the origin, and an accurate step was small in every score."""
+    point = objective.at(objective.origin())
+    at_zero = float(norm(point.descent)) or 1.0
     if start is not None:
         point = min(point, objective.at(start), key=lambda candidate: candidate.loss)
-    goal, left, iterations = rtol * at_zero, float(norm(point.descent)), 0
+    goal, left, iterations, small = rtol * at_zero, float(norm(point.descent)), 0, 0.3 * np.sqrt(rtol)
     for steps in range(1, _MOST_STEPS + 1):
         # Solve only as far as the next step's nonlinearity allows, and no further than the goal needs.
-        target = min(max(min(0.05, np.sqrt(left / at_zero)) * left, 0.3 * goal), 0.05 * left)
+        target = min(max(min(_FORCING, np.sqrt(left / at_zero)) * left, 0.3 * goal), _FORCING * left)
         closing = target <= goal or left <= 1e-10 * at_zero or (steps > 8 and left <= objective.rounding_floor(point))
         budget = None if max_iter is None else max_iter - iterations
-        step, taken, reached = objective.direction(point, target, goal if closing else None, budget)
+        step, taken, reached, _ = objective.direction(point, Aim(target, budget, measured=closing))
         iterations += taken
         if not reached:
             break
         point = _line_search(objective, point, step)
         left = float(norm(point.descent))
-        settled = closing and np.abs(step).max() <= 0.1 * np.sqrt(rtol)
+        settled = closing and largest(step) <= small and objective.overreach(point.theta, step) <= small
         if settled and (left <= goal or left <= objective.rounding_floor(point)):
             return Minimum(point.theta, steps, iterations, left / at_zero)
+    remedies = {"max_iter": "raise {}"} if max_iter is not None else {}
     raise ConvergenceError(
         f"the fit did not converge in {steps} Newton steps and {iterations} iterations (relative gradient "
-        f"{left / at_zero:.1e}, last step {np.abs(step).max():.1e}); raise max_iter or rtol, or set a prior"
+        f"{left / at_zero:.1e}, last step "
+        f"{largest(step):.1e}){advice(**remedies, rtol='raise {}', prior='set a larger {}')}"
     )
 
 
-@kernel
-def step_overreach(edges: Edges, theta: Array, step: Array) -> float:
-    """The largest change in a pair's gap, relative to the larger of that gap and _TRUSTED_CHANGE."""
-    largest = 0.0
-    for e in range(len(edges.a)):
-        a, b = edges.a[e], edges.b[e]
-        largest = max(largest, abs(step[a] - step[b]) / max(abs(theta[a] - theta[b]), _TRUSTED_CHANGE))
-    return largest
-
-
-def _line_search(objective: Objective, point: Point, step: Array) -> Point:
+def _line_search(objective: Objective[At], point: At, step: Floats) -> At:
     """Beside heavy pairs the loss hardly notices a light one thrown to where it has no curvature, hence the limit."""
     promised, fraction = float(dot(point.descent, step)), 1.0
-    if np.ptp(step) > _TRUSTED_CHANGE:
+    if np.ptp(step) > TRUSTED_CHANGE:
         fraction /= max(1.0, objective.overreach(point.theta, step))
     for _ in range(_MOST_HALVINGS):
         trial = objective.at(point.theta + fraction * step)
-        if trial.loss <= point.loss * (1 + 1e-11) - 1e-4 * fraction * promised:
+        if trial.loss <= point.loss * (1 + _LOSS_ROUNDING) - 1e-4 * fraction * promised:
             return trial
         fraction /= 2
-    raise ConvergenceError("no Newton step lowers the loss; set a prior")
+    raise ConvergenceError(f"no Newton step lowers the loss{advice(prior='set a larger {}')}")

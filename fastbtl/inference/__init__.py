@@ -1,1 +1,1 @@
-"""Variances, rank intervals and the next pairs to compare."""
+"""How sure the scores are, and how well the model fits."""

@@ -1,121 +1,190 @@
-"""The covariance of centred scores and coefficients: H^-1, or the sandwich H^-1 F F' H^-1."""
+"""The covariance of the scores and the extra parameters: H^-1, or the sandwich H^-1 F F' H^-1."""
 
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.jit import Array
-from fastbtl.compute.lanes import WIDTH
-from fastbtl.laplacian.bordered import Border
-from fastbtl.laplacian.inverse import Inverse, dipoles, edge_factor, gap_variances, noise, with_shift
-from fastbtl.laplacian.system import System
+from fastbtl.compute.arrays import EPSILON, INDEX, Floats, Ints, by_row, inverted
+from fastbtl.compute.blas import serial_blas
+from fastbtl.compute.jit import kernel
+from fastbtl.compute.lanes import WIDTH, load, numbers
+from fastbtl.compute.threads import run
+from fastbtl.compute.vectors import dot, row_blocks
+from fastbtl.laplacian.bordered import Bordered
+from fastbtl.laplacian.graph.components import Components
+from fastbtl.laplacian.inverse import Inverse, dipoles, gap_variances
+from fastbtl.laplacian.probes import noise, own_factor
 
-_FEWEST_PROBES, _MOST_PROBES = 64, 512
-_ACCURACY = 0.02  # probing stops once 95% of standard errors are expected to be this close
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
+_FEWEST_PROBES, _MOST_PROBES = 32, 512
+_ACCURACY = 0.02  # probing stops once 95% of the standard errors in each component are expected to be this close
+_SMALL_COMPONENT = 200  # nodes; smaller components are judged together
+_CANCELLED = 1e-7  # of its terms, below which a difference of variances is computed afresh
+
+
+class Origin(NamedTuple):
+    """What scores are measured from: in each of the `parts`, their mean under `weights`."""
+
+    parts: Components
+    weights: Floats
+
+    @classmethod
+    def at(cls, node: int, n: int) -> "Origin":
+        return cls(Components(np.zeros(n, INDEX), 1), np.eye(1, n, node)[0])
+
+    def subtracted_from(self, x: Floats) -> Floats:
+        return x - self.parts.spread(self.parts.totals(np.ascontiguousarray(by_row(self.weights, x))))
 
 
 class Covariance:
-    """H is `system` bordered by `covariates` (k, edges). `factor` is sparse, with n + k rows; None means F F' = H."""
+    """`inverse` is that of the Laplacian in `hessian`. `factor` has n + k rows; None means F F' = H."""
 
-    def __init__(self, system: System, covariates: Array | None = None, factor: Any = None) -> None:
-        self._system, self._inverse, self._factor = system, Inverse(system), factor
-        self._border = Border(system, np.empty((0, len(system.edges.a))) if covariates is None else covariates, 1e-10)
-        self._n, self._k = system.edges.n, len(self._border.schur)
+    def __init__(self, hessian: Bordered, inverse: Inverse, factor: "csc_array | None" = None) -> None:
+        self.hessian, self.inverse, self.factor = hessian, inverse, factor
+        self.n, self.size = inverse.n, inverse.n + len(hessian.schur)
 
-    def _solve(self, rhs: Array) -> Array:
-        return self._border.complete(rhs, self._inverse.solve(rhs[: self._n]))
+    @classmethod
+    def of(cls, hessian: Bordered) -> "Covariance":
+        """Under the model."""
+        return cls(hessian, Inverse(hessian.system))
 
-    def _variance_of(self, contrasts: Array) -> Array:
-        x = self._solve(contrasts)
-        return np.einsum("ij,ij->j", x, contrasts) if self._factor is None else ((self._factor.T @ x) ** 2).sum(axis=0)
+    def _free(self, rhs: Floats) -> Floats:
+        """The rows of the nodes, with nothing at fixed ones."""
+        if not len(fixed := self.hessian.grounding.fixed):
+            return rhs[: self.n]
+        free = rhs[: self.n].copy()
+        free[fixed] = 0
+        return free
+
+    def solve(self, rhs: Floats) -> Floats:
+        return self.hessian.complete(rhs, self.inverse.solve(self._free(rhs)))
+
+    def _noise_in(self, x: Floats) -> Floats:
+        """F'x. Across a heavy edge, a difference in the last bits of x is rounding and not noise."""
+        found = self.factor.T @ x  # type: ignore[union-attr]
+        if self.hessian.system.is_delicate:
+            found[np.abs(found) < 64 * EPSILON * (abs(self.factor).T @ np.abs(x))] = 0  # type: ignore[arg-type]
+        return found
+
+    def of_contrasts(self, contrasts: Floats) -> Floats:
+        """Exact variances of the combinations in each column."""
+        x = self.solve(contrasts)
+        return (dot(x, contrasts) if self.factor is None else np.square(self._noise_in(x)).sum(axis=0)).clip(min=0)
 
     @cached_property
-    def _dense(self) -> Array:
-        size = self._n + self._k
-        inverse = self._border.complete(np.eye(size), np.pad(self._inverse.dense, ((0, 0), (0, self._k))))
-        if self._factor is None:
+    def dense(self) -> Floats:
+        """The whole matrix, for a small problem."""
+        block = self._free(np.pad(self.inverse.dense, ((0, 0), (0, self.size - self.n))))
+        inverse = self.hessian.complete(np.eye(self.size), block)
+        if self.factor is None:
             return inverse
-        if self._system.wide:  # F F' would round the light edges away
-            columns = (inverse[:, first : first + WIDTH] for first in range(0, size, WIDTH))
-            return inverse @ np.hstack([self._factor @ (self._factor.T @ block) for block in columns])
-        return inverse @ (self._factor @ self._factor.T).toarray() @ inverse
+        with serial_blas(self.size**2):
+            if self.hessian.system.stiffness > 1e6:  # F F' would round the light edges away
+                columns = (inverse[:, first : first + WIDTH] for first in range(0, self.size, WIDTH))
+                return inverse @ np.hstack([self.factor @ self._noise_in(each) for each in columns])
+            return inverse @ (self.factor @ self.factor.T).toarray() @ inverse
 
-    def of_coefficients(self) -> Array:
-        return self._variance_of(np.eye(self._n + self._k, self._k, -self._n))
+    def of_extras(self) -> Floats:
+        if self.factor is None:
+            return np.diag(self.hessian.solve_schur(np.eye(self.size - self.n)))
+        return self.of_contrasts(np.eye(self.size, self.size - self.n, -self.n))
 
-    def of_gaps(self, a: Array, b: Array) -> Array:
-        """Exact variances of score[a] - score[b], for items of one component."""
-        variance, unsure = np.empty(len(a)), np.ones(len(a), bool)
-        if self._inverse.is_small and len(a) > WIDTH:
-            variance, unsure = gap_variances(self._dense, a, b)
+    def of_gaps(self, a: Ints, b: Ints) -> Floats:
+        """Exact variances of node a minus node b."""
+        variance, unsure = np.zeros(len(a)), a != b
+        if self.inverse.is_small and (len(a) > WIDTH or "dense" in self.__dict__):
+            variance, unsure = gap_variances(self.dense, a, b)
         left = np.flatnonzero(unsure)
-        for pairs, block in dipoles(self._n + self._k, a[left], b[left]):
-            variance[left[pairs]] = self._variance_of(block)
+        for pairs, block in dipoles(self.size, a[left], b[left]):
+            variance[left[pairs]] = self.of_contrasts(block)
         return variance.clip(min=0)
 
-    def of_scores(self, reference: int | None = None) -> Array:
-        """Variances of the centred scores, or of each minus the reference's (meaningful in its component only)."""
-        if not self._inverse.is_small:
-            return self._probed(reference).clip(min=0)
-        if reference is None:
-            return np.diag(self._dense)[: self._n].clip(min=0)
-        return self.of_gaps(np.arange(self._n), np.full(self._n, reference))
+    @cached_property
+    def _plain(self) -> Floats:
+        return np.diag(self.dense)[: self.n].clip(min=0) if self.inverse.is_small else self._probed(None)
 
-    def _probed(self, reference: int | None) -> Array:
-        """Average the squares of random errors x = H^-1 b, where b has the covariance of the data's noise.
+    def of_nodes(self, origin: Origin | None = None) -> Floats:
+        """Variances of the scores as the problem centres them, or measured from an `origin`."""
+        if origin is None:
+            return self._plain
+        if not self.inverse.is_small:
+            return self._probed(origin)
+        block = np.ascontiguousarray(self.dense[: self.n, : self.n])
+        member = origin.parts.label == np.arange(origin.parts.count)[:, None]
+        with serial_blas(self.n**2):
+            with_origin = ((member * origin.weights) @ block)[origin.parts.label, np.arange(self.n)]
+        total = self._plain + origin.parts.spread(origin.parts.totals(origin.weights * with_origin))
+        variance = np.where(origin.weights == 1, 0.0, total - 2 * with_origin)
+        unsure = np.flatnonzero((variance < _CANCELLED * total) & (origin.weights != 1))
+        for first in range(0, len(unsure), WIDTH):
+            some = unsure[first : first + WIDTH]
+            contrasts = np.zeros((self.size, len(some)))
+            contrasts[: self.n] = -(member[origin.parts.label[some]] * origin.weights).T
+            contrasts[some, np.arange(len(some))] += 1
+            variance[some] = self.of_contrasts(contrasts)
+        return variance.clip(min=0)
 
-        Most of an item's error is its own noise b / H_ii, whose variance is known, so only the rest is averaged.
+    def through_border(self, absorbed: Floats) -> Floats:
+        """The variance that uncertain extra parameters add, under the model."""
+        return dot(absorbed, self.hessian.solve_schur(absorbed)) if len(absorbed) else np.zeros(absorbed.shape[1])
+
+    def draws(self, seed: int = 0) -> Iterator[tuple[Floats, Floats]]:
+        """Endless blocks of the data's noise at the nodes, and of the errors that it causes there.
+
+        Under the model, the extra parameters are held still, and `through_border` gives the rest.
         """
-        n, inverse, sandwich = self._n, self._inverse, self._factor is not None
-        system = self._system
-        factor = self._factor if sandwich else with_shift(edge_factor(system.edges, system.conductance), system)
-        own = np.divide(1, self._system.diagonal, out=np.zeros(n), where=self._system.diagonal > 0)
-        if sandwich:
-            known = own**2 * factor.power(2).sum(axis=1)[:n]
+        factor = own_factor(self.hessian.system) if self.factor is None else self.factor
+        for b in noise(factor, np.random.default_rng(seed)):
+            x = self.inverse.probe(free := self._free(b))
+            yield free, x if self.factor is None else self.hessian.complete(b, x)[: self.n]
+
+    def _probed(self, origin: Origin | None) -> Floats:
+        """Average the squares of random errors.
+
+        Most of a node's error is its own noise over its diagonal, whose variance is known, so only the rest is
+        averaged.
+        """
+        own, absorbed = self._free(inverted(self.hessian.system.diagonal)), self.hessian.absorbed
+        if self.factor is not None:
+            known = own * own * self.factor.power(2).sum(axis=1)[: self.n]
+        elif origin is None:
+            known = self._free(self.inverse.local_variance()) + self.through_border(absorbed)
         else:
-            known = inverse.local_variance() + self._through_border(self._border.absorbed)
-        if reference is not None:
-            column = self._column(reference)
-            known = known + column[reference] - 2 * column
-        moments, direct = np.zeros((2, n)), np.zeros(n)
-        for blocks, b in enumerate(noise(factor, np.random.default_rng(0)), 1):
-            x = inverse.probe(b[:n])
-            local = own[:, None] * (inverse.centre(b[:n]) if len(self._system.shift) and not sandwich else b[:n])
-            if sandwich:
-                x = self._border.complete(b, x)[:n]
-            samples = x * x - local * local if sandwich else np.square(x - local)
-            moments += samples.sum(axis=1), np.einsum("ij,ij->i", samples, samples)
-            if reference is not None:
-                direct += np.square(x - x[reference]).sum(axis=1)
-            probes = blocks * WIDTH
-            mean, square = moments / probes
-            variance, error = known + mean, np.sqrt(np.abs(square - mean**2) / probes)
-            if reference is not None:
-                # Near the reference the subtraction cancels, and the plain average is the better estimate.
-                gaps = self._border.absorbed - self._border.absorbed[:, [reference]]
-                plain = direct / probes + (0 if sandwich else self._through_border(gaps))
-                closer = plain * np.sqrt(2 / probes) <= error
-                variance, error = (
-                    np.where(closer, plain, variance),
-                    np.where(closer, plain * np.sqrt(2 / probes), error),
-                )
-            if probes >= _MOST_PROBES or (probes >= _FEWEST_PROBES and _share_within(variance, error) >= 0.96):
+            from_origin = np.reshape([origin.subtracted_from(each) for each in absorbed], absorbed.shape)
+            known = own * (1 - 2 * origin.weights) + self.through_border(from_origin)
+        moments = np.zeros((2, self.n))
+        for blocks, (b, x) in enumerate(self.draws(), 1):
+            x = x if origin is None else origin.subtracted_from(x)
+            run(_add_samples, row_blocks(x), x, b, own, self.factor is None, moments)
+            mean, square = moments / (blocks * WIDTH)
+            variance = (known + mean).clip(min=0)
+            error = np.sqrt(np.abs(square - mean**2) / (blocks * WIDTH))
+            if blocks * WIDTH >= _MOST_PROBES or (
+                blocks * WIDTH >= _FEWEST_PROBES and self._is_settled(variance, error)
+            ):
                 break
-        return variance
+        return variance if origin is None else variance * (origin.weights != 1)
 
-    def _through_border(self, absorbed: Array) -> Array:
-        """The variance that uncertain coefficients add, under the model."""
-        return np.einsum("in,in->n", absorbed, np.linalg.solve(self._border.schur, absorbed))
+    def _is_settled(self, variance: Floats, error: Floats) -> bool:
+        """From each variance's own standard error."""
+        from scipy.special import erf
 
-    def _column(self, item: int) -> Array:
-        x = self._solve(np.eye(self._n + self._k, 1, -item))
-        return (x if self._factor is None else self._solve(self._factor @ (self._factor.T @ x)))[: self._n, 0]
+        within = np.where(error > 0, erf(np.sqrt(2) * _ACCURACY * variance * inverted(error)), 1.0)
+        components = self.hessian.system.components
+        totals, sizes = components.totals(within), components.sizes
+        small = sizes < _SMALL_COMPONENT
+        enough = 0.96 * sizes[small].sum() - _SMALL_COMPONENT
+        return bool(np.all(small | (totals >= 0.96 * sizes)) and totals[small].sum() >= enough)
 
 
-def _share_within(variance: Array, error: Array) -> float:
-    """The expected share of standard errors within _ACCURACY, given each variance's own standard error."""
-    from scipy.special import erf
-
-    noisy = error > 0
-    return 1 - float(np.sum(1 - erf(np.sqrt(2) * _ACCURACY * variance[noisy].clip(min=0) / error[noisy]))) / len(error)
+@kernel
+def _add_samples(first: int, stop: int, x: Floats, b: Floats, own: Floats, under_model: bool, moments: Floats) -> None:
+    for i in range(first, stop):
+        error, local = load(x, i), own[i] * load(b, i)
+        for sample in numbers((error - local) * (error - local if under_model else error + local)):
+            moments[0, i] += sample
+            moments[1, i] += sample * sample

@@ -4,13 +4,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fastbtl.compute.jit import Array
-from fastbtl.errors import require_fraction
+from fastbtl.checks import require_fraction
+from fastbtl.compute.arrays import Floats, Ints
 
 RANK_TOLERANCE = 1e-7
 
 
-def _count_above(component: Array, values: Array, thresholds: Array) -> Array:
+def _count_above(component: Ints, values: Floats, thresholds: Floats) -> Floats:
     """For each item, how many values in its component exceed its threshold; -1 for an item with no component."""
     played = np.flatnonzero(component >= 0)
     group = component[played]
@@ -22,7 +22,7 @@ def _count_above(component: Array, values: Array, thresholds: Array) -> Array:
     return count
 
 
-def ranks(component: Array, scores: Array) -> Array:
+def ranks(component: Ints, scores: Floats) -> Floats:
     """1 plus the number of items in the component that lead by more than RANK_TOLERANCE."""
     return 1 + _count_above(component, scores, scores + RANK_TOLERANCE)
 
@@ -33,10 +33,24 @@ def normal_quantile(level: float, *, at_once: int = 1) -> float:
     return -NormalDist().inv_cdf(-np.expm1(np.log(level) / at_once) / 2)
 
 
-def rank_intervals(component: Array, scores: Array, stderr: Array, level: float) -> tuple[Array, Array]:
+def rank_intervals(component: Ints, scores: Floats, stderr: Floats, level: float) -> tuple[Floats, Floats]:
     """The ranks that remain possible while every score lies in its simultaneous interval."""
     played = component >= 0
     margin = normal_quantile(level, at_once=int(played.sum())) * stderr + RANK_TOLERANCE / 2
     low, high = scores - margin, scores + margin
     sizes = np.bincount(component[played])[component]
     return 1 + _count_above(component, low, high), np.where(played, sizes - _count_above(component, -high, -low), 0)
+
+
+def strengths(component: Ints, scores: Floats) -> Floats:
+    """exp(scores), summing to 1 in each component."""
+    top = np.full(int(component.max()) + 2, -np.inf)
+    np.fmax.at(top, component, scores)
+    with np.errstate(under="ignore"):
+        relative = np.exp(scores - top[component])
+        return relative / np.bincount(component + 1, relative)[component + 1]
+
+
+def best_first(component: Ints, scores: Floats) -> Ints:
+    """The largest component first, and items with no games last."""
+    return np.lexsort((-scores, ranks(component, scores), component, component < 0))

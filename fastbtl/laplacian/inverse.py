@@ -2,105 +2,104 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from fastbtl.compute.jit import Array
+from fastbtl.compute.arrays import Floats, Ints, PerColumn, inverted
+from fastbtl.compute.blas import serial_blas
 from fastbtl.compute.lanes import WIDTH
-from fastbtl.laplacian.edges import Edges
+from fastbtl.laplacian import tuning
+from fastbtl.laplacian.probes import signs
+from fastbtl.laplacian.stages.direct import eliminate_densely
 from fastbtl.laplacian.system import System
 
-EXACT_SIZE = 3_000
-_NOISE_CHUNK = 1 << 20  # sources whose signs are drawn at once
-
-
-def signs(rng: np.random.Generator, rows: int) -> Array:
-    """A block of independent +1 and -1."""
-    bits = np.unpackbits(rng.integers(256, size=rows * WIDTH // 8, dtype=np.uint8)).view(np.int8)
-    return (2 * bits - 1).reshape(rows, WIDTH).astype(np.float64)
-
-
-def edge_factor(edges: Edges, variance: Array) -> Any:
-    """Sparse F with F F' = B' diag(variance) B. Empty variances are 1."""
-    import scipy.sparse as sp
-
-    (a, b, n), root = edges, np.sqrt(variance) if len(variance) else np.ones(len(edges.a))
-    ends = np.column_stack([a, b]).ravel().view(np.int32)
-    start = np.arange(0, len(ends) + 1, 2, dtype=np.int32)
-    return sp.csc_array((np.column_stack([root, -root]).ravel(), ends, start), (n, len(a)))
-
-
-def with_shift(factor: Any, system: System) -> Any:
-    """Append a column for each vertex's shift."""
-    import scipy.sparse as sp
-
-    if not len(system.shift):
-        return factor
-    own = sp.diags_array(np.sqrt(system.shift), shape=(factor.shape[0], system.edges.n), format="csc")
-    return sp.hstack([factor, own], format="csc")
-
-
-def noise(factor: Any, rng: np.random.Generator) -> Iterator[Array]:
-    """Endless blocks of random columns with covariance F F'."""
-    sources = factor.shape[1]
-    chunks = [factor[:, first : first + _NOISE_CHUNK] for first in range(0, sources, _NOISE_CHUNK)]
-    while True:
-        yield sum((chunk @ signs(rng, chunk.shape[1]) for chunk in chunks), np.zeros((factor.shape[0], WIDTH)))
+_LAPACK_STIFFNESS = 1e7  # condition number up to which its subtractions leave nine digits
 
 
 class Inverse:
-    """The inverse of a system with a uniform shift or none, on vectors of mean 0 in each component."""
+    """The inverse of a system, on vectors that have mean 0 in its centred components."""
 
-    def __init__(self, system: System, exact_size: int = EXACT_SIZE) -> None:
+    def __init__(self, system: System, exact_size: int = tuning.EXACT_SIZE) -> None:
         self.system, self.n = system, system.edges.n
         self.is_small = self.n <= exact_size
 
-    def centre(self, columns: Array) -> Array:
-        """A copy with mean 0 in each component."""
-        import scipy.sparse as sp
-
-        components = self.system.components
-        if components.count == 1:
-            return columns - columns.mean(axis=0)
-        membership = sp.csc_array((1 / components.sizes[components.label], components.label, np.arange(self.n + 1)))
-        return columns - (membership @ columns)[components.label]
+    def _links(self) -> Floats:
+        (a, b, n), weights = self.system.edges, self.system.conductance if len(self.system.conductance) else None
+        links = np.bincount(a.astype(np.int64) * n + b, weights, n * n).reshape(n, n).astype(float)
+        return links + links.T
 
     @cached_property
-    def dense(self) -> Array:
+    def dense(self) -> Floats:
         """The whole matrix, for a small graph."""
-        system, (a, b, n) = self.system, self.system.edges
-        if system.stiffness > 1e6:  # LAPACK's subtractions would lose the light edges
-            return self.solve(np.eye(n))
-        label = system.components.label
-        weights = system.conductance if len(system.conductance) else None
-        matrix = -np.bincount(a.astype(np.int64) * n + b, weights, n * n).reshape(n, n).astype(float)
-        matrix += matrix.T + np.diag(system.diagonal)
-        # Any positive value on the null space will do, since centring removes it again.
-        fill = np.bincount(label, system.diagonal) / system.components.sizes**2
-        matrix += (label[:, None] == label) * np.where(fill > 0, fill, 1)[label]
-        return self.centre(self.centre(np.linalg.inv(matrix)).T)
+        system, levels = self.system, self.system.levels
+        anchoring = levels.total_shift[~levels.centred].min(initial=np.inf)
+        with serial_blas(self.n**2):
+            if max(system.stiffness, system.heaviest * self.n / anchoring) > _LAPACK_STIFFNESS:
+                return levels.centre(levels.centre(self._without_subtraction()).T)
+            matrix, label = np.diag(system.diagonal) - self._links(), system.components.label
+            # Any positive value on the null space will do, since centring removes it again.
+            fill = system.components.totals(system.diagonal) / system.components.sizes**2
+            matrix += (label[:, None] == label) * (np.where(fill > 0, fill, 1) * levels.centred)[label]
+            return levels.centre(levels.centre(_positive_inverse(matrix)).T)
 
-    def solve(self, columns: Array) -> Array:
+    def _without_subtraction(self) -> Floats:
+        """The inverse, give or take constants in centred components, from factors whose entries are all positive."""
+        from scipy.linalg.lapack import dtrtri
+
+        system, n = self.system, self.n
+        order = np.argsort(-system.diagonal, kind="stable")
+        shift = system.shift[order] if len(system.shift) else np.zeros(n)
+        shares, inverse_pivot = self._links()[np.ix_(order, order)], np.empty(n)
+        eliminate_densely(shares, shift.copy(), inverse_pivot)
+        root = dtrtri(-np.tril(shares, -1), lower=1, unitdiag=1)[0] + np.eye(n)
+        # Column j of `root` is what a unit at vertex j spreads to the others. For the last vertex of a centred
+        # component that is nearly a constant, so it is replaced by its difference from one.
+        label = system.components.label[order]
+        last = np.unique(label, return_index=True)[1][system.levels.centred]
+        kept = inverse_pivot.copy()
+        kept[last] = 0
+        root[:, last] = (root @ (kept * (shift @ root)))[:, None] * (label[:, None] == label[last])
+        root = (root * np.sqrt(inverse_pivot))[np.argsort(order)]
+        return root @ root.T
+
+    def solve(self, columns: Floats) -> Floats:
         """Accurate solutions."""
-        return self.centre(self.system.solve_columns(self.centre(columns), rtol=1e-10).x)
+        return self.system.solve_columns(columns, rtol=1e-10).x
 
-    def probe(self, columns: Array) -> Array:
-        """Solutions good enough to average."""
+    def probe(self, columns: Floats, guess: Floats | None = None) -> Floats:
+        """Solutions good enough to average: at each vertex, right to a small part of their own spread."""
         if self.is_small:
-            return self.dense @ columns
-        x = self.system.probe(self.centre(columns) if len(self.system.shift) else columns)
-        return self.centre(x) if len(self.system.shift) else x
+            with serial_blas(self.n**2):
+                return self.dense @ columns
+        return self.system.solve_columns(columns, x0=guess, rtol=0.1, tolerance=self._probe_tolerance).x
 
-    def local_variance(self) -> Array:
+    def _probe_tolerance(self, x: Floats) -> PerColumn:
+        """A vertex that hardly moves is allowed its share of the component's energy."""
+        system, rows = self.system, x.reshape(len(x), -1)
+        squares = np.einsum("ij,ij->i", rows, rows) / max(1, np.count_nonzero(rows[0]))
+        least = system.components.totals(np.sqrt(squares * system.diagonal)) / system.components.sizes
+        floor = np.minimum(
+            system.components.spread(least**2) * inverted(system.diagonal),
+            system.components.spread(system.components.totals(squares) / system.components.sizes),
+        )
+        return (tuning.PROBE_ERROR * np.sqrt(squares + floor)).reshape(len(x), *[1] * (x.ndim - 1))
+
+    def local_variance(self) -> Floats:
         """The part of each diagonal entry that a vertex's own edges fix: its variance given all the others."""
-        diagonal, components = self.system.diagonal, self.system.components
-        own = np.divide(1, diagonal, out=np.zeros(self.n), where=diagonal > 0)
-        leak = self.system.shift * own if len(self.system.shift) else 0.0
-        return own * (1 - (2 - leak) / components.sizes[components.label])
+        components = self.system.components
+        return inverted(self.system.diagonal) * components.spread(1 - 2 * self.system.levels.centred / components.sizes)
 
 
-def dipoles(rows: int, a: Array, b: Array) -> Iterator[tuple[slice, Array]]:
+def _positive_inverse(matrix: Floats) -> Floats:
+    if len(matrix) <= tuning.DENSE_DIRECT_SIZE:  # not worth importing SciPy's
+        return np.linalg.inv(matrix)
+    from scipy.linalg.lapack import dpotrf, dpotri
+
+    upper = dpotri(dpotrf(matrix.T, overwrite_a=True)[0], overwrite_c=True)[0]
+    return upper + np.triu(upper, 1).T
+
+
+def dipoles(rows: int, a: Ints, b: Ints) -> Iterator[tuple[slice, Floats]]:
     """Blocks of columns e_a - e_b, each with the pairs that it covers."""
     for first in range(0, len(a), WIDTH):
         pairs = slice(first, first + WIDTH)
@@ -111,14 +110,14 @@ def dipoles(rows: int, a: Array, b: Array) -> Iterator[tuple[slice, Array]]:
         yield pairs, block
 
 
-def gap_variances(matrix: Array, a: Array, b: Array) -> tuple[Array, Array]:
+def gap_variances(matrix: Floats, a: Ints, b: Ints) -> tuple[Floats, Floats]:
     """(e_a - e_b)' matrix (e_a - e_b), and where cancellation has left too few digits of it."""
     total = matrix[a, a] + matrix[b, b]
     variance = total - 2 * matrix[a, b]
     return variance, (variance < 1e-7 * total) & (a != b)
 
 
-def orthonormal(columns: Array) -> Array:
+def orthonormal(columns: Floats) -> Floats:
     """An orthonormal basis for the directions in which `columns` are not negligible."""
     for _ in range(2):
         sizes, axes = np.linalg.eigh(columns.T @ columns)
@@ -127,13 +126,13 @@ def orthonormal(columns: Array) -> Array:
     return columns
 
 
-def trace(apply: Callable[[Array], Array], n: int, rtol: float, rng: np.random.Generator) -> float:
+def trace(apply: Callable[[Floats], Floats], n: int, rtol: float, rng: np.random.Generator) -> float:
     """The trace of a positive semi-definite operator, exact if small, else with a standard error of at most rtol / 2.
 
     Random signs suffice for a flat spectrum. Otherwise the leading directions are summed exactly and only the rest is
     sampled, as in Hutch++ (Meyer, Musco, Musco and Woodruff).
     """
-    if n <= EXACT_SIZE:
+    if n <= tuning.EXACT_SIZE:
         return float(np.trace(apply(np.eye(n))))
     basis, known, samples = np.empty((n, 0)), 0.0, np.empty(0)
     while len(samples) < n:

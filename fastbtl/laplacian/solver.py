@@ -1,19 +1,29 @@
 """The public face of the solver."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.compute.jit import NO_VALUES, Array
+from fastbtl.checks import checked_vector, real_array, require_choice, require_count, require_fraction
+from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, compact
 from fastbtl.compute.threads import thread_count, using_threads
-from fastbtl.errors import DataError, require_count, require_fraction
-from fastbtl.laplacian.adjacency import checked_vector, compact, from_adjacency, from_ends, real_array
-from fastbtl.laplacian.cg import Preconditioner
-from fastbtl.laplacian.edges import Edges, add_net_flow
-from fastbtl.laplacian.system import Solution, System
-from fastbtl.laplacian.topology import Topology
+from fastbtl.errors import DataError
+from fastbtl.laplacian.bordered import Bordered
+from fastbtl.laplacian.escalation import Choice
+from fastbtl.laplacian.graph.adjacency import (
+    from_adjacency,
+    from_ends,
+    from_laplacian,
+    require_vertices,
+    vertex_numbers,
+)
+from fastbtl.laplacian.graph.edges import Edges, add_net_flow
+from fastbtl.laplacian.graph.grounding import Grounding
+from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.system import Solution
+from fastbtl.wording import offering
 
 if TYPE_CHECKING:
     from scipy.sparse.linalg import LinearOperator
@@ -28,6 +38,8 @@ class LaplacianSolver:
     ----------
     adjacency : sparse matrix or array
         Symmetric, non-negative conductances. The diagonal is ignored.
+    fixed : array_like of int, optional
+        Vertices whose values `solve` is given.
     shift : float or array_like, optional
         Non-negative, added to the diagonal.
     preconditioner : {"auto", "amg", "jacobi", "direct"}, optional
@@ -41,9 +53,46 @@ class LaplacianSolver:
     """
 
     def __init__(
-        self, adjacency: Any, *, shift: ArrayLike = 0.0, preconditioner: str = "auto", threads: int | None = None
+        self,
+        adjacency: object,
+        *,
+        fixed: ArrayLike | None = None,
+        shift: ArrayLike = 0.0,
+        preconditioner: Choice = "auto",
+        threads: int | None = None,
     ) -> None:
-        self._set_up(*from_adjacency(adjacency), shift, preconditioner, threads, rows=None)
+        self._set_up(*from_adjacency(adjacency), shift, fixed, preconditioner, threads)
+
+    @classmethod
+    def from_laplacian(
+        cls,
+        matrix: object,
+        *,
+        fixed: ArrayLike | None = None,
+        shift: ArrayLike = 0.0,
+        preconditioner: Choice = "auto",
+        threads: int | None = None,
+    ) -> Self:
+        """Build a solver from the matrix of the system itself.
+
+        Parameters
+        ----------
+        matrix : sparse matrix or array
+            Symmetric, with no positive entry off the diagonal and no negative row sum, to rounding. The row sums
+            become the shift; one within rounding of its diagonal entry counts as 0.
+        shift : float or array_like, optional
+            Added to the row sums.
+        fixed, preconditioner, threads
+            As for `LaplacianSolver`.
+
+        Returns
+        -------
+        LaplacianSolver
+        """
+        edges, conductance, sums = from_laplacian(matrix)
+        return cls._made(
+            edges, conductance, sums + checked_vector(shift, edges.n, "shift"), fixed, preconditioner, threads
+        )
 
     @classmethod
     def from_edges(
@@ -53,8 +102,9 @@ class LaplacianSolver:
         conductances: ArrayLike | None = None,
         *,
         n: int | None = None,
+        fixed: ArrayLike | None = None,
         shift: ArrayLike = 0.0,
-        preconditioner: str = "auto",
+        preconditioner: Choice = "auto",
         threads: int | None = None,
     ) -> Self:
         """Build a solver from a list of edges, each given once.
@@ -67,39 +117,69 @@ class LaplacianSolver:
             One for each edge; by default 1.
         n : int, optional
             The number of vertices; by default one more than the largest.
-        shift, preconditioner, threads
+        fixed, shift, preconditioner, threads
             As for `LaplacianSolver`.
 
         Returns
         -------
         LaplacianSolver
         """
-        rows, solver = from_ends(a, b, n), cls.__new__(cls)
-        solver._set_up(*_conducting(rows, conductances), shift, preconditioner, threads, rows=rows)
+        rows = from_ends(a, b, n)
+        return cls._made(*_conducting(rows, conductances), shift, fixed, preconditioner, threads, rows)
+
+    @classmethod
+    def _made(cls, *parts: Any) -> Self:
+        solver = cls.__new__(cls)
+        cls._set_up(solver, *parts)
         return solver
 
     def _set_up(
-        self, edges: Edges, conductance: Array, shift: Any, preconditioner: str, threads: int | None, rows: Edges | None
+        self,
+        edges: Edges,
+        conductance: Floats,
+        shift: ArrayLike,
+        fixed: ArrayLike | None,
+        preconditioner: Choice,
+        threads: int | None,
+        rows: Edges | None = None,
+        earlier: Bordered | None = None,
     ) -> None:
         if not edges.n:
             raise DataError("the graph has no vertices")
+        require_choice(get_args(Choice), preconditioner=preconditioner)
         self._threads, self._rows = thread_count(threads), rows
-        shift, conductance = compact(checked_vector(shift, edges.n, "shift"), 0), compact(conductance, 1)
+        values = compact(conductance, 1), compact(checked_vector(shift, edges.n, "shift"), 0)
         with using_threads(self._threads):
-            self._system = System(Topology(edges, weighted=len(conductance) > 0), conductance, shift, preconditioner)
+            if earlier and np.array_equal(edges.a, earlier.edges.a) and np.array_equal(edges.b, earlier.edges.b):
+                self._matrix = earlier.reweighted(*values)
+            else:
+                grounding = Grounding(edges, _distinct_vertices(fixed, edges.n))
+                topology = Topology(grounding.edges, weighted=len(values[0]) > 0)
+                self._matrix = Bordered.on(topology, grounding, *values, preconditioner)
 
     def solve(
-        self, rhs: ArrayLike, *, rtol: float = 1e-8, x0: ArrayLike | None = None, max_iter: int | None = None
+        self,
+        rhs: ArrayLike,
+        *,
+        values: ArrayLike | None = None,
+        rtol: float = 1e-8,
+        x0: ArrayLike | None = None,
+        max_iter: int | None = None,
     ) -> Solution:
         """Solve for one right-hand side or several.
 
-        On a component with no shift, `rhs` is centred first and `x` has mean 0: it is the pseudo-inverse times `rhs`.
+        On a component with no shift and no fixed vertex, `rhs` is centred first and `x` has mean 0: it is the
+        pseudo-inverse times `rhs`.
 
         Parameters
         ----------
-        rhs : array_like, shape (n,) or (n, k)
+        rhs : array_like or sparse matrix, shape (n,) or (n, k)
+            Ignored at the fixed vertices.
+        values : array_like, shape (f,) or (f, k), optional
+            Of the fixed vertices, in their order; by default 0.
         rtol : float, optional
-            Bound on each column's true residual, relative to the centred `rhs`. The rounding floor also counts.
+            Bound on each column's true residual, relative to the centred `rhs`; the rounding floor also counts. The
+            estimated error at each vertex is also within 50 `rtol` of its component's largest value.
         x0 : array_like, optional
             A first guess, shaped like `rhs`.
         max_iter : int, optional
@@ -117,37 +197,43 @@ class LaplacianSolver:
         """
         require_fraction(rtol=rtol)
         require_count(max_iter=max_iter)
-        right, guess = self._columns(rhs, "rhs"), None if x0 is None else self._columns(x0, "x0")
-        if guess is not None and guess.shape != right.shape:
-            raise DataError(f"x0 has {guess.shape[1]} columns, but rhs has {right.shape[1]}")
-        with using_threads(self._threads):
-            solution = self._system.solve_columns(right, x0=guess, rtol=rtol, max_iter=max_iter)
-        return solution._replace(x=solution.x.reshape(np.shape(rhs)))
+        shape, matrix, fixed = np.shape(rhs), self._matrix, self._matrix.grounding.fixed
+        right = _columns(rhs, "rhs", matrix.edges.n)
+        guess = None if x0 is None else _columns(x0, "x0", matrix.edges.n)
+        given = np.zeros((len(fixed), 1)) if values is None else _columns(values, "values", len(fixed))
+        if len(shape) == 1 and np.ndim(values) == 2:  # type: ignore[arg-type]
+            shape, right = (shape[0], given.shape[1]), right.repeat(given.shape[1], axis=1)
+        for name, array in (("x0", guess), ("values", given if np.ndim(values) == 2 else None)):  # type: ignore[arg-type]
+            if array is not None and array.shape[1] != right.shape[1]:
+                raise DataError(f"{name} has {array.shape[1]} columns, but rhs has {right.shape[1]}")
+        if len(fixed):
+            right = right + matrix.grounding.pull(matrix.conductance, given)
+            right[fixed] = 0
+        with using_threads(self._threads), offering("max_iter", "rtol", "preconditioner"):
+            solution = matrix.system.solve_columns(right, x0=guess, rtol=rtol, max_iter=max_iter)
+        solution.x[fixed] = given
+        return solution._replace(x=solution.x.reshape(shape))
 
-    def _columns(self, values: ArrayLike, name: str) -> Array:
-        array, n = real_array(values, name), self._system.edges.n
-        if array.ndim not in (1, 2) or len(array) != n:
-            raise DataError(f"{name} must have shape ({n},) or ({n}, k), not {array.shape}")
-        if not np.isfinite(array).all():
-            raise DataError(f"{name} is not finite in row {np.argwhere(~np.isfinite(array))[0, 0]}")
-        return array[:, None] if array.ndim == 1 else array
-
-    def reweighted(self, conductances: Any) -> Self:
-        """A solver for the same graph with other conductances. This one is unchanged.
+    def reweighted(self, conductances: ArrayLike | None = None, *, shift: ArrayLike | None = None) -> Self:
+        """A solver for the same graph with other conductances, another shift, or both. This one is unchanged.
 
         The set-up is reused while the same edges conduct.
 
         Parameters
         ----------
-        conductances : array_like or matrix
+        conductances : array_like or matrix, optional
             One for each row given to `from_edges`, or an adjacency matrix.
+        shift : float or array_like, optional
+            Replaces the whole shift, including any that came from a Laplacian's row sums.
 
         Returns
         -------
         LaplacianSolver
         """
-        old = self._system
-        if np.ndim(conductances) == 2:
+        old = self._matrix
+        if conductances is None:
+            edges, conductance = old.edges, old.conductance
+        elif np.ndim(conductances) == 2:
             edges, conductance = from_adjacency(conductances)
         elif self._rows is None:
             raise DataError("this solver was built from a matrix, so reweighted needs a matrix too")
@@ -155,25 +241,21 @@ class LaplacianSolver:
             edges, conductance = _conducting(self._rows, conductances)
         if edges.n != old.edges.n:
             raise DataError(f"the matrix has {edges.n:,} vertices, but the solver has {old.edges.n:,}")
-        solver = type(self).__new__(type(self))
-        solver._threads, solver._rows = self._threads, self._rows
-        with using_threads(self._threads):
-            if np.array_equal(edges.a, old.edges.a) and np.array_equal(edges.b, old.edges.b):
-                solver._system = old.reweighted(conductance, old.shift)
-            else:
-                solver._system = System(Topology(edges), conductance, old.shift, old.preconditioner)
-        return solver
+        kept = old.grounding.fixed, old.system.preconditioner, self._threads
+        if shift is None:
+            shift = old.shift if len(old.shift) else 0.0
+        return self._made(edges, conductance, shift, *kept, self._rows, old)
 
     def as_operator(self) -> "LinearOperator":
-        """The matrix L + diag(shift).
+        """The matrix L + diag(shift), with the rows and columns of an identity matrix at the fixed vertices.
 
         Returns
         -------
         scipy.sparse.linalg.LinearOperator
         """
-        system = self._system
+        system = self._matrix.system
 
-        def multiply(x: Array) -> Array:
+        def multiply(x: Floats) -> Floats:
             out = x * system.shift if len(system.shift) else np.zeros(len(x))
             return add_net_flow(out, system.edges, system.conductance, x=-x)
 
@@ -187,44 +269,56 @@ class LaplacianSolver:
         scipy.sparse.linalg.LinearOperator
         """
         with using_threads(self._threads):
-            return self._symmetric_operator(linear_inverse(self._system))
+            return self._symmetric_operator(self._matrix.system.linear_inverse())
 
-    def _symmetric_operator(self, function: Callable[[Array], Array]) -> "LinearOperator":
+    def _symmetric_operator(self, function: Callable[[Floats], Floats]) -> "LinearOperator":
         from scipy.sparse.linalg import LinearOperator
 
-        def apply(x: Array) -> Array:
+        def apply(x: Floats) -> Floats:
             with using_threads(self._threads):
                 return function(real_array(x, "the vector").flatten())
 
-        n = self._system.edges.n
+        n = self._matrix.edges.n
         return LinearOperator((n, n), matvec=apply, rmatvec=apply, dtype=np.float64)
 
     def __repr__(self) -> str:
-        return f"<LaplacianSolver: {self._system.edges.n:,} vertices, {len(self._system.edges.a):,} edges>"
+        (a, _, n), system, fixed = self._matrix.edges, self._matrix.system, len(self._matrix.grounding.fixed)
+        stage, eliminated = system.escalation.built, n - len(system.topology.core_vertices)
+        names = (each.name + " (in use)" * isinstance(stage, each) for each in system.escalation.stages)
+        lines = [f"<LaplacianSolver: {n:,} vertices, {len(a):,} edges" + f", {fixed:,} fixed" * bool(fixed) + ">"]
+        lines += [f"eliminated exactly: {eliminated:,} vertices"] * bool(eliminated)
+        lines.append(f"stages: {', then '.join(names)}" + "; set up by the first solve" * (stage is None))
+        if stage is not None:
+            lines.append(f"{'level':>5} {'vertices':>13} {'edges':>13}")
+            for depth, graph in enumerate(stage.levels):
+                lines.append(f"{depth:>5} {len(graph.start) - 1:>13,} {len(graph.neighbour) // 2:>13,}")
+        return "\n".join(lines)
 
 
-def _conducting(rows: Edges, conductances: ArrayLike | None) -> tuple[Edges, Array]:
+def _columns(values: object, name: str, n: int) -> Floats:
+    array = real_array(values.toarray() if hasattr(values, "toarray") else values, name)
+    if array.ndim not in (1, 2) or len(array) != n:
+        raise DataError(f"{name} must have shape ({n},) or ({n}, k), not {array.shape}")
+    if not np.isfinite(array).all():
+        raise DataError(f"{name} is not finite in row {np.argwhere(~np.isfinite(array))[0, 0]}")
+    return array[:, None] if array.ndim == 1 else array
+
+
+def _distinct_vertices(fixed: ArrayLike | None, n: int) -> Ints:
+    if fixed is None:
+        return NO_INDICES
+    vertices = vertex_numbers(fixed, "fixed")
+    require_vertices(vertices, n)
+    distinct, counts = np.unique(vertices, return_counts=True)
+    if len(distinct) < len(vertices):
+        raise DataError(f"fixed lists vertex {distinct[counts.argmax()]} more than once")
+    return vertices.astype(INDEX)
+
+
+def _conducting(rows: Edges, conductances: ArrayLike | None) -> tuple[Edges, Floats]:
     """The rows that are real edges."""
     conductance = NO_VALUES if conductances is None else checked_vector(conductances, len(rows.a), "the conductance")
     used = (rows.a != rows.b) & (conductance > 0 if len(conductance) else True)
     if used.all():
         return rows, conductance
     return Edges(rows.a[used], rows.b[used], rows.n), conductance[used] if len(conductance) else conductance
-
-
-def linear_inverse(system: System) -> Callable[[Array], Array]:
-    """A linear, symmetric preconditioner from the stage that a trial solve settles on. It overwrites its argument."""
-    system.settle()
-    stage = system.stage
-    idle: list[Preconditioner] = []  # a cycle owns scratch space, so concurrent calls each take their own
-
-    def apply(residual: Array) -> Array:
-        try:
-            preconditioner = idle.pop()
-        except IndexError:
-            preconditioner = stage.preconditioner(residual, linear=True)
-        x = system.precondition(residual, stage, preconditioner)
-        idle.append(preconditioner)
-        return x
-
-    return apply

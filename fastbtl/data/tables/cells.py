@@ -6,9 +6,10 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from fastbtl.compute.jit import INDEX, Array
+from fastbtl.compute.arrays import INDEX, Floats
 from fastbtl.data.labels import Coded, factor, is_missing, objects
 from fastbtl.errors import DataError, RowError
+from fastbtl.wording import option
 
 Series = nw.Series[Any]
 
@@ -38,7 +39,7 @@ def distinct(series: Series, *, strip: bool = False) -> Coded:
     return column
 
 
-def not_yet(column: Series | Coded) -> Array:
+def not_yet(column: Series | Coded) -> Floats:
     """The rows that hold a blank or a placeholder."""
     if not isinstance(column, Coded):
         if column.dtype.is_numeric():
@@ -48,7 +49,7 @@ def not_yet(column: Series | Coded) -> Array:
     return np.array(flagged, bool)[column.codes]
 
 
-def flags(series: Series) -> Array:
+def flags(series: Series) -> Floats:
     column = distinct(series)
     words = [str(value).strip().lower() for value in column.values]
     if any(unknown := [word not in _YES + _NO for word in words]):
@@ -69,7 +70,7 @@ def is_number(value: object) -> bool:
     return any(re.match(pattern, str(value).strip().lower()) for pattern in _PATTERNS.values())
 
 
-def numbers(series: Series, decimal: str | None, *, commas_likely: bool = False) -> Array:
+def numbers(series: Series, decimal: str | None, *, commas_likely: bool = False) -> Floats:
     """Doubles, NaN for a blank or a placeholder."""
     if series.dtype.is_numeric() or series.dtype == nw.Boolean:
         return np.asarray(series.cast(nw.Float64).to_numpy(), np.float64)
@@ -95,7 +96,9 @@ def _decimal_mark(typed: Series, text: Series, decimal: str | None, commas_likel
     fits = {mark: _matches(text, mark) for mark in decimal or (".," if doubtful.any() else ".")}
     if len(fits) > 1 and all(fit.all() for fit in fits.values()):
         row = int(doubtful.argmax())
-        raise RowError(row, f"{typed.name} is {typed[row]!r}, which may be thousands or a decimal; pass --decimal")
+        raise RowError(
+            row, f"{typed.name} is {typed[row]!r}, which may be thousands or a decimal; pass {option('decimal')}"
+        )
     mark = max(fits, key=lambda mark: fits[mark].sum())
     if not fits[mark].all():
         row = int(fits[mark].argmin())
@@ -103,5 +106,5 @@ def _decimal_mark(typed: Series, text: Series, decimal: str | None, commas_likel
     return mark
 
 
-def _matches(text: Series, decimal: str) -> Array:
+def _matches(text: Series, decimal: str) -> Floats:
     return np.asarray(text.str.contains(_PATTERNS[decimal]).to_numpy(), bool)

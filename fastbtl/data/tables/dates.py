@@ -6,10 +6,11 @@ from datetime import date, datetime
 import narwhals as nw
 import numpy as np
 
-from fastbtl.compute.jit import Array
+from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.data.labels import Coded, is_missing
 from fastbtl.data.tables.cells import Series, distinct, is_text, numbers
 from fastbtl.errors import RowError
+from fastbtl.wording import option
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _TIME_OF_DAY = r"[T, ]+[0-9]{1,2}:[0-9]{2}.*$"
@@ -17,7 +18,7 @@ _CLEAR = ("%Y-%m-%d", "%Y%m%d", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y", 
 _DAY_FIRST, _MONTH_FIRST = ("%d-%m-%Y", "%d-%m-%y", *_CLEAR), ("%m-%d-%Y", "%m-%d-%y", *_CLEAR)
 
 
-def days(series: Series, date_format: str | None) -> Array:
+def days(series: Series, date_format: str | None) -> Floats:
     """Without a format, the whole column must settle whether the day or the month comes first."""
     if series.dtype in (nw.Date, nw.Datetime):
         series, date_format = series.cast(nw.Datetime("us")).dt.to_string("%Y-%m-%d"), None
@@ -35,12 +36,12 @@ def days(series: Series, date_format: str | None) -> Array:
         raise RowError(
             row,
             f"in {series[row]!r} the day or the month may come first; "
-            "pass --date-format (date_format= in Python), such as %d/%m/%Y or %m/%d/%Y",
+            f"pass {option('date_format')}, such as %d/%m/%Y or %m/%d/%Y",
         )
     return _complete(series, min(day_first, month_first, key=lambda found: np.isnan(found).sum()))
 
 
-def _parse(column: Coded, formats: Sequence[str]) -> Array:
+def _parse(column: Coded, formats: Sequence[str]) -> Floats:
     return np.array([_day(text, formats) for text in column.values], float)[column.codes]
 
 
@@ -58,10 +59,10 @@ def _day(text: str, formats: Sequence[str]) -> float:
     return np.nan
 
 
-def _complete(series: Series, found: Array) -> Array:
+def _complete(series: Series, found: Ints) -> Floats:
     if not np.isfinite(found).all():
         row = int(np.isfinite(found).argmin())
         if is_missing(series[row]):
             raise RowError(row, f"the date in {series.name} is missing")
-        raise RowError(row, f"cannot read the date {series[row]!r}; correct it or pass --date-format")
+        raise RowError(row, f"cannot read the date {series[row]!r}; correct it or pass {option('date_format')}")
     return found

@@ -18,6 +18,7 @@ from fastbtl.data.tables.frames import Games, Table, renumbered
 from fastbtl.data.tables.layouts import Layout, resolve
 from fastbtl.errors import DataError, RowError, missing_extra, warn
 from fastbtl.text import printable
+from fastbtl.wording import option
 
 
 def read_games(path_or_paths: Any, request: Layout) -> list[Games]:
@@ -87,16 +88,16 @@ def games_in_sheet(sheet: Sheet) -> Games:
 
 def as_utf8(content: bytes, encoding: str | None, lines_left_out: int = 0) -> bytes:
     """Checked UTF-8 with Unix line ends and no byte-order marks. Clean text is not copied."""
-    advice = "pass --encoding (encoding= in Python), such as cp1252 or utf-16"
+    remedy = f"pass {option('encoding')}, such as cp1252 or utf-16"
     try:
         text = content.decode(encoding or "utf-8")
     except LookupError:
-        raise DataError(f"unknown encoding {encoding!r}; {advice}") from None
+        raise DataError(f"unknown encoding {encoding!r}; {remedy}") from None
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1 + lines_left_out
-        raise DataError(f"line {line}: the text is not {encoding or 'UTF-8'}; {advice}") from None
+        raise DataError(f"line {line}: the text is not {encoding or 'UTF-8'}; {remedy}") from None
     if "\0" in text:
-        raise DataError(f"this is not {encoding or 'UTF-8'} text, as it holds zero bytes; {advice}")
+        raise DataError(f"this is not {encoding or 'UTF-8'} text, as it holds zero bytes; {remedy}")
     if encoding is None and "\r" not in text and "\N{BYTE ORDER MARK}" not in text:
         return content
     return text.replace("\N{BYTE ORDER MARK}", "").replace("\r\n", "\n").replace("\r", "\n").encode()

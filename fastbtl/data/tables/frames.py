@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import narwhals as nw
 import numpy as np
 
-from fastbtl.compute.jit import NO_VALUES, Array
+from fastbtl.checks import MAX_EDGES, require_within
+from fastbtl.compute.arrays import NO_VALUES, Floats, Ints
 from fastbtl.data.labels import Coded, Column, checked_labels, is_missing, objects
 from fastbtl.data.numbers import counts_column, covariate_column
 from fastbtl.data.outcomes import Reading, check_shares, read_winners, read_words
-from fastbtl.data.pairs import Counts
+from fastbtl.data.pairs import Counts, from_counts, from_shares
+from fastbtl.data.rows import Columns
 from fastbtl.data.tables import cells
 from fastbtl.data.tables.dates import days
 from fastbtl.data.tables.layouts import Layout, resolve
-from fastbtl.errors import DataError, RowError, require_within
-from fastbtl.laplacian.edges import MAX_EDGES
+from fastbtl.errors import DataError, RowError
 
 Frame = nw.DataFrame[Any]
 
@@ -27,9 +28,9 @@ class Games(NamedTuple):
     a: Column
     b: Column
     counts: Counts
-    weights: Array
-    covariates: dict[str, Array]
-    days: Array
+    weights: Floats
+    whole: bool | None
+    columns: Columns
     layout: Layout
     skipped: int
 
@@ -46,7 +47,7 @@ def games_in_frame(native: Any, request: Layout) -> Games:
 
 
 @contextmanager
-def renumbered(original: Array) -> Iterator[None]:
+def renumbered(original: Ints) -> Iterator[None]:
     """Restate a fault in a selection of rows with the row's `original` number."""
     try:
         yield
@@ -68,19 +69,19 @@ class Table(NamedTuple):
         a, b = self._labels(layout.a), self._labels(layout.b)
         pending = self._pending(a, b)
         if not pending.any():
-            return self._played(a, b)
+            return self.played(a, b)
         kept = np.flatnonzero(~pending)
         a, b = (side.rows(kept) if isinstance(side, Coded) else side[kept] for side in (a, b))
         with renumbered(kept):
-            return self._replace(frame=self.frame[kept])._played(a, b)._replace(skipped=int(pending.sum()))
+            return self._replace(frame=self.frame[kept]).played(a, b)._replace(skipped=int(pending.sum()))
 
     def _series(self, name: Any) -> cells.Series:
         return self.frame.get_column(name)
 
-    def _numbers(self, name: Any) -> Array:
+    def _numbers(self, name: Any) -> Floats:
         return cells.numbers(self._series(name), self.layout.decimal, commas_likely=self.commas_likely)
 
-    def _counts(self, name: Any) -> Array:
+    def _counts(self, name: Any) -> Floats:
         return counts_column(self._numbers(name), name, len(self.frame))
 
     def _labels(self, name: Any) -> Column:
@@ -89,7 +90,7 @@ class Table(NamedTuple):
             return series.to_numpy()
         return cells.distinct(series, strip=self.strip)
 
-    def _pending(self, a: Column, b: Column) -> Array:
+    def _pending(self, a: Column, b: Column) -> Floats:
         """The rows with no result yet."""
         layout = self.layout
         if not layout.has_result:
@@ -98,37 +99,37 @@ class Table(NamedTuple):
             winner = cells.distinct(self._series(layout.winner), strip=self.strip)
             pending = cells.not_yet(winner)
             return pending & (np.isnan(_by_label(winner, a, b).shares) | _blank(winner)) if pending.any() else pending
-        names = (layout.outcome, layout.score_a, layout.score_b, layout.wins_a, layout.wins_b, *layout.ties)
+        names = (layout.outcome, layout.score_a, layout.score_b, layout.wins_a, layout.wins_b, *(layout.ties or ()))
         return np.logical_and.reduce([cells.not_yet(self._series(name)) for name in names if name is not None])
 
-    def _played(self, a: Column, b: Column) -> Games:
+    def played(self, a: Column, b: Column) -> Games:
         layout, size = self.layout, len(self.frame)
         a, b = _checked(a, layout.a), _checked(b, layout.b)
         weights = NO_VALUES if layout.weights is None else self._counts(layout.weights)
         covariates = {name: covariate_column(self._numbers(name), name, size) for name in layout.covariates}
         if layout.home_advantage:
             covariates["home"] = self._home()
-        dated = NO_VALUES if layout.date is None else days(self._series(layout.date), layout.date_format)
-        return Games(a, b, self._results(a, b), weights, covariates, dated, layout, 0)
+        numbers = {} if layout.date is None else {"date": days(self._series(layout.date), layout.date_format)}
+        counts, whole = self._results(a, b)
+        return Games(a, b, counts, weights, whole, Columns(covariates, numbers), layout, 0)
 
-    def _results(self, a: Column, b: Column) -> Counts:
+    def _results(self, a: Column, b: Column) -> tuple[Counts, bool | None]:
         layout = self.layout
         if layout.wins_a is not None:
-            half = sum(map(self._counts, layout.ties), np.zeros(len(self.frame))) / 2
-            return Counts(self._counts(layout.wins_a) + half, self._counts(layout.wins_b) + half, half / 2)
+            ties = sum(map(self._counts, layout.ties or ()), np.zeros(len(self.frame)))
+            return from_counts(self._counts(layout.wins_a), self._counts(layout.wins_b), ties)
         if not layout.has_result or not len(self.frame):
-            return Counts(NO_VALUES, NO_VALUES, NO_VALUES)
-        share = self._by_score() if layout.score_a is not None else self._by_word(a, b)
-        return Counts(share, 1 - share, share * (1 - share))
+            return from_shares(NO_VALUES)
+        return from_shares(self._by_score() if layout.score_a is not None else self._by_word(a, b))
 
-    def _by_score(self) -> Array:
+    def _by_score(self) -> Floats:
         scores = {name: self._numbers(name) for name in (self.layout.score_a, self.layout.score_b)}
         for name, values in scores.items():
             if not np.isfinite(values).all():
                 raise RowError(int(np.isfinite(values).argmin()), f"the score in {name} is missing or not finite")
         return (1 + np.sign(scores[self.layout.score_a] - scores[self.layout.score_b])) / 2
 
-    def _by_word(self, a: Column, b: Column) -> Array:
+    def _by_word(self, a: Column, b: Column) -> Floats:
         """Take the reading that explains the most rows, so that the error names the odd one out."""
         layout = self.layout
         series = self._series(layout.outcome if layout.winner is None else layout.winner)
@@ -142,7 +143,7 @@ class Table(NamedTuple):
             return check_shares(self._numbers(layout.outcome))
         return words.checked()
 
-    def _home(self) -> Array:
+    def _home(self) -> Floats:
         layout, size = self.layout, len(self.frame)
         if layout.home is None:
             home = np.full(size, -1.0 if layout.is_reversed else 1.0)
@@ -151,7 +152,7 @@ class Table(NamedTuple):
         return home if layout.neutral is None else home * ~cells.flags(self._series(layout.neutral))
 
 
-def _blank(column: Column) -> Array:
+def _blank(column: Column) -> Floats:
     if not isinstance(column, Coded):
         return np.zeros(len(column), bool)
     return np.array(list(map(is_missing, column.values)), bool)[column.codes]
@@ -165,7 +166,7 @@ def _by_label(winner: Coded, a: Column, b: Column) -> Reading:
     """Match as text, since a column of integer ids becomes text once it holds the word for a draw."""
     code: dict[str, int] = {}
 
-    def numbered(column: Column) -> Array:
+    def numbered(column: Column) -> Floats:
         values, codes = column if isinstance(column, Coded) else np.unique(column, return_inverse=True)
         return np.array([code.setdefault(_text(value), len(code)) for value in values.tolist()], int)[codes]
 

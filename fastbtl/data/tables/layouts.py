@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from fastbtl.errors import DataError, require_positive
+from fastbtl.checks import require_positive
+from fastbtl.errors import DataError
 from fastbtl.text import printable
+from fastbtl.wording import by_interface, option
 
 _HOME_AND_AWAY = [("hometeam", "awayteam"), ("home", "away"), ("hometeamid", "awayteamid"), ("homeid", "awayid")]
 _CONTESTANTS = [
@@ -33,7 +35,6 @@ _RESULTS = [
     {"winner": "label"},
 ]
 _TIES = re.compile(r"(ties|draws).*|tie|draw")
-_RESULT_FLAGS = "--outcome, --winner, --score-a and --score-b, or --wins-a and --wins-b"
 _MOST_LISTED = 40
 
 
@@ -48,7 +49,7 @@ class Layout(NamedTuple):
     score_b: str | None = None
     wins_a: str | None = None
     wins_b: str | None = None
-    ties: tuple[str, ...] = ()
+    ties: tuple[str, ...] | None = None
     weights: str | None = None
     covariates: tuple[str, ...] = ()
     date: str | None = None
@@ -94,6 +95,12 @@ class Layout(NamedTuple):
         return used if self.has_result else f"{used} (a won)"
 
 
+def _result_options() -> str:
+    return "{}, {}, {} and {}, or {} and {}".format(
+        *map(option, ("outcome", "winner", "score_a", "score_b", "wins_a", "wins_b"))
+    )
+
+
 def key(name: object) -> str:
     """A header without case, spaces and underscores."""
     return re.sub(r"[\s_]", "", str(name)).casefold()
@@ -110,16 +117,18 @@ def requested(columns: Mapping[str, Any]) -> Layout:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if isinstance(given.get("covariates"), Mapping):
         raise DataError("with a frame or a file, covariates must be column names")
-    layout = Layout(**given)._replace(ties=_several(given.get("ties")), covariates=_several(given.get("covariates")))
+    layout = Layout(**given)._replace(
+        ties=_several(given["ties"]) if "ties" in given else None, covariates=_several(given.get("covariates"))
+    )
     for one, other in (("a", "b"), ("score_a", "score_b"), ("wins_a", "wins_b"), ("date", "half_life")):
         if (one in given) != (other in given):
-            raise DataError(f"--{one} and --{other} go together; give both".replace("_", "-"))
+            raise DataError(f"{option(one)} and {option(other)} go together; give both")
     if len(given.keys() & {"outcome", "winner", "score_a", "wins_a"}) > 1:
-        raise DataError(f"give the result in one way only: {_RESULT_FLAGS}")
+        raise DataError(f"give the result in one way only: {_result_options()}")
     if layout.half_life is not None:
         require_positive(half_life=layout.half_life)
     if layout.decimal not in (None, ".", ","):
-        raise DataError(f'decimal must be "." or ",", not {layout.decimal!r}')
+        raise DataError(f'{option("decimal")} must be "." or ",", not {layout.decimal!r}')
     return layout
 
 
@@ -155,11 +164,13 @@ def resolve(names: Sequence[str], request: Layout) -> Layout:
     layout = _with_sides(header, layout) if layout.a is None else _with_result(header, layout)
     if layout.a == layout.b:
         raise DataError(f"a and b are the same column, {layout.a!r}")
-    if layout.wins_a is not None and not layout.ties:
+    if layout.wins_a is not None and layout.ties is None:
         unused = (name for name in header.names if name not in layout.names)
         layout = layout._replace(ties=tuple(header.find(name) for name in unused if _TIES.fullmatch(key(name))))
     if layout.ties and layout.wins_a is None:
-        raise DataError("--ties counts draws beside --wins-a and --wins-b, and needs them")
+        raise DataError(
+            f"{option('ties')} counts draws beside {option('wins_a')} and {option('wins_b')}, and needs them"
+        )
     return _with_venue(header, layout) if layout.home_advantage else layout
 
 
@@ -170,8 +181,9 @@ def _with_sides(header: _Header, layout: Layout) -> Layout:
             if found.has_result or (a, b) in _WINNER_FIRST:
                 return found
     raise header.error(
-        "the layout is not recognised. Name the two items' columns with --a and --b (a= and b= in Python) and, "
-        f"unless a always won, the result with {_RESULT_FLAGS}"
+        f"the layout is not recognised. Name the two items' columns with {by_interface('a= and b=', '--a and --b')} "
+        f"and, "
+        f"unless a always won, the result with {_result_options()}"
     )
 
 
@@ -183,7 +195,7 @@ def _with_result(header: _Header, layout: Layout) -> Layout:
         if header.has(*result.values()) and not set(sides) & set(result.values()):
             found: dict[str, Any] = {part: header.find(name) for part, name in result.items()}
             if layout.is_reversed or (result in _HOME_RESULTS and not layout.is_home_and_away):
-                raise header.error(f"it is unclear how a and b match the result; name it with {_RESULT_FLAGS}")
+                raise header.error(f"it is unclear how a and b match the result; name it with {_result_options()}")
             return layout._replace(**found)
     return layout
 
@@ -193,8 +205,8 @@ def _with_venue(header: _Header, layout: Layout) -> Layout:
     if header.has("home") and header.find("home") not in (layout.a, layout.b):
         layout = layout._replace(home=header.find("home"))
     elif not layout.has_result:
-        raise header.error("--home-advantage needs home and away columns, or a column 'home' of 1, 0 and -1")
+        raise header.error(f"{option('home_advantage')} needs home and away columns, or a column 'home' of 1, 0 and -1")
     if "home" in layout.covariates:
-        raise DataError("--home-advantage adds the covariate 'home'; do not name it as well")
+        raise DataError(f"{option('home_advantage')} adds the covariate 'home'; do not name it as well")
     neutral = next((name for name in ("neutral", "neutralvenue", "neutralsite") if header.has(name)), None)
     return layout._replace(neutral=neutral and header.find(neutral))

@@ -2,44 +2,55 @@
 
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from fastbtl.compute.jit import INDEX, NO_VALUES, Array
-from fastbtl.data.labels import Coded, Column, length, objects
-from fastbtl.data.numbers import counts_column
-from fastbtl.data.pairs import Counts
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Labels
+from fastbtl.compute.threads import using_threads
+from fastbtl.data.labels import Coded, Column, encode_sides, length, objects
+from fastbtl.data.pairs import Counts, is_uneven
+from fastbtl.data.rows import Rows, assemble, joined_columns
 from fastbtl.data.tables.frames import Games
 from fastbtl.data.tables.layouts import Layout
 from fastbtl.errors import warn
 
-_MOST_HALVINGS = 300  # an old game keeps a tiny weight, so that its items keep their place in the graph
-
 
 def pool(tables: Sequence[Games], latest: float = -np.inf) -> Games:
-    """One table whose counts include the weights, and the decay up to its own last day or `latest`."""
+    """One table whose counts include the weights. Any decay is up to its own last day, or `latest`."""
     first, sizes = tables[0], [length(games.a) for games in tables]
 
-    def joined(columns: Sequence[Array], default: float) -> Array:
+    def joined(columns: Sequence[Floats], default: float) -> Floats:
         if len(columns) == 1 or not any(map(len, columns)):
             return columns[0]
         return np.concatenate([c if len(c) else np.full(size, default) for c, size in zip(columns, sizes, strict=True)])
 
     counts = Counts(*map(joined, zip(*(games.counts for games in tables), strict=True), (1.0, 0.0, 0.0)))
-    weights, days = joined([games.weights for games in tables], 1.0), joined([games.days for games in tables], 0.0)
-    if len(days):
-        decay = 0.5 ** np.minimum((days.max(initial=latest) - days) / first.layout.half_life, _MOST_HALVINGS)
-        weights = weights * decay if len(weights) else decay
-    if len(weights):
-        unweighted = counts if len(counts.wins_a) else (1.0, 0.0, 0.0)
-        counts = Counts(*(counts_column(weights * each, "the weighted count", len(weights)) for each in unweighted))
-    covariates = {
-        name: joined([list(games.covariates.values())[position] for games in tables], 0.0)
-        for position, name in enumerate(first.covariates)
-    }
+    weights, names = joined([games.weights for games in tables], 1.0), list(first.columns.covariates)
+    # Each file spells its covariates in its own way.
+    renamed = [
+        g.columns._replace(covariates=dict(zip(names, g.columns.covariates.values(), strict=True))) for g in tables
+    ]
+    columns = joined_columns(renamed, sizes)
+    if first.layout.half_life is not None:
+        days = columns.numbers["date"]
+        decay = 0.5 ** ((days.max(initial=latest) - days) / first.layout.half_life)
+        columns = columns._replace(numbers={**columns.numbers, "decay": decay})
+    wholes = {games.whole for games in tables}
+    whole = False if False in wholes else None if None in wholes else True
     a, b = _join_labels([games.a for games in tables], [games.b for games in tables])
-    return Games(a, b, counts, weights, covariates, NO_VALUES, first.layout, sum(games.skipped for games in tables))
+    return Games(a, b, counts.times(weights), weights, whole, columns, first.layout, sum(g.skipped for g in tables))
+
+
+def rows_in(tables: Sequence[Games]) -> Rows:
+    games = pool(tables)
+    warn_of_missing_results([table.layout for table in tables], games.skipped)
+    with using_threads():
+        items, sides = encode_sides(games.a, games.b)
+        warn_of_lookalikes(items)
+        rows = assemble(items, sides, games.counts, games.columns)
+    unequal = is_uneven(games.weights) or is_uneven(games.columns.numbers.get("decay", NO_VALUES))
+    return replace(rows, whole=games.whole, unequal_weights=unequal)
 
 
 def _join_labels(firsts: list[Column], seconds: list[Column]) -> tuple[Column, Column]:
@@ -58,7 +69,7 @@ def _join_labels(firsts: list[Column], seconds: list[Column]) -> tuple[Column, C
     return a, b
 
 
-def _join_codes(columns: list[Coded]) -> Array:
+def _join_codes(columns: list[Coded]) -> Floats:
     offsets = np.cumsum([0, *(len(column.values) for column in columns)], dtype=INDEX)
     return np.concatenate([column.codes + offset for column, offset in zip(columns, offsets, strict=False)])
 
@@ -70,10 +81,10 @@ def warn_of_missing_results(layouts: Sequence[Layout], skipped: int) -> None:
         warn(f"skipped {skipped:,} row{'s' * (skipped > 1)} with no result yet")
 
 
-def warn_of_lookalikes(items: Array) -> None:
+def warn_of_lookalikes(items: Labels) -> None:
     if items.dtype.kind not in "OU" or not len(items) or not isinstance(items[0], str):
         return
-    first: dict[str, Any] = {}
+    first: dict[str, str] = {}
     keys = (unicodedata.normalize("NFKC", " ".join(label.split())).casefold() for label in items)
     keys = (key.removesuffix(".0").removesuffix(".") for key in keys)
     twins = [

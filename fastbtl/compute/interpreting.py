@@ -1,0 +1,62 @@
+"""Run a kernel as ordinary Python until it has had enough work to repay compiling it.
+
+Compiling takes about 0.2 s a kernel, and a season of games takes a few milliseconds in Python. Both give the same bits.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from types import FunctionType
+
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+
+_PATIENCE = 100_000  # array entries that a kernel is given in Python before it is compiled
+
+# What stands for each intrinsic of `lanes`.
+_INTRINSICS: dict[str, Callable[..., object]] = {
+    "load": lambda array, index: array[index].astype(np.float64),
+    "store": np.ndarray.__setitem__,
+    "zero": lambda array: np.zeros(array.shape[1:])[()],
+    "numbers": lambda row: row,
+    "successor": lambda index: index + 1,
+    "prefetch": lambda array, index: None,
+    "prefetch_row": lambda array, index: None,
+}
+
+
+def _in_python(dispatcher: Dispatcher) -> Callable[..., object]:
+    """The source of a kernel, calling the sources of its helpers."""
+    source = dispatcher.py_func
+    scope = source.__globals__ | _INTRINSICS
+    scope |= {
+        name: _in_python(scope[name]) for name in source.__code__.co_names if isinstance(scope.get(name), Dispatcher)
+    }
+    return FunctionType(source.__code__, scope)
+
+
+def _entries(argument: object) -> int:
+    if isinstance(argument, tuple):
+        return sum(map(_entries, argument))
+    # The work on a square matrix is cubic.
+    return argument.size * (1 + min(argument.shape) // 8) if isinstance(argument, np.ndarray) else 0
+
+
+class Tiered:
+    """A kernel that starts interpreted."""
+
+    allowed = True
+
+    def __init__(self, compiled: Dispatcher) -> None:
+        self.compiled, self._work = compiled, 0
+
+    @cached_property
+    def interpreted(self) -> Callable[..., object]:
+        return _in_python(self.compiled)
+
+    def __call__(self, *arguments: object) -> object:
+        if self._work <= _PATIENCE and Tiered.allowed:
+            self._work += _entries(arguments) + 100
+            if self._work <= _PATIENCE:
+                with np.errstate(all="ignore"):
+                    return self.interpreted(*arguments)
+        return self.compiled(*arguments)

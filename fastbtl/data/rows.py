@@ -1,0 +1,236 @@
+"""The games as given, with their columns. Merged pairs are a view of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from fastbtl.checks import SMALLEST
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Labels, Mask, read_only
+from fastbtl.compute.vectors import dot
+from fastbtl.data.labels import Coded, encode, name_some
+from fastbtl.data.pairs import Counts, Pairs, merge, merged, require_valid_counts
+from fastbtl.errors import DataError, warn
+from fastbtl.laplacian.graph.edges import Edges, degrees
+from fastbtl.wording import option
+
+Face = TypeVar("Face", bound="Data")
+CATEGORIES = ("group", "judge", "cluster")
+
+
+class Sets(NamedTuple):
+    """Set s is member[start[s]:start[s + 1]]; its first picks[s] members were picked, in that order."""
+
+    start: Ints
+    member: Ints
+    picks: Ints
+    weight: Floats
+
+
+class Ledger(NamedTuple):
+    """Each item's results, whatever their age or importance, and its last day; that is empty if there are no dates."""
+
+    wins: Floats
+    draws: Floats
+    losses: Floats
+    last_day: Floats
+
+    @property
+    def games(self) -> Floats:
+        return self.wins + self.draws + self.losses
+
+
+class Columns(NamedTuple):
+    """What tells one game from another between the same two items.
+
+    `numbers` may hold "date" in days since 1970, "decay" from a half-life, and "sampling_weights". A missing category
+    has the code len(values).
+    """
+
+    covariates: Mapping[str, Floats] = {}
+    numbers: Mapping[str, Floats] = {}
+    categories: Mapping[str, Coded] = {}
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.numbers or name in self.categories
+
+    def select(self, which: Mask | Ints) -> "Columns":
+        covariates, numbers = ({name: each[which] for name, each in part.items()} for part in self[:2])
+        return Columns(
+            covariates, numbers, {name: Coded(v, codes[which]) for name, (v, codes) in self.categories.items()}
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Checked games between different items. With no `columns` to tell them apart, `games` is already merged.
+
+    `sets` are the choices that the games were broken from, if they were. `whole` says that every game was a win, a draw
+    or a loss; None, that the counts must tell. `elsewhere` is the ledger of rows that a cluster holds, of which
+    `games` is a summary, or nothing.
+    """
+
+    items: Labels
+    games: Pairs
+    columns: Columns = field(default_factory=Columns)
+    names: Labels | None = None
+    sets: Sets | None = None
+    whole: bool | None = True
+    unequal_weights: bool = False
+    elsewhere: Ledger | None = None
+
+    @cached_property
+    def importance(self) -> Floats:
+        """The sampling weights, with a mean of 1 over the games."""
+        if (weights := self.columns.numbers.get("sampling_weights")) is None:
+            return NO_VALUES
+        relative = weights / weights.max()
+        return relative * (self.games.games.sum() / dot(relative, self.games.games))
+
+    def weighted(self, power: int = 1) -> Pairs:
+        """The games, discounted by their age and multiplied by a power of their importance."""
+        factors = [each for each in (self.columns.numbers.get("decay", NO_VALUES), self.importance**power) if len(each)]
+        return (
+            self.games._replace(tally=self.games.tally * np.prod(factors, axis=0)[:, None]) if factors else self.games
+        )
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        """The weighted games, summed for each distinct pair."""
+        return merged(self.weighted()) if any(self.columns) else self.games
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        if self.elsewhere is not None:
+            return self.elsewhere
+        if self.sets is not None:  # a set is one game, won by its first pick
+            (start, member, _, weight), n = self.sets, len(self.items)
+            wins = np.bincount(member[start[:-1]], weight, n)
+            return Ledger(wins, np.zeros(n), np.bincount(member, weight.repeat(np.diff(start)), n) - wins, NO_VALUES)
+        return ledger_of(self.games, self.columns.numbers.get("date", NO_VALUES))
+
+    def select(self, which: Mask | Ints) -> "Rows":
+        """Some of the games, among all of the items."""
+        chosen, columns = self.games.select(which), self.columns.select(which)
+        return replace(self, games=chosen, columns=columns, elsewhere=None)
+
+
+def ledger_of(games: Pairs, days: Floats) -> Ledger:
+    """A share of a win counts as the most draws that could make it, and a win or a loss for the rest."""
+    (a, b, n), draws = games.edges, np.minimum(4 * games.draw_mass, 2 * np.minimum(games.wins_a, games.wins_b))
+    won, lost = games.wins_a - draws / 2, games.wins_b - draws / 2
+    totals = [
+        np.bincount(a, one, n) + np.bincount(b, other, n) for one, other in ((won, lost), (draws, draws), (lost, won))
+    ]
+    last = np.full(n if len(days) else 0, -np.inf)
+    for side in (a, b) if len(days) else ():
+        np.maximum.at(last, side, days)
+    return Ledger(totals[0].astype(float), totals[1].astype(float), totals[2].astype(float), last)
+
+
+def report_pairs(pairs: int, selves: int) -> None:
+    if not pairs:
+        raise DataError("there are no games between different items")
+    if selves:
+        warn(f"dropped {selves:,} self-comparison{'s' * (selves > 1)} (the same item on both sides)")
+
+
+def assemble(items: Labels, sides: Edges, counts: Counts, columns: Columns | None = None) -> Rows:
+    """Check the counts, and drop rows that are no games."""
+    if not counts.draw_mass.any():
+        counts = counts._replace(draw_mass=NO_VALUES)
+    if columns is None or not any(columns):
+        pairs, selves = merge(sides, Counts(*map(read_only, counts)))
+        report_pairs(len(pairs.tally), selves)
+        return Rows(read_only(items), pairs)
+    if not len(counts.wins_a):
+        counts = Counts(np.ones(len(sides.a)), np.zeros(len(sides.a)), NO_VALUES)
+    require_valid_counts(counts)
+    games = Pairs(sides, np.column_stack([column for column in counts if len(column)]))
+    kept = (games.games > 0) & (columns.numbers.get("sampling_weights", np.ones(1)) > 0)
+    selves = int(np.count_nonzero(kept & (sides.a == sides.b)))
+    kept &= sides.a != sides.b
+    if "decay" in columns:
+        kept = _without_forgotten(items, games, columns.numbers["decay"], kept)
+    report_pairs(int(np.count_nonzero(kept)), selves)
+    rows = Rows(read_only(items), games, columns)
+    rows = rows if kept.all() else rows.select(np.flatnonzero(kept))
+    if len(rows.importance) and rows.weighted(2).games.min() < SMALLEST:
+        raise DataError(f"{option('sampling_weights')} span so much that a square is past the limit of {SMALLEST:g}")
+    return rows
+
+
+def _without_forgotten(items: Labels, games: Pairs, decay: Floats, kept: Mask) -> Mask:
+    remembered = kept & (games.games * decay >= SMALLEST)
+    if dropped := np.count_nonzero(kept & ~remembered):
+        before, after = (degrees(games.edges, 1.0 * each) > 0 for each in (kept, remembered))
+        warn_of_forgotten(int(dropped), items, before & ~after)
+    return remembered
+
+
+def warn_of_forgotten(rows: int, items: Labels, left_out: Mask) -> None:
+    lost = f"; that leaves no games for {name_some(items, np.flatnonzero(left_out))}" * bool(left_out.any())
+    warn(
+        f"dropped {rows:,} row{'s' * (rows > 1)} too old for {option('half_life')} to give a weight above "
+        f"{SMALLEST:g}{lost}"
+    )
+
+
+def pooled(first: Rows, second: Rows) -> Rows:
+    names = [[sorted(part.keys() - {"decay"}) for part in rows.columns] for rows in (first, second)]
+    for kind, one, other in zip(("covariates", "columns", "columns"), *names, strict=True):
+        if one != other:
+            raise DataError(f"cannot pool {kind} {one} with {other}")
+    if np.array_equal(first.items, second.items):
+        items, codes = first.items, [np.arange(len(first.items), dtype=INDEX)] * 2
+    else:
+        items, codes = encode({"the first": first.items, "the second": second.items})
+    parts = first.games, second.games
+    a, b = (np.concatenate([new[part.edges[end]] for new, part in zip(codes, parts, strict=True)]) for end in (0, 1))
+    counts = Counts(*(np.concatenate([getattr(part, name) for part in parts]) for name in Counts._fields))
+    columns = joined_columns([first.columns, second.columns], [len(part.tally) for part in parts])
+    whole = first.whole and second.whole if False not in (first.whole, second.whole) else False
+    rows = assemble(items, Edges(a, b, len(items)), counts, columns)
+    return replace(rows, whole=whole, unequal_weights=first.unequal_weights or second.unequal_weights)
+
+
+def joined_columns(parts: Sequence[Columns], sizes: Sequence[int]) -> Columns:
+    """One after another. A part with no decay has not decayed."""
+    if len(parts) == 1:
+        return parts[0]
+    covariates = {name: np.concatenate([part.covariates[name] for part in parts]) for name in parts[0].covariates}
+    numbers = {
+        name: np.concatenate([part.numbers.get(name, np.ones(size)) for part, size in zip(parts, sizes, strict=True)])
+        for name in {name for part in parts for name in part.numbers}
+    }
+    return Columns(covariates, numbers)
+
+
+class Data:
+    """What `Comparisons` and `Choices` share: they are the public faces of Rows."""
+
+    _BUILDERS: ClassVar[str]
+    _rows: Rows
+
+    def __init__(self) -> None:
+        raise TypeError(f"build {type(self).__name__} with {self._BUILDERS}")
+
+    @classmethod
+    def _of(cls, rows: Rows) -> Self:
+        data = cls.__new__(cls)
+        data._rows = rows  # noqa: SLF001
+        return data
+
+    @property
+    def items(self) -> Labels:
+        return self._rows.items
+
+
+def rows_of(data: Data) -> Rows:
+    return data._rows  # noqa: SLF001
+
+
+def face_of(kind: type[Face], rows: Rows) -> Face:
+    return kind._of(rows)  # noqa: SLF001

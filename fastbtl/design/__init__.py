@@ -1,0 +1,1 @@
+"""What a comparison graph says before any game, and which games to play next."""

@@ -1,0 +1,77 @@
+"""One Laplacian system as given, before any preconditioning: its matrix, and a load to drive it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats, Mask, PerColumn, by_row
+from fastbtl.compute.lanes import zeros
+from fastbtl.compute.vectors import add_exactly, largest, norm
+from fastbtl.laplacian import tuning
+from fastbtl.laplacian.graph.edges import add_net_flow, add_throughput, degrees
+from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.levels import Levels
+
+
+class Matrix:
+    """L + diag(shift) on a topology. Conductances are positive, or empty for all 1; the shift is empty for none."""
+
+    def __init__(self, topology: Topology, conductance: Floats, shift: Floats, centred: Mask | None = None) -> None:
+        self.topology, self.edges, self.components = topology, topology.edges, topology.components
+        self.conductance, self.shift = conductance, shift
+        self.levels = Levels(self.components, shift, centred)
+        lightest, self.heaviest = (float(conductance.min()), float(conductance.max())) if len(conductance) else (1, 1)
+        # Every set of vertices is tied to the rest, or to the ground, at least this firmly.
+        self.weakest_cut = max(lightest, float(shift.min()) if len(shift) else 0.0)
+        self.size = float(norm(conductance)) if len(conductance) else len(self.edges.a) ** 0.5
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return degrees(self.edges, self.conductance) + (self.shift if len(self.shift) else 0.0)
+
+    @property
+    def is_delicate(self) -> bool:
+        """Whether what plain sums lose of the heavy flows could matter across the weakest cut."""
+        return tuning.ROUNDING_MARGIN * EPSILON * self.size > tuning.DELICATE * self.weakest_cut
+
+    def balance(self, residual: Floats) -> Floats:
+        return self.levels.balance(residual, self.diagonal if self.is_delicate else NO_VALUES)
+
+
+class Load:
+    """The right-hand side rhs + B'C drop, for a vector or a block. Keeping `drop` by edge avoids cancellation."""
+
+    def __init__(self, matrix: Matrix, rhs: Floats | None, drop: Floats = NO_VALUES) -> None:
+        levels = matrix.levels
+        self.matrix, self.rhs, self.drop = matrix, rhs, drop
+        self.offsets = levels.offsets(rhs) if rhs is not None and levels.centred.any() else []
+        self.level: PerColumn = levels.wanted(rhs) if rhs is not None and not levels.centred.all() else 0.0
+        self.largest_drop = float(largest(drop))
+
+    def residual(self, x: Floats | None, *, exact: bool) -> Floats:
+        """The right-hand side minus the matrix times x. With `exact`, sums are compensated."""
+        matrix, n = self.matrix, self.matrix.edges.n
+        out = np.zeros(n) if self.rhs is None else zeros(n, self.rhs)
+        lost = zeros(n, out) if exact else None
+        terms = [] if self.rhs is None else [self.rhs, *map(matrix.components.spread, self.offsets)]
+        if x is not None and len(matrix.shift):
+            terms.append(-by_row(matrix.shift, x))
+        for term in terms:
+            if lost is None:
+                out += term
+            else:
+                add_exactly(out, lost, np.array(np.broadcast_to(term, out.shape), order="C"))
+        if x is not None or len(self.drop) or exact:
+            add_net_flow(out, matrix.edges, matrix.conductance, self.drop, x, lost=lost)
+        return out
+
+    def throughput(self, x: Floats) -> Floats:
+        """A bound on the sizes of the terms that `residual` adds up at each vertex."""
+        matrix, shape = self.matrix, (len(x), -1)
+        total = np.zeros(x.shape) if self.rhs is None else np.abs(self.rhs)
+        add_throughput(total.reshape(shape), matrix.edges, matrix.conductance, self.drop, x.reshape(shape))
+        return total + by_row(matrix.shift, np.abs(x)) if len(matrix.shift) else total
+
+    def rounding_floor(self, x: Floats) -> PerColumn:
+        """The norm of the residual that rounding x alone can leave."""
+        return 2 * EPSILON * (2 * norm(by_row(self.matrix.diagonal, x)) + norm(self.throughput(x)))

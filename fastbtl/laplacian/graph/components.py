@@ -1,0 +1,82 @@
+"""Connected components, which span a Laplacian's null space."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fastbtl.compute.arrays import INDEX, Array, Floats, Ints
+from fastbtl.compute.jit import plain_kernel
+from fastbtl.compute.lanes import load, store, zeros
+from fastbtl.compute.vectors import largest, two_sum
+from fastbtl.laplacian.graph.edges import Edges, spanning_forest
+
+
+@plain_kernel
+def _add_by_label(label: Ints, x: Floats, totals: Floats) -> None:
+    for i in range(len(x)):
+        store(totals, label[i], load(totals, label[i]) + load(x, i))
+
+
+@plain_kernel
+def _add_exactly(label: Ints, x: Floats, offset: Floats, totals: Floats, lost: Floats) -> None:
+    for i in range(len(x)):
+        two_sum(totals, lost, label[i], load(x, i))
+        if len(offset):
+            two_sum(totals, lost, label[i], load(offset, label[i]))
+
+
+@plain_kernel
+def _largest_by_label(label: Ints, x: Floats, top: Floats) -> None:
+    for i in range(len(x)):
+        for column in range(x.shape[1]):
+            top[label[i], column] = max(top[label[i], column], abs(x[i, column]))
+
+
+class Components:
+    """A label from 0 to count - 1 for each vertex. Each method takes a vector or a block."""
+
+    def __init__(self, label: Ints, count: int) -> None:
+        self.label, self.count = label, count
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.array([len(self.label)]) if self.count == 1 else np.bincount(self.label, minlength=self.count)
+
+    def spread(self, values: Array) -> Array:
+        """One value for each component, in a shape that broadcasts against one for each vertex."""
+        return values if self.count == 1 else values.take(self.label, axis=0)  # type: ignore[return-value]
+
+    def totals(self, x: Floats) -> Floats:
+        if self.count == 1:
+            return np.einsum("i...->...", x)[None]
+        totals = zeros(self.count, x)
+        _add_by_label(self.label, x, totals)
+        return totals
+
+    def exact_totals(self, x: Floats, offset: Floats | None = None) -> Floats:
+        """The sums of x plus each component's `offset`, as if in twice the precision."""
+        totals, lost = zeros(self.count, x), zeros(self.count, x)
+        _add_exactly(self.label, x, totals[:0] if offset is None else offset, totals, lost)
+        return totals + lost
+
+    def largest(self, x: Floats) -> Floats:
+        """Of the absolute values."""
+        if self.count == 1:
+            return largest(x)[None]
+        top = zeros(self.count, x)
+        _largest_by_label(self.label, x.reshape(len(x), -1), top.reshape(self.count, -1))
+        return top
+
+    def leaders(self, merit: Floats) -> Ints:
+        """The vertex of most merit, which is never negative, in each component."""
+        if self.count == 1:
+            return np.array([merit.argmax()])
+        found, best = np.zeros(self.count, np.int64), np.flatnonzero(merit == self.spread(self.largest(merit)))
+        found[self.label[best]] = best
+        return found
+
+
+def connected(edges: Edges) -> Components:
+    root, _ = spanning_forest(edges)
+    number = np.cumsum(root == np.arange(edges.n), dtype=INDEX) - INDEX(1)
+    return Components(number[root], int(number[-1]) + 1)

@@ -1,0 +1,144 @@
+"""The signed incidence matrix B as an edge list: row e is +1 at a[e] and -1 at b[e]."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Mask, read_only
+from fastbtl.compute.jit import inlined, plain_inlined, plain_kernel
+from fastbtl.compute.lanes import load, prefetch_row, store, zero, zeros
+from fastbtl.compute.threads import even_blocks, run_each
+from fastbtl.compute.vectors import AHEAD, CACHED, later, two_sum
+
+
+class Edges(NamedTuple):
+    """Edges among vertices 0 to n - 1. Parallel edges are allowed; loops are not."""
+
+    a: Ints
+    b: Ints
+    n: int
+
+
+@plain_inlined
+def _flow(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Floats, e: int | np.uint64) -> Floats:
+    flow = zero(out)
+    if len(x):
+        flow = load(x, edges.b[e]) - load(x, edges.a[e])
+    if len(drop):
+        flow += drop[e]
+    return flow * conductance[e] if len(conductance) else flow
+
+
+@plain_inlined
+def _add_flow(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Floats, e: np.uint64) -> None:
+    if out.size > CACHED:
+        ahead = edges.b[later(e, AHEAD, len(edges.b))]
+        prefetch_row(out, ahead)
+        prefetch_row(x, ahead if len(x) else 0)
+    flow = _flow(edges, conductance, drop, x, out, e)
+    store(out, edges.a[e], load(out, edges.a[e]) + flow)
+    store(out, edges.b[e], load(out, edges.b[e]) - flow)
+
+
+@plain_kernel
+def _add_flows(first: int, stop: int, edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Floats) -> None:
+    """Consecutive edges share an end and wait for each other's sums, so two halves take turns."""
+    half = np.uint64((stop - first) // 2)
+    for e in range(np.uint64(first), np.uint64(first) + half):
+        _add_flow(edges, conductance, drop, x, out, np.uint64(e))
+        _add_flow(edges, conductance, drop, x, out, e + half)
+    if (stop - first) % 2:
+        _add_flow(edges, conductance, drop, x, out, np.uint64(stop - 1))
+
+
+@plain_kernel
+def _add_flows_exactly(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Floats, lost: Floats) -> None:
+    for e in range(len(edges.a)):
+        flow = _flow(edges, conductance, drop, x, out, e)
+        two_sum(out, lost, edges.a[e], flow)
+        two_sum(out, lost, edges.b[e], zero(out) - flow)
+
+
+def add_net_flow(
+    out: Floats,
+    edges: Edges,
+    conductance: Floats = NO_VALUES,
+    drop: Floats = NO_VALUES,
+    x: Floats | None = None,
+    *,
+    lost: Floats | None = None,
+) -> Floats:
+    """out += B'C(drop - Bx), edge by edge, in O(edges). Absent conductances are 1; an absent drop or x is 0.
+
+    Given what rounding has `lost` from `out` so far, sums are compensated, so that a light edge's flow survives beside
+    a heavy one's.
+    """
+    potentials = out[:0] if x is None else x
+    if lost is not None:
+        _add_flows_exactly(edges, conductance, drop, potentials, out, lost)
+        out += lost
+        return out
+    blocks = even_blocks(len(edges.a), most=min(4, len(edges.a) // max(2 * edges.n, 1)))
+    parts = [out, *(zeros(edges.n, out) for _ in blocks[1:])]
+    calls = [(*block, edges, conductance, drop, potentials, part) for block, part in zip(blocks, parts, strict=True)]
+    run_each(_add_flows, calls)
+    for part in parts[1:]:
+        out += part
+    return out
+
+
+@plain_kernel
+def _add_at_ends(edges: Edges, values: Floats, out: Floats) -> None:
+    for e in range(len(edges.a)):
+        value = values[e] if len(values) else 1.0
+        out[edges.a[e]] += value
+        out[edges.b[e]] += value
+
+
+def degrees(edges: Edges, conductance: Floats = NO_VALUES) -> Floats:
+    """The total conductance at each vertex."""
+    out = np.zeros(edges.n)
+    _add_at_ends(edges, read_only(conductance), out)
+    return out
+
+
+@plain_kernel
+def add_throughput(out: Floats, edges: Edges, conductance: Floats, drop: Floats, x: Floats) -> None:
+    """Like `add_net_flow`, with every flow counted as positive, for arrays of shape (n, columns)."""
+    for e in range(len(edges.a)):
+        a, b = edges.a[e], edges.b[e]
+        for column in range(x.shape[1]):
+            gap = abs(x[b, column] - x[a, column] + (drop[e] if len(drop) else 0.0))
+            flow = gap * conductance[e] if len(conductance) else gap
+            out[a, column] += flow
+            out[b, column] += flow
+
+
+@inlined
+def _root(parent: Ints, vertex: int) -> int:
+    while parent[vertex] != vertex:
+        parent[vertex] = parent[parent[vertex]]
+        vertex = parent[vertex]
+    return vertex
+
+
+@plain_kernel
+def _unite(edges: Edges, parent: Ints, joins: Mask) -> None:
+    for e in range(len(edges.a)):
+        one, other = _root(parent, edges.a[e]), _root(parent, edges.b[e])
+        joins[e] = one != other
+        if one != other:
+            parent[max(one, other)] = min(one, other)
+    for vertex in range(len(parent)):
+        parent[vertex] = parent[parent[vertex]]
+
+
+def spanning_forest(edges: Edges) -> tuple[Floats, Floats]:
+    """(root, joins): the lowest vertex in each vertex's component, and which edges, taken in order, join two trees."""
+    root, joins = np.arange(edges.n, dtype=INDEX), np.empty(len(edges.a), np.bool_)
+    _unite(edges, root, joins)
+    return root, joins
+
+
+def join(first: Edges, second: Edges) -> Edges:
+    return Edges(np.r_[first.a, second.a], np.r_[first.b, second.b], first.n) if len(second.a) else first

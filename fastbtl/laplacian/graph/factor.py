@@ -1,0 +1,54 @@
+"""The record of eliminating vertices one after another, and substitution through it."""
+
+from typing import NamedTuple
+
+from fastbtl.compute.arrays import Floats, Ints
+from fastbtl.compute.jit import plain_kernel
+from fastbtl.compute.lanes import load, prefetch_row, store
+from fastbtl.compute.vectors import AHEAD
+
+
+class Factor(NamedTuple):
+    """Step s removes vertex[s], which is then rhs * inverse_pivot[s] + sum of share[k] * x[neighbour[k]].
+
+    The sum runs over start[s] <= k < start[s + 1]. The last vertex of an unshifted component has inverse pivot 0.
+    """
+
+    vertex: Ints
+    start: Ints
+    neighbour: Ints
+    share: Floats
+    inverse_pivot: Floats
+
+
+@plain_kernel
+def push_forward(factor: Factor, x: Floats) -> None:
+    """Hand each removed vertex's right-hand side to its neighbours, in place."""
+    for step in range(len(factor.vertex)):
+        own = load(x, factor.vertex[step])
+        for k in range(factor.start[step], factor.start[step + 1]):
+            prefetch_row(x, factor.neighbour[min(k + 2 * AHEAD, len(factor.neighbour) - 1)])
+            store(x, factor.neighbour[k], load(x, factor.neighbour[k]) + factor.share[k] * own)
+
+
+@plain_kernel
+def substitute_back(factor: Factor, x: Floats) -> None:
+    """Replace each removed vertex's right-hand side by its solution, given that of the vertices that remain."""
+    for step in range(len(factor.vertex) - 1, -1, -1):
+        total = factor.inverse_pivot[step] * load(x, factor.vertex[step])
+        for k in range(factor.start[step], factor.start[step + 1]):
+            prefetch_row(x, factor.neighbour[max(k - 2 * AHEAD, 0)])
+            total += factor.share[k] * load(x, factor.neighbour[k])
+        store(x, factor.vertex[step], total)
+
+
+class Cholesky:
+    """A preconditioner from a factor that removes every vertex."""
+
+    def __init__(self, factor: Factor) -> None:
+        self.factor = factor
+
+    def apply(self, residual: Floats, out: Floats) -> None:
+        out[...] = residual
+        push_forward(self.factor, out)
+        substitute_back(self.factor, out)

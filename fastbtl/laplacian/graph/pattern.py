@@ -1,0 +1,158 @@
+"""Who neighbours whom, in compressed rows: building it, searching it and renumbering it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.grouping import lay_out, sorting_chunks
+from fastbtl.compute.jit import kernel, plain_kernel
+from fastbtl.compute.lanes import prefetch
+from fastbtl.compute.threads import balanced_blocks, run, run_each
+from fastbtl.compute.vectors import AHEAD, CACHED, later
+from fastbtl.laplacian.graph.components import Components
+from fastbtl.laplacian.graph.edges import Edges
+
+
+class Pattern(NamedTuple):
+    """Vertex i's neighbours are neighbour[start[i]:start[i + 1]], reached by `edge` (empty if not needed)."""
+
+    start: Ints
+    neighbour: Ints
+    edge: Ints
+
+
+class Search(NamedTuple):
+    """A breadth-first search of every component: its order, its longest run of levels and its largest level."""
+
+    order: Ints
+    components: Components
+    depth: int
+    width: int
+
+
+@plain_kernel
+def _count_ends(first: int, stop: int, edges: Edges, counts: Ints) -> None:
+    for e in range(np.uint64(first), np.uint64(stop)):
+        counts[edges.a[e]] += 1
+        counts[edges.b[e]] += 1
+
+
+def count_ends(edges: Edges) -> Floats:
+    """Edge ends at each vertex, as (chunks, n) counts for `build_pattern`."""
+    chunks = sorting_chunks(len(edges.a))
+    counts = np.zeros((len(chunks), edges.n), INDEX)
+    run_each(_count_ends, [(*chunk, edges, row) for chunk, row in zip(chunks, counts, strict=True)])
+    return counts
+
+
+@plain_kernel
+def _place_ends(first: int, stop: int, edges: Edges, cursor: Ints, position: Ints, pattern: Pattern) -> None:
+    for e in range(np.uint64(first), np.uint64(stop)):
+        if len(cursor) > CACHED:
+            far = edges.b[later(e, 2 * AHEAD, stop)]
+            prefetch(cursor, far)
+            prefetch(position, far if len(position) else 0)
+        near = later(e, AHEAD, stop)
+        coming_a, coming_b = cursor[edges.a[near]], cursor[edges.b[near]]
+        prefetch(pattern.neighbour, coming_a)
+        prefetch(pattern.neighbour, coming_b)
+        a, b = edges.a[e], edges.b[e]
+        at_a, at_b = cursor[a], cursor[b]
+        cursor[a], cursor[b] = at_a + 1, at_b + 1
+        pattern.neighbour[at_a], pattern.neighbour[at_b] = (position[b], position[a]) if len(position) else (b, a)
+        if len(pattern.edge):
+            prefetch(pattern.edge, coming_a)
+            prefetch(pattern.edge, coming_b)
+            pattern.edge[at_a] = pattern.edge[at_b] = e
+
+
+def build_pattern(edges: Edges, counts: Ints, order: Ints, *, with_edges: bool) -> Pattern:
+    """Both directions of every edge, by counting sort in O(edges). Uses up `counts`.
+
+    Unless `order` is empty, vertex order[i] of the edges becomes vertex i.
+    """
+    entries, position = 2 * len(edges.a), np.empty_like(order)
+    if len(order):
+        position[order] = np.arange(len(order), dtype=INDEX)
+        counts = counts.take(order, axis=1)
+    pattern = Pattern(lay_out(counts), np.empty(entries, INDEX), np.empty(entries * with_edges, INDEX))
+    cursors, chunks = counts.take(position, axis=1) if len(order) else counts, sorting_chunks(len(edges.a))
+    calls = [(*chunk, edges, cursor, position, pattern) for chunk, cursor in zip(chunks, cursors, strict=True)]
+    run_each(_place_ends, calls)
+    return pattern
+
+
+@plain_kernel
+def _search(pattern: Pattern, seen: Ints, order: Ints, component: Ints) -> tuple[int, int, int]:
+    start, neighbour, n = pattern.start, pattern.neighbour, len(seen)
+    head = tail = count = depth = width = 0
+    for root in range(n):
+        if seen[root]:
+            continue
+        first, levels = tail, 0
+        seen[root], order[tail] = 1, root
+        tail += 1
+        while head < tail and tail < n:
+            level_end = tail
+            while head < level_end and tail < n:
+                prefetch(start, order[min(head + AHEAD, tail - 1)])
+                prefetch(neighbour, start[order[min(head + AHEAD // 2, tail - 1)]])
+                for k in range(start[order[head]], start[order[head] + 1]):
+                    # Written always and kept only if new: the test would be mispredicted.
+                    other = neighbour[k]
+                    order[np.uint64(tail)] = other
+                    tail += 1 - int(seen[other])
+                    seen[other] = 1
+                head += 1
+            levels += 1
+            width = max(width, tail - level_end)
+        if count:
+            for position in range(first, tail):
+                component[order[position]] = count
+        count += 1
+        depth = max(depth, levels)
+    return count, depth, width
+
+
+def breadth_first(pattern: Pattern) -> Search:
+    """Search from the lowest vertex of each component, stopping once every vertex is found."""
+    n = len(pattern.start) - 1
+    order, component = np.empty(n + 1, INDEX), np.zeros(n, INDEX)
+    count, depth, width = _search(pattern, np.zeros(n, np.int8), order, component)
+    return Search(order[:n], Components(component, count), depth, width)
+
+
+@kernel
+def _new_positions(old_start: Ints, order: Ints, position: Ints, start: Ints) -> None:
+    total = 0
+    for i in range(len(order)):
+        position[order[i]] = i
+        start[i] = total
+        total += int(np.int64(old_start[order[i] + 1]) - np.int64(old_start[order[i]]))
+    start[len(order)] = total
+
+
+@kernel
+def _copy_rows(first: int, stop: int, old: Pattern, order: Ints, position: Ints, new: Pattern) -> None:
+    for i in range(first, stop):
+        prefetch(old.start, order[min(i + 2 * AHEAD, stop - 1)])
+        coming = old.start[order[min(i + AHEAD, stop - 1)]]
+        prefetch(old.neighbour, coming)
+        prefetch(old.edge, coming if len(old.edge) else 0)
+        source = old.start[order[i]]
+        for k in range(new.start[i], new.start[i + 1]):
+            new.neighbour[k] = old.neighbour[source + k - new.start[i]]
+            if len(old.edge):
+                new.edge[k] = old.edge[source + k - new.start[i]]
+    for k in range(new.start[first], new.start[stop]):
+        new.neighbour[k] = position[new.neighbour[k]]
+
+
+def renumber(pattern: Pattern, order: Ints) -> Pattern:
+    """The same graph with old vertex order[i] as vertex i."""
+    new = Pattern(*(np.empty_like(part) for part in pattern))
+    position = np.empty(len(order), INDEX)
+    _new_positions(pattern.start, order, position, new.start)
+    run(_copy_rows, balanced_blocks(new.start), pattern, order, position, new)
+    return new

@@ -1,0 +1,95 @@
+"""A spanning forest of heavy edges, and the exact factor of a forest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.jit import plain_kernel
+from fastbtl.laplacian.graph.factor import Factor
+from fastbtl.laplacian.graph.operator import Graph, conductance_at
+
+_BANDS = 2**10  # of conductance, each a factor of 4 wide: the leading bits of a double
+_TAKEN = _BANDS + 1
+
+
+class Forest(NamedTuple):
+    """vertex[i] hangs on parent[i] by conductance[i], and comes before it. A root is its own parent, with 0."""
+
+    vertex: Ints
+    parent: Ints
+    conductance: Floats
+
+
+class _Queues(NamedTuple):
+    """A first-in, first-out list for each band. An offer is an entry of the graph; 0 ends a list, so all count from
+    1.
+    """
+
+    head: Ints
+    tail: Ints
+    following: Ints
+    entry: Ints
+    source: Ints
+
+
+@plain_kernel
+def _grow(graph: Graph, bits: Ints, roots: Ints, best: Ints, queues: _Queues, forest: Forest) -> None:
+    """Prim's method, breadth first within each band, which keeps the trees shallow. O(entries)."""
+    head, tail, following, entry, source = queues
+    left, unseen, offers = len(best), len(best), 0
+    for root in roots:
+        vertex, parent, conductance, top = np.int64(root), np.int64(root), 0.0, 0
+        unseen -= 1
+        while vertex >= 0:
+            left -= 1
+            best[vertex] = _TAKEN
+            forest.vertex[left], forest.parent[left], forest.conductance[left] = vertex, parent, conductance
+            for k in range(graph.start[vertex], graph.start[vertex + 1] if len(bits) or unseen else 0):
+                band, other = 1 + (bits[k] >> 53) if len(bits) else 1, graph.neighbour[k]
+                if band > best[other]:
+                    unseen -= int(best[other] == 0)
+                    offers += 1
+                    best[other], top = band, max(top, band)
+                    entry[offers], source[offers], following[offers] = k, vertex, 0
+                    if head[band]:
+                        following[tail[band]] = offers
+                    else:
+                        head[band] = offers
+                    tail[band] = offers
+            vertex = -1
+            while vertex < 0 and top > 0:
+                offer = head[top]
+                if not offer:
+                    top -= 1
+                    continue
+                head[top] = following[offer]
+                if best[graph.neighbour[entry[offer]]] != _TAKEN:
+                    vertex, parent = np.int64(graph.neighbour[entry[offer]]), np.int64(source[offer])
+                    conductance = conductance_at(graph, entry[offer])
+
+
+def heavy_forest(graph: Graph, roots: Ints) -> Forest:
+    """One tree for each root's component. Each edge of it is within a factor of 4 of the heaviest across its cut."""
+    n, room = len(graph.start) - 1, len(graph.neighbour) // 2 + 1  # only the pages that get written take memory
+    forest = Forest(np.empty(n, INDEX), np.empty(n, INDEX), np.empty(n))
+    queues = _Queues(np.zeros(_TAKEN, INDEX), np.zeros(_TAKEN, INDEX), *(np.empty(room, INDEX) for _ in range(3)))
+    _grow(graph, graph.conductance.view(np.int64), roots.astype(INDEX), np.zeros(n, np.int16), queues, forest)
+    return forest
+
+
+@plain_kernel
+def _fold_leaks(forest: Forest, leak: Floats, factor: Factor) -> None:
+    for step in range(len(forest.vertex)):
+        own, conductance = leak[forest.vertex[step]], forest.conductance[step]
+        factor.inverse_pivot[step] = 1 / (own + conductance) if own + conductance > 0 else 0.0
+        factor.share[step] = conductance * factor.inverse_pivot[step]
+        leak[forest.parent[step]] += own * factor.share[step]
+
+
+def forest_factor(forest: Forest, shift: Floats) -> Factor:
+    """The factor of the forest's Laplacian plus a shift, which is given for every vertex and used up."""
+    steps = len(forest.vertex)
+    factor = Factor(forest.vertex, np.arange(steps + 1, dtype=INDEX), forest.parent, np.empty(steps), np.empty(steps))
+    _fold_leaks(forest, shift, factor)
+    return factor

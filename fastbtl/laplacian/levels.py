@@ -1,0 +1,74 @@
+"""The level of each component, which no edge can fix: either x has mean 0 there, or the shifts carry all the load."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fastbtl.compute.arrays import NO_VALUES, Floats, Mask, PerColumn, by_row, inverted
+from fastbtl.laplacian.graph.components import Components
+
+
+class Levels:
+    """Summing a component's equations cancels its edges, and leaves shift . x = sum(rhs).
+
+    Imposing that directly keeps the level right however small the shift is. A `centred` component, whose shift must be
+    uniform, has its right-hand side centred instead, and x has mean 0. Those with no shift are always centred.
+    """
+
+    def __init__(self, components: Components, shift: Floats, centred: Mask | None = None) -> None:
+        self.components = components
+        self.total_shift = components.totals(shift) if len(shift) else np.zeros(components.count)
+        self.centred = (self.total_shift == 0) | (False if centred is None else centred)
+        self._shift = shift
+
+    @cached_property
+    def _shares(self) -> Floats:
+        """Each vertex's part in its component's level."""
+        components = self.components
+        if self.centred.all():
+            return components.spread(1 / components.sizes)
+        weight = np.where(components.spread(self.centred), 1.0, self._shift)
+        return weight / components.spread(components.totals(weight))
+
+    def _means(self, x: Floats) -> Floats:
+        if self.centred.all():  # a true division, so that a constant leaves exactly nothing
+            return (self.components.totals(x).T / self.components.sizes).T
+        return self.components.totals(np.ascontiguousarray(by_row(self._shares, x)))
+
+    def level(self, x: Floats, wanted: PerColumn = 0.0) -> Floats:
+        """Move each component of x, in place, until its weighted mean is as `wanted`."""
+        x -= self.components.spread(self._means(x) - wanted)
+        return x
+
+    def wanted(self, rhs: Floats) -> Floats:
+        """The levels that a right-hand side sets."""
+        return by_row(np.where(self.centred, 0.0, inverted(self.total_shift)), self.components.exact_totals(rhs))
+
+    def offsets(self, rhs: Floats) -> list[Floats]:
+        """What centres a right-hand side, as a large and a small part. Rounding their sum would leave a net flow."""
+        components, sizes = self.components, np.where(self.centred, self.components.sizes, np.inf)
+        large = np.ascontiguousarray(-(components.exact_totals(rhs).T / sizes).T)
+        return [large, -(components.exact_totals(rhs, large).T / sizes).T]
+
+    def balance(self, residual: Floats, capacity: Floats = NO_VALUES) -> Floats:
+        """Remove, in place, the net flow that rounding left in each component.
+
+        A `capacity` puts it where it does least harm: a light vertex must not inherit a heavy one's rounding.
+        """
+        components, shares = self.components, self._shares
+        if len(capacity):
+            by_capacity = capacity * components.spread(inverted(components.totals(capacity)))
+            shares = np.where(components.spread(self.centred) & (capacity > 0), by_capacity, shares)
+        residual -= by_row(shares, components.spread(components.totals(residual)))
+        return residual
+
+    def centre(self, columns: Floats) -> Floats:
+        """A copy of any number of columns, with mean 0 in the centred components."""
+        import scipy.sparse as sp
+
+        components = self.components
+        if components.count == 1:
+            return columns - columns.mean(axis=0) * self.centred[0]
+        shares = components.spread(self.centred / components.sizes)
+        membership = sp.csc_array((shares, components.label, np.arange(len(columns) + 1)))
+        return columns - (membership @ columns)[components.label]

@@ -1,0 +1,93 @@
+"""Random right-hand sides with a given covariance, in blocks."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.jit import kernel
+from fastbtl.compute.lanes import WIDTH, load, prefetch_row, store, zeros
+from fastbtl.compute.threads import even_blocks, run_each
+from fastbtl.compute.vectors import AHEAD, later
+from fastbtl.laplacian.equations import Matrix
+from fastbtl.laplacian.graph.edges import Edges
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
+
+def signs(rng: np.random.Generator, rows: int) -> Floats:
+    """A block of independent +1 and -1."""
+    bits = np.unpackbits(rng.integers(256, size=rows * WIDTH // 8, dtype=np.uint8)).view(np.int8)
+    return (2 * bits - 1).reshape(rows, WIDTH).astype(np.float64)
+
+
+def edge_columns(edges: Edges, values: Floats, below: Floats | None = None) -> "csc_array":
+    """B' diag(values), above some dense rows."""
+    import scipy.sparse as sp
+
+    (a, b, n), below = edges, np.empty((0, len(edges.a))) if below is None else below
+    entries = np.column_stack([values, -values, *below]).ravel()
+    rows = np.column_stack([a, b, *(np.full(len(a), n + j, INDEX) for j in range(len(below)))]).ravel().view(np.int32)
+    start = np.arange(0, len(rows) + 1, 2 + len(below), dtype=np.int32 if len(rows) < 2**31 else np.int64)
+    return sp.csc_array((entries, rows, start), (n + len(below), len(a)))
+
+
+def edge_factor(edges: Edges, variance: Floats) -> "csc_array":
+    """F with F F' = B' diag(variance) B. Empty variances are 1."""
+    return edge_columns(edges, np.sqrt(variance) if len(variance) else np.ones(len(edges.a)))
+
+
+def vertex_factor(variance: Floats, rows: int) -> "csc_array":
+    """F with F F' = diag(variance), padded with zeros."""
+    import scipy.sparse as sp
+
+    used = np.flatnonzero(variance).astype(np.int32)
+    return sp.csc_array((np.sqrt(variance[used]), used, np.arange(len(used) + 1, dtype=np.int32)), (rows, len(used)))
+
+
+def side_by_side(factors: Sequence["csc_array"]) -> "csc_array":
+    import scipy.sparse as sp
+
+    used = [each for each in factors if each.shape[1]] or factors[:1]
+    return used[0] if len(used) == 1 else sp.hstack(used, format="csc")
+
+
+def own_factor(matrix: Matrix) -> "csc_array":
+    """F with F F' equal to the matrix."""
+    return side_by_side([edge_factor(matrix.edges, matrix.conductance), vertex_factor(matrix.shift, matrix.edges.n)])
+
+
+# Random rows of a Hadamard matrix and its negative give lanes whose values, and whose squares, are uncorrelated.
+_PATTERNS = 1.0 - 2 * (np.bitwise_count(np.arange(2 * WIDTH)[:, None] & (WIDTH + np.arange(WIDTH))) & 1)
+
+
+@kernel
+def _scatter(
+    first: int, stop: int, start: Ints, row: Ints, entries: Floats, picks: Ints, patterns: Floats, out: Floats
+) -> None:
+    for column in range(first, stop):
+        pattern = load(patterns, picks[column])
+        for k in range(start[column], start[column + 1]):
+            prefetch_row(out, row[later(k, AHEAD, len(row))])
+            store(out, row[k], load(out, row[k]) + entries[k] * pattern)
+
+
+def noise(factor: "csc_array", rng: np.random.Generator) -> Iterator[Floats]:
+    """Endless blocks of random columns with covariance F F'."""
+    rows, sources = factor.shape
+    start, row = factor.indptr.astype(np.int64), factor.indices.astype(INDEX)
+    blocks = even_blocks(sources, most=2 if sources > 4 * rows else 1)
+    while True:
+        picks, parts = (
+            rng.integers(len(_PATTERNS), size=sources, dtype=np.uint8),
+            [zeros(rows, _PATTERNS) for _ in blocks],
+        )
+        run_each(
+            _scatter,
+            [(*b, start, row, factor.data, picks, _PATTERNS, out) for b, out in zip(blocks, parts, strict=True)],
+        )
+        for part in parts[1:]:
+            parts[0] += part
+        yield parts[0]

@@ -1,0 +1,1 @@
+"""The preconditioners, each a `Stage`. `laplacian.escalation` chooses among them."""

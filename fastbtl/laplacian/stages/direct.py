@@ -1,0 +1,120 @@
+"""Exact factors: dense for small graphs, SuperLU for thin ones."""
+
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fastbtl.compute.arrays import INDEX, Floats
+from fastbtl.compute.jit import plain_kernel
+from fastbtl.compute.lanes import zeros
+from fastbtl.errors import DataError
+from fastbtl.laplacian import tuning
+from fastbtl.laplacian.cg import Aim, Outcome
+from fastbtl.laplacian.graph.components import Components
+from fastbtl.laplacian.graph.factor import Cholesky, Factor
+from fastbtl.laplacian.graph.operator import Graph, conductance_at
+from fastbtl.laplacian.stages.stage import Core, Factored
+
+
+@plain_kernel
+def eliminate_densely(links: Floats, leak: Floats, inverse_pivot: Floats) -> None:
+    """Remove the vertices from last to first, turning the links below the diagonal into shares. O(n^3).
+
+    Pivots are sums of the remaining conductances (Grassmann, Taksar and Heyman), so nothing cancels.
+    """
+    for last in range(len(links) - 1, -1, -1):
+        row, pivot = links[last], leak[last]
+        for j in range(last):
+            pivot += row[j]
+        inverse_pivot[last] = 1 / pivot if pivot > 0 else 0.0
+        for i in range(last - 1, -1, -1):
+            share, other = row[i] * inverse_pivot[last], links[i]
+            leak[i] += share * leak[last]
+            for j in range(i if share else 0):
+                other[j] += share * row[j]
+            row[i] = share
+
+
+@plain_kernel
+def _fill_links(graph: Graph, links: Floats) -> None:
+    for i in range(len(links)):
+        for k in range(graph.start[i], graph.start[i + 1]):
+            links[i, graph.neighbour[k]] += conductance_at(graph, k)
+
+
+@lru_cache(maxsize=8)
+def _triangle(n: int) -> tuple[Floats, Floats, Floats]:
+    """Vertices from last to first, each with every lower vertex as a neighbour."""
+    vertex = np.arange(n)[::-1]
+    start = np.r_[0, np.cumsum(vertex)]
+    return vertex.astype(INDEX), start.astype(INDEX), (np.arange(start[-1]) - start[:-1].repeat(vertex)).astype(INDEX)
+
+
+def dense_cholesky(graph: Graph) -> Cholesky:
+    """The exact factor of a graph of a few hundred vertices."""
+    n = len(graph.start) - 1
+    links, inverse_pivot, (vertex, start, neighbour) = np.zeros((n, n)), np.empty(n), _triangle(n)
+    _fill_links(graph, links)
+    eliminate_densely(links, graph.shift.copy() if len(graph.shift) else np.zeros(n), inverse_pivot)
+    return Cholesky(
+        Factor(vertex, start, neighbour, links[::-1][np.tri(n, k=-1, dtype=bool)[::-1]], inverse_pivot[::-1].copy())
+    )
+
+
+class SparseDirect:
+    """SuperLU's factor, with one vertex of each unshifted component tied to the ground."""
+
+    def __init__(self, graph: Graph, components: Components) -> None:
+        import scipy.sparse as sp
+
+        n = len(graph.start) - 1
+        conductance = graph.conductance if len(graph.conductance) else np.ones(len(graph.neighbour))
+        adjacency = sp.csr_array((conductance, graph.neighbour.astype(np.int32), graph.start.astype(np.int32)), (n, n))
+        shift = graph.shift if len(graph.shift) else np.zeros(n)
+        diagonal = adjacency.sum(axis=1) + shift
+        heaviest_first = np.argsort(-diagonal, kind="stable")
+        anchors = heaviest_first[np.unique(components.label[heaviest_first], return_index=True)[1]]
+        anchors = anchors[np.bincount(components.label, shift) <= 1e-13 * diagonal[anchors]]
+        diagonal[anchors] += np.where(diagonal[anchors] > 0, diagonal[anchors], 1)
+        # A few units of rounding on the diagonal keep every pivot positive; CG removes their effect.
+        matrix = (sp.diags_array(diagonal * (1 + 1e-15)) - adjacency).tocsc()
+        self._matrix = matrix
+
+    @cached_property
+    def _solve(self) -> Callable[[Floats], Floats]:
+        from scipy.sparse.linalg import splu
+
+        return splu(self._matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"_matrix": self._matrix}  # SuperLU's own object cannot be pickled
+
+    def apply(self, residual: Floats, out: Floats) -> None:
+        out[...] = self._solve(residual)
+
+
+class Direct(Factored):
+    name = "direct"
+
+    def __init__(self, core: Core) -> None:
+        super().__init__(core)
+        search = core.topology.search
+        self._is_dense = self.operator.size <= tuning.DENSE_DIRECT_SIZE
+        if not self._is_dense and search.width > tuning.WIDEST_DIRECT:
+            raise DataError(
+                f'preconditioner="direct" takes graphs up to {tuning.WIDEST_DIRECT:,} vertices across, '
+                f'and this one is {search.width:,}; use "auto"'
+            )
+        graph = self.operator.graph
+        self.factor = dense_cholesky(graph) if self._is_dense else SparseDirect(graph, search.components)
+
+    def iterate(self, r: Floats, aim: Aim, dtype: DTypeLike) -> Outcome:
+        if not self._is_dense:
+            return super().iterate(r, aim, dtype)
+        x = zeros(len(r), r)
+        if aim.budget == 0 and len(r):
+            return Outcome(x, 0, False)
+        self.factor.apply(r, x)
+        return Outcome(x, min(len(r), 1), True, np.zeros(r.shape))

@@ -1,0 +1,61 @@
+"""The solver's constants, each with its reason. Only those under "Accuracy" decide what answer is accepted."""
+
+from typing import NamedTuple
+
+
+class Patience(NamedTuple):
+    """Give up when, at the rate of the last `window` iterations, finishing would cost more than the next stage.
+
+    That stage's costs are in these iterations: to set it up, and for each tenfold cut of the residual.
+    """
+
+    window: int
+    set_up: float
+    per_decade: float
+
+
+# Accuracy
+ERROR_PER_RTOL = 50  # the error allowed in x, relative to its component's largest value, for each unit of rtol
+FINEST_ERROR = 1e-12  # relative; x is the sum of many rounded steps, so no rtol asks for less
+STEP_MARGIN = 2.0  # a stage that sees every cut leaves at most about this many of its last steps to go
+ROUNDING_MARGIN = 4.0  # units of rounding that a sum of flows may be off by
+DELICATE = 1e-7  # relative error that plain sums could cause, from which sums are compensated
+NEGLIGIBLE_SHIFT = 1e-13  # times the weakest cut; the iteration cannot see such a shift, and levelling handles it
+
+# Refinement
+DEEPEST_CUT = 1e-12  # of the residual in one run of CG; below it lies rounding noise
+MOST_ROUNDS = 20  # each gains several digits, or the stage is given up
+MOST_ITERATIONS = 1_000  # of one run, for a stage whose count should not grow with the graph
+EXACT_SOLVE_SIZE = 5_000  # vertices that the last resort takes: its two dense matrices then need 400 MB
+
+# Shape
+DENSE_SIZE = 200  # vertices up to which a dense factor beats any iteration
+EDGES_PER_REMOVABLE = 12  # with fewer removable vertices than this, elimination costs more than it saves
+MESH_DEGREE = 6  # up to which rows are alike enough to leave unsorted
+DEGREE_CLASSES = 128  # sorting finer than this predicts no more branches
+
+# Escalation
+DEEP = 40  # breadth-first levels; diagonal scaling needs at least one iteration for each
+JACOBI_PATIENCE = Patience(5, 40, 4)  # measured: a hierarchy costs 40 products to build and 4 a decade more
+MULTIGRID_PATIENCE = Patience(12, 15, 13)  # measured likewise, against randomised elimination
+SINGLE_STIFFNESS = 1e11  # condition number up to which search directions may be single precision
+SINGLE_RANGE = 1e10  # and the conductances, either way, that its exponent leaves room for
+
+# Stages
+LEAST_REDUCED = 0.2  # share of the vertices whose removal repays a product in two passes
+DENSE_DIRECT_SIZE = 600  # beyond it SuperLU is faster
+WIDEST_DIRECT = 5_000  # a breadth-first level this wide fills in as a dense block
+
+# Multigrid
+STRONG = 0.5  # of the heaviest edge at either end, for an edge to join an aggregate
+DOMINANT_SHIFT = 2.0  # times a vertex's conductance: smoothing alone then settles it
+CLUSTER_DEGREE = 8  # from this mean degree on, neighbours can outvote a stray edge
+NOTING_COST = 3  # of checking whether an entry's aggregate is new, in looks at one aggregate
+COARSEST = 120  # vertices, whose dense factor costs less than one more level
+BUDGET_DECAY = 0.7  # each doubled level may cost this share of the one before, which keeps a cycle O(entries)
+CALL_WORK = 10_000  # what visiting a level costs in Python, in entries
+LINEAR_STEP = 1.6  # two such steps keep the cycle's spectrum within (0, 1]
+
+# Inverses
+EXACT_SIZE = 3_000  # vertices up to which the whole inverse takes about a second
+PROBE_ERROR = 0.05  # of a probe, in each vertex's standard deviations; it biases a variance by about its square

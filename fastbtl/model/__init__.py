@@ -1,0 +1,1 @@
+"""What is estimated. A `Problem` is `Nodes`, `Observations` under a `Likelihood`, and a `Prior`."""

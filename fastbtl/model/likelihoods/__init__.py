@@ -1,0 +1,1 @@
+"""How a game's result depends on its gap, one law a file."""

@@ -1,0 +1,83 @@
+"""What every law for the result of a game provides."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.arrays import NO_VALUES, Floats
+from fastbtl.compute.jit import plain_kernel
+
+_LIGHTEST = 1e-305  # floor on conductances, whose inverses must stay finite
+_LARGEST_DROP = 1e200  # of a flow over its conductance, likewise
+
+
+class Terms(NamedTuple):
+    """A loss, minus its slope in each gap, and its curvature in each gap.
+
+    With a parameter of its own, a likelihood adds the same for that: minus the slope, the mixed derivative, and the
+    curvature, all edge by edge.
+    """
+
+    loss: float
+    flow: Floats
+    conductance: Floats
+    own_flow: Floats = NO_VALUES
+    coupling: Floats = NO_VALUES
+    own_curvature: Floats = NO_VALUES
+
+
+class Chances(NamedTuple):
+    win: Floats
+    draw: Floats
+    loss: Floats
+
+    @property
+    def share(self) -> Floats:
+        return self.win + self.draw / 2
+
+
+@plain_kernel
+def keep_finite(flow: Floats, conductance: Floats) -> None:
+    """Raise, in place, conductances that have all but underflowed."""
+    for e in range(len(flow)):
+        conductance[e] = max(conductance[e], abs(flow[e]) / _LARGEST_DROP, _LIGHTEST)
+
+
+class Likelihood(ABC):
+    """A convex loss for rows of a `tally`, as in `Pairs`, at their gaps. `own` holds its parameter, if it has one.
+
+    Only `terms` and `chances` are needed where a draw is half a win each.
+    """
+
+    start: Floats = NO_VALUES  # the first guess for `own`
+    is_quadratic = False
+    blur = np.pi / 8  # a variance v in the gap flattens the prediction by sqrt(1 + blur v)
+
+    @abstractmethod
+    def terms(self, tally: Floats, gap: Floats, own: Floats) -> Terms: ...
+
+    @abstractmethod
+    def chances(self, gap: Floats, own: Floats) -> Chances: ...
+
+    def information(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
+        """The terms with their curvatures averaged over the results that the games could have had."""
+        win, draw, loss = self.chances(gap, own)
+        expected = np.column_stack([win + draw / 2, loss + draw / 2, draw / 4])
+        return self.terms((tally[:, :1] + tally[:, 1:2]) * expected, gap, own)
+
+    def residuals(self, tally: Floats, gap: Floats, own: Floats) -> list[Terms]:
+        """Flows whose squares add up, row by row, to those of the single games."""
+        up, down = (self.terms(np.tile(unit, (len(gap), 1)), gap, own) for unit in np.eye(2))
+        squares = tally[:, 0] * up.flow**2 + tally[:, 1] * down.flow**2
+        if tally.shape[1] > 2:
+            squares -= tally[:, 2] * (up.flow - down.flow) ** 2
+        return [up._replace(flow=np.sqrt(squares.clip(min=0)))]
+
+    def never_hurts(self, tally: Floats, change: Floats, own_change: Floats, slack: float) -> bool:
+        """Whether no result gets less likely, however far the gaps and `own` go in this direction."""
+        return not np.any((change < -slack) & (tally[:, 0] > 0) | (change > slack) & (tally[:, 1] > 0))
+
+    def reported(self, own: Floats) -> tuple[float, float] | None:
+        """Its parameter as users know it, and that value's slope in `own`."""
+        return None

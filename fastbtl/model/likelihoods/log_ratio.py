@@ -1,0 +1,63 @@
+"""Least squares as a likelihood: each pair's log(wins_a / wins_b) is its gap plus Gaussian noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.arrays import Floats
+from fastbtl.compute.jit import plain_kernel
+from fastbtl.compute.threads import even_blocks, run
+from fastbtl.compute.vectors import dot
+from fastbtl.model.likelihoods.likelihood import Terms
+from fastbtl.model.likelihoods.logit import Logit
+
+
+class Equations(NamedTuple):
+    """One equation a pair. The conductances are empty when unweighted."""
+
+    log_ratio: Floats
+    conductance: Floats
+    one_sided: int
+
+
+@plain_kernel
+def _ratios(tally: Floats, ratio: Floats, conductance: Floats) -> int:
+    """A side with no wins is given half a win, or half the other side's wins if those are fewer than one."""
+    one_sided = 0
+    for e in range(len(ratio)):
+        won, lost = tally[e, 0], tally[e, 1]
+        one_sided += (won == 0) | (lost == 0)
+        stand_in = 0.5 * min(1.0, won + lost)
+        won, lost = won + stand_in * (won == 0), lost + stand_in * (lost == 0)
+        ratio[e] = won / lost
+        if len(conductance):
+            conductance[e] = max(min(won, lost) * (max(won, lost) / (won + lost)), 1e-305)
+    return one_sided
+
+
+def equations(tally: Floats, *, weighted: bool) -> Equations:
+    m = len(tally)
+    log_ratio, conductance = np.empty(m), np.empty(m * weighted)
+
+    def fill(first: int, stop: int) -> int:
+        part = log_ratio[first:stop]
+        one_sided = _ratios(tally[first:stop], part, conductance[first:stop])
+        with np.errstate(divide="ignore"):
+            np.log(part, out=part)  # NumPy's logarithm is vectorised, and Numba's is not
+        return one_sided
+
+    return Equations(log_ratio, conductance, int(sum(run(fill, even_blocks(m)))))
+
+
+class LogRatio(Logit):
+    """It estimates the logit model's scores, and so predicts as that does."""
+
+    is_quadratic = True
+
+    def __init__(self, *, weighted: bool) -> None:
+        self.weighted = weighted
+
+    def terms(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
+        log_ratio, conductance, _ = equations(tally, weighted=self.weighted)
+        misfit, conductance = log_ratio - gap, conductance if self.weighted else np.ones(len(gap))
+        return Terms(float(dot(conductance * misfit, misfit)) / 2, conductance * misfit, conductance)

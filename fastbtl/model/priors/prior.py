@@ -1,0 +1,46 @@
+"""A Gaussian prior as a graph: a shift that ties nodes to their means, and springs that tie them to each other."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Mask
+from fastbtl.compute.vectors import dot
+from fastbtl.laplacian.graph.components import Components
+from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.model.nodes import Nodes
+
+
+class Prior(NamedTuple):
+    """Its loss is half of shift (score - mean)^2 at each node and of stiffness gap^2 on each spring. Empty means 0."""
+
+    shift: Floats = NO_VALUES
+    mean: Floats = NO_VALUES
+    springs: Edges = Edges(NO_INDICES, NO_INDICES, 0)
+    stiffness: Floats = NO_VALUES
+
+    def pull(self, scores: Floats) -> tuple[float, Floats]:
+        """The shift's part of the loss, and minus its gradient."""
+        if not len(self.shift):
+            return 0.0, np.zeros(len(scores))
+        away = scores - self.mean if len(self.mean) else scores
+        pull = -self.shift * away
+        return -float(dot(pull, away)) / 2, pull
+
+    def even_on(self, components: Components) -> Mask:
+        """The components in which it treats every node alike, and so leaves the scores a mean of 0."""
+        uneven = np.abs(self.mean) if len(self.mean) else np.zeros(len(components.label))
+        if len(self.shift):
+            uneven += components.spread(components.largest(self.shift)) - self.shift
+        return components.totals(uneven) == 0
+
+
+def prior_on(nodes: Nodes, precision: float, scale: float = 0.0, mean: Floats = NO_VALUES) -> Prior:
+    """One `precision` for every root, and springs whose standard deviation is `scale` for each unit of length."""
+    shift = np.full(nodes.count, precision) if precision else NO_VALUES
+    if not len(nodes.parent):
+        return Prior(shift, mean)
+    child = np.flatnonzero(nodes.parent != np.arange(nodes.count)).astype(INDEX)
+    if precision:
+        shift[child] = 0
+    return Prior(shift, mean, Edges(child, nodes.parent[child], nodes.count), 1 / (scale**2 * nodes.length[child]))

@@ -1,0 +1,55 @@
+"""Name options as the user's interface spells them: keywords in Python, and flags on the command line."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Flags = Mapping[str, str] | None
+
+_flags: ContextVar[Flags] = ContextVar("fastbtl_flags", default=None)
+_tunable: ContextVar[tuple[str, ...]] = ContextVar("fastbtl_tunable", default=())
+
+
+def current_flags() -> Flags:
+    return _flags.get()
+
+
+@contextmanager
+def using_flags(flags: Flags) -> Iterator[None]:
+    """Speak to a command that has these flags, by keyword; with None, to a Python caller."""
+    token = _flags.set(flags)
+    try:
+        yield
+    finally:
+        _flags.reset(token)
+
+
+@contextmanager
+def offering(*keywords: str) -> Iterator[None]:
+    """Declare the keywords of the public call under way, for code that several such calls share."""
+    token = _tunable.set(keywords)
+    try:
+        yield
+    finally:
+        _tunable.reset(token)
+
+
+def option(keyword: str, value: object = None) -> str:
+    """`date_format` or `--date-format`; with a value, `method="mle"` or `--method mle`."""
+    if (flags := _flags.get()) is None:
+        return keyword if value is None else f'{keyword}="{value}"' if isinstance(value, str) else f"{keyword}={value}"
+    flag = flags.get(keyword, "--" + keyword.replace("_", "-"))
+    return flag if value is None or isinstance(value, bool) else f"{flag} {value}"
+
+
+def by_interface(python: str, command: str) -> str:
+    """For what the two interfaces say in different ways."""
+    return python if _flags.get() is None else command
+
+
+def advice(*always: str, **by_keyword: str) -> str:
+    """The remedies open to this user, to end a message. Each by keyword has {} where the option's name goes."""
+    flags = _flags.get()
+    offered = [name for name in by_keyword if name in _tunable.get() and (flags is None or name in flags)]
+    remedies = [*(by_keyword[name].format(option(name)) for name in offered), *always]
+    return f"; {', or '.join(remedies)}" if remedies else ""

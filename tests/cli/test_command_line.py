@@ -1,0 +1,180 @@
+import csv
+import io
+import json
+import math
+import re
+import signal
+import subprocess
+import sys
+from typing import NamedTuple
+
+import polars as pl
+import pytest
+
+import fastbtl
+from fastbtl.cli import main
+
+COMMAND = [sys.executable, "-m", "fastbtl"]
+
+
+class Run(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a folder that holds games.csv."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "games.csv").write_text("item_a,item_b,wins_a,wins_b\nA,B,20,10\nB,C,2,1\n")
+
+    def call(line):
+        monkeypatch.setattr(sys, "argv", ["fastbtl", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Run(stop.value.code or 0, *capsys.readouterr())
+
+    return call
+
+
+def test_the_table_and_the_columns_used(run):
+    code, out, err = run("fit games.csv --top 2")
+    assert code == 0
+    assert out.splitlines()[:3] == ["rank  item   score", "   1  A     0.6931", "   2  B     0.0000"]
+    assert "1 more" in out
+    assert "a=item_a, b=item_b, wins_a=wins_a, wins_b=wins_b" in err
+
+
+def test_exports_hold_every_item_at_full_precision(run):
+    result = fastbtl.fit("games.csv", method="mle", prior=0.5)
+    line = "fit games.csv --method mle --prior 0.5 --intervals --elo --top 1"
+    frames = [
+        pl.read_csv(run(f"{line} --format csv").out.encode()),
+        pl.DataFrame(json.loads(run(f"{line} --format json").out)),
+    ]
+    for name, load in (("o.csv", pl.read_csv), ("o.json", pl.read_json), ("o.parquet", pl.read_parquet)):
+        assert run(f"{line} -o {name}").out == ""
+        frames.append(load(name))
+    for frame in frames:
+        assert frame["item", "rank", "component"].rows() == [("A", 1, 0), ("B", 2, 0), ("C", 3, 0)]
+        assert frame["score"].to_list() == result.scores.tolist()
+        assert frame["low"].to_list() == result.interval()[0].tolist()
+        assert frame["elo"].to_list() == result.elo().tolist()
+
+
+def test_labels_stay_text(run, tmp_path):
+    labels = ["=1+1", "@x", "-2+3", "-7", "[red]x[/red]", "\x1b[31mx", "$\\oops{$", "<b>"]
+    pl.DataFrame({"winner": labels[:-1], "loser": labels[1:]}).write_csv("odd.csv")
+    written = [row["item"] for row in csv.DictReader(io.StringIO(run("fit odd.csv --format csv").out))]
+    assert written == ["'=1+1", "'@x", "'-2+3", *labels[3:]]
+    assert [row["item"] for row in json.loads(run("fit odd.csv --format json").out)] == labels
+    code, table, _ = run("fit odd.csv --plot odd.svg")
+    assert code == 0
+    assert "[red]x[/red]" in table
+    assert "\x1b" not in table
+    assert "oops" in (tmp_path / "odd.svg").read_text()
+
+
+def test_covariates_imply_maximum_likelihood(run, tmp_path):
+    (tmp_path / "league.csv").write_text("home,away,wins_a,wins_b\nA,B,3,1\nB,A,3,1\n")
+    assert f"home: +{math.log(3):.4g}" in run("fit league.csv --home-advantage").out
+    assert "need --method mle" in run("fit league.csv --home-advantage --method lsq").err
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit absent.csv", "absent.csv"),
+        ("fit games.csv --a first --b item_b", "no column 'first'"),
+        ("fit games.csv --method best", "unknown --method"),
+        ("fit games.csv --prior=-1", "prior must be"),
+        ("fit games.csv --method asr --intervals", "no standard errors"),
+        ("fit games.csv --date day", "--half-life"),
+        ("fit games.csv -o ./games.csv", "never overwritten"),
+        ("fit games.csv -o nowhere/out.csv", "does not exist"),
+        ("fit games.csv -o out.txt", ".parquet"),
+        ("fit games.csv --plot out.bmp", ".png"),
+        ("demo --family ring", "unknown family"),
+    ],
+)
+def test_bad_input_exits_with_one_message_and_changes_nothing(run, tmp_path, line, message):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    code, out, err = run(line)
+    assert (code, out, err.count("error:")) == (2, "", 1)
+    assert message in err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_failed_write_keeps_the_old_file(run, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "out.csv").write_text("old")
+    monkeypatch.setattr("os.fsync", full)
+    assert "No space left" in run("fit games.csv -o out.csv").err
+    assert (tmp_path / "out.csv").read_text() == "old"
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("module", "line", "extra"),
+    [
+        ("matplotlib.axes", "fit games.csv --plot p.png", "plot"),
+        ("dask.dataframe", "fit games.csv --scheduler local", "dask"),
+        ("fastexcel", "fit games.xlsx", "xlsx"),
+    ],
+)
+def test_a_missing_extra_says_how_to_install_it(run, tmp_path, monkeypatch, module, line, extra):
+    (tmp_path / "games.xlsx").touch()
+    for name in [name for name in sys.modules if name.startswith(("fastbtl.plot", "fastbtl.distributed"))]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, module, None)
+    code, _, err = run(line)
+    assert code == 2
+    assert re.search(rf"pip install .*\[{extra}\]", err)
+
+
+def test_diagnose_a_path(run):
+    """Resistances 1, 1 and 2 give R_avg = 4 / 9; the link of 3 games has 10 times the variance of that of 30."""
+    lines = [" ".join(line.split()) for line in run("diagnose games.csv").out.splitlines()]
+    assert "average resistance 0.4444" in lines
+    assert "maximum resistance 2, between 'A' and 'C'" in lines
+    assert lines[-2:] == ["B C 3 90.91% the only link", "A B 30 9.09% the only link"]
+
+
+def test_suggest_goes_to_the_least_known_item(run):
+    rows = json.loads(run("suggest games.csv -n 3 --format json").out)
+    assert ["C" in row.values() for row in rows] == [True] * 3
+
+
+def test_the_demo_predicts_its_own_error(run):
+    figures = dict(re.findall(r"^(error|predicted) +([0-9.]+)", run("demo --pairs 20000 --games 200").out, re.M))
+    assert float(figures["error"]) == pytest.approx(float(figures["predicted"]), rel=0.15)
+
+
+def test_version_and_help(run):
+    assert run("--version").out == f"fastbtl {fastbtl.__version__}\n"
+    assert "Examples" in run("fit --help").out
+
+
+def test_a_closed_pipe_is_quiet():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*COMMAND, "fit", "-"], **pipes) as process:
+        process.stdout.close()
+        process.stdin.write(b"winner,loser\nA,B\nB,A\n")
+        process.stdin.close()
+        assert b"Error" not in process.stderr.read()
+    assert process.returncode == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_is_clean():
+    pipes = dict.fromkeys(("stdin", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
+        [*COMMAND, "fit", "-"], **pipes, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        process.stdin.write(b"A,B\n" * 10**6)  # returns only once the program is reading
+        process.send_signal(signal.SIGINT)
+        assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode == 130

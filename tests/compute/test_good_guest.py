@@ -1,0 +1,119 @@
+"""fastbtl inside someone else's program."""
+
+import multiprocessing
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fastbtl
+from fastbtl import LaplacianSolver, fit, simulate
+from fastbtl.compute.threads import run_each, using_threads
+
+
+def python(code, **options):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=600, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def scores(method="wls", threads=2):
+    return fit(*simulate.comparisons("ladder", 250_000).counts, method=method, threads=threads).scores
+
+
+@pytest.mark.parametrize("method", ["lsq", "wls", "mle", "asr"])
+def test_a_fit_repeats_exactly_and_leaves_no_trace(method, capfd):
+    counts = simulate.comparisons("grid2d", 220_000).counts
+    fit(*simulate.comparisons("grid2d", 2000).counts, method=method)  # SciPy adds warning filters when imported
+
+    def state():
+        return pickle.dumps((counts, np.random.get_state(), warnings.filters, np.geterr()))  # noqa: NPY002
+
+    before = state()
+    assert_array_equal(fit(*counts, method=method, threads=1).scores, fit(*counts, method=method, threads=3).scores)
+    assert state() == before
+    assert capfd.readouterr() == ("", "")
+
+
+def test_fits_from_four_threads_at_once():
+    with ThreadPoolExecutor(4) as pool:
+        for found in pool.map(scores, ["wls"] * 4):
+            assert_array_equal(found, scores())
+
+
+def test_one_solver_from_four_threads_at_once():
+    a, b = simulate.graph("leagues", 100_000)
+    solver, rhs = LaplacianSolver.from_edges(a, b), np.random.default_rng(0).normal(size=(4, a.max() + 1))
+    with ThreadPoolExecutor(4) as pool:
+        found = [solution.x for solution in pool.map(solver.solve, rhs)]
+    assert_allclose(found, LaplacianSolver.from_edges(a, b).solve(rhs.T).x.T, atol=1e-5)
+
+
+def test_a_fault_on_a_helper_thread_reaches_the_caller():
+    both_started = threading.Barrier(2)
+
+    def job():
+        both_started.wait()
+        if threading.current_thread() is not threading.main_thread():
+            raise MemoryError
+
+    with pytest.raises(MemoryError), using_threads(2):
+        run_each(job, [(), ()])
+    assert "fastbtl" not in [thread.name for thread in threading.enumerate()]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_fit_fork_fit():
+    expected = scores()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_array_equal(pool.apply_async(scores).get(120), expected)
+
+
+def test_importing_compiles_nothing_and_loads_no_optional_library():
+    python("""
+import sys
+from numba.core import event
+with event.install_recorder("numba:compile") as compiled:
+    import fastbtl
+assert not compiled.buffer
+fastbtl.fit([0, 1], [1, 2], [2, 2], [1, 1])
+assert not {"polars", "narwhals", "pandas", "matplotlib", "dask", "typer", "rich"} & set(sys.modules)
+""")
+
+
+def test_nothing_compiles_after_a_warm_up():
+    python("""
+import numpy as np
+from numba.core import event
+import fastbtl
+fastbtl.warm_up()
+with event.install_recorder("numba:compile") as compiled:
+    for family in fastbtl.simulate.FAMILIES:
+        counts = fastbtl.simulate.comparisons(family, 8000, games=(1, 100)).counts
+        for method in ("lsq", "wls", "mle"):
+            result = fastbtl.fit(*counts, method=method)
+        result.stderr(), result.suggest_pairs(2)
+    fastbtl.fit(*fastbtl.simulate.comparisons("random", 500_000).counts, method="rank_centrality")
+assert not compiled.buffer, {each.data["dispatcher"].__name__ for _, each in compiled.buffer}
+""")
+
+
+def test_an_install_with_nowhere_to_write(tmp_path):
+    """A file in the place of each cache folder blocks it, even for a superuser."""
+    shutil.copytree(Path(fastbtl.__file__).parent, tmp_path / "fastbtl", ignore=shutil.ignore_patterns("__pycache__"))
+    for marker in list(tmp_path.rglob("__init__.py")):
+        marker.with_name("__pycache__").touch()
+    blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "fastbtl" / "__pycache__"))
+    code = "import fastbtl; print(fastbtl.__file__, fastbtl.fit([0], [1], [3], [1]).predict(0, 1))"
+    place, chance = python(code, cwd=tmp_path, env=os.environ | blocked).rsplit(maxsplit=1)
+    assert Path(place).is_relative_to(tmp_path)
+    assert float(chance) == pytest.approx(0.75)

@@ -1,0 +1,60 @@
+"""Each stage by itself, and the way from one to the next."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from fastbtl import simulate
+from fastbtl.compute.arrays import INDEX, NO_VALUES
+from fastbtl.laplacian import escalation
+from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.laplacian.graph.operator import weigh
+from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.graph.tree import heavy_forest
+from fastbtl.laplacian.stages.multigrid import Multigrid
+from fastbtl.laplacian.stages.randomized import Randomized
+from fastbtl.laplacian.system import System
+from fastbtl.laplacian.tuning import Patience
+from tests import oracles
+from tests.composed import composed
+
+
+def system_of(a, b, conductance, shift=NO_VALUES, preconditioner="auto"):
+    edges = Edges(a.astype(INDEX), b.astype(INDEX), int(max(a.max(), b.max())) + 1)
+    return System(Topology(edges), conductance, shift, preconditioner)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_randomised_elimination_alone(seed):
+    a, b, conductance = composed(500, seed, orders=4)
+    system = system_of(a, b, conductance)
+    system.escalation.stages = [Randomized]
+    system.escalation.move_to(Randomized)
+    rhs = np.random.default_rng(seed).normal(size=system.edges.n)
+    x, iterations, _ = system.solve(rhs)
+    expected = oracles.solve_without_subtraction(a, b, conductance, rhs)
+    assert np.abs(x - expected).max() <= 1e-6 * np.abs(expected).max()
+    assert iterations <= 60
+
+
+def test_multigrid_that_stalls_hands_over_its_progress(monkeypatch):
+    monkeypatch.setattr(Multigrid, "patience", Patience(2, 0, 0))
+    a, b = np.array(simulate.lattice(25, 25))
+    system, rhs = system_of(a, b, np.ones(len(a)), preconditioner="amg"), np.arange(625.0)
+    assert_allclose(system.solve(rhs).x, oracles.pinv(oracles.laplacian(a, b)) @ rhs, atol=1e-2)
+    assert system.escalation.stage.name == "randomized"
+    assert escalation.plan("auto", system)[-1] is Randomized
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_each_edge_of_the_forest_is_nearly_the_heaviest_across_its_cut(seed):
+    rng, n = np.random.default_rng(seed), 30
+    a, b = np.triu_indices(n, 1)
+    a, b = np.array([a, b])[:, (b == a + 1) | (rng.random(len(a)) < 0.2)]
+    conductance = 10 ** rng.uniform(-30, 30, len(a))
+    forest = heavy_forest(weigh(system_of(a, b, conductance).topology.pattern, conductance, NO_VALUES), np.array([3]))
+    below = np.eye(n, dtype=bool)
+    for vertex, parent, own in list(zip(*forest, strict=True))[:-1]:
+        below[parent] |= below[vertex]
+        assert conductance[below[vertex, a] != below[vertex, b]].max() <= 4 * own
+    assert below[3].all()
