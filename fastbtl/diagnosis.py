@@ -14,8 +14,8 @@ from fastbtl.design.networks import Network
 from fastbtl.estimators.existence import Extremes, find_extremes
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.edges import Edges, spanning_forest
-from fastbtl.laplacian.inverse import Inverse, dipoles
-from fastbtl.laplacian.probes import signs
+from fastbtl.laplacian.inverse.inverse import Inverse, dipoles
+from fastbtl.laplacian.inverse.probes import signs
 
 _SCREENING_BLOCKS = 4
 _CANDIDATES = 2 * WIDTH

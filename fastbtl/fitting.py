@@ -51,7 +51,7 @@ class Options(NamedTuple):
         if self.init is None:
             return Settings(self.preconditioner, self.rtol, self.max_iter, None, stopwatch.begin)
         earlier = fit_of(self.init)
-        stalled = self.preconditioner == "auto" and earlier.info.levels > 1  # and Jacobi would stall again
+        stalled = self.preconditioner == "auto" and earlier.info.preconditioner == "amg"  # and Jacobi would stall again
         position = earlier.index.find(rows.items)
         scores = np.where(position >= 0, np.nan_to_num(self.init.scores)[position], 0.0)
         start = np.r_[scores, [earlier.coef.get(name, 0.0) for name in rows.columns.covariates]]

@@ -17,8 +17,8 @@ from fastbtl.compute.threads import even_blocks, run, using_threads
 from fastbtl.data.labels import Index
 from fastbtl.design.networks import as_network
 from fastbtl.laplacian.graph.edges import Edges
-from fastbtl.laplacian.inverse import Inverse, dipoles, gap_variances, trace
-from fastbtl.laplacian.probes import edge_factor, noise
+from fastbtl.laplacian.inverse.inverse import Inverse, dipoles, gap_variances, trace
+from fastbtl.laplacian.inverse.probes import edge_factor, noise
 
 __all__ = ["Maximum", "average", "between", "maximum", "of_edges"]
 

@@ -19,8 +19,8 @@ from fastbtl.data.rows import rows_of
 from fastbtl.design.networks import Network, as_network
 from fastbtl.errors import DataError
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.inverse import Inverse, trace
-from fastbtl.laplacian.probes import edge_factor
+from fastbtl.laplacian.inverse.inverse import Inverse, trace
+from fastbtl.laplacian.inverse.probes import edge_factor
 
 __all__ = ["Bound", "bounds", "expected_squared_error", "games_needed", "hard_instance", "sin_error"]
 

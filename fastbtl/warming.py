@@ -15,6 +15,7 @@ from fastbtl.laplacian.exact import solve_exactly
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.solver import LaplacianSolver
+from fastbtl.laplacian.stages.clusters import Clusters
 from fastbtl.laplacian.stages.jacobi import Jacobi
 from fastbtl.laplacian.stages.multigrid import Multigrid
 from fastbtl.laplacian.stages.randomized import Randomized
@@ -35,6 +36,7 @@ def warm_up() -> None:
         for method in ("lsq", "mle", "asr"):
             result = fit(a * 10**9, b * 10**9, *wins, method=method, preconditioner="amg")
     fit(a, b, *wins, method="mle", prior=1).stderr(0, "sandwich")
+    fit(*simulate.comparisons("grid2d", 7000).counts, method="wls").stderr()
     result.suggest_pairs(1)
     fit([0, 2], [2, 3], [2, 2], [1, 1], items=range(5))
     fit(Choices.from_rankings([[0, 1, 2], [2, 1, 0]]), method="mle")
@@ -54,7 +56,7 @@ def _warm_solver(rng: np.random.Generator) -> None:
         load = Load(system, pack(rng.standard_normal((system.edges.n, columns))))
         load.throughput(load.residual(system.solve(load.rhs).x, exact=True))
         solve_exactly(load, np.zeros(system.edges.n), np.arange(system.edges.n) == 200 * 200)
-        for kind in (Jacobi, Multigrid, Randomized):
+        for kind in (Jacobi, Clusters, Multigrid, Randomized):
             stage = kind(Core(system.topology, system.conductance, system.shift))
             for dtype in (np.float64, np.float32):
                 rhs = pack(rng.standard_normal((stage.operator.size, columns)))

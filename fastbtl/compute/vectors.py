@@ -50,9 +50,9 @@ def _take_rows(first: int, stop: int, source: Floats, rows: Ints, factor: Floats
         store(out, i, scale * load(source, rows[i]))
 
 
-def take(source: Floats, rows: Ints, out: Floats, factor: PerColumn = 1.0) -> Floats:
+def take(source: Floats, rows: Ints, out: Floats, factor: PerColumn | None = None) -> Floats:
     """out = factor * source[rows]."""
-    run(_take_rows, row_blocks(out), source, rows, as_row(factor), out)
+    run(_take_rows, row_blocks(out), source, rows, as_row(np.ones(out.shape[1:]) if factor is None else factor), out)
     return out
 
 
@@ -83,3 +83,9 @@ def two_sum(total: Floats, lost: Floats, i: int, term: Floats) -> None:
 def add_exactly(total: Floats, lost: Floats, terms: Floats) -> None:
     for i in range(len(total)):
         two_sum(total, lost, i, load(terms, i))
+
+
+@plain_kernel
+def add_by_label(label: Ints, x: Floats, totals: Floats) -> None:
+    for i in range(len(x)):
+        store(totals, label[i], load(totals, label[i]) + load(x, i))

@@ -10,8 +10,8 @@ from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.compute.lanes import WIDTH
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.topology import Topology
-from fastbtl.laplacian.inverse import Inverse, orthonormal
-from fastbtl.laplacian.probes import signs
+from fastbtl.laplacian.inverse.inverse import Inverse, orthonormal
+from fastbtl.laplacian.inverse.probes import signs
 from fastbtl.laplacian.system import System
 
 _DIRECTIONS = 2 * WIDTH

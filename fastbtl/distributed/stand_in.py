@@ -11,8 +11,8 @@ import numpy as np
 from fastbtl.compute.arrays import NO_VALUES, Floats, Mask
 from fastbtl.data.pairs import Pairs
 from fastbtl.laplacian.graph.edges import Edges, degrees, spanning_forest
-from fastbtl.laplacian.inverse import Inverse
-from fastbtl.laplacian.probes import edge_factor, noise
+from fastbtl.laplacian.inverse.inverse import Inverse
+from fastbtl.laplacian.inverse.probes import edge_factor, noise
 from fastbtl.laplacian.system import System
 
 SAMPLES_PER_ITEM = 4

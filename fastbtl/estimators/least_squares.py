@@ -30,11 +30,11 @@ def least_squares(problem: Problem, pairs: Pairs, settings: Settings, *, weighte
     settings.begin("setup")
     matrix = problem.matrix(conductance, settings.preconditioner)
     settings.begin("solve")
-    theta, pull, guess = problem.origin(), None, settings.start
-    if theta.any():
+    theta, pull, guess = None, None, settings.start
+    if len(problem.nodes.fixed) or len(problem.prior.mean):
+        theta = problem.origin()
         drop -= differences(problem.edges, theta)
         pull, guess = problem.prior.pull(theta)[1], None if guess is None else guess - theta
     found = matrix.solve_drops(drop, pull, rtol=settings.rtol, x0=guess, max_iter=settings.max_iter)
     found.x[problem.nodes.fixed] = 0
-    theta += found.x
-    return Estimate.of(theta, matrix.system, found.iterations, found.residual)
+    return Estimate.of(found.x if theta is None else theta + found.x, matrix.system, found.iterations, found.residual)

@@ -9,7 +9,7 @@ from fastbtl.compute.vectors import largest, norm
 from fastbtl.errors import ConvergenceError, DataError
 from fastbtl.estimators.estimate import Estimate, Settings
 from fastbtl.estimators.newton import minimise
-from fastbtl.laplacian import tuning
+from fastbtl.laplacian.accuracy import error_share
 from fastbtl.laplacian.bordered import Bordered
 from fastbtl.laplacian.cg import Aim, Outcome
 from fastbtl.laplacian.graph.edges import degrees
@@ -73,7 +73,7 @@ class Posterior:
 
     def _accurate_step(self, hessian: Bordered, point: Point, aim: Aim) -> Outcome:
         components, scores = hessian.system.components, point.theta[: self.problem.nodes.count]
-        share = max(tuning.ERROR_PER_RTOL * self._settings.rtol, tuning.FINEST_ERROR)
+        share = error_share(self._settings.rtol)
 
         def tolerance(step: Floats) -> Floats:
             """The fit's own, or what the next step must correct anyway."""
@@ -100,7 +100,7 @@ class Posterior:
             return
         slopes = self.problem.slopes(theta)
         jitter = EPSILON * slopes.flow / slopes.conductance
-        allowed = tuning.ERROR_PER_RTOL * self._settings.rtol * max(1.0, float(largest(theta)))
+        allowed = error_share(self._settings.rtol) * max(1.0, float(largest(theta)))
         if largest(jitter) > allowed:
             jitter *= np.random.default_rng(0).standard_normal(len(jitter))
             found = hessian.solve_drops(jitter, rtol=0.5, tolerance=lambda x: max(allowed, float(largest(x))) / 4)

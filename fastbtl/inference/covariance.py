@@ -14,13 +14,14 @@ from fastbtl.compute.threads import run
 from fastbtl.compute.vectors import dot, row_blocks
 from fastbtl.laplacian.bordered import Bordered
 from fastbtl.laplacian.graph.components import Components
-from fastbtl.laplacian.inverse import Inverse, dipoles, gap_variances
-from fastbtl.laplacian.probes import noise, own_factor
+from fastbtl.laplacian.inverse.inverse import Inverse, dipoles, gap_variances
+from fastbtl.laplacian.inverse.probes import noise, own_factor
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
 _FEWEST_PROBES, _MOST_PROBES = 32, 512
+_PROBES_BEFORE_EXACT = 96
 _ACCURACY = 0.02  # probing stops once 95% of the standard errors in each component are expected to be this close
 _SMALL_COMPONENT = 200  # nodes; smaller components are judged together
 _CANCELLED = 1e-7  # of its terms, below which a difference of variances is computed afresh
@@ -105,14 +106,14 @@ class Covariance:
 
     @cached_property
     def _plain(self) -> Floats:
-        return np.diag(self.dense)[: self.n].clip(min=0) if self.inverse.is_small else self._probed(None)
+        return np.diag(self.dense)[: self.n].clip(min=0) if self.inverse.is_small else self._at_scale(None)
 
     def of_nodes(self, origin: Origin | None = None) -> Floats:
         """Variances of the scores as the problem centres them, or measured from an `origin`."""
         if origin is None:
             return self._plain
         if not self.inverse.is_small:
-            return self._probed(origin)
+            return self._at_scale(origin)
         block = np.ascontiguousarray(self.dense[: self.n, : self.n])
         member = origin.parts.label == np.arange(origin.parts.count)[:, None]
         with serial_blas(self.n**2):
@@ -142,32 +143,53 @@ class Covariance:
             x = self.inverse.probe(free := self._free(b))
             yield free, x if self.factor is None else self.hessian.complete(b, x)[: self.n]
 
-    def _probed(self, origin: Origin | None) -> Floats:
-        """Average the squares of random errors.
+    def _at_scale(self, origin: Origin | None) -> Floats:
+        """Exactly if the graph is thin, or turns out to defeat a few probes; otherwise by as many as it takes."""
+        exact_from = np.inf if self.factor is not None else 0 if self.inverse.is_thin else _PROBES_BEFORE_EXACT
+        estimates, probes = self._probed(origin), 0
+        while True:
+            if probes >= exact_from and self.inverse.exact_diagonal is not None:
+                return self._moved(self._free(self.inverse.exact_diagonal), origin)
+            (variance, error), probes = next(estimates), probes + WIDTH
+            if probes >= _MOST_PROBES or (probes >= _FEWEST_PROBES and self._is_settled(variance, error)):
+                return variance
+
+    def _moved(self, variance: Floats, origin: Origin | None) -> Floats:
+        """From the diagonal of the Laplacian's inverse."""
+        if origin is None:
+            return variance + self._through_border_from(origin)
+        with_origin = self.inverse.solve(self._free(origin.weights)[:, None])[:, 0]
+        variance = variance - 2 * with_origin + origin.parts.spread(origin.parts.totals(origin.weights * with_origin))
+        return (variance + self._through_border_from(origin)).clip(min=0) * (origin.weights != 1)
+
+    def _through_border_from(self, origin: Origin | None) -> Floats:
+        absorbed = self.hessian.absorbed
+        moved = (
+            absorbed
+            if origin is None
+            else np.reshape([origin.subtracted_from(each) for each in absorbed], absorbed.shape)
+        )
+        return self.through_border(moved)
+
+    def _probed(self, origin: Origin | None) -> Iterator[tuple[Floats, Floats]]:
+        """Ever better variances, with their own standard errors, from the squares of random errors.
 
         Most of a node's error is its own noise over its diagonal, whose variance is known, so only the rest is
         averaged.
         """
-        own, absorbed = self._free(inverted(self.hessian.system.diagonal)), self.hessian.absorbed
+        own = self._free(inverted(self.hessian.system.diagonal))
         if self.factor is not None:
             known = own * own * self.factor.power(2).sum(axis=1)[: self.n]
-        elif origin is None:
-            known = self._free(self.inverse.local_variance()) + self.through_border(absorbed)
         else:
-            from_origin = np.reshape([origin.subtracted_from(each) for each in absorbed], absorbed.shape)
-            known = own * (1 - 2 * origin.weights) + self.through_border(from_origin)
+            known = self._free(self.inverse.local_variance()) if origin is None else own * (1 - 2 * origin.weights)
+            known = known + self._through_border_from(origin)
+        uncertain = True if origin is None else origin.weights != 1
         moments = np.zeros((2, self.n))
         for blocks, (b, x) in enumerate(self.draws(), 1):
             x = x if origin is None else origin.subtracted_from(x)
             run(_add_samples, row_blocks(x), x, b, own, self.factor is None, moments)
             mean, square = moments / (blocks * WIDTH)
-            variance = (known + mean).clip(min=0)
-            error = np.sqrt(np.abs(square - mean**2) / (blocks * WIDTH))
-            if blocks * WIDTH >= _MOST_PROBES or (
-                blocks * WIDTH >= _FEWEST_PROBES and self._is_settled(variance, error)
-            ):
-                break
-        return variance if origin is None else variance * (origin.weights != 1)
+            yield (known + mean).clip(min=0) * uncertain, np.sqrt(np.abs(square - mean**2) / (blocks * WIDTH))
 
     def _is_settled(self, variance: Floats, error: Floats) -> bool:
         """From each variance's own standard error."""

@@ -8,7 +8,7 @@ from fastbtl.compute.arrays import Floats, Ints, Labels, Mask
 from fastbtl.data.labels import name_some
 from fastbtl.errors import warn
 from fastbtl.laplacian.graph.edges import Edges, degrees
-from fastbtl.laplacian.probes import edge_columns, side_by_side, vertex_factor
+from fastbtl.laplacian.inverse.probes import edge_columns, side_by_side, vertex_factor
 from fastbtl.model.observations import Observations, Slopes
 from fastbtl.model.priors.prior import Prior
 

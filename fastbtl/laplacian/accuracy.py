@@ -7,23 +7,28 @@ forest needs overstate the error, at any spread of conductances. What rounding m
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
-from fastbtl.compute.arrays import EPSILON, NO_INDICES, Floats, PerColumn, inverted
-from fastbtl.compute.vectors import norm
+from fastbtl.compute.arrays import EPSILON, Floats, PerColumn
+from fastbtl.compute.lanes import zeros
+from fastbtl.compute.vectors import largest, norm, put, take
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.equations import Load, Matrix
 from fastbtl.laplacian.escalation import Escalation
-from fastbtl.laplacian.graph.factor import Factor, push_forward, substitute_back
-from fastbtl.laplacian.graph.tree import Forest, forest_factor, heavy_forest
+from fastbtl.laplacian.graph.factor import Cholesky, Factor, levelled, push_forward, substitute_back
 
 Tolerance = Callable[[Floats], PerColumn]
 
 
+def error_share(rtol: float) -> float:
+    return max(tuning.ERROR_PER_RTOL * rtol, tuning.FINEST_ERROR)
+
+
 def relative_tolerance(load: Load, rtol: float) -> Tolerance:
     """A share of each component's largest value; where x is all but 0, the last digits of the drops."""
-    components, share = load.matrix.components, max(tuning.ERROR_PER_RTOL * rtol, tuning.FINEST_ERROR)
+    components, share = load.matrix.components, error_share(rtol)
 
     def tolerance(x: Floats) -> Floats:
         return components.spread(np.maximum(share * components.largest(x), 16 * EPSILON * load.largest_drop))
@@ -33,7 +38,11 @@ def relative_tolerance(load: Load, rtol: float) -> Tolerance:
 
 def _excess(error: PerColumn, tolerance: PerColumn) -> Floats:
     """Above 1 where the error is too large, or is no number."""
-    return np.nan_to_num(np.asarray(error / np.maximum(tolerance, 1e-305)), copy=False, nan=np.inf, posinf=np.inf)
+    if np.ndim(error) and np.size(tolerance) < np.size(error):  # one tolerance a column
+        error = largest(cast(Floats, error))[None]
+    return np.nan_to_num(
+        np.asarray(np.abs(error) / np.maximum(tolerance, 1e-305)), copy=False, nan=np.inf, posinf=np.inf
+    )
 
 
 class Judge:
@@ -42,36 +51,18 @@ class Judge:
     def __init__(self, matrix: Matrix, eliminated: Factor | None, escalation: Escalation) -> None:
         self._matrix, self._eliminated, self._escalation = matrix, eliminated, escalation
 
-    @cached_property
-    def _factors(self) -> list[Factor]:
-        stage, levels, n = self._escalation.stage, self._matrix.levels, self._matrix.edges.n
-        graph, vertices, label = stage.operator.graph, stage.vertices, self._matrix.components.label
-        core = stage.components
-        roots = core.leaders(inverted(stage.inverse_diagonal)) if len(vertices) else NO_INDICES
-        forest, shift = heavy_forest(graph, roots), np.zeros(n)
-        shift[vertices] = graph.shift if len(graph.shift) else 0.0
-        tree = forest_factor(
-            Forest(vertices.take(forest.vertex), vertices.take(forest.parent), forest.conductance), shift
-        )
-        factors = (
-            [tree]
-            if self._eliminated is None
-            else [self._eliminated._replace(inverse_pivot=self._eliminated.inverse_pivot.copy()), tree]
-        )
-        for factor in factors if len(self._matrix.shift) else ():
-            # Where a root speaks for most of its component's shift, levelling has already put it right.
-            last = np.flatnonzero(factor.neighbour[factor.start[:-1]] == factor.vertex)
-            factor.inverse_pivot[
-                last[factor.inverse_pivot[last] * levels.total_shift[label[factor.vertex[last]]] <= 2]
-            ] = 0
-        return factors
-
     def _voltages(self, currents: Floats) -> Floats:
         """In place."""
-        for factor in self._factors:
-            push_forward(factor, currents)
-        for factor in reversed(self._factors):
-            substitute_back(factor, currents)
+        matrix, stage, eliminated = self._matrix, self._escalation.stage, self._eliminated
+        if eliminated is not None:
+            push_forward(eliminated, currents)
+        core = take(currents, stage.vertices, zeros(len(stage.vertices), currents))
+        Cholesky(stage.forest).apply(core, core)
+        put(core, stage.vertices, currents, np.ones(currents.shape[1:]))
+        if eliminated is not None:
+            if len(matrix.shift):
+                eliminated = levelled(eliminated, matrix.components.label, matrix.levels.total_shift)
+            substitute_back(eliminated, currents)
         return currents
 
     @cached_property
@@ -84,27 +75,27 @@ class Judge:
 
     def _plain_rounding(self, load: Load, x: Floats) -> PerColumn:
         """The most that plain sums are likely to have hidden anywhere, found without the forest."""
-        flows: PerColumn = self._matrix.size * load.largest_drop
+        flows: PerColumn = load.flow_size
         if load.rhs is not None:
             currents = norm(load.rhs)
             flows = flows + currents + np.sqrt(self._matrix.heaviest * norm(x)) * np.sqrt(currents)
-        return tuning.ROUNDING_MARGIN * EPSILON * self._resistance * flows
+        return EPSILON * self._resistance * flows
 
     def excess(
-        self, load: Load, x: Floats, r: Floats, tolerance: PerColumn, last_step: Floats | None, *, exact: bool
+        self, load: Load, x: Floats, r: Floats, tolerance: PerColumn, to_go: Floats | None, *, exact: bool
     ) -> tuple[Floats, bool]:
         """Error over tolerance at each vertex, and whether the residual `r` must be summed exactly to tell.
 
-        `last_step` comes from a stage that sees every cut. Where rounding cannot mislead it, that estimate is sharper.
+        `to_go` is the stage's own estimate, which serves wherever rounding cannot have misled it.
         """
         hidden = 0.0 if exact else float(_excess(self._plain_rounding(load, x), np.min(tolerance, axis=0)).max())
-        if last_step is not None and not exact and hidden < 0.5:
-            return _excess(tuning.STEP_MARGIN * np.abs(last_step), tolerance) / (1 - hidden), False
-        error = np.abs(self._voltages(self._matrix.balance(r.copy())))
+        if to_go is not None and not exact and hidden < 0.5:
+            return _excess(to_go, tolerance) / (1 - hidden), False
+        error = self._voltages(self._matrix.balance(r.copy()))
         if not exact:
             return _excess(error, tolerance) + min(hidden, 0.5), hidden >= 0.5
         noise = EPSILON * (np.abs(r) + EPSILON * load.throughput(x))
-        error += tuning.ROUNDING_MARGIN * self._voltages(noise)
+        error = np.abs(error) + tuning.ROUNDING_MARGIN * self._voltages(noise)
         if load.rhs is not None and np.ndim(load.level):
             cancelled = self._matrix.levels.wanted(np.abs(load.rhs))
             error += tuning.ROUNDING_MARGIN * EPSILON**2 * self._matrix.components.spread(cancelled)

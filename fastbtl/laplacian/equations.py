@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats, Mask, PerColumn, by_row
+from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats, Mask, PerColumn, by_row, read_only
+from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.lanes import zeros
 from fastbtl.compute.vectors import add_exactly, largest, norm
 from fastbtl.laplacian import tuning
@@ -20,7 +21,9 @@ class Matrix:
         self.topology, self.edges, self.components = topology, topology.edges, topology.components
         self.conductance, self.shift = conductance, shift
         self.levels = Levels(self.components, shift, centred)
-        lightest, self.heaviest = (float(conductance.min()), float(conductance.max())) if len(conductance) else (1, 1)
+        lightest, self.heaviest = (
+            (float(conductance.min()), float(conductance.max())) if len(conductance) else (1.0, 1.0)
+        )
         # Every set of vertices is tied to the rest, or to the ground, at least this firmly.
         self.weakest_cut = max(lightest, float(shift.min()) if len(shift) else 0.0)
         self.size = float(norm(conductance)) if len(conductance) else len(self.edges.a) ** 0.5
@@ -38,6 +41,15 @@ class Matrix:
         return self.levels.balance(residual, self.diagonal if self.is_delicate else NO_VALUES)
 
 
+@plain_kernel
+def _squared_flows(conductance: Floats, unit: float, drop: Floats) -> float:
+    total = 0.0
+    for e in range(len(drop)):
+        flow = drop[e] * (conductance[e] * unit) if len(conductance) else drop[e]
+        total += flow * flow
+    return total
+
+
 class Load:
     """The right-hand side rhs + B'C drop, for a vector or a block. Keeping `drop` by edge avoids cancellation."""
 
@@ -47,6 +59,12 @@ class Load:
         self.offsets = levels.offsets(rhs) if rhs is not None and levels.centred.any() else []
         self.level: PerColumn = levels.wanted(rhs) if rhs is not None and not levels.centred.all() else 0.0
         self.largest_drop = float(largest(drop))
+
+    @cached_property
+    def flow_size(self) -> float:
+        """The norm of the flows that the drops drive."""
+        matrix = self.matrix
+        return matrix.heaviest * _squared_flows(matrix.conductance, 1 / matrix.heaviest, read_only(self.drop)) ** 0.5
 
     def residual(self, x: Floats | None, *, exact: bool) -> Floats:
         """The right-hand side minus the matrix times x. With `exact`, sums are compensated."""

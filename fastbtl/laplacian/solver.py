@@ -290,8 +290,8 @@ class LaplacianSolver:
         lines.append(f"stages: {', then '.join(names)}" + "; set up by the first solve" * (stage is None))
         if stage is not None:
             lines.append(f"{'level':>5} {'vertices':>13} {'edges':>13}")
-            for depth, graph in enumerate(stage.levels):
-                lines.append(f"{depth:>5} {len(graph.start) - 1:>13,} {len(graph.neighbour) // 2:>13,}")
+            for depth, (vertices, edges) in enumerate(stage.levels):
+                lines.append(f"{depth:>5} {vertices:>13,} {edges:>13,}")
         return "\n".join(lines)
 
 

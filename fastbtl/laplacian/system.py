@@ -12,7 +12,7 @@ from fastbtl.compute.lanes import column_groups, pack, zeros
 from fastbtl.compute.vectors import norm, put, take
 from fastbtl.errors import ConvergenceError
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.accuracy import Judge, Tolerance, relative_tolerance
+from fastbtl.laplacian.accuracy import Judge, Tolerance, error_share, relative_tolerance
 from fastbtl.laplacian.cg import Aim, Outcome, Preconditioner
 from fastbtl.laplacian.equations import Load, Matrix
 from fastbtl.laplacian.escalation import Choice, Escalation, Progress, plan
@@ -54,9 +54,11 @@ class System(Matrix):
         *,
         centred: Mask | None = None,
         earlier: Progress | None = None,
+        set_up_for: Floats | None = None,
     ) -> None:
         super().__init__(topology, conductance, shift, centred)
         self.preconditioner, self._centred = preconditioner, centred
+        self._set_up_for = conductance if set_up_for is None else set_up_for
         shift, self._eliminated = self._visible_shift(), None
         if topology.elimination:
             self._eliminated, conductance, shift = eliminate(topology.elimination, conductance, shift)
@@ -90,8 +92,20 @@ class System(Matrix):
     def reweighted(self, conductance: Floats, shift: Floats, *, reuse: bool = True) -> "System":
         """The same graph with other values, starting from the stage that this one has reached."""
         topology = self.topology if self.topology.weighted or not len(conductance) else Topology(self.edges)
-        earlier = self.escalation.progress(reuse=reuse and topology is self.topology)
-        return System(topology, conductance, shift, self.preconditioner, centred=self._centred, earlier=earlier)
+        before, after = (each if len(each) else np.ones(1) for each in (self._set_up_for, conductance))
+        with np.errstate(over="ignore", under="ignore"):
+            change = after / before
+            reuse = reuse and topology is self.topology and bool(change.max() <= tuning.STALE * change.min())
+        earlier = self.escalation.progress(reuse=reuse)
+        return System(
+            topology,
+            conductance,
+            shift,
+            self.preconditioner,
+            centred=self._centred,
+            earlier=earlier,
+            set_up_for=self._set_up_for if reuse else None,
+        )
 
     def _to_core(self, residual: Floats) -> Floats:
         self.balance(residual)
@@ -116,7 +130,9 @@ class System(Matrix):
             r = take(x, stage.vertices, zeros(len(stage.vertices), x), 1 / size)
             budget = stage.budget if aim.budget is None else aim.budget - iterations
             patience = stage.patience if following else None
-            scaled = Aim(np.maximum(aim.target / size, tuning.DEEPEST_CUT), budget, aim.cut, patience)
+            scaled = aim._replace(
+                target=np.maximum(aim.target / size, tuning.DEEPEST_CUT), budget=budget, patience=patience
+            )
             outcome = stage.iterate(r, scaled, self._precision if patience else np.float64)
             iterations += outcome.iterations
             if outcome.reached or iterations == aim.budget or following is None:
@@ -128,11 +144,11 @@ class System(Matrix):
             del stage  # its memory is free for the next
             escalation.move_to(following)
         put(outcome.x, stage.vertices, x, size)
-        last_step = None
-        if outcome.last_step is not None and stage.sees_every_cut and aim.measured:
-            last_step = zeros(len(x), x)
-            put(outcome.last_step, stage.vertices, last_step, size)
-        return Outcome(self._from_core(x if total is None else x + total), iterations, outcome.reached, last_step)
+        to_go = None
+        if outcome.to_go is not None and aim.measured:
+            to_go = zeros(len(x), x)
+            put(outcome.to_go, stage.vertices, to_go, size)
+        return Outcome(self._from_core(x if total is None else x + total), iterations, outcome.reached, to_go)
 
     @np.errstate(all="ignore")  # a stage may break down, and the judge then sees it
     def solve(
@@ -147,6 +163,7 @@ class System(Matrix):
     ) -> Solution:
         """Solve for rhs + B'C drop, a vector or one block, to a residual of `rtol` and an error within `tolerance`."""
         load, exact = Load(self, rhs, drop), self.is_delicate
+        share = 0.8 * error_share(rtol) if x0 is None and tolerance is None else np.inf
         tolerance = tolerance or relative_tolerance(load, rtol)
         r = load.residual(None, exact=exact)
         size = norm(r)
@@ -154,17 +171,23 @@ class System(Matrix):
             raise ConvergenceError("the right-hand side overflows double precision; scale it down")
         if not np.any(size) and not exact:
             return Solution(r, 0, 0.0)
-        x = zeros(len(r), r)
-        if x0 is not None or np.any(load.level):
+        x, is_zero = zeros(len(r), r), x0 is None and not np.any(load.level)
+        if not is_zero:
             self.levels.level(x if x0 is None else np.multiply(x0, size > 0, out=x), load.level)
             r = load.residual(x, exact=exact)
-        aim, iterations, best, failures = Aim(0.9 * rtol * size, max_iter, measured=not exact), 0, np.inf, 0
+        aim, iterations, best, failures = (
+            Aim(0.9 * rtol * size, max_iter, measured=not exact, share=share),
+            0,
+            np.inf,
+            0,
+        )
         for _ in range(tuning.MOST_ROUNDS):
-            step, taken, reached, last_step = self.correction(r, aim)
-            x += np.nan_to_num(step, copy=False, posinf=0, neginf=0) if not reached else step
+            step, taken, reached, to_go = self.correction(r, aim)
+            step = step if reached else np.nan_to_num(step, copy=False, posinf=0, neginf=0)
+            x, is_zero = step if is_zero else np.add(x, step, out=x), False
             iterations, allowed = iterations + taken, tolerance(x)
             r = load.residual(x, exact=exact)
-            excess, unsure = self._judge.excess(load, x, r, allowed, last_step if reached else None, exact=exact)
+            excess, unsure = self._judge.excess(load, x, r, allowed, to_go if reached else None, exact=exact)
             if unsure:
                 r, exact = load.residual(x, exact=True), True
                 excess, _ = self._judge.excess(load, x, r, allowed, None, exact=True)

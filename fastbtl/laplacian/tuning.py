@@ -17,8 +17,11 @@ class Patience(NamedTuple):
 # Accuracy
 ERROR_PER_RTOL = 50  # the error allowed in x, relative to its component's largest value, for each unit of rtol
 FINEST_ERROR = 1e-12  # relative; x is the sum of many rounded steps, so no rtol asks for less
-STEP_MARGIN = 2.0  # a stage that sees every cut leaves at most about this many of its last steps to go
+STEP_MARGIN = 2.0  # on the error that the last step and the recent rate imply, since rates fluctuate
+RATE_WINDOW = 6  # iterations over which that rate is taken
+SLOWEST_RATE = 0.9  # assumed where there are too few to tell
 ROUNDING_MARGIN = 4.0  # units of rounding that a sum of flows may be off by
+STALE = 1e3  # uneven change in the conductances, past which an old set-up might not see a new weak cut
 DELICATE = 1e-7  # relative error that plain sums could cause, from which sums are compensated
 NEGLIGIBLE_SHIFT = 1e-13  # times the weakest cut; the iteration cannot see such a shift, and levelling handles it
 
@@ -36,7 +39,9 @@ DEGREE_CLASSES = 128  # sorting finer than this predicts no more branches
 
 # Escalation
 DEEP = 40  # breadth-first levels; diagonal scaling needs at least one iteration for each
-JACOBI_PATIENCE = Patience(5, 40, 4)  # measured: a hierarchy costs 40 products to build and 4 a decade more
+EVEN = 5  # largest degree over the mean, and heaviest edge over the lightest, up to which multigrid beats clusters
+JACOBI_PATIENCE = Patience(4, 28, 6)  # measured: clustering costs 28 products, and then 6 a decade
+CLUSTERS_PATIENCE = Patience(12, 60, 9)  # measured likewise, against multigrid
 MULTIGRID_PATIENCE = Patience(12, 15, 13)  # measured likewise, against randomised elimination
 SINGLE_STIFFNESS = 1e11  # condition number up to which search directions may be single precision
 SINGLE_RANGE = 1e10  # and the conductances, either way, that its exponent leaves room for
@@ -45,6 +50,12 @@ SINGLE_RANGE = 1e10  # and the conductances, either way, that its exponent leave
 LEAST_REDUCED = 0.2  # share of the vertices whose removal repays a product in two passes
 DENSE_DIRECT_SIZE = 600  # beyond it SuperLU is faster
 WIDEST_DIRECT = 5_000  # a breadth-first level this wide fills in as a dense block
+
+# Clusters
+CLUSTER_SWEEPS = 2  # the second saves a fifth of the iterations, and a third none
+SAMPLED_EDGES = 16  # enough to find the cluster that holds most of a vertex's edges
+CLUSTER_WEIGHT = 0.7  # levels overlap in what they correct, so each coarse one is damped
+LEAST_SHRINKING = 0.7  # of a level; one that keeps more of the vertices repeats the level below
 
 # Multigrid
 STRONG = 0.5  # of the heaviest edge at either end, for an edge to join an aggregate
@@ -58,4 +69,10 @@ LINEAR_STEP = 1.6  # two such steps keep the cycle's spectrum within (0, 1]
 
 # Inverses
 EXACT_SIZE = 3_000  # vertices up to which the whole inverse takes about a second
+LEAF_SIZE = 40  # vertices of a front that is not cut further: smaller ones cost more in calls than they save
+WIDEST_FRONT = 2_500  # vertices; its inverse takes about a second
+DEEPEST_DISSECTION = 200  # cuts within cuts; more means that they are too lopsided to help
+WORK_PER_ENTRY = 10_000  # multiply-adds of dense algebra that cost as much as the most probes
+FILL_PER_ENTRY = 40  # numbers stored; as much memory as a block of probes needs
+LEAST_ALLOWANCE = 1_000_000  # entries that any graph is allowed for, which is a second or two
 PROBE_ERROR = 0.05  # of a probe, in each vertex's standard deviations; it biases a variance by about its square

@@ -11,13 +11,13 @@ from fastbtl.compute.threads import Value, even_blocks, run
 from fastbtl.compute.vectors import largest
 from fastbtl.data.pairs import Pairs
 from fastbtl.laplacian.graph.edges import Edges
-from fastbtl.laplacian.probes import edge_columns, side_by_side
+from fastbtl.laplacian.inverse.probes import edge_columns, side_by_side
 from fastbtl.model.likelihoods.likelihood import Likelihood, Terms, keep_finite
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
-_CHUNK = 1 << 14  # edges whose intermediate values stay in the cache
+_CHUNK = 1 << 15  # edges whose intermediate values stay in the cache
 TRUSTED_CHANGE = 4.0  # of one gap in one Newton step: its curvature changes by at most e^4
 
 

@@ -29,9 +29,9 @@ class Info:
     residual : float
         The final residual or gradient, relative to its value at zero scores.
     preconditioner : str
-        The one used last: "jacobi", "amg", "direct", or "randomized" where multigrid stalled.
+        The one used last: "jacobi", "clusters", "amg", "direct", or "randomized" where multigrid stalled.
     levels : int
-        Of the multigrid hierarchy; 1 without one.
+        Of its hierarchy; 1 without one.
     seconds : dict
         By stage.
     rounds : int

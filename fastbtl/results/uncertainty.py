@@ -17,8 +17,8 @@ from fastbtl.estimators.methods import METHODS
 from fastbtl.inference.covariance import Covariance, Origin
 from fastbtl.inference.noise import Kind, prior_factor, sandwich_factor, scaled
 from fastbtl.laplacian.bordered import Bordered
-from fastbtl.laplacian.inverse import Inverse
-from fastbtl.laplacian.probes import edge_factor, side_by_side
+from fastbtl.laplacian.inverse.inverse import Inverse
+from fastbtl.laplacian.inverse.probes import edge_factor, side_by_side
 from fastbtl.results.fit import Fit
 from fastbtl.wording import by_interface, offering, option
 

@@ -6,15 +6,9 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Array, Floats, Ints
 from fastbtl.compute.jit import plain_kernel
-from fastbtl.compute.lanes import load, store, zeros
-from fastbtl.compute.vectors import largest, two_sum
+from fastbtl.compute.lanes import load, zeros
+from fastbtl.compute.vectors import add_by_label, largest, two_sum
 from fastbtl.laplacian.graph.edges import Edges, spanning_forest
-
-
-@plain_kernel
-def _add_by_label(label: Ints, x: Floats, totals: Floats) -> None:
-    for i in range(len(x)):
-        store(totals, label[i], load(totals, label[i]) + load(x, i))
 
 
 @plain_kernel
@@ -50,7 +44,7 @@ class Components:
         if self.count == 1:
             return np.einsum("i...->...", x)[None]
         totals = zeros(self.count, x)
-        _add_by_label(self.label, x, totals)
+        add_by_label(self.label, x, totals)
         return totals
 
     def exact_totals(self, x: Floats, offset: Floats | None = None) -> Floats:

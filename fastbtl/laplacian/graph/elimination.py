@@ -177,7 +177,7 @@ def eliminate(plan: Elimination, conductance: Floats, shift: Floats) -> tuple[Fa
     start = np.arange(0, 2 * count + 1, 2, dtype=INDEX)
     factor = Factor(plan.steps.vertex, start, plan.steps.neighbour, np.empty(2 * count), np.empty(count))
     _fold_conductances(plan.steps, folded, leak, factor)
-    return factor, folded[plan.kept_edges], leak
+    return factor, folded.take(plan.kept_edges), leak
 
 
 @kernel

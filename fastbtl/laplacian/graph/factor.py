@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.lanes import load, prefetch_row, store
@@ -52,3 +54,13 @@ class Cholesky:
         out[...] = residual
         push_forward(self.factor, out)
         substitute_back(self.factor, out)
+
+
+def levelled(factor: Factor, label: Ints, total_shift: Floats) -> Factor:
+    """With each last vertex held at 0 where it speaks for most of its component's shift, since levelling sets that."""
+    last, inverse_pivot = (
+        np.flatnonzero(factor.neighbour[factor.start[:-1]] == factor.vertex),
+        factor.inverse_pivot.copy(),
+    )
+    inverse_pivot[last[inverse_pivot[last] * total_shift[label[factor.vertex[last]]] <= 2]] = 0
+    return factor._replace(inverse_pivot=inverse_pivot)

@@ -140,3 +140,8 @@ class Operator:
         out = np.empty(self.size)
         run(_invert_diagonal, self.blocks, self.graph, out)
         return out
+
+
+def size_of(graph: Graph) -> tuple[int, int]:
+    """Its vertices and its edges."""
+    return len(graph.start) - 1, len(graph.neighbour) // 2

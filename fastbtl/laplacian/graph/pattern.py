@@ -23,9 +23,13 @@ class Pattern(NamedTuple):
 
 
 class Search(NamedTuple):
-    """A breadth-first search of every component: its order, its longest run of levels and its largest level."""
+    """A breadth-first search of every component: its order, its longest run of levels and its largest level.
+
+    order[i] was reached from source[i]; a root, from itself.
+    """
 
     order: Ints
+    source: Ints
     components: Components
     depth: int
     width: int
@@ -84,24 +88,25 @@ def build_pattern(edges: Edges, counts: Ints, order: Ints, *, with_edges: bool) 
 
 
 @plain_kernel
-def _search(pattern: Pattern, seen: Ints, order: Ints, component: Ints) -> tuple[int, int, int]:
+def _search(pattern: Pattern, seen: Ints, order: Ints, source: Ints, component: Ints) -> tuple[int, int, int]:
     start, neighbour, n = pattern.start, pattern.neighbour, len(seen)
     head = tail = count = depth = width = 0
     for root in range(n):
         if seen[root]:
             continue
         first, levels = tail, 0
-        seen[root], order[tail] = 1, root
+        seen[root], order[tail], source[tail] = 1, root, root
         tail += 1
         while head < tail and tail < n:
             level_end = tail
             while head < level_end and tail < n:
                 prefetch(start, order[min(head + AHEAD, tail - 1)])
                 prefetch(neighbour, start[order[min(head + AHEAD // 2, tail - 1)]])
-                for k in range(start[order[head]], start[order[head] + 1]):
+                vertex = order[head]
+                for k in range(start[vertex], start[vertex + 1]):
                     # Written always and kept only if new: the test would be mispredicted.
                     other = neighbour[k]
-                    order[np.uint64(tail)] = other
+                    order[np.uint64(tail)], source[np.uint64(tail)] = other, vertex
                     tail += 1 - int(seen[other])
                     seen[other] = 1
                 head += 1
@@ -118,9 +123,9 @@ def _search(pattern: Pattern, seen: Ints, order: Ints, component: Ints) -> tuple
 def breadth_first(pattern: Pattern) -> Search:
     """Search from the lowest vertex of each component, stopping once every vertex is found."""
     n = len(pattern.start) - 1
-    order, component = np.empty(n + 1, INDEX), np.zeros(n, INDEX)
-    count, depth, width = _search(pattern, np.zeros(n, np.int8), order, component)
-    return Search(order[:n], Components(component, count), depth, width)
+    (order, source), component = np.empty((2, n + 1), INDEX), np.zeros(n, INDEX)
+    count, depth, width = _search(pattern, np.zeros(n, np.int8), order, source, component)
+    return Search(order[:n], source[:n], Components(component, count), depth, width)
 
 
 @kernel

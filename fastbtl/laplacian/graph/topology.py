@@ -34,6 +34,7 @@ class Topology:
             core = self.elimination.core
             counts = count_ends(core)
             degree = counts.sum(axis=0, dtype=INDEX)
+        self.hubs = int(degree.max(initial=0)) * core.n / max(2 * len(core.a), 1)  # the largest degree over the mean
         order, self.independent = NO_INDICES, 0
         if core.n > tuning.DENSE_SIZE and degree.max() > max(tuning.MESH_DEGREE, degree.min()):
             order, self.independent = order_by_degree(core, degree)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.compute.jit import plain_kernel
+from fastbtl.compute.lanes import prefetch
 from fastbtl.laplacian.graph.factor import Factor
 from fastbtl.laplacian.graph.operator import Graph, conductance_at
 
@@ -22,36 +23,34 @@ class Forest(NamedTuple):
 
 
 class _Queues(NamedTuple):
-    """A first-in, first-out list for each band. An offer is an entry of the graph; 0 ends a list, so all count from
-    1.
-    """
+    """A first-in, first-out list for each band. An offer is an edge out of the forest; 0 ends a list."""
 
     head: Ints
     tail: Ints
     following: Ints
-    entry: Ints
+    target: Ints
     source: Ints
+    conductance: Floats
 
 
 @plain_kernel
 def _grow(graph: Graph, bits: Ints, roots: Ints, best: Ints, queues: _Queues, forest: Forest) -> None:
     """Prim's method, breadth first within each band, which keeps the trees shallow. O(entries)."""
-    head, tail, following, entry, source = queues
-    left, unseen, offers = len(best), len(best), 0
+    head, tail, following, target, source, offered = queues
+    left, offers = len(best), 0
     for root in roots:
         vertex, parent, conductance, top = np.int64(root), np.int64(root), 0.0, 0
-        unseen -= 1
         while vertex >= 0:
             left -= 1
             best[vertex] = _TAKEN
             forest.vertex[left], forest.parent[left], forest.conductance[left] = vertex, parent, conductance
-            for k in range(graph.start[vertex], graph.start[vertex + 1] if len(bits) or unseen else 0):
+            for k in range(graph.start[vertex], graph.start[vertex + 1]):
                 band, other = 1 + (bits[k] >> 53) if len(bits) else 1, graph.neighbour[k]
                 if band > best[other]:
-                    unseen -= int(best[other] == 0)
                     offers += 1
                     best[other], top = band, max(top, band)
-                    entry[offers], source[offers], following[offers] = k, vertex, 0
+                    target[offers], source[offers], following[offers] = other, vertex, 0
+                    offered[offers] = conductance_at(graph, k)
                     if head[band]:
                         following[tail[band]] = offers
                     else:
@@ -64,16 +63,20 @@ def _grow(graph: Graph, bits: Ints, roots: Ints, best: Ints, queues: _Queues, fo
                     top -= 1
                     continue
                 head[top] = following[offer]
-                if best[graph.neighbour[entry[offer]]] != _TAKEN:
-                    vertex, parent = np.int64(graph.neighbour[entry[offer]]), np.int64(source[offer])
-                    conductance = conductance_at(graph, entry[offer])
+                row = graph.start[target[following[following[head[top]]]]]
+                prefetch(graph.neighbour, row)
+                prefetch(graph.neighbour, row + 15)
+                for ahead in range(0, 24, 8):
+                    prefetch(bits, row + ahead)
+                if best[target[offer]] != _TAKEN:
+                    vertex, parent, conductance = np.int64(target[offer]), np.int64(source[offer]), offered[offer]
 
 
 def heavy_forest(graph: Graph, roots: Ints) -> Forest:
     """One tree for each root's component. Each edge of it is within a factor of 4 of the heaviest across its cut."""
     n, room = len(graph.start) - 1, len(graph.neighbour) // 2 + 1  # only the pages that get written take memory
     forest = Forest(np.empty(n, INDEX), np.empty(n, INDEX), np.empty(n))
-    queues = _Queues(np.zeros(_TAKEN, INDEX), np.zeros(_TAKEN, INDEX), *(np.empty(room, INDEX) for _ in range(3)))
+    queues = _Queues(*(np.zeros(size, INDEX) for size in (_TAKEN, _TAKEN, room, room, room)), np.empty(room))
     _grow(graph, graph.conductance.view(np.int64), roots.astype(INDEX), np.zeros(n, np.int16), queues, forest)
     return forest
 

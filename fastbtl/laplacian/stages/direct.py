@@ -117,4 +117,4 @@ class Direct(Factored):
         if aim.budget == 0 and len(r):
             return Outcome(x, 0, False)
         self.factor.apply(r, x)
-        return Outcome(x, min(len(r), 1), True, np.zeros(r.shape))
+        return Outcome(x, min(len(r), 1), True, zeros(len(r), r))

@@ -3,14 +3,16 @@
 from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import Floats
+from fastbtl.compute.lanes import zeros
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.cg import Aim, Outcome, Scaling, conjugate_gradients
+from fastbtl.laplacian.graph.factor import Cholesky
 from fastbtl.laplacian.stages.reduction import ReducedProblem, Reduction
 from fastbtl.laplacian.stages.stage import Core, Factored
 
 
 class Jacobi(Factored):
-    name, patience, sees_every_cut = "jacobi", tuning.JACOBI_PATIENCE, False
+    name, patience = "jacobi", tuning.JACOBI_PATIENCE
 
     def __init__(self, core: Core) -> None:
         super().__init__(core)
@@ -23,8 +25,18 @@ class Jacobi(Factored):
         return tuning.MOST_ITERATIONS + 10 * self.operator.size
 
     def iterate(self, r: Floats, aim: Aim, dtype: DTypeLike) -> Outcome:
+        """Scaling cannot see a weak cut, so its steps say nothing of the error, and the forest must."""
+        conductance = self.operator.graph.conductance
+        aim = aim._replace(
+            resistance=1 / float(conductance[:: 1 + len(conductance) // 1000].mean()) if len(conductance) else 1.0
+        )
         if self._reduction is None:
-            return super().iterate(r, aim, dtype)
-        problem = ReducedProblem(self._reduction, r)
-        outcome = conjugate_gradients(problem, Scaling(self._reduction.inverse_diagonal), problem.rhs, aim)
-        return outcome._replace(x=problem.complete(outcome.x), last_step=None)
+            outcome = super().iterate(r, aim, dtype)
+        else:
+            problem = ReducedProblem(self._reduction, r)
+            outcome = conjugate_gradients(problem, Scaling(self._reduction.inverse_diagonal), problem.rhs, aim)
+            outcome = outcome._replace(x=problem.complete(outcome.x))
+        if not (aim.measured and outcome.reached):
+            return outcome._replace(to_go=None)
+        Cholesky(self.forest).apply(r, to_go := zeros(len(r), r))
+        return outcome._replace(to_go=to_go)

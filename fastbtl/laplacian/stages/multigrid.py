@@ -14,7 +14,7 @@ from fastbtl.compute.threads import run, run_each
 from fastbtl.compute.vectors import row_blocks
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.cg import Preconditioner
-from fastbtl.laplacian.graph.operator import Graph, Operator
+from fastbtl.laplacian.graph.operator import Graph, Operator, size_of
 from fastbtl.laplacian.graph.pattern import Pattern, renumber
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.stages.aggregation import Aggregates, aggregate, contract
@@ -52,7 +52,7 @@ class Hierarchy:
             self.levels.append(_Level(Operator(graph), build_smoother(graph, split), aggregates, twice))
             graph = contract(graph, aggregates)
             split = split_rows(graph.start, graph.neighbour, graph.conductance)
-        self.bottom, self.coarsest = graph, dense_cholesky(graph)
+        self.bottom, self.coarsest = size_of(graph), dense_cholesky(graph)
 
 
 def _work(graph: Graph) -> int:
@@ -187,5 +187,5 @@ class Multigrid(Stage):
         return self._reused
 
     @property
-    def levels(self) -> list[Graph]:
-        return [*(level.operator.graph for level in self._hierarchy.levels), self._hierarchy.bottom]
+    def levels(self) -> list[tuple[int, int]]:
+        return [*(size_of(level.operator.graph) for level in self._hierarchy.levels), self._hierarchy.bottom]

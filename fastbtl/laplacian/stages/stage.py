@@ -8,13 +8,15 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastbtl.compute.arrays import Floats, Ints
+from fastbtl.compute.arrays import NO_INDICES, Floats, Ints, inverted
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.cg import Aim, Outcome, Preconditioner, conjugate_gradients
 from fastbtl.laplacian.graph.components import Components
-from fastbtl.laplacian.graph.operator import Graph, Operator, weigh
+from fastbtl.laplacian.graph.factor import Factor, levelled
+from fastbtl.laplacian.graph.operator import Operator, size_of, weigh
 from fastbtl.laplacian.graph.pattern import Pattern
 from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.graph.tree import Forest, forest_factor, heavy_forest
 from fastbtl.laplacian.tuning import Patience
 
 
@@ -37,7 +39,6 @@ class Stage(ABC):
 
     name: ClassVar[str]
     patience: ClassVar[Patience | None] = None  # without it, the stage is never left for being slow
-    sees_every_cut: ClassVar[bool] = True  # so that its steps measure the error
 
     def __init__(self, core: Core, pattern: Pattern | None = None, vertices: Ints | None = None) -> None:
         self.vertices = core.topology.core_vertices if vertices is None else vertices
@@ -49,7 +50,9 @@ class Stage(ABC):
         """For vectors shaped `like` this one. With `linear`, a fixed symmetric matrix."""
 
     def iterate(self, r: Floats, aim: Aim, dtype: DTypeLike) -> Outcome:
-        """Run CG on the core, leaving the residual in `r`."""
+        """Run CG on the core, leaving the residual in `r`. A stage that sees every cut can tell its error by its
+        steps.
+        """
         return conjugate_gradients(self.operator, self.preconditioner(r, dtype), r, aim, dtype)
 
     def successor(self) -> Callable[[Core], "Stage"]:
@@ -67,20 +70,31 @@ class Stage(ABC):
         return tuning.MOST_ITERATIONS
 
     @property
-    def levels(self) -> list[Graph]:
-        return [self.operator.graph]
+    def levels(self) -> list[tuple[int, int]]:
+        """The vertices and the edges of each."""
+        return [size_of(self.operator.graph)]
 
     @cached_property
     def inverse_diagonal(self) -> Floats:
         return self.operator.inverse_diagonal()
 
     @cached_property
-    def components(self) -> Components:
-        """Of the core, row by row."""
-        label = self._topology.components.label
-        if self._topology.search.components.count == 1:
-            return Components(label[: len(self.vertices)] * 0, 1)
-        return Components(label.take(self.vertices), self._topology.search.components.count)
+    def forest(self) -> Factor:
+        """The factor of a spanning forest of heavy edges, with every shift. Its voltages overstate the graph's."""
+        graph, search = self.operator.graph, self._topology.search
+        components = Components(self._topology.components.label.take(self.vertices), search.components.count)
+        if not len(graph.conductance) and self.vertices is self._topology.core_vertices:
+            order, source = search.order[::-1].copy(), search.source[::-1].copy()
+            forest = Forest(order, source, 1.0 * (order != source))
+        else:
+            forest = heavy_forest(
+                graph, components.leaders(inverted(self.inverse_diagonal)) if components.count else NO_INDICES
+            )
+        if not len(graph.shift):
+            return forest_factor(forest, np.zeros(self.operator.size))
+        return levelled(
+            forest_factor(forest, graph.shift.copy()), components.label, np.bincount(components.label, graph.shift)
+        )
 
 
 class Factored(Stage):

@@ -19,19 +19,20 @@ class Logistic(NamedTuple):
 
 
 @plain_kernel
-def _from_odds(gap: Floats, odds: Floats, softplus: Floats, out: Logistic) -> None:
+def _from_odds(gap: Floats, odds: Floats, logarithm: Floats, out: Logistic) -> None:
     for e in range(len(gap)):
         favourite = 1 / (1 + odds[e])
         underdog = odds[e] * favourite
-        out.p[e], out.q[e] = (favourite, underdog) if gap[e] >= 0 else (underdog, favourite)
-        out.surprise_p[e], out.surprise_q[e] = softplus[e] + max(-gap[e], 0.0), softplus[e] + max(gap[e], 0.0)
+        softplus = logarithm[e] + (odds[e] - ((1 + odds[e]) - 1)) * favourite  # log1p, at a third of its cost
+        out.p[e], out.q[e] = favourite if gap[e] >= 0 else underdog, underdog if gap[e] >= 0 else favourite
+        out.surprise_p[e], out.surprise_q[e] = softplus + max(-gap[e], 0.0), softplus + max(gap[e], 0.0)
 
 
 @np.errstate(under="ignore")
 def logistic(gap: Floats) -> Logistic:
-    """Working from the underdog's odds keeps full precision at any gap. NumPy's exponential is vectorised."""
+    """Working from the underdog's odds keeps full precision at any gap."""
     odds, out = np.exp(-np.abs(gap)), Logistic(*np.empty((4, len(gap))))
-    _from_odds(gap, odds, np.log1p(odds), out)
+    _from_odds(gap, odds, np.log(1 + odds), out)
     return out
 
 

@@ -9,7 +9,8 @@ from fastbtl.compute.arrays import Floats, Ints, PerColumn, inverted
 from fastbtl.compute.blas import serial_blas
 from fastbtl.compute.lanes import WIDTH
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.probes import signs
+from fastbtl.laplacian.inverse.probes import signs
+from fastbtl.laplacian.inverse.selected import selected_variances
 from fastbtl.laplacian.stages.direct import eliminate_densely
 from fastbtl.laplacian.system import System
 
@@ -62,6 +63,35 @@ class Inverse:
         root = (root * np.sqrt(inverse_pivot))[np.argsort(order)]
         return root @ root.T
 
+    @property
+    def is_thin(self) -> bool:
+        """Whether its variance lies in a few smooth modes, where probes converge slowly and elimination is cheap."""
+        topology = self.system.topology
+        return topology.search.depth > tuning.DEEP or 2 * len(topology.core_vertices) < self.n
+
+    @cached_property
+    def exact_diagonal(self) -> Floats | None:
+        """For a large graph, if its separators are small and double precision suffices."""
+        system, components, levels = self.system, self.system.components, self.system.levels
+        floating = levels.total_shift == 0
+        if (
+            system.is_delicate
+            or levels.total_shift[~floating].min(initial=np.inf) * _LAPACK_STIFFNESS < system.heaviest
+        ):
+            return None
+        ground = np.zeros(self.n)
+        ground[components.leaders(system.diagonal)[floating]] = 1
+        shift = ground * system.heaviest + (system.shift if len(system.shift) else 0.0)
+        if (variance := selected_variances(system.topology, system.conductance, shift)) is None:
+            return None
+        variance -= components.spread(
+            np.where(floating, 1 / system.heaviest, levels.centred * inverted(levels.total_shift))
+        )
+        if floating.any():  # those were the variances of gaps to the grounded vertex
+            column = system.solve(ground).x
+            variance += 2 * column - components.spread(components.totals(column * ground))
+        return variance.clip(min=0)
+
     def solve(self, columns: Floats) -> Floats:
         """Accurate solutions."""
         return self.system.solve_columns(columns, rtol=1e-10).x
@@ -71,7 +101,7 @@ class Inverse:
         if self.is_small:
             with serial_blas(self.n**2):
                 return self.dense @ columns
-        return self.system.solve_columns(columns, x0=guess, rtol=0.1, tolerance=self._probe_tolerance).x
+        return self.system.solve_columns(columns, x0=guess, rtol=1e-3, tolerance=self._probe_tolerance).x
 
     def _probe_tolerance(self, x: Floats) -> PerColumn:
         """A vertex that hardly moves is allowed its share of the component's energy."""
