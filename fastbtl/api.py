@@ -1,23 +1,21 @@
 """`fit`: from whatever the user has to a Result."""
 
 import os
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 import numpy as np
 
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.choices import Choices
-from fastbtl.data.comparisons import Comparisons
-from fastbtl.data.rows import Data, face_of, rows_of
+from fastbtl.data.comparisons import Comparisons, data_of
+from fastbtl.data.rows import Data, rows_of
 from fastbtl.errors import DataError
 from fastbtl.fitting import Options, fit_rows
 from fastbtl.laplacian.escalation import Choice
 from fastbtl.model.spec import MethodName
 from fastbtl.progress import Stopwatch
 from fastbtl.results.result import Result
-
-Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+from fastbtl.text import Paths
 
 
 def fit(
@@ -84,7 +82,7 @@ def fit(
         return Result(fit_rows(rows_of(as_data(data, columns)), options, stopwatch))
 
 
-def is_paths(source: object) -> bool:
+def is_paths(source: object) -> TypeGuard[Paths]:
     paths = source if isinstance(source, list | tuple) else [source]
     return len(paths) > 0 and all(isinstance(path, str | os.PathLike) for path in paths)
 
@@ -103,7 +101,8 @@ def as_data(data: tuple[Any, ...], columns: dict[str, Any]) -> Data:
         return source
     if is_paths(source):
         return read(source, **columns)
-    if hasattr(source, "tocoo"):
+    if hasattr(source, "tocoo") or (isinstance(source, np.ndarray) and columns.pop("matrix", False)):
+        columns.pop("matrix", None)
         return Comparisons.from_matrix(source, **columns)
     if not isinstance(source, np.ndarray | list | tuple):
         return Comparisons.from_frame(source, **columns)
@@ -116,41 +115,54 @@ def as_data(data: tuple[Any, ...], columns: dict[str, Any]) -> Data:
     return Comparisons.from_matrix(source, **columns)
 
 
-def read(path_or_paths: Paths, **columns: object) -> Comparisons:
-    """Read comparisons from CSV, TSV, Parquet, JSON, JSON Lines or xlsx files. Common layouts need no column names.
+def read(path_or_paths: Paths, **columns: object) -> Comparisons | Choices:
+    """Read CSV, TSV, Parquet, JSON, JSON Lines, xlsx, PGN or PrefLib files. Common layouts need no column names.
 
     Parameters
     ----------
     path_or_paths : path or list of paths
-        Text files may be gzipped; "-" is standard input.
+        They may be compressed with gzip, bzip2, xz or zip; "-" is standard input.
     a, b : str, optional
-        The columns of the two items. With no result column, a won.
-    outcome, winner, score_a, score_b, wins_a, wins_b : str, optional
-        The result: a's share or a word; the winner's label; two scores; or two counts.
-    ties, covariates : str or list of str, optional
-        Columns that count draws; columns that enter the log-odds in a's favour.
-    weights : str, optional
-        The column of how much each row counts.
+        The columns of the two items. With no result column, a won. In JSON, any column may be a dotted path.
+    outcome, winner, score, score_a, score_b, wins_a, wins_b : str, optional
+        The result: a's share or a word; the winner's label; both sides' points in one cell, or in two; or two counts.
+    codes : mapping, optional
+        What each outcome means: "a", "b", "draw" or "skip". Numbers between a's and b's are shares.
+    draw, ties : str, or for `ties` a list of str, optional
+        A column that is true where the game was drawn; columns that count draws.
+    event, entrant, position : str, optional
+        For a table with one row a finisher.
+    matrix : bool, optional
+        The table holds wins, row over column.
+    name_a, name_b : str, optional
+        Names to show for ids.
+    weights, sampling_weights : str, optional
+        How many games each row stands for; how important it is.
+    covariates : str or list of str, optional
+        Columns that enter the log-odds in a's favour.
     home_advantage : bool, optional
-        Add the covariate "home", which is 1 except where a `neutral` column is true.
-    date, half_life, date_format : optional
-        Halve a row's weight for every `half_life` days by which its `date` precedes the latest.
-    decimal : {".", ","}, optional
-        The decimal mark, for a column that does not settle it.
-    encoding : str, optional
-        Of text files; by default UTF-8.
+        Add the covariate "home", which is 1 except where the column `neutral` is true.
+    date, group, judge, cluster : str, optional
+        Each row's day, category and judge, and a value shared by rows that are not independent.
+    half_life : float, optional
+        Halve a row's weight for every so many days by which its date precedes the latest.
+    where : mapping, optional
+        Keep only the rows whose columns hold these values, or any of a list.
+    date_format, decimal, encoding, header, separator, records : optional
+        For a file that does not settle them: strptime codes or "excel"; "." or ","; by default UTF-8; False for
+        columns named 1, 2, ...; one character; the list inside a JSON object.
 
     Returns
     -------
-    Comparisons
+    Comparisons or Choices
 
     Raises
     ------
     DataError
         With the file, the line and the cause.
     """
-    from fastbtl.data.tables.files import read_games
-    from fastbtl.data.tables.layouts import requested
+    from fastbtl.data.tables.files import read_files
     from fastbtl.data.tables.pooling import rows_in
+    from fastbtl.data.tables.request import requested
 
-    return face_of(Comparisons, rows_in(read_games(path_or_paths, requested(columns))))
+    return data_of(rows_in(read_files(path_or_paths, requested(columns))))

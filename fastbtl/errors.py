@@ -3,7 +3,11 @@
 import inspect
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
+
+import numpy as np
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
@@ -29,6 +33,15 @@ class RowError(DataError):
 
     def __str__(self) -> str:
         return f"row {self.row}: {self.cause}"
+
+
+@contextmanager
+def renumbered(original: np.ndarray) -> Iterator[None]:
+    """Restate a fault in a selection of rows with the row's `original` number."""
+    try:
+        yield
+    except RowError as error:
+        raise RowError(original[error.row], error.cause) from None
 
 
 def warn(message: str) -> None:

@@ -1,6 +1,10 @@
 """Keep users' labels as plain text wherever they are shown."""
 
+import os
 import unicodedata
+from collections.abc import Sequence
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 def printable(label: object) -> str:

@@ -51,5 +51,5 @@ def advice(*always: str, **by_keyword: str) -> str:
     """The remedies open to this user, to end a message. Each by keyword has {} where the option's name goes."""
     flags = _flags.get()
     offered = [name for name in by_keyword if name in _tunable.get() and (flags is None or name in flags)]
-    remedies = [*(by_keyword[name].format(option(name)) for name in offered), *always]
+    remedies = [*(by_keyword[name].replace("{}", option(name)) for name in offered), *always]
     return f"; {', or '.join(remedies)}" if remedies else ""

@@ -8,8 +8,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from fastbtl.cli.terminal import say, working
-from fastbtl.data.comparisons import Comparisons
-from fastbtl.data.rows import face_of
+from fastbtl.data.comparisons import Comparisons, data_of
 from fastbtl.wording import using_flags
 
 
@@ -28,15 +27,15 @@ class Source(NamedTuple):
         return any(self.columns[name] for name in ("covariates", "home_advantage", "date"))
 
     def read(self) -> Comparisons:
-        from fastbtl.data.tables.files import read_games
-        from fastbtl.data.tables.layouts import requested
+        from fastbtl.data.tables.files import read_files
         from fastbtl.data.tables.pooling import rows_in
+        from fastbtl.data.tables.request import requested
 
         with working("reading"):
-            tables = read_games(self.paths, requested(self.columns))
+            tables = read_files(self.paths, requested(self.columns))
             for used in dict.fromkeys(games.layout.describe() for games in tables):
                 say(f"columns: {used}")
-            return face_of(Comparisons, rows_in(tables))
+            return data_of(rows_in(tables))
 
 
 def _source(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike
 from fastbtl.checks import require_valid_entries, square_matrix
 from fastbtl.compute.arrays import INDEX, NO_VALUES
 from fastbtl.compute.threads import using_threads
+from fastbtl.data.choices import Choices
+from fastbtl.data.columns import columns_of
 from fastbtl.data.labels import Index, encode_sides, factor, same_length
-from fastbtl.data.numbers import counts_column, covariate_column, number_column
+from fastbtl.data.numbers import counts_column, number_column
 from fastbtl.data.outcomes import read_outcomes, read_winners
 from fastbtl.data.pairs import Counts, from_counts, from_shares, is_uneven
-from fastbtl.data.rows import Columns, Data, assemble, pooled, rows_of
+from fastbtl.data.rows import Data, Rows, assemble, face_of, pooled, rows_of
 from fastbtl.errors import DataError, RowError
 from fastbtl.laplacian.graph.edges import Edges
 
@@ -46,6 +48,11 @@ class Comparisons(Data):
         ties: ArrayLike | None = None,
         covariates: Covariates | None = None,
         items: ArrayLike | None = None,
+        date: ArrayLike | None = None,
+        group: ArrayLike | None = None,
+        judge: ArrayLike | None = None,
+        cluster: ArrayLike | None = None,
+        sampling_weights: ArrayLike | None = None,
     ) -> Self:
         """Rows of win counts.
 
@@ -59,6 +66,12 @@ class Comparisons(Data):
             Names with one number a row, which enters the log-odds in a's favour.
         items : array_like, optional
             Every label, in the order wanted, including any that never play.
+        date : array_like, optional
+            Each row's day, as dates or as text.
+        group, judge, cluster : array_like, optional
+            Its category, who decided it, and a value shared by rows that are not independent.
+        sampling_weights : array_like, optional
+            Its importance, not its frequency.
 
         Returns
         -------
@@ -69,7 +82,25 @@ class Comparisons(Data):
             size = len(rows.a)
             won, lost = number_column(wins_a, "wins_a", size), number_column(wins_b, "wins_b", size)
             counts, whole = from_counts(won, lost, None if ties is None else counts_column(ties, "ties", size))
-            return cls._of(replace(assemble(labels, rows, counts, _columns(size, covariates)), whole=whole))
+            return cls._of(
+                replace(
+                    assemble(
+                        labels,
+                        rows,
+                        counts,
+                        columns_of(
+                            size,
+                            covariates,
+                            date=date,
+                            group=group,
+                            judge=judge,
+                            cluster=cluster,
+                            sampling_weights=sampling_weights,
+                        ),
+                    ),
+                    whole=whole,
+                )
+            )
 
     @classmethod
     def from_games(
@@ -82,6 +113,11 @@ class Comparisons(Data):
         weights: ArrayLike | None = None,
         covariates: Covariates | None = None,
         items: ArrayLike | None = None,
+        date: ArrayLike | None = None,
+        group: ArrayLike | None = None,
+        judge: ArrayLike | None = None,
+        cluster: ArrayLike | None = None,
+        sampling_weights: ArrayLike | None = None,
     ) -> Self:
         """One row a game. With neither `outcome` nor `winner`, a won.
 
@@ -95,7 +131,7 @@ class Comparisons(Data):
             The winner's label, or "tie" or "draw".
         weights : array_like, optional
             How much each game counts; 2 means two games.
-        covariates, items
+        covariates, items, date, group, judge, cluster, sampling_weights
             As for `from_counts`.
 
         Returns
@@ -113,7 +149,18 @@ class Comparisons(Data):
                 share = read_winners(factor(same_length(winner, "winner", size)), labels, rows.a, rows.b).checked()
             else:
                 share = NO_VALUES
-            (counts, whole), columns = from_shares(share), _columns(size, covariates)
+            (counts, whole), columns = (
+                from_shares(share),
+                columns_of(
+                    size,
+                    covariates,
+                    date=date,
+                    group=group,
+                    judge=judge,
+                    cluster=cluster,
+                    sampling_weights=sampling_weights,
+                ),
+            )
             weight = NO_VALUES if weights is None else counts_column(weights, "weights", size)
             found = assemble(labels, rows, counts.times(weight), columns)
             return cls._of(replace(found, whole=whole, unequal_weights=is_uneven(weight)))
@@ -152,8 +199,11 @@ class Comparisons(Data):
         -------
         Comparisons
         """
-        if hasattr(W, "index") and hasattr(W, "columns") and list(W.index) != list(W.columns) and not _is_unlabelled(W):
-            raise DataError("the win matrix's row and column labels differ, so its cells cannot be taken by position")
+        if hasattr(W, "index") and hasattr(W, "columns") and list(W.index) != list(W.columns) and not is_unlabelled(W):
+            raise DataError(
+                "the win matrix's row and column labels differ, so its cells cannot be taken by position; use "
+                "fit(frame, matrix=True) to match them by label"
+            )
         entries = square_matrix(W, "the win matrix")
         require_valid_entries(entries, entries.data, "the win matrix")
         n = entries.shape[0]
@@ -177,12 +227,13 @@ class Comparisons(Data):
         Returns
         -------
         Comparisons
+            Or `Choices`, for a table of finishers.
         """
-        from fastbtl.data.tables.frames import games_in_frame
-        from fastbtl.data.tables.layouts import requested
+        from fastbtl.data.tables.formats.frames import read_frame
         from fastbtl.data.tables.pooling import rows_in
+        from fastbtl.data.tables.request import requested
 
-        return cls._of(rows_in([games_in_frame(frame, requested(columns))]))
+        return cast(Self, data_of(rows_in([read_frame(frame, requested(columns))])))
 
     def __add__(self, other: "Comparisons") -> Self:
         if not isinstance(other, Comparisons):
@@ -195,12 +246,10 @@ class Comparisons(Data):
         return f"<Comparisons: {len(self.items):,} items, {pairs:,} pairs, {games:,.10g} games>"
 
 
-def _is_unlabelled(frame: object) -> bool:
+def is_unlabelled(frame: object) -> bool:
     """Whether a pandas frame still has its default row numbers."""
     return type(getattr(frame, "index", None)).__name__ == "RangeIndex"
 
 
-def _columns(size: int, covariates: Covariates | None) -> Columns:
-    if covariates is not None and not isinstance(covariates, Mapping):
-        raise DataError("covariates must map each name to one number a row")
-    return Columns({name: covariate_column(values, name, size) for name, values in (covariates or {}).items()})
+def data_of(rows: Rows) -> Comparisons | Choices:
+    return face_of(Comparisons, rows) if rows.sets is None else face_of(Choices, rows)

@@ -1,14 +1,16 @@
 """Turn labels, integers or text, into item numbers, and look them up again."""
 
-from collections.abc import Mapping, Sized
-from functools import cached_property
-from itertools import chain, repeat
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence, Sized
+from functools import cached_property, partial
+from itertools import chain, count, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastbtl.checks import MAX_EDGES, MAX_VERTICES, require_within
-from fastbtl.compute.arrays import INDEX, Floats, Ints, Labels, Mask
+from fastbtl.compute.arrays import INDEX, Ints, Labels, Mask
 from fastbtl.data.integers import encode_integers
 from fastbtl.errors import DataError, RowError
 from fastbtl.laplacian.graph.edges import Edges
@@ -17,24 +19,26 @@ from fastbtl.laplacian.graph.edges import Edges
 class Coded(NamedTuple):
     """A column that is already factored: row r holds values[codes[r]]."""
 
-    values: Floats
+    values: Labels
     codes: Ints
 
-    def rows(self, which: Mask) -> "Coded":
+    def rows(self, which: Mask | Ints) -> "Coded":
         """Some rows, with only the values that they use."""
         codes = self.codes[which]
         used = np.bincount(codes, minlength=len(self.values)) > 0
         return Coded(self.values[used], (np.cumsum(used) - 1).astype(INDEX)[codes])
 
-    def first_row(self, flagged: Any) -> int:
+    def first_row(self, flagged: ArrayLike) -> int:
         """The first row whose value is flagged."""
         return int(np.argmax(np.asarray(flagged)[self.codes]))
 
 
-Column = Floats | Coded
+Column = Labels | Coded
+
+_FEW_ROWS = 20_000  # for which a dictionary beats hashing in a kernel, which may have to be compiled
 
 
-def objects(values: Any) -> Floats:
+def objects(values: Collection[object]) -> Labels:
     """A one-dimensional array of the very objects given."""
     return np.fromiter(values, object, len(values))
 
@@ -48,6 +52,15 @@ def as_column(values: Any, name: str) -> Column:
     if getattr(values, "ndim", 1) != 1:
         raise DataError(f"{name} must be one-dimensional, but its shape is {np.asarray(values).shape}")
     require_within(MAX_EDGES, len(values), f"rows of {name}")
+    if (
+        len(values) > _FEW_ROWS
+        and str(getattr(values, "dtype", "")).lower().startswith(("str", "categor", "enum"))
+        and not isinstance(values, np.ndarray)
+    ):
+        from fastbtl.data.tables.cells import distinct
+        from fastbtl.data.tables.formats.frames import column_of
+
+        return distinct(column_of(values, name))  # NumPy would make an object of every cell
     if np.ma.is_masked(values):
         return objects(values.tolist())  # type: ignore[attr-defined]
     return np.asarray(values) if hasattr(values, "__array__") else objects(values)
@@ -57,7 +70,7 @@ def length(column: Column) -> int:
     return len(column.codes if isinstance(column, Coded) else column)
 
 
-def same_length(values: Any, name: str, rows: int) -> Column:
+def same_length(values: object, name: str, rows: int) -> Column:
     """A column that must have as many rows as the labels."""
     column = as_column(values, name)
     if length(column) != rows:
@@ -69,22 +82,82 @@ def factor(column: Column) -> Coded:
     """A column's distinct values, in any order, and its rows as positions among them."""
     if isinstance(column, Coded):
         return column
-    # Narrow floats keep their type, which says up to where they are exact.
-    values = list(column) if column.dtype in (np.float16, np.float32) else column.tolist()
+    if column.dtype.kind in "Uiu" and len(column) > _FEW_ROWS:
+        first, codes = factor_by_hash(
+            len(column), partial(_hashes, column), lambda rows: np.array_equal(column[rows], column)
+        )
+        return Coded(column[first], codes)
+    # Narrow floats keep their type, which says up to where they are exact, and dates theirs.
+    values = list(column) if column.dtype in (np.float16, np.float32) or column.dtype.kind == "M" else column.tolist()
+    code: dict[object, int] = defaultdict(count().__next__)
     try:
-        code = {value: position for position, value in enumerate(dict.fromkeys(values))}
+        codes = np.fromiter(map(code.__getitem__, values), INDEX, len(values))
     except TypeError:
         row = next(row for row, value in enumerate(values) if type(value).__hash__ is None or isinstance(value, tuple))
         raise RowError(row, f"{values[row]!r} is neither an integer nor text") from None
-    return Coded(objects(code), np.fromiter(map(code.__getitem__, values), INDEX, len(values)))
+    if (0 in code or 1 in code) and column.dtype == object and {bool} < set(map(type, values)):  # True equals 1
+        keys = factor(objects([(value,) if isinstance(value, bool) else value for value in values]))
+        return keys._replace(values=objects([key[0] if isinstance(key, tuple) else key for key in keys.values]))
+    return Coded(objects(code), codes)
 
 
-def is_missing(value: Any) -> bool:
+def _hashes(column: Labels, seed: int) -> Ints:
+    if column.dtype.kind != "U":
+        return column.astype(np.uint64)
+    letters = np.ascontiguousarray(column).view(np.uint32).reshape(len(column), -1)
+    return np.einsum(
+        "ij,j->i", letters, np.random.default_rng(seed).integers(2**64, size=letters.shape[1], dtype=np.uint64)
+    )
+
+
+def factor_by_hash(rows: int, hashes: Callable[[int], Ints], agree: Callable[[Ints], bool]) -> tuple[Ints, Ints]:
+    """A row for each distinct value, and every row's code. `agree` checks the rows that would stand for each row."""
+    for seed in range(3):
+        keys = hashes(seed).view(np.int64)
+        distinct, codes = np.unique(keys, return_inverse=True) if rows <= _FEW_ROWS else encode_integers([keys])
+        codes = np.reshape(codes, -1).astype(INDEX, copy=False)
+        example = np.empty(len(distinct), INDEX)
+        example[codes[::-1]] = np.arange(rows, dtype=INDEX)[::-1]
+        if agree(example.take(codes)):
+            return example, codes
+    return np.arange(rows), np.arange(rows, dtype=INDEX)
+
+
+def some_rows(column: Column, which: Ints) -> Column:
+    return column.rows(which) if isinstance(column, Coded) else column[which]
+
+
+def concatenated(columns: Sequence[Coded]) -> Coded:
+    if len(columns) == 1:
+        return columns[0]
+    offsets = np.cumsum([0, *(len(column.values) for column in columns)], dtype=INDEX)
+    values = objects([value for column in columns for value in column.values.tolist()])
+    return Coded(
+        values, np.concatenate([column.codes + offset for column, offset in zip(columns, offsets, strict=False)])
+    )
+
+
+def joined_labels(*sides: Sequence[Column]) -> list[Column]:
+    """Each side's parts in one column. Where integers meet text, as when CSV joins Parquet, all become text."""
+    if len({getattr(column, "dtype", None) for column in chain(*sides)}) == 1 and not isinstance(sides[0][0], Coded):
+        return [side[0] if len(side) == 1 else np.concatenate(side) for side in sides]
+    coded = [concatenated(list(map(factor, side))) for side in sides]
+    if {int, str} <= {kind for side in coded for kind in set(map(type, side.values.tolist()))}:
+        return [side._replace(values=objects(list(map(str, side.values.tolist())))) for side in coded]
+    return list(coded)
+
+
+def plain_text(value: object) -> str:
+    """With no ".0" on a whole number."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value)
+
+
+def is_missing(value: object) -> bool:
     """None, NaN, pandas' NA or empty text."""
     return value is None or type(value).__name__ in ("NAType", "NaTType") or value != value or value == ""
 
 
-def _plain_label(value: Any) -> int | str | None:
+def plain_label(value: object) -> int | str | None:
     """A label as a Python int or str; None if it is neither. Floats count only while they are exact integers."""
     if isinstance(value, str):
         return str(value) or None
@@ -99,7 +172,7 @@ def checked_labels(column: Coded, name: str) -> list[Any]:
     labels = column.values.tolist()
     if set(map(type, labels)) in ({str}, {int}) and "" not in labels:
         return labels
-    plain = list(map(_plain_label, labels))
+    plain = list(map(plain_label, labels))
     if None in plain:
         row = column.first_row([label is None for label in plain])
         value = labels[column.codes[row]]
@@ -114,7 +187,7 @@ def _fits_int64(column: Column) -> bool:
     return column.dtype.kind == "i" or (column.dtype.kind == "u" and int(column.max()) < 2**63)
 
 
-def _label_array(labels: list[Any], columns: list[Column]) -> Floats:
+def _label_array(labels: list[Any], columns: list[Column]) -> Labels:
     """The labels in the type given, where all columns agree on one."""
     given = [(column.values if isinstance(column, Coded) else column).dtype for column in columns]
     if {dtype.kind for dtype in given} in ({"U"}, {"i"}, {"u"}, {"f"}):
@@ -124,7 +197,7 @@ def _label_array(labels: list[Any], columns: list[Column]) -> Floats:
     return objects(labels)
 
 
-def encode(columns: Mapping[str, Column]) -> tuple[Floats, list[Floats]]:
+def encode(columns: Mapping[str, Column]) -> tuple[Labels, list[Ints]]:
     """The sorted distinct labels of the named columns, and each column as positions among them."""
     given = list(columns.values())
     if all(map(_fits_int64, given)) and len(set(map(len, given))) == 1:
@@ -151,7 +224,7 @@ class Index:
         self.items = items
 
     @classmethod
-    def of(cls, items: Any) -> "Index":
+    def of(cls, items: object) -> "Index":
         """Check the `items` that a user gave."""
         if isinstance(items, Sized):
             require_within(MAX_VERTICES, len(items), "items")
@@ -161,21 +234,21 @@ class Index:
         return cls(distinct[codes])
 
     @cached_property
-    def _position(self) -> dict[Any, int]:
+    def _position(self) -> dict[object, int]:
         return dict(zip(self.items.tolist(), range(len(self.items)), strict=True))
 
     @cached_property
-    def _order(self) -> Floats:
+    def _order(self) -> Ints:
         return np.argsort(self.items, kind="stable")
 
-    def find(self, labels: Labels) -> Floats:
+    def find(self, labels: Labels) -> Ints:
         """The position of each label, or -1."""
         if labels.dtype.kind == self.items.dtype.kind == "i" and len(self.items):
             nearest = self._order[np.searchsorted(self.items, labels, sorter=self._order).clip(max=len(self.items) - 1)]
             return np.where(self.items[nearest] == labels, nearest, -1)
         return np.fromiter(map(self._position.get, labels.tolist(), repeat(-1)), np.int64, len(labels))
 
-    def locate(self, labels: Any) -> Floats:
+    def locate(self, labels: ArrayLike) -> Ints:
         """The position of one label, or of each in an array of any shape. An unknown label is an error."""
         array = np.asarray(labels) if hasattr(labels, "__array__") else np.array(labels, object)
         positions = self.find(array.ravel())
@@ -183,7 +256,7 @@ class Index:
             raise DataError(f"unknown item {label_of(array.ravel(), positions.argmin())}")
         return positions.reshape(array.shape)
 
-    def locate_pairs(self, a: Any, b: Any) -> tuple[Floats, Floats]:
+    def locate_pairs(self, a: ArrayLike, b: ArrayLike) -> tuple[Ints, Ints]:
         """The positions of two sets of labels, broadcast against each other."""
         first, second = self.locate(a), self.locate(b)
         try:
@@ -193,7 +266,7 @@ class Index:
         return first, second
 
 
-def label_of(items: Labels, position: Any) -> str:
+def label_of(items: Labels, position: int | np.integer) -> str:
     """One label, quoted for a message."""
     return repr(items[position : position + 1].tolist()[0])
 

@@ -1,18 +1,17 @@
 """Check columns of numbers."""
 
-from typing import Any
-
 import numpy as np
 
 from fastbtl.checks import real_array, require_valid
 from fastbtl.compute.arrays import Floats
-from fastbtl.data.labels import is_missing, same_length
+from fastbtl.data.labels import Coded, is_missing, same_length
 from fastbtl.errors import RowError
 
 
-def number_column(values: Any, name: str, rows: int) -> Floats:
+def number_column(values: object, name: str, rows: int) -> Floats:
     """`rows` numbers in double precision, NaN where missing."""
-    column = np.asarray(same_length(values, name, rows))
+    given = same_length(values, name, rows)
+    column = given.values[given.codes] if isinstance(given, Coded) else given
     if column.dtype.kind in "biuf" or (column.dtype == object and set(map(type, column)) <= {int, float}):
         return real_array(column, name)
     numbers = np.full(rows, np.nan)
@@ -24,12 +23,12 @@ def number_column(values: Any, name: str, rows: int) -> Floats:
     return numbers
 
 
-def counts_column(values: Any, name: str, rows: int) -> Floats:
+def counts_column(values: object, name: str, rows: int) -> Floats:
     """Finite numbers from 0 up."""
     return require_valid(number_column(values, name, rows), name)
 
 
-def covariate_column(values: Any, name: str, rows: int) -> Floats:
+def covariate_column(values: object, name: str, rows: int) -> Floats:
     """Finite numbers of either sign."""
     column = number_column(values, f"covariate {name!r}", rows)
     require_valid(np.abs(column), f"covariate {name!r}")

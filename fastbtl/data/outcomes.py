@@ -1,14 +1,14 @@
 """Read a column of results as the first item's share of each win."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, Labels
-from fastbtl.data.labels import Coded, Column, Index, factor, is_missing, objects
+from fastbtl.data.labels import Coded, Column, Index, factor, is_missing, objects, plain_text
 from fastbtl.errors import RowError
 
-_DRAW_WORDS = ("tie", "draw", "tie (bothbad)", "tie (both bad)", "both_bad", "bothbad")
+DRAW_WORDS = ("tie", "draw", "tie (bothbad)", "tie (both bad)", "both_bad", "bothbad", "tied", "drawn")
 
 
 def _vocabulary(first: str, second: str, *draws: str) -> dict[str, float]:
@@ -17,13 +17,15 @@ def _vocabulary(first: str, second: str, *draws: str) -> dict[str, float]:
 
 HOME_DRAW_AWAY = _vocabulary("h", "a", "d")
 _NAMING_A_SIDE = (
-    _vocabulary("model_a", "model_b", *_DRAW_WORDS),
-    _vocabulary("left", "right", *_DRAW_WORDS),
-    _vocabulary("a", "b", *_DRAW_WORDS),
+    _vocabulary("model_a", "model_b", *DRAW_WORDS),
+    _vocabulary("left", "right", *DRAW_WORDS),
+    _vocabulary("a", "b", *DRAW_WORDS),
     HOME_DRAW_AWAY,
     _vocabulary("home", "away", "draw", "tie"),
     _vocabulary("1-0", "0-1", "1/2-1/2", "\N{VULGAR FRACTION ONE HALF}-\N{VULGAR FRACTION ONE HALF}", "0.5-0.5"),
-    _vocabulary("white", "black", "draw"),
+    _vocabulary("white", "black", "draw", "jigo"),
+    _vocabulary("home team win", "away team win", "draw", "tie"),
+    _vocabulary("home win", "away win", "draw", "tie"),
 )
 _VOCABULARIES = (
     *_NAMING_A_SIDE,
@@ -33,8 +35,9 @@ _VOCABULARIES = (
 )
 
 
-def _word(value: Any) -> str:
-    return str(value).strip().lower().replace("\N{EN DASH}", "-")
+def _word(value: object) -> str:
+    text = str(value).strip().lower().replace("\N{EN DASH}", "-")
+    return {"b+": "black", "w+": "white"}.get(text[:2], text)  # Go adds the margin
 
 
 class Reading(NamedTuple):
@@ -76,7 +79,7 @@ def read_words(column: Coded, *, home_and_away: bool = False, reversed_sides: bo
 def read_winners(winner: Coded, items: Labels, a: Ints, b: Ints) -> Reading:
     """`winner` holds the label of item a[r] or b[r], or a word for a draw."""
     position = Index(items).find(objects(winner.values.tolist()))[winner.codes]
-    drawn = np.array([_word(value) in _DRAW_WORDS for value in winner.values], bool)[winner.codes]
+    drawn = np.array([_word(value) in DRAW_WORDS for value in winner.values], bool)[winner.codes]
     shares = np.select([position == a, position == b, drawn], [1.0, 0.0, 0.5], np.nan)
     return Reading(shares, winner, "the label of one of the row's two items, or tie or draw")
 
@@ -89,7 +92,7 @@ def check_shares(shares: Floats) -> Floats:
             raise RowError(row, "the outcome is missing")
         raise RowError(
             row,
-            f"outcome {shares[row]:g} makes the coding ambiguous: "
+            f"outcome {plain_text(float(shares[row]))} makes the coding ambiguous: "
             "a number must be the first item's share of the win, from 0 to 1, with 0.5 for a draw",
         )
     return shares

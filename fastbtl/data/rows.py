@@ -1,6 +1,6 @@
 """The games as given, with their columns. Merged pairs are a view of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self, TypeVar
@@ -10,14 +10,14 @@ import numpy as np
 from fastbtl.checks import SMALLEST
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Labels, Mask, read_only
 from fastbtl.compute.vectors import dot
-from fastbtl.data.labels import Coded, encode, name_some
+from fastbtl.data.columns import Columns, joined_columns
+from fastbtl.data.labels import encode, name_some
 from fastbtl.data.pairs import Counts, Pairs, merge, merged, require_valid_counts
 from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges, degrees
 from fastbtl.wording import option
 
 Face = TypeVar("Face", bound="Data")
-CATEGORIES = ("group", "judge", "cluster")
 
 
 class Sets(NamedTuple):
@@ -42,34 +42,13 @@ class Ledger(NamedTuple):
         return self.wins + self.draws + self.losses
 
 
-class Columns(NamedTuple):
-    """What tells one game from another between the same two items.
-
-    `numbers` may hold "date" in days since 1970, "decay" from a half-life, and "sampling_weights". A missing category
-    has the code len(values).
-    """
-
-    covariates: Mapping[str, Floats] = {}
-    numbers: Mapping[str, Floats] = {}
-    categories: Mapping[str, Coded] = {}
-
-    def __contains__(self, name: object) -> bool:
-        return name in self.numbers or name in self.categories
-
-    def select(self, which: Mask | Ints) -> "Columns":
-        covariates, numbers = ({name: each[which] for name, each in part.items()} for part in self[:2])
-        return Columns(
-            covariates, numbers, {name: Coded(v, codes[which]) for name, (v, codes) in self.categories.items()}
-        )
-
-
 @dataclass(frozen=True, eq=False)
 class Rows:
     """Checked games between different items. With no `columns` to tell them apart, `games` is already merged.
 
     `sets` are the choices that the games were broken from, if they were. `whole` says that every game was a win, a draw
-    or a loss; None, that the counts must tell. `elsewhere` is the ledger of rows that a cluster holds, of which
-    `games` is a summary, or nothing.
+    or a loss; None, that the counts must tell. `counted` is the ledger, where `games` is only a summary of the rows,
+    or they are on a cluster.
     """
 
     items: Labels
@@ -79,7 +58,7 @@ class Rows:
     sets: Sets | None = None
     whole: bool | None = True
     unequal_weights: bool = False
-    elsewhere: Ledger | None = None
+    counted: Ledger | None = None
 
     @cached_property
     def importance(self) -> Floats:
@@ -103,18 +82,14 @@ class Rows:
 
     @cached_property
     def ledger(self) -> Ledger:
-        if self.elsewhere is not None:
-            return self.elsewhere
-        if self.sets is not None:  # a set is one game, won by its first pick
-            (start, member, _, weight), n = self.sets, len(self.items)
-            wins = np.bincount(member[start[:-1]], weight, n)
-            return Ledger(wins, np.zeros(n), np.bincount(member, weight.repeat(np.diff(start)), n) - wins, NO_VALUES)
+        if self.counted is not None:
+            return self.counted
         return ledger_of(self.games, self.columns.numbers.get("date", NO_VALUES))
 
     def select(self, which: Mask | Ints) -> "Rows":
         """Some of the games, among all of the items."""
         chosen, columns = self.games.select(which), self.columns.select(which)
-        return replace(self, games=chosen, columns=columns, elsewhere=None)
+        return replace(self, games=chosen, columns=columns, counted=None)
 
 
 def ledger_of(games: Pairs, days: Floats) -> Ledger:
@@ -179,8 +154,8 @@ def warn_of_forgotten(rows: int, items: Labels, left_out: Mask) -> None:
 
 
 def pooled(first: Rows, second: Rows) -> Rows:
-    names = [[sorted(part.keys() - {"decay"}) for part in rows.columns] for rows in (first, second)]
-    for kind, one, other in zip(("covariates", "columns", "columns"), *names, strict=True):
+    kinds = [[sorted(part.keys() - {"decay"}) for part in rows.columns] for rows in (first, second)]
+    for kind, one, other in zip(("covariates", "columns", "columns"), *kinds, strict=True):
         if one != other:
             raise DataError(f"cannot pool {kind} {one} with {other}")
     if np.array_equal(first.items, second.items):
@@ -191,21 +166,23 @@ def pooled(first: Rows, second: Rows) -> Rows:
     a, b = (np.concatenate([new[part.edges[end]] for new, part in zip(codes, parts, strict=True)]) for end in (0, 1))
     counts = Counts(*(np.concatenate([getattr(part, name) for part in parts]) for name in Counts._fields))
     columns = joined_columns([first.columns, second.columns], [len(part.tally) for part in parts])
-    whole = first.whole and second.whole if False not in (first.whole, second.whole) else False
+    names = None
+    for rows, new in zip((first, second), codes, strict=True):
+        if rows.names is not None:
+            names = np.full(len(items), None, object) if names is None else names
+            names[new] = np.where(np.equal(rows.names, None), names[new], rows.names)  # type: ignore[call-overload]
     rows = assemble(items, Edges(a, b, len(items)), counts, columns)
-    return replace(rows, whole=whole, unequal_weights=first.unequal_weights or second.unequal_weights)
+    return replace(
+        rows,
+        names=names,
+        whole=all_whole([first.whole, second.whole]),
+        unequal_weights=first.unequal_weights or second.unequal_weights,
+    )
 
 
-def joined_columns(parts: Sequence[Columns], sizes: Sequence[int]) -> Columns:
-    """One after another. A part with no decay has not decayed."""
-    if len(parts) == 1:
-        return parts[0]
-    covariates = {name: np.concatenate([part.covariates[name] for part in parts]) for name in parts[0].covariates}
-    numbers = {
-        name: np.concatenate([part.numbers.get(name, np.ones(size)) for part, size in zip(parts, sizes, strict=True)])
-        for name in {name for part in parts for name in part.numbers}
-    }
-    return Columns(covariates, numbers)
+def all_whole(parts: Iterable[bool | None]) -> bool | None:
+    answers = set(parts)
+    return False if False in answers else None if None in answers else True
 
 
 class Data:

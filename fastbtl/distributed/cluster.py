@@ -10,6 +10,7 @@ from distributed import Client, Future, KilledWorker, LocalCluster, get_client
 
 from fastbtl.compute.threads import Value
 from fastbtl.errors import DataError
+from fastbtl.wording import by_interface, option
 
 _FAN_IN = 8
 _WORKER_WAIT = 30  # seconds
@@ -102,3 +103,8 @@ class Rounds:
             parts = [self.client.submit(_fold, combine, *group, pure=False) for group in groups]
         self.count += 1
         return parts[0].result()
+
+
+def refusal(what: str) -> DataError:
+    remedy = by_interface("use fastbtl.fit", f"leave out {option('scheduler')}")
+    return DataError(f"{what} is not supported on a cluster; {remedy}")

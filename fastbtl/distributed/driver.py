@@ -8,13 +8,13 @@ import numpy as np
 from distributed import Client, Future
 
 from fastbtl.checks import MAX_VERTICES, require_count, require_within
-from fastbtl.compute.arrays import NO_INDICES, Ints, read_only
+from fastbtl.compute.arrays import NO_INDICES, NO_VALUES, Ints, read_only
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.pairs import Pairs, merged
 from fastbtl.data.rows import Rows, report_pairs
-from fastbtl.data.tables.layouts import requested
-from fastbtl.data.tables.pooling import warn_of_lookalikes, warn_of_missing_results
-from fastbtl.distributed.cluster import Rounds
+from fastbtl.data.tables.pooling import report, warn_of_lookalikes
+from fastbtl.data.tables.request import requested
+from fastbtl.distributed.cluster import Rounds, refusal
 from fastbtl.distributed.existence import extremes_on_workers
 from fastbtl.distributed.objective import ShardedPosterior
 from fastbtl.distributed.shards import coalesce, joined, shuffle, survey
@@ -32,15 +32,20 @@ from fastbtl.model.spec import build_problem
 from fastbtl.progress import Stopwatch
 from fastbtl.results.fit import Fit, Info
 from fastbtl.results.result import Result
-from fastbtl.wording import by_interface, offering, option
+from fastbtl.wording import offering, option
 
 MAX_LOCAL_PAIRS = 20_000_000
-_BY_ROW = ("covariates", "home_advantage")  # these need more than merged pairs
-
-
-def _refuse(what: str) -> DataError:
-    remedy = by_interface("use fastbtl.fit", f"leave out {option('scheduler')}")
-    return DataError(f"{what} is not supported on a cluster; {remedy}")
+_BY_ROW = (
+    "covariates",
+    "home_advantage",
+    "group",
+    "judge",
+    "cluster",
+    "sampling_weights",
+    "name_a",
+    "event",
+    "matrix",
+)  # these need more than merged pairs
 
 
 def fit_on(
@@ -55,17 +60,17 @@ def fit_on(
     options.check()
     require_count(max_local_pairs=max_local_pairs)
     if METHODS[options.method].loss is None:
-        raise _refuse(option("method", options.method))
+        raise refusal(option("method", options.method))
     for name in _BY_ROW:
         if getattr(request, name):
-            raise _refuse(option(name))
+            raise refusal(option(name))
 
     stopwatch.begin("read")
     partitions = readers(client, source, request)
     found = survey(rounds, partitions)
     for layout in found.layouts:
         tell_layout(layout.describe())
-    warn_of_missing_results(found.layouts, found.skipped)
+    report(found.notes, found.skipped)
     if not len(found.items):
         raise DataError("there are no games")
     require_within(MAX_VERTICES, len(found.items), "items")
@@ -76,9 +81,12 @@ def fit_on(
     del partitions  # lets the workers drop the rows
     pairs, one_sided = rounds.reduce(np.add, rounds.map(_count_pairs, shards)).tolist()
     report_pairs(pairs, found.selves)
-    unequal = any(len(ends) and ends[0] < ends[1] for ends in (found.weight_range, found.day_range))
+    unequal = any(
+        len(ends) and ends[0] < ends[1]
+        for ends in (found.weight_range, found.day_range if request.half_life else NO_VALUES)
+    )
     nothing = Pairs(Edges(NO_INDICES, NO_INDICES, len(found.items)), np.empty((0, 2)))
-    rows = Rows(read_only(found.items), nothing, unequal_weights=unequal)
+    rows = Rows(read_only(found.items), nothing, whole=found.whole, unequal_weights=unequal)
     with using_threads(options.threads):
         if pairs <= max_local_pairs:
             rows = replace(rows, games=merged(joined(*client.gather(shards))))

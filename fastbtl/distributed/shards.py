@@ -10,15 +10,17 @@ from distributed import Client, Future
 
 from fastbtl.checks import SMALLEST
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Labels, read_only
-from fastbtl.data.labels import Index, encode, length, objects
+from fastbtl.data.labels import Index, encode, joined_labels, length, objects
 from fastbtl.data.pairs import Counts, Pairs, merge
-from fastbtl.data.tables.layouts import Layout
+from fastbtl.data.rows import all_whole
+from fastbtl.data.tables.games import Finishers, Games
 from fastbtl.data.tables.pooling import pool
-from fastbtl.distributed.cluster import Rounds
+from fastbtl.data.tables.request import Layout
+from fastbtl.distributed.cluster import Rounds, refusal
 from fastbtl.distributed.sources import Reader
 from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.edges import Edges
-from fastbtl.wording import Flags, current_flags, using_flags
+from fastbtl.wording import Flags, current_flags, option, using_flags
 
 SHARD_ROWS = 2_000_000
 _LARGEST_SHARD = 4_000_000  # pairs
@@ -36,6 +38,8 @@ class Survey(NamedTuple):
     day_range: Floats
     has_draws: bool
     layouts: tuple[Layout, ...]
+    notes: tuple[str, ...]
+    whole: bool | None
 
 
 def _extent(*values: Floats) -> Floats:
@@ -43,12 +47,18 @@ def _extent(*values: Floats) -> Floats:
     return np.array([joined.min(), joined.max()]) if len(joined) else joined
 
 
+def _games(read: Reader) -> Games:
+    if isinstance(games := read(), Finishers):
+        raise refusal(f"a ranking, as in PrefLib or with {option('event')},")
+    return games
+
+
 def _survey(read: Reader, flags: Flags) -> Survey | DataError:
     """A fault is returned, since a worker would log one that is raised."""
     try:
         with using_flags(flags):
-            games = read()
-        items, (a, b) = encode({"a": games.a, "b": games.b})
+            games = _games(read)
+        items, (a, b) = encode(dict(zip("ab", joined_labels([games.a], [games.b]), strict=True)))
     except DataError as error:
         return error
     weights = games.weights[games.weights > 0]
@@ -56,7 +66,15 @@ def _survey(read: Reader, flags: Flags) -> Survey | DataError:
     selves = np.count_nonzero((a == b) & played & (games.weights > 0 if len(games.weights) else True))
     ranges, layouts = (_extent(weights), _extent(games.columns.numbers.get("date", NO_VALUES))), (games.layout,)
     return Survey(
-        items, length(games.a), int(selves), games.skipped, *ranges, bool(games.counts.draw_mass.any()), layouts
+        items,
+        length(games.a),
+        int(selves),
+        games.skipped,
+        *ranges,
+        bool(games.counts.draw_mass.any()),
+        layouts,
+        games.notes,
+        games.whole,
     )
 
 
@@ -85,6 +103,8 @@ def _join_surveys(one: Survey | DataError, other: Survey | DataError) -> Survey 
         _extent(one.day_range, other.day_range),
         one.has_draws or other.has_draws,
         tuple(dict.fromkeys(one.layouts + other.layouts)),
+        tuple(dict.fromkeys(one.notes + other.notes)),
+        all_whole([one.whole, other.whole]),
     )
 
 
@@ -102,7 +122,7 @@ def _as_frame(pairs: Pairs, source: int, width: int) -> pd.DataFrame:
 
 def _merged_partition(read: Reader, source: int, index: Index, latest: float, width: int) -> pd.DataFrame:
     """Merging before the shuffle spares the network every repeat within a partition."""
-    games = pool([read()], latest)
+    games = pool([_games(read)], latest)
     labels, (a, b) = encode({"a": games.a, "b": games.b})
     position = index.find(_as_text(labels) if _is_text(index.items) else labels).astype(INDEX)
     counts = games.counts.times(games.columns.numbers.get("decay", NO_VALUES))

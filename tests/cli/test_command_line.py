@@ -90,7 +90,7 @@ def test_covariates_imply_maximum_likelihood(run, tmp_path):
         ("fit games.csv --method best", "unknown --method"),
         ("fit games.csv --prior=-1", "prior must be"),
         ("fit games.csv --method asr --intervals", "no standard errors"),
-        ("fit games.csv --date day", "--half-life"),
+        ("fit games.csv --half-life 5", "--half-life needs --date"),
         ("fit games.csv -o ./games.csv", "never overwritten"),
         ("fit games.csv -o nowhere/out.csv", "does not exist"),
         ("fit games.csv -o out.txt", ".parquet"),

@@ -1,1 +1,1 @@
-"""From files and frames to games. Loaded only when used, since it needs Narwhals and Polars."""
+"""From a file or a frame to Rows: `formats/` gives a Sheet, `layouts` names its columns, and `games` reads them."""

@@ -1,31 +1,76 @@
-"""Open files of any supported format, and restate faults with the file and the line."""
+"""Open files of any supported format, and restate faults with the file's name."""
 
+import bz2
 import gzip
+import io
+import lzma
 import os
+import re
 import sys
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import narwhals as nw
-import numpy as np
 import polars as pl
 
-from fastbtl.data.tables.delimited import HEADER_SEARCH, Sheet, find_header, read_delimited
-from fastbtl.data.tables.frames import Games, Table, renumbered
-from fastbtl.data.tables.layouts import Layout, resolve
-from fastbtl.errors import DataError, RowError, missing_extra, warn
-from fastbtl.text import printable
+from fastbtl.data.tables.formats.delimited import csv_grid, read_csv
+from fastbtl.data.tables.formats.frames import matrix_in, read_parquet
+from fastbtl.data.tables.formats.pgn import read_pgn
+from fastbtl.data.tables.formats.preflib import read_preflib
+from fastbtl.data.tables.formats.records import read_json
+from fastbtl.data.tables.formats.sheet import Sheet, read_sheet
+from fastbtl.data.tables.formats.workbooks import read_workbook, workbook_grid
+from fastbtl.data.tables.games import Finishers, Games
+from fastbtl.data.tables.request import Layout
+from fastbtl.errors import DataError, warn
+from fastbtl.text import Paths, printable
 from fastbtl.wording import option
 
+_UNPACKERS: dict[bytes, Callable[[bytes], bytes]] = {
+    b"\x1f\x8b": gzip.decompress,
+    b"BZh": bz2.decompress,
+    b"\xfd7zXZ": lzma.decompress,
+}
+_ZIP, _ZSTANDARD = b"PK\x03\x04", b"\x28\xb5\x2f\xfd"
 
-def read_games(path_or_paths: Any, request: Layout) -> list[Games]:
-    return [read_file(path, request) for path in as_paths(path_or_paths)]
+
+class Format(NamedTuple):
+    """Known by its `magic` first bytes or its name's `endings`; failing those, by its `opening`, as on standard input.
+
+    `options` are those of `_OF_FORMATS` that apply to it.
+    """
+
+    name: str
+    endings: tuple[str, ...]
+    read: Callable[[bytes, Layout], Sheet | Finishers]
+    options: tuple[str, ...] = ()
+    grid: Callable[[bytes, Layout], Games] | None = None
+    magic: bytes | None = None
+    opening: bytes | None = None
 
 
-def as_paths(path_or_paths: Any) -> list[str]:
+_OF_FORMATS = ("header", "separator", "records")
+_CSV = Format("CSV", (".csv", ".tsv"), read_csv, ("header", "separator"), csv_grid)
+FORMATS = [
+    Format("Parquet", (".parquet", ".pq"), read_parquet, magic=b"PAR1"),
+    Format("xlsx", (".xlsx", ".xls"), read_workbook, ("header",), workbook_grid, magic=_ZIP),
+    Format("PGN", (".pgn",), read_pgn, opening=rb'\[[A-Za-z]+ "'),
+    Format(
+        "PrefLib",
+        (".soc", ".soi", ".toc", ".toi"),
+        read_preflib,
+        opening=rb"# ?(FILE NAME|TITLE|DATA TYPE|ALTERNATIVE NAME 1):",
+    ),
+    Format("JSON", (".json", ".jsonl", ".ndjson"), read_json, ("records", "header"), opening=rb"[\[{]"),
+    _CSV,
+]
+
+
+def as_paths(path_or_paths: Paths) -> list[str]:
     given = [path_or_paths] if isinstance(path_or_paths, str | os.PathLike) else list(path_or_paths)
     paths = [os.path.expanduser(path) for path in given]
     if not paths:
@@ -35,130 +80,74 @@ def as_paths(path_or_paths: Any) -> list[str]:
     return paths
 
 
-def read_file(path: str, request: Layout) -> Games:
-    with faults_in("standard input" if path == "-" else path):
-        content = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-        name = path.lower().removesuffix(".gz")
-        content = gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
-        sheet = _reader_for(name, content)(content, request)
-        del content
-        return games_in_sheet(sheet)
-
-
 @contextmanager
 def faults_in(source: str) -> Iterator[None]:
     """Turn whatever reading can raise into a DataError that names its source."""
+    source = "standard input" if source == "-" else printable(source)
     try:
         yield
     except DataError as error:
-        raise DataError(f"{printable(source)}: {error}") from None
-    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+        raise DataError(f"{source}: {error}") from None
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+    ) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise DataError(f"{printable(source)}: cannot be read: {printable(cause)}") from None
+        raise DataError(f"{source}: cannot be read: {printable(cause)}") from None
 
 
-def _reader_for(name: str, content: bytes) -> Callable[[bytes, Layout], Sheet]:
-    """By the name's ending, or by the first bytes where that says nothing, as on standard input."""
-    if content.startswith(b"PAR1") or name.endswith((".parquet", ".pq")):
-        return _read_parquet
-    if content.startswith(b"PK\x03\x04") or name.endswith((".xlsx", ".xls")):
-        return _read_xlsx
-    opening = content[:100].lstrip(b"\xef\xbb\xbf \r\n")
-    unnamed_json = opening.startswith((b"[", b"{")) and not name.endswith((".csv", ".tsv"))
-    return _read_json if name.endswith((".json", ".jsonl", ".ndjson")) or unnamed_json else _read_csv
-
-
-def games_in_sheet(sheet: Sheet) -> Games:
-    """Blank rows are dropped, and so are repeated headers, which joining files leaves."""
-    frame, layout = sheet.frame, sheet.layout
-    ignored = np.zeros(len(frame), bool) if sheet.blank is None else sheet.blank.to_numpy()
-    sides = [frame.get_column(str(name)) for name in (layout.a, layout.b)]
-    if all(side.dtype == pl.String for side in sides):
-        repeated = sides[0].str.contains(sides[0].name, literal=True).fill_null(False)
-        if repeated.any():
-            first, second = (side.str.strip_chars().eq_missing(side.name) for side in sides)
-            ignored = ignored | (first & second).to_numpy()
+def _unpacked(name: str, content: bytes) -> tuple[str, bytes]:
     try:
-        with renumbered(np.flatnonzero(~ignored)):
-            frame = frame.filter(~ignored) if ignored.any() else frame
-            return Table(nw.from_native(frame), layout, strip=True, commas_likely=sheet.commas_likely).games()
-    except RowError as error:
-        raise DataError(f"{sheet.place(error.row)}: {error.cause}") from None
+        for magic, unpack in _UNPACKERS.items():
+            if content.startswith(magic) and (magic != b"BZh" or content[4:10] == b"1AY&SY"):
+                return re.sub(r"\.(gz|bz2|xz)$", "", name), unpack(content)
+        if content.startswith(_ZIP) and not name.endswith((".xlsx", ".xls")):
+            archive = zipfile.ZipFile(io.BytesIO(content))
+            members = [
+                each for each in archive.namelist() if not each.endswith("/") and not each.startswith("__MACOSX")
+            ]
+            if len(members) == 1:
+                return members[0].lower(), archive.read(members[0])
+            if "[Content_Types].xml" not in members:
+                raise DataError(f"the archive holds {len(members)} files; unpack it, and name those to read")
+    except DataError:
+        raise
+    except (ValueError, RuntimeError) as error:  # cut short, or locked
+        raise DataError(f"cannot be read: {error}") from None
+    if content.startswith(_ZSTANDARD):
+        raise DataError("this is compressed with Zstandard; unpack it first, as with zstd -d")
+    return name, content
 
 
-def as_utf8(content: bytes, encoding: str | None, lines_left_out: int = 0) -> bytes:
-    """Checked UTF-8 with Unix line ends and no byte-order marks. Clean text is not copied."""
-    remedy = f"pass {option('encoding')}, such as cp1252 or utf-16"
-    try:
-        text = content.decode(encoding or "utf-8")
-    except LookupError:
-        raise DataError(f"unknown encoding {encoding!r}; {remedy}") from None
-    except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1 + lines_left_out
-        raise DataError(f"line {line}: the text is not {encoding or 'UTF-8'}; {remedy}") from None
-    if "\0" in text:
-        raise DataError(f"this is not {encoding or 'UTF-8'} text, as it holds zero bytes; {remedy}")
-    if encoding is None and "\r" not in text and "\N{BYTE ORDER MARK}" not in text:
-        return content
-    return text.replace("\N{BYTE ORDER MARK}", "").replace("\r\n", "\n").replace("\r", "\n").encode()
+def _format_of(name: str, content: bytes) -> Format:
+    opening = content[:200].lstrip(b"\xef\xbb\xbf \r\n")
+    by_magic = (each for each in FORMATS if each.magic and content.startswith(each.magic))
+    by_name = (each for each in FORMATS if name.endswith(each.endings))
+    by_opening = (each for each in FORMATS if each.opening and re.match(each.opening, opening))
+    return next(chain(by_magic, by_name, by_opening), _CSV)
 
 
-def _read_csv(content: bytes, request: Layout) -> Sheet:
-    return read_delimited(as_utf8(content, request.encoding), request)
+def open_file(path: str, request: Layout) -> Sheet | Games | Finishers:
+    name, content = _unpacked(path.lower(), sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes())
+    form = _format_of(name, content)
+    if extra := request.given.intersection(_OF_FORMATS).difference(form.options):
+        raise DataError(f"{option(min(extra))} does not apply to {form.name} files")
+    if request.matrix and form.grid:
+        return form.grid(content, request)
+    found = form.read(content, request)
+    return matrix_in(found, request) if request.matrix and isinstance(found, Sheet) else found
 
 
-def _select(frame: pl.DataFrame, request: Layout, place: Callable[[int], str]) -> Sheet:
-    layout = resolve(frame.columns, request)
-    return Sheet(pl.DataFrame([frame.get_column(name) for name in layout.names]), layout, None, place)
+def read_file(path: str, request: Layout) -> Games | Finishers:
+    with faults_in(path):
+        found = open_file(path, request)
+        return read_sheet(found, request, path) if isinstance(found, Sheet) else found
 
 
-def _read_parquet(content: bytes, request: Layout) -> Sheet:
-    used = resolve(list(pl.read_parquet_schema(content)), request).names
-    return _select(pl.read_parquet(content, columns=used), request, lambda row: f"record {row + 1}")
-
-
-def _read_json(content: bytes, request: Layout) -> Sheet:
-    data = as_utf8(content, request.encoding)
-    if not data.strip():
-        raise DataError("there is no data")
-    is_list = data.lstrip().startswith(b"[")
-    try:
-        frame = (pl.read_json if is_list else pl.read_ndjson)(data, infer_schema_length=None)
-    except pl.exceptions.PolarsError as error:
-        cause = str(error).partition("\n")[0]
-        raise DataError(f"this is not a valid JSON list of objects, nor one object a line: {cause}") from None
-
-    def place(row: int) -> str:
-        if is_list:
-            return f"record {row + 1}"
-        return f"line {[number for number, line in enumerate(data.splitlines(), 1) if line.strip()][row]}"
-
-    return _select(frame, request, place)
-
-
-def _read_xlsx(content: bytes, request: Layout) -> Sheet:
-    try:
-        import fastexcel
-    except ImportError:
-        raise missing_extra("reading xlsx", "xlsx") from None
-    try:
-        book = fastexcel.read_excel(content)
-        tops = {
-            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars().head(HEADER_SEARCH)
-            for name in book.sheet_names
-        }
-        rows = [(name, index, row) for name, top in tops.items() for index, row in enumerate(top.iter_rows())]
-        headers = [[(cell or "").strip() for cell in row] for _, _, row in rows]
-        position, layout = find_header(headers, request)
-        title, index, _ = rows[position]
-        if len(tops) > 1:
-            warn(f"the workbook has {len(tops)} sheets, and only {title!r} is read")
-        columns = [headers[position].index(name) for name in layout.names]
-        body = book.load_sheet(title, header_row=None, skip_rows=index + 1, schema_sample_rows=None).to_polars()
-    except fastexcel.FastExcelError as error:
-        raise DataError(f"cannot be read as an xlsx workbook: {str(error).partition(chr(10))[0]}") from None
-    frame = pl.DataFrame(
-        [body.to_series(column).alias(name) for name, column in zip(layout.names, columns, strict=True)]
-    )
-    blank = body.select(pl.all_horizontal(pl.all().is_null())).to_series()
-    return Sheet(frame, layout, blank, lambda row: f"sheet {title!r}, row {index + row + 2}")
+def read_files(path_or_paths: Paths, request: Layout) -> list[Games | Finishers]:
+    return [read_file(path, request) for path in as_paths(path_or_paths)]

@@ -1,19 +1,23 @@
-"""Join the games of several tables, weight them, and say what deserves a second look."""
+"""Join the games of several tables into Rows, and say what deserves a second look."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Labels
+from fastbtl.compute.arrays import NO_VALUES, Floats, Labels, read_only
 from fastbtl.compute.threads import using_threads
-from fastbtl.data.labels import Coded, Column, encode_sides, length, objects
+from fastbtl.data.choices import ranked_rows
+from fastbtl.data.columns import joined_columns
+from fastbtl.data.labels import encode, encode_sides, joined_labels, length
 from fastbtl.data.pairs import Counts, is_uneven
-from fastbtl.data.rows import Rows, assemble, joined_columns
-from fastbtl.data.tables.frames import Games
-from fastbtl.data.tables.layouts import Layout
-from fastbtl.errors import warn
+from fastbtl.data.rows import Rows, all_whole, assemble
+from fastbtl.data.tables import cells
+from fastbtl.data.tables.games import Finishers, Games
+from fastbtl.errors import DataError, warn
+from fastbtl.laplacian.graph.edges import Edges
 
 
 def pool(tables: Sequence[Games], latest: float = -np.inf) -> Games:
@@ -26,57 +30,75 @@ def pool(tables: Sequence[Games], latest: float = -np.inf) -> Games:
         return np.concatenate([c if len(c) else np.full(size, default) for c, size in zip(columns, sizes, strict=True)])
 
     counts = Counts(*map(joined, zip(*(games.counts for games in tables), strict=True), (1.0, 0.0, 0.0)))
-    weights, names = joined([games.weights for games in tables], 1.0), list(first.columns.covariates)
+    weights, spelled = joined([games.weights for games in tables], 1.0), list(first.columns.covariates)
     # Each file spells its covariates in its own way.
-    renamed = [
-        g.columns._replace(covariates=dict(zip(names, g.columns.covariates.values(), strict=True))) for g in tables
+    parts = [
+        g.columns._replace(covariates=dict(zip(spelled, g.columns.covariates.values(), strict=True))) for g in tables
     ]
-    columns = joined_columns(renamed, sizes)
+    columns = joined_columns(parts, sizes)
     if first.layout.half_life is not None:
         days = columns.numbers["date"]
         decay = 0.5 ** ((days.max(initial=latest) - days) / first.layout.half_life)
         columns = columns._replace(numbers={**columns.numbers, "decay": decay})
-    wholes = {games.whole for games in tables}
-    whole = False if False in wholes else None if None in wholes else True
-    a, b = _join_labels([games.a for games in tables], [games.b for games in tables])
-    return Games(a, b, counts.times(weights), weights, whole, columns, first.layout, sum(g.skipped for g in tables))
+    a, b = joined_labels([games.a for games in tables], [games.b for games in tables])
+    return Games(
+        a, b, counts.times(weights), first.layout, weights, all_whole(games.whole for games in tables), columns
+    )
 
 
-def rows_in(tables: Sequence[Games]) -> Rows:
-    games = pool(tables)
-    warn_of_missing_results([table.layout for table in tables], games.skipped)
+def rows_in(tables: Sequence[Games | Finishers], *, keep_rows: bool = False) -> Rows:
+    """With `keep_rows`, games are not merged even where nothing else tells them apart."""
+    races, games = (
+        [each for each in tables if isinstance(each, Finishers)],
+        [each for each in tables if isinstance(each, Games)],
+    )
+    if races and games:
+        raise DataError("rankings and games between two items cannot be read together")
+    report(chain.from_iterable(table.notes for table in tables), sum(table.skipped for table in tables))
     with using_threads():
-        items, sides = encode_sides(games.a, games.b)
-        warn_of_lookalikes(items)
-        rows = assemble(items, sides, games.counts, games.columns)
+        rows = _ranked(races) if races else _paired(games, keep_rows)
+    warn_of_lookalikes(rows.items)
+    return rows
+
+
+def _paired(tables: Sequence[Games], keep_rows: bool) -> Rows:
+    games = pool(tables)
+    items, sides = encode_sides(games.a, games.b)
+    rows = assemble(items, sides, games.counts, games.columns.numbered(len(sides.a)) if keep_rows else games.columns)
     unequal = is_uneven(games.weights) or is_uneven(games.columns.numbers.get("decay", NO_VALUES))
-    return replace(rows, whole=games.whole, unequal_weights=unequal)
+    return replace(rows, whole=games.whole, unequal_weights=unequal, names=_names(tables, sides))
 
 
-def _join_labels(firsts: list[Column], seconds: list[Column]) -> tuple[Column, Column]:
-    """Where integers meet text, as when a CSV file joins a Parquet file, all become text."""
-    sides = firsts, seconds
-    if len({getattr(column, "dtype", None) for column in firsts + seconds} - {None}) == 1 and not any(
-        isinstance(column, Coded) for column in firsts + seconds
-    ):
-        a, b = (side[0] if len(side) == 1 else np.concatenate(side) for side in sides)
-        return a, b
-    coded = [[c if isinstance(c, Coded) else Coded(*np.unique(c, return_inverse=True)) for c in side] for side in sides]
-    values = [[value for column in side for value in column.values.tolist()] for side in coded]
-    if {int, str} <= {*map(type, values[0]), *map(type, values[1])}:
-        values = [list(map(str, side)) for side in values]
-    a, b = (Coded(objects(labels), _join_codes(side)) for labels, side in zip(values, coded, strict=True))
-    return a, b
+def _names(tables: Sequence[Games], sides: Edges) -> Labels | None:
+    """Each item's, from the last row that gives one."""
+    if not any(table.names for table in tables):
+        return None
+    names, first = np.full(sides.n, None, object), 0
+    for table in tables:
+        stop = first + length(table.a)
+        for codes, series in zip(sides[:2], table.names, strict=False):
+            text, row = cells.as_text(series), np.full(sides.n, -1)
+            named = np.flatnonzero((text != "").to_numpy())
+            row[codes[first:stop][named]] = named
+            names[row >= 0] = text.gather(row[row >= 0]).str.strip_chars().to_list()
+        first = stop
+    return read_only(names)
 
 
-def _join_codes(columns: list[Coded]) -> Floats:
-    offsets = np.cumsum([0, *(len(column.values) for column in columns)], dtype=INDEX)
-    return np.concatenate([column.codes + offset for column, offset in zip(columns, offsets, strict=False)])
+def _ranked(tables: Sequence[Finishers]) -> Rows:
+    offsets = np.cumsum([0, *(len(table.weights) for table in tables)])
+    event = np.concatenate([table.event + offset for table, offset in zip(tables, offsets, strict=False)])
+    if not len(event):
+        raise DataError("there are no rankings")
+    items, (member,) = encode({"entrant": joined_labels([table.entrant for table in tables])[0]})
+    position, weights = (np.concatenate([getattr(table, name) for table in tables]) for name in ("position", "weights"))
+    order = np.lexsort((position, event))
+    return ranked_rows(items, np.bincount(event, minlength=len(weights)), member[order], position[order], weights)
 
 
-def warn_of_missing_results(layouts: Sequence[Layout], skipped: int) -> None:
-    for name in dict.fromkeys(layout.a for layout in layouts if layout.lacks_result):
-        warn(f"no result column was named or found, so {name!r} is taken to have won every game")
+def report(notes: Iterable[str], skipped: int) -> None:
+    for note in dict.fromkeys(notes):
+        warn(note)
     if skipped:
         warn(f"skipped {skipped:,} row{'s' * (skipped > 1)} with no result yet")
 

@@ -2,41 +2,25 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from fastbtl.data.tables.layouts import Layout, resolve
+from fastbtl.data.tables.formats.sheet import HEADER_SEARCH, Loaded, Sheet, find_header, numbered
+from fastbtl.data.tables.formats.text import as_utf8, decoded
+from fastbtl.data.tables.games import Games
+from fastbtl.data.tables.matrices import read_grid
+from fastbtl.data.tables.request import Layout
 from fastbtl.errors import DataError
+from fastbtl.wording import option
 
-HEADER_SEARCH = 50  # rows
 _SEPARATORS = ",\t;|"
 _QUOTE, _NEWLINE = b'"\n'
-
-
-class Sheet(NamedTuple):
-    """The columns in use and `blank`, which flags rows that are empty throughout. `place` names where a row is."""
-
-    frame: pl.DataFrame
-    layout: Layout
-    blank: pl.Series | None
-    place: Callable[[int], str]
-    commas_likely: bool = False
-
-
-def find_header(candidates: Iterable[Sequence[str]], request: Layout) -> tuple[int, Layout]:
-    """The first candidate that fits the request. Failing that, the error is about the widest."""
-    widest, failure = 0, DataError("there is no data")
-    for position, names in enumerate(candidates):
-        try:
-            return position, resolve(names, request)
-        except DataError as error:
-            if (width := sum(map(bool, names))) > widest:
-                widest, failure = width, error
-    raise failure
 
 
 class Header(NamedTuple):
@@ -45,48 +29,85 @@ class Header(NamedTuple):
     last_line: int
 
 
-def _possible_headers(text: bytes) -> list[Header]:
+def _possible_headers(text: bytes, request: Layout) -> list[Header]:
+    """Each early line, split in the way that gives the most fields and then in the others."""
     lines = [line.decode() for line in islice(io.BytesIO(text), 2 * HEADER_SEARCH)]
     headers = []
     for first in range(min(len(lines), HEADER_SEARCH)):
-        for separator in _SEPARATORS:
+        ways = []
+        for separator in request.separator or _SEPARATORS:
             reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True)
-            try:
-                headers.append(Header([name.strip() for name in next(reader)], separator, first + reader.line_num))
-            except csv.Error:  # a field this long is no header
-                continue
+            with suppress(csv.Error):  # a field this long is no header
+                ways.append(Header([name.strip() for name in next(reader)], separator, first + reader.line_num))
+        ways.sort(key=lambda header: -len(header.names))
+        if not request.header:
+            ways = [Header(numbered(len(names)), separator, first) for names, separator, _ in ways[:1] if any(names)]
+        headers += ways
     return headers
 
 
-def locate_header(text: bytes, request: Layout) -> tuple[Header, Layout]:
-    headers = _possible_headers(text)
-    position, layout = find_header((header.names for header in headers), request)
-    return headers[position], layout
+def locate_header(text: bytes, request: Layout) -> Header:
+    headers = _possible_headers(text, request)
+    return headers[find_header((header.names for header in headers), request)]
+
+
+def read_csv(content: bytes, request: Layout) -> Sheet:
+    return read_delimited(as_utf8(content, request.encoding), request)
+
+
+def csv_grid(content: bytes, request: Layout) -> Games:
+    text = decoded(content, request.encoding)
+    try:
+        ways = {
+            each: list(csv.reader(io.StringIO(text), delimiter=each, skipinitialspace=True))
+            for each in request.separator or _SEPARATORS[::-1]
+            if each in text
+        }
+    except csv.Error as error:
+        raise DataError(f"{error}; is a quote left open?") from None
+    separator = max(ways, key=lambda each: sum(len(row) > 1 for row in ways[each]), default=None)
+    if separator is None:
+        raise DataError(f"no line holds a separator; pass {option('separator')}")
+    return read_grid(
+        [[cell.strip() for cell in row] for row in ways[separator]], request, commas_likely=separator == ";"
+    )
 
 
 def read_delimited(text: bytes, request: Layout, lines_left_out: int = 0) -> Sheet:
     """`text` comes from `as_utf8`. Where it is the header and a later part of a file, messages allow for the gap."""
     if text[-1:] != b"\n" or text[-2:] == b"\n\n":
         text = text.rstrip(b"\n") + b"\n"
-    header, layout = locate_header(text, request)
-    data, lines = text.split(b"\n", header.last_line)[-1], None
-    names, separator, last_line = header = header._replace(last_line=header.last_line + lines_left_out)
+    header = locate_header(text, request)
+    body = sum(map(len, islice(io.BytesIO(text), header.last_line)))
+    header = header._replace(last_line=header.last_line + lines_left_out)
+    # Our own header goes first, since Polars takes some first rows for compressed data.
+    top = header.separator.join(numbered(len(header.names))).encode() + b"\n"
+    return Sheet(
+        header.names,
+        partial(_load, b"".join([top, memoryview(text)[body:]]), header),
+        commas_likely=header.separator == ";",
+    )
+
+
+def _load(data: bytes, header: Header, positions: list[int]) -> Loaded:
+    lines = None
     if not _is_regular(data, header):
-        data, lines = _regularise(data.decode(), header)
+        top, _, body = data.partition(b"\n")
+        body, lines = _regularise(body.decode(), header)
+        data = top + b"\n" + body
 
     def place(row: int) -> str:
-        return f"line {last_line + (_record_lines(data) if lines is None else lines)[row]}"
+        return f"line {header.last_line + (_record_lines(data)[row + 1] - 1 if lines is None else lines[row])}"
 
-    schema = {f"{column}": pl.String for column in range(len(names))}
-    rows = (
-        pl.scan_csv(data, has_header=False, separator=separator, schema=schema) if data else pl.LazyFrame(None, schema)
+    rows = pl.scan_csv(data, separator=header.separator, infer_schema=False)
+    columns = (
+        rows.select(pl.nth(at).alias(str(turn)) for turn, at in enumerate(positions))
+        .collect(engine="streaming")
+        .get_columns()
     )
-    used = [pl.nth(names.index(name)) for name in layout.names]
-    *columns, blank = rows.select(*used, pl.all_horizontal(pl.all().is_null()).alias("blank")).collect(
-        engine="streaming"
-    )
-    frame = pl.DataFrame(dict(zip(layout.names, columns, strict=True)))
-    return Sheet(frame, layout, blank, place, commas_likely=separator == ";")
+    if not all(column.null_count() for column in columns):
+        return Loaded(columns, place)
+    return Loaded(columns, place, rows.select(pl.all_horizontal(pl.all().is_null())).collect().to_series().to_numpy())
 
 
 def _is_regular(data: bytes, header: Header) -> bool:

@@ -1,0 +1,117 @@
+"""What tells one game from another between the same two items: covariates, dates, weights and categories."""
+
+from collections.abc import Mapping, Sequence, Sized
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastbtl.compute.arrays import INDEX, Floats, Ints, Mask
+from fastbtl.data.labels import Coded, concatenated, factor, is_missing, objects, plain_label, plain_text, same_length
+from fastbtl.data.numbers import counts_column, covariate_column
+from fastbtl.errors import DataError, RowError
+from fastbtl.wording import option
+
+CATEGORIES = ("group", "judge", "cluster")
+_MAY_BE_MISSING = ("group", "judge")
+
+
+class Columns(NamedTuple):
+    """`numbers` may hold "date" in days since 1970, "decay" from a half-life, "sampling_weights", and each "row"
+    number.
+
+    A missing category has the code len(values).
+    """
+
+    covariates: Mapping[str, Floats] = {}
+    numbers: Mapping[str, Floats] = {}
+    categories: Mapping[str, Coded] = {}
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.numbers or name in self.categories
+
+    def select(self, which: Mask | Ints) -> "Columns":
+        covariates, numbers = (
+            {name: each[which] for name, each in part.items()} for part in (self.covariates, self.numbers)
+        )
+        return Columns(
+            covariates,
+            numbers,
+            {name: Coded(values, codes[which]) for name, (values, codes) in self.categories.items()},
+        )
+
+    def numbered(self, size: int) -> "Columns":
+        return self._replace(numbers={**self.numbers, "row": np.arange(float(size))})
+
+
+def category(column: Coded, name: str) -> Coded:
+    """With its values sorted: integers if all are, and otherwise text."""
+    given = column.values.tolist()
+    missing = np.array(list(map(is_missing, given)), bool)
+    if name not in _MAY_BE_MISSING and missing[column.codes].any():
+        raise RowError(column.first_row(missing), f"the {name} is missing")
+    labels = [plain_label(value) for value, absent in zip(given, missing, strict=True) if not absent]
+    if not all(isinstance(label, int) for label in labels):
+        labels = [plain_text(value) for value, absent in zip(given, missing, strict=True) if not absent]
+    values = sorted(set(labels))  # type: ignore[type-var]
+    code = np.full(len(given), len(values), INDEX)
+    code[~missing] = list(map({value: position for position, value in enumerate(values)}.get, labels))
+    return Coded(objects(values), code[column.codes])
+
+
+def days_of(dates: object, name: str = "date") -> Floats:
+    """Days since 1970, in the shape given: one date or many, as text, date objects or NumPy's."""
+    from fastbtl.data.tables.dates import days
+    from fastbtl.data.tables.formats.frames import column_of
+
+    if isinstance(dates, str) or not isinstance(dates, Sized):
+        try:
+            return days(column_of([dates], name), None).reshape(())
+        except RowError as error:
+            raise DataError(f"{option(name)}: {error.cause}") from None
+    return days(column_of(dates, name), None)
+
+
+def as_dates(days: Floats) -> NDArray[np.datetime64]:
+    """NaT where there is no day."""
+    known = np.isfinite(days)
+    return np.where(known, np.where(known, days, 0).astype(np.int64).astype("datetime64[D]"), np.datetime64("NaT", "D"))
+
+
+def columns_of(size: int, covariates: Mapping[str, ArrayLike] | None, **given: ArrayLike | None) -> Columns:
+    """From a user's arrays, by keyword."""
+    if covariates is not None and not isinstance(covariates, Mapping):
+        raise DataError("covariates must map each name to one number a row")
+    numbers = {}
+    if (dates := given.get("date")) is not None:
+        same_length(np.empty(np.shape(dates)[:1] or ()) if not isinstance(dates, str) else dates, "date", size)
+        numbers["date"] = days_of(dates)
+    if (weights := given.get("sampling_weights")) is not None:
+        numbers["sampling_weights"] = counts_column(weights, "sampling_weights", size)
+    return Columns(
+        {name: covariate_column(values, name, size) for name, values in (covariates or {}).items()},
+        numbers,
+        {
+            name: category(factor(same_length(given[name], name, size)), name)
+            for name in CATEGORIES
+            if given.get(name) is not None
+        },
+    )
+
+
+def joined_columns(parts: Sequence[Columns], sizes: Sequence[int]) -> Columns:
+    """One after another. A part with no decay has not decayed."""
+    if len(parts) == 1:
+        return parts[0]
+    covariates = {name: np.concatenate([part.covariates[name] for part in parts]) for name in parts[0].covariates}
+    numbers = {
+        name: np.concatenate([part.numbers.get(name, np.ones(size)) for part, size in zip(parts, sizes, strict=True)])
+        for name in sorted({name for part in parts for name in part.numbers})
+    }
+    categories = {}
+    for name in parts[0].categories:
+        with_missing = [
+            Coded(objects([*values, None]), codes) for values, codes in (part.categories[name] for part in parts)
+        ]
+        categories[name] = category(concatenated(with_missing), name)
+    return Columns(covariates, numbers, categories)
