@@ -7,22 +7,28 @@ from fastbtl import resistance, simulate, theory
 from fastbtl.api import fit, read
 from fastbtl.data.choices import Choices
 from fastbtl.data.comparisons import Comparisons
+from fastbtl.design.schedules import first_pairs
 from fastbtl.errors import ConvergenceError, DataError, DataWarning
+from fastbtl.evaluation import Evaluation, evaluate
 from fastbtl.laplacian.solver import LaplacianSolver
-from fastbtl.results.result import Result
+from fastbtl.results.result import Result, load
 from fastbtl.theory import sin_error
 from fastbtl.warming import warm_up
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Choices",
     "Comparisons",
     "ConvergenceError",
     "DataError",
     "DataWarning",
+    "Evaluation",
     "LaplacianSolver",
     "Result",
+    "evaluate",
+    "first_pairs",
     "fit",
+    "load",
     "read",
     "resistance",
     "simulate",

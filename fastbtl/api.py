@@ -1,27 +1,34 @@
 """`fit`: from whatever the user has to a Result."""
 
 import os
-from typing import Any, Literal, TypeGuard
+from collections.abc import Mapping
+from typing import Any, TypeGuard
 
 import numpy as np
 
+from fastbtl.compute.arrays import Label
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.choices import Choices
 from fastbtl.data.comparisons import Comparisons, data_of
-from fastbtl.data.rows import Data, rows_of
+from fastbtl.data.rows import Data, Rows, rows_of
 from fastbtl.errors import DataError
 from fastbtl.fitting import Options, fit_rows
 from fastbtl.laplacian.escalation import Choice
-from fastbtl.model.spec import MethodName
+from fastbtl.model.spec import MethodName, ModelName, PriorChoice, Scale
 from fastbtl.progress import Stopwatch
 from fastbtl.results.result import Result
+from fastbtl.results.view import View
 from fastbtl.text import Paths
 
 
 def fit(
     *data: Any,
-    method: MethodName = "lsq",
-    prior: float | Literal["auto"] = "auto",
+    method: MethodName | None = None,
+    model: ModelName = "logit",
+    prior: PriorChoice = "auto",
+    fixed: Mapping[Label, float] | None = None,
+    drift: Scale = None,
+    group_sd: Scale = None,
     preconditioner: Choice = "auto",
     rtol: float = 1e-8,
     max_iter: int | None = None,
@@ -39,10 +46,20 @@ def fit(
         `Choices`, data frame, path, list of paths, or square matrix with W[i, j] the times that i beat j.
     method : {"lsq", "wls", "mle", "rank_centrality", "asr"}, optional
         Log-ratio least squares, its weighted form, exact maximum likelihood, or a Markov chain's stationary law.
-        Where most pairs have met only once or twice, use "mle".
-    prior : float or "auto", optional
+        Where most pairs have met only once or twice, use "mle". By default "lsq", unless another option needs "mle".
+    model : {"logit", "probit", "davidson", "rao_kupper"}, optional
+        The first two count a draw as half a win each, and the others model draws.
+    prior : float, "auto", "firth" or "estimate", optional
         The precision of a zero-mean Gaussian on each score; for "lsq", a ridge. "auto" is 0, except that "mle" uses
-        0.25, with a warning, where its maximum does not exist.
+        0.25, with a warning, where its maximum does not exist, and without one under `drift` or a `group`. "firth" is
+        Jeffreys' penalty, and "estimate" maximises the marginal likelihood.
+    fixed : mapping, optional
+        Scores that are given, by label.
+    drift : float or "estimate", optional
+        Each score is a random walk with this standard deviation a year. It needs each game's `date`.
+    group_sd : float or "estimate", optional
+        How far an item's score in a `group` strays from its overall score; by default estimated. With infinity, each
+        group is fitted alone.
     preconditioner : {"auto", "amg", "jacobi", "direct"}, optional
     rtol : float, optional
         Bound on the true residual (for "mle", the gradient), relative to its value at zero scores.
@@ -74,12 +91,14 @@ def fit(
     >>> fit(["A", "B"], ["B", "C"], [2, 3], [1, 1]).rank
     array([1, 2, 3])
     """
-    options = Options(method, prior, preconditioner, rtol, max_iter, init, threads, progress)
+    options = Options(
+        method, model, prior, fixed, drift, group_sd, preconditioner, rtol, max_iter, init, threads, progress
+    )
     options.check()
     stopwatch = Stopwatch(announce=progress)
     with using_threads(threads):
         stopwatch.begin("assemble")
-        return Result(fit_rows(rows_of(as_data(data, columns)), options, stopwatch))
+        return Result(View(fit_rows(as_rows(data, columns), options, stopwatch)))
 
 
 def is_paths(source: object) -> TypeGuard[Paths]:
@@ -87,32 +106,35 @@ def is_paths(source: object) -> TypeGuard[Paths]:
     return len(paths) > 0 and all(isinstance(path, str | os.PathLike) for path in paths)
 
 
-def as_data(data: tuple[Any, ...], columns: dict[str, Any]) -> Data:
-    if len(data) == 4:
-        return Comparisons.from_counts(*data, **columns)
-    if len(data) == 2:
-        return Comparisons.from_games(*data, **columns)
+def as_rows(data: tuple[Any, ...], columns: dict[str, Any], *, keep_rows: bool = False) -> Rows:
+    """With `keep_rows`, a table's games are not merged."""
+    if len(data) in (2, 4):
+        return rows_of((Comparisons.from_games if len(data) == 2 else Comparisons.from_counts)(*data, **columns))
     if len(data) != 1:
         raise TypeError("fit takes (a, b, wins_a, wins_b), (winners, losers), or one set of data")
     (source,) = data
-    if isinstance(source, Comparisons | Choices):
+    if isinstance(source, Data):
         if columns:
             raise TypeError(f"fit got unexpected keyword arguments with {type(source).__name__}: {', '.join(columns)}")
-        return source
-    if is_paths(source):
-        return read(source, **columns)
-    if hasattr(source, "tocoo") or (isinstance(source, np.ndarray) and columns.pop("matrix", False)):
-        columns.pop("matrix", None)
-        return Comparisons.from_matrix(source, **columns)
-    if not isinstance(source, np.ndarray | list | tuple):
-        return Comparisons.from_frame(source, **columns)
+        return rows_of(source)
+    if is_paths(source) or not (hasattr(source, "tocoo") or isinstance(source, np.ndarray | list | tuple)):
+        from fastbtl.data.tables.files import read_files
+        from fastbtl.data.tables.formats.frames import read_frame
+        from fastbtl.data.tables.pooling import rows_in
+        from fastbtl.data.tables.request import requested
+
+        request = requested(columns)
+        return rows_in(
+            read_files(source, request) if is_paths(source) else [read_frame(source, request)], keep_rows=keep_rows
+        )
     square = isinstance(source, np.ndarray) and source.ndim == 2 and len(source) == source.shape[1]
-    if not square or (len(source) == 2 and np.diagonal(source).any()):
+    is_clear = hasattr(source, "tocoo") or (square and not (len(source) == 2 and np.diagonal(source).any()))
+    if not (columns.pop("matrix", False) or is_clear):
         raise DataError(
             "this could be a list of games or a win matrix: "
             "pass it to Comparisons.from_pairs for (winner, loser) rows, or to Comparisons.from_matrix"
         )
-    return Comparisons.from_matrix(source, **columns)
+    return rows_of(Comparisons.from_matrix(source, **columns))
 
 
 def read(path_or_paths: Paths, **columns: object) -> Comparisons | Choices:

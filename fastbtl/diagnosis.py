@@ -1,15 +1,14 @@
 """What the shape of the comparisons says about the ranking, before any fit."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastbtl import resistance, theory
-from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Label
 from fastbtl.compute.lanes import WIDTH
 from fastbtl.compute.threads import using_threads
-from fastbtl.data.comparisons import Comparisons
-from fastbtl.data.rows import rows_of
+from fastbtl.data.rows import Rows
 from fastbtl.design.networks import Network
 from fastbtl.estimators.existence import Extremes, find_extremes
 from fastbtl.laplacian import tuning
@@ -24,8 +23,8 @@ _CANDIDATES = 2 * WIDTH
 class Link(NamedTuple):
     """A pair, the share of the scores' total variance that its games cause, and whether it is the only way across."""
 
-    a: Any
-    b: Any
+    a: Label
+    b: Label
     games: float
     share: float
     is_bridge: bool
@@ -44,14 +43,14 @@ class Diagnosis(NamedTuple):
     links: list[Link]
 
 
-def diagnose(data: Comparisons, links: int) -> Diagnosis:
-    pairs = rows_of(data).pairs
+def diagnose(rows: Rows, links: int) -> Diagnosis:
+    pairs = rows.pairs
     root, _ = spanning_forest(pairs.edges)
     sizes = np.bincount(root)
     inside = root == sizes.argmax()
     kept, position = inside[pairs.edges.a], (np.cumsum(inside) - 1).astype(INDEX)
     edges = Edges(position[pairs.edges.a[kept]], position[pairs.edges.b[kept]], int(sizes.max()))
-    played = Network(data.items[inside], edges, pairs.games[kept])
+    played = Network(rows.items[inside], edges, pairs.games[kept])
     unit = played._replace(conductance=NO_VALUES)
     with using_threads():
         return Diagnosis(

@@ -5,10 +5,12 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
 
 import numpy as np
 
+_collected: ContextVar[list[str] | None] = ContextVar("fastbtl_warnings", default=None)
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
@@ -44,8 +46,22 @@ def renumbered(original: np.ndarray) -> Iterator[None]:
         raise RowError(original[error.row], error.cause) from None
 
 
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Gather messages in place of issuing them. Unlike `warnings.catch_warnings`, this is safe across threads."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
+
+
 def warn(message: str) -> None:
     """Issue a DataWarning that points at the caller's own code."""
+    if (messages := _collected.get()) is not None:
+        messages.append(message)
+        return
     frame: FrameType | None = inspect.currentframe()
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):

@@ -1,30 +1,48 @@
 """From rows and options to the record of a fit. The local and the distributed entry points share it."""
 
+from collections.abc import Mapping
+from functools import partial
 from numbers import Real
-from typing import Literal, NamedTuple, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 import numpy as np
 
-from fastbtl.checks import LARGEST, require_choice, require_count, require_fraction
+from fastbtl.checks import LARGEST, real_array, require_choice, require_count, require_fraction
+from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, Label
+from fastbtl.data.labels import Index, name_some, objects
 from fastbtl.data.rows import Rows
-from fastbtl.errors import DataError
+from fastbtl.errors import DataError, warn
 from fastbtl.estimators.estimate import Settings
 from fastbtl.estimators.methods import METHODS, check_method
 from fastbtl.laplacian.escalation import Choice
-from fastbtl.model.spec import MethodName, Spec
+from fastbtl.model.problem import Problem
+from fastbtl.model.spec import LIKELIHOODS, MethodName, ModelName, PriorChoice, Scale, Spec, rows_by_group
 from fastbtl.progress import Stopwatch
 from fastbtl.results.fit import Fit, Info
-from fastbtl.results.result import Result, fit_of
-from fastbtl.wording import offering, option
+from fastbtl.results.prediction import group_codes
+from fastbtl.results.result import Result, view_of
+from fastbtl.results.view import View
+from fastbtl.wording import by_interface, offering, option
 
 TUNABLE = ("max_iter", "rtol", "preconditioner", "prior")
+_WIDEST_SCORE = 1e4  # of a fixed one; ratings on the Elo scale must be converted
+
+
+def _check_number(name: str, value: object, words: tuple[str, ...], most: float = LARGEST) -> None:
+    if not (value in words if isinstance(value, str) else isinstance(value, Real) and 0 <= float(value) <= most):
+        quoted = ", ".join(by_interface(f'"{word}"', word) for word in words)
+        raise DataError(f"{option(name)} must be {quoted} or a finite number from 0 up, not {value!r}")
 
 
 class Options(NamedTuple):
     """The keywords of `fit`."""
 
-    method: MethodName = "lsq"
-    prior: float | Literal["auto"] = "auto"
+    method: MethodName | None = None
+    model: ModelName = "logit"
+    prior: PriorChoice = "auto"
+    fixed: Mapping[Label, float] | None = None
+    drift: Scale = None
+    group_sd: Scale = None
     preconditioner: Choice = "auto"
     rtol: float = 1e-8
     max_iter: int | None = None
@@ -34,35 +52,151 @@ class Options(NamedTuple):
 
     def check(self) -> None:
         """Before any data is read."""
-        require_choice(METHODS, method=self.method)
+        require_choice(METHODS, method="lsq" if self.method is None else self.method)
+        require_choice(LIKELIHOODS, model=self.model)
         require_choice(get_args(Choice), preconditioner=self.preconditioner)
-        prior = self.prior
-        if not (prior == "auto" if isinstance(prior, str) else isinstance(prior, Real) and 0 <= prior <= LARGEST):
-            raise DataError(f'{option("prior")} must be "auto" or a finite number from 0 up, not {prior!r}')
+        _check_number("prior", self.prior, ("auto", "firth", "estimate"))
+        _check_number("drift", 0 if self.drift is None else self.drift, ("estimate",))
+        _check_number("group_sd", 0 if self.group_sd in (None, np.inf) else self.group_sd, ("estimate",))
         if self.init is not None and not isinstance(self.init, Result):
             raise DataError(f"init must be an earlier Result, not {type(self.init).__name__}")
+        if self.fixed is not None and not hasattr(self.fixed, "items"):
+            raise DataError(f"fixed must map labels to scores, not be a {type(self.fixed).__name__}")
         require_fraction(rtol=self.rtol)
         require_count(max_iter=self.max_iter)
 
+    def _features(self, rows: Rows) -> dict[str, str]:
+        """What was asked for beyond a plain fit, each as the user spelled it."""
+        names = ", ".join(map(repr, rows.columns.covariates))
+        spelled = {
+            "covariates": names and f"covariates ({names})",
+            "model": self.model != "logit" and option("model", self.model),
+            "firth": self.prior == "firth" and option("prior", "firth"),
+            "estimate": self.prior == "estimate" and option("prior", "estimate"),
+            "fixed": self.fixed is not None and option("fixed"),
+            "drift": self.drift is not None and option("drift"),
+            **{name: name in rows.columns and option(name) for name in ("group", "cluster", "sampling_weights")},
+        }
+        return {name: text for name, text in spelled.items() if text}
+
     def spec(self, rows: Rows) -> Spec:
-        return Spec(self.method, self.prior if isinstance(self.prior, str) else float(self.prior))
+        """Refusing what cannot be combined."""
+        features = self._features(rows)
+        method = self.method or ("mle" if features else "lsq")
+        named = features | {"choices": "choices and rankings"} if rows.sets is not None else features
+        for one, other in CLASHES:
+            if one in named and other in named:
+                raise DataError(f"{named[one]} cannot be combined with {named[other]}")
+        if self.drift is not None and "date" not in rows.columns:
+            raise DataError(f"{option('drift')} needs {option('date')}, the day of each game")
+        if self.group_sd is not None and "group" not in rows.columns:
+            raise DataError(f"{option('group_sd')} needs {option('group')}, the category of each game")
+        group_sd = "estimate" if self.group_sd is None and "group" in rows.columns else self.group_sd
+        prior, drift, group_sd = (
+            each if each is None or isinstance(each, str) else float(each)
+            for each in (self.prior, self.drift, group_sd)
+        )
+        spec = Spec(method, self.model, cast(PriorChoice, prior), drift, group_sd, self._fixed(rows))
+        if spec.varies_by and spec.prior == 0:
+            raise DataError(
+                f"{option('prior', 0)} cannot be combined with {features.get('drift') or features['group']}, under "
+                f"which the prior sets the level"
+            )
+        check_method(rows, spec, features)
+        return spec
+
+    def _fixed(self, rows: Rows) -> tuple[Ints, Floats]:
+        if self.fixed is None:
+            return NO_INDICES, NO_VALUES
+        given = dict(self.fixed.items())
+        labels, values = objects(given), real_array(list(given.values()), f"the scores in {option('fixed')}")
+        if values.ndim != 1 or not np.all(np.abs(values) <= _WIDEST_SCORE):
+            raise DataError(
+                f"each score in {option('fixed')} must be a number from -{_WIDEST_SCORE:g} to {_WIDEST_SCORE:g}"
+            )
+        position = Index(rows.items).find_alike(labels)
+        if not (plays := (position >= 0) & (rows.ledger.games[position] > 0)).all():
+            warn(f"{option('fixed')} is ignored for {name_some(labels, np.flatnonzero(~plays))}, which have no games")
+        return position[plays].astype(INDEX), values[plays]
 
     def settings(self, rows: Rows, stopwatch: Stopwatch) -> Settings:
+        settings = Settings(self.preconditioner, self.rtol, self.max_iter, None, stopwatch.begin)
         if self.init is None:
-            return Settings(self.preconditioner, self.rtol, self.max_iter, None, stopwatch.begin)
-        earlier = fit_of(self.init)
-        stalled = self.preconditioner == "auto" and earlier.info.preconditioner == "amg"  # and Jacobi would stall again
-        position = earlier.index.find(rows.items)
-        scores = np.where(position >= 0, np.nan_to_num(self.init.scores)[position], 0.0)
-        start = np.r_[scores, [earlier.coef.get(name, 0.0) for name in rows.columns.covariates]]
-        return Settings("amg" if stalled else self.preconditioner, self.rtol, self.max_iter, start, stopwatch.begin)
+            return settings
+        earlier = view_of(self.init)
+        stalled = self.preconditioner == "auto" and earlier.fit.info.preconditioner == "amg" and self.drift is None
+        return settings._replace(
+            preconditioner="amg" if stalled else self.preconditioner, start=partial(_carried_over, earlier, rows)
+        )
+
+
+CLASHES = [
+    ("drift", "group"),
+    ("firth", "drift"),
+    ("firth", "group"),
+    ("firth", "model"),
+    ("model", "choices"),
+    ("firth", "choices"),
+    ("drift", "choices"),
+]
+
+
+def _carried_over(earlier: View, rows: Rows, problem: Problem) -> Floats:
+    """The earlier scores and coefficients, where they have a counterpart."""
+    fit, nodes, theta = earlier.fit, problem.nodes, problem.origin()
+    item, context = fit.index.find_alike(rows.items)[nodes.item], None
+    if len(nodes.parent) and fit.spec.drift is not None and "group" not in rows.columns:
+        context = nodes.context
+    elif len(nodes.parent) and fit.spec.group_sd is not None and "group" in rows.columns:
+        codes = np.r_[group_codes(fit, rows.columns.categories["group"].values, "nan"), np.nan]
+        context = codes[np.nan_to_num(nodes.context, nan=-1).astype(int)]
+    scores = earlier.scores_of(item.clip(min=0), context)
+    theta[: nodes.count] = np.where((item >= 0) & ~np.isnan(scores), scores, theta[: nodes.count])
+    coefficients = [fit.coef.get(name, 0.0) for name in rows.columns.covariates] * problem.observations.scales
+    theta[nodes.count : nodes.count + len(coefficients)] = coefficients
+    if len(fit.own) and type(fit.likelihood) is type(problem.observations.likelihood):
+        theta[-1] = fit.own[0]
+    return theta
 
 
 def fit_rows(rows: Rows, options: Options, stopwatch: Stopwatch, rounds: int = 0) -> Fit:
-    spec = options.spec(rows)
+    asked = options.spec(rows)
     with offering(*TUNABLE):
-        spec, problem, estimate = check_method(rows, spec).run(rows, spec, options.settings(rows, stopwatch))
+        spec, problem, estimate = METHODS[asked.method].run(rows, asked, options.settings(rows, stopwatch))
+        parts = {code: _fit_alone(part, spec, options) for code, part in rows_by_group(rows, spec)}
     info = Info.of(estimate, stopwatch.finish(), rounds)
-    fit = Fit(rows, spec, problem, estimate.theta, problem.components, info, options.preconditioner, options.threads)
-    fit.warn_if_disconnected()
+    fit = Fit(
+        rows,
+        spec,
+        problem,
+        estimate.theta,
+        problem.item_components,
+        info,
+        options.preconditioner,
+        options.threads,
+        parts,
+    )
+    fit.warn_of_doubts()
     return fit
+
+
+def _fit_alone(rows: Rows, spec: Spec, options: Options) -> Fit:
+    spec, problem, estimate = METHODS["mle"].run(
+        rows, spec._replace(fixed=Spec().fixed), Settings(options.preconditioner, options.rtol, options.max_iter)
+    )
+    return Fit(
+        rows,
+        spec,
+        problem,
+        estimate.theta,
+        problem.item_components,
+        Info.of(estimate, {}),
+        options.preconditioner,
+        options.threads,
+    )
+
+
+def split_options(keywords: Mapping[str, Any]) -> tuple[Options, dict[str, Any]]:
+    """Those of `fit` itself, and the rest, which name columns."""
+    options = Options(**{name: value for name, value in keywords.items() if name in Options._fields})
+    return options, {name: value for name, value in keywords.items() if name not in Options._fields}

@@ -5,20 +5,20 @@ are 0 to n - 1. Everything is exact up to 3,000 items.
 """
 
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastbtl.checks import require_fraction
-from fastbtl.compute.arrays import Floats, Ints
-from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import WIDTH, load, numbers
-from fastbtl.compute.threads import even_blocks, run, using_threads
+from fastbtl.compute.arrays import Floats, Ints, Label
+from fastbtl.compute.lanes import WIDTH
+from fastbtl.compute.threads import using_threads
 from fastbtl.data.labels import Index
 from fastbtl.design.networks import as_network
-from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.inverse.inverse import Inverse, dipoles, gap_variances, trace
-from fastbtl.laplacian.inverse.probes import edge_factor, noise
+from fastbtl.laplacian.inverse.probes import edge_factor, noise, own_factor
+from fastbtl.laplacian.inverse.resistances import edge_resistances
 
 __all__ = ["Maximum", "average", "between", "maximum", "of_edges"]
 
@@ -31,8 +31,8 @@ class Maximum(NamedTuple):
     """The resistance between items a and b."""
 
     resistance: float
-    a: Any
-    b: Any
+    a: Label
+    b: Label
 
 
 def _between(inverse: Inverse, a: Ints, b: Ints) -> Floats:
@@ -47,7 +47,7 @@ def _between(inverse: Inverse, a: Ints, b: Ints) -> Floats:
     return np.where(linked, resistance, np.inf)
 
 
-def between(graph: object, a: Any, b: Any) -> Any:
+def between(graph: object, a: ArrayLike, b: ArrayLike) -> Floats | float:
     """The effective resistance between items, exact at any size. A large graph costs one solve a pair.
 
     Parameters
@@ -141,18 +141,6 @@ def _far_pairs(inverse: Inverse) -> tuple[Floats, Floats]:
     return np.concatenate(ends[:-1]), np.concatenate(ends[1:])
 
 
-@kernel
-def _add_far_drops(
-    first: int, stop: int, edges: Edges, near: tuple[Floats, Floats], currents: Floats, x: Floats, squares: Floats
-) -> None:
-    """Add the squared voltage across each edge, less the part that the currents at its own two ends cause."""
-    for e in range(first, stop):
-        a, b = edges.a[e], edges.b[e]
-        drop = load(x, a) - load(x, b) - (near[0][e] * load(currents, a) - near[1][e] * load(currents, b))
-        for square in numbers(drop * drop):
-            squares[e] += square
-
-
 def of_edges(graph: object, *, seed: int = 0) -> tuple[Floats, Floats, Floats]:
     """The effective resistance across every edge. It reaches 1 / conductance on a bridge.
 
@@ -177,13 +165,7 @@ def of_edges(graph: object, *, seed: int = 0) -> tuple[Floats, Floats, Floats]:
 
 
 def _projected(inverse: Inverse, rng: np.random.Generator) -> Floats:
-    system, edges = inverse.system, inverse.system.edges
-    conductance = system.conductance if len(system.conductance) else 1.0
-    rest_a, rest_b = ((system.diagonal[end] - conductance).clip(min=0) for end in (edges.a, edges.b))
-    leaf = (rest_a == 0) | (rest_b == 0)
-    # With all other items grounded, these are the voltages across the edge for a unit current at each end.
-    determinant = np.where(leaf, 1, rest_a * rest_b + conductance * (rest_a + rest_b))
-    near, squares = (rest_b / determinant, rest_a / determinant), np.zeros(len(edges.a))
-    for currents in islice(noise(edge_factor(edges, system.conductance), rng), _EDGE_PROBES // WIDTH):
-        run(_add_far_drops, even_blocks(len(squares)), edges, near, currents, inverse.probe(currents), squares)
-    return np.where(leaf, 1 / conductance, np.minimum(near[0] + near[1] + squares / _EDGE_PROBES, 1 / conductance))
+    system = inverse.system
+    blocks = islice(noise(own_factor(system), rng), _EDGE_PROBES // WIDTH)
+    between = system.conductance if len(system.conductance) else np.ones(len(system.edges.a))
+    return edge_resistances(system.edges, between, system.diagonal, ((each, inverse.probe(each)) for each in blocks))

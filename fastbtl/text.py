@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -18,3 +18,15 @@ def printable(label: object) -> str:
 def _is_control(letter: str) -> bool:
     overrides = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
     return unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") or unicodedata.bidirectional(letter) in overrides
+
+
+def aligned(rows: Iterable[Sequence[object]], sides: str, width: Callable[[str], int] = len) -> str:
+    """Columns set to the left or the right, as each `<` or `>` in `sides` says. Nothing is cut or taken as markup."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
+
+    def padded(cell: str, room: int, side: str) -> str:
+        padding = " " * (room - width(cell))
+        return cell + padding if side == "<" else padding + cell
+
+    return "\n".join("  ".join(map(padded, row, widths, sides)).rstrip() for row in cells)

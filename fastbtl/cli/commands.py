@@ -1,23 +1,33 @@
-"""demo, fit, diagnose and suggest."""
+"""demo, fit, predict, evaluate, diagnose and suggest."""
 
+import sys
 import time
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 import numpy as np
 import typer
 
 import fastbtl
 from fastbtl import diagnosis
-from fastbtl.checks import require_fraction
-from fastbtl.cli import reports
-from fastbtl.cli.inputs import Source, reads_files
-from fastbtl.cli.outputs import check_targets, choose_format, export, write_whole
-from fastbtl.cli.terminal import aligned, say, show, working
-from fastbtl.errors import DataError
-from fastbtl.estimators.methods import METHODS
-from fastbtl.fitting import Options
-from fastbtl.results.result import Result
+from fastbtl.cli import pictures, reports
+from fastbtl.cli.inputs import Reading, read_items
+from fastbtl.cli.options import Modelling, Showing, flag, switch, with_groups
+from fastbtl.cli.outputs import BOARD_FORMS, FRAME_FORMS, Target, check_targets, write
+from fastbtl.cli.terminal import say, show, table, working
+from fastbtl.compute.threads import using_threads
+from fastbtl.data.rows import Rows, with_items
+from fastbtl.design.schedules import first_pairs
+from fastbtl.errors import DataError, collected_warnings, warn
+from fastbtl.evaluation import EVERY, FOLDS, Plan, evaluate_rows
+from fastbtl.fitting import Options, fit_rows
+from fastbtl.progress import Stopwatch
+from fastbtl.results import prediction, storage
+from fastbtl.results.board import as_frame
+from fastbtl.results.display import parameter_notes
+from fastbtl.results.prediction import Unknown
+from fastbtl.results.result import Result, view_of
+from fastbtl.results.view import View
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -26,14 +36,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Method = Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.", show_default=False)]
-Prior = Annotated[str, typer.Option(metavar="P", help="Precision of a Gaussian prior on each score, or auto.")]
-Format = Annotated[Literal["table", "csv", "json"] | None, typer.Option("--format", help="By default, a table.")]
-Output = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write .csv, .json or .parquet.")]
-
-
-def _switch(flag: str, meaning: str, **options: Any) -> Any:
-    return typer.Option(flag, help=meaning, metavar="", **options)
+_FORMATS = "CSV, TSV, Parquet, JSON, JSON Lines, xlsx, PGN or PrefLib; - is standard input."
+Files = Annotated[list[str], typer.Argument(metavar="FILE...", help=_FORMATS)]
+Plot = Annotated[Path | None, flag("Output", "Draw to .png, .svg or .pdf.", metavar="FILE")]
+Shrink = Annotated[bool, switch(None, "--shrink", "Allow for the scores' own errors.")]
 
 
 def _examples(*lines: str) -> str:
@@ -48,12 +54,12 @@ def _print_version(asked: bool) -> None:
 
 @app.callback(epilog=_examples("demo", "fit games.csv --method mle --intervals"))
 def _root(
-    version: Annotated[bool, _switch("--version", "Show the version.", callback=_print_version)] = False,
+    version: Annotated[bool, switch(None, "--version", "Show the version.", callback=_print_version)] = False,
 ) -> None:
     """Rank items from pairwise comparisons."""
 
 
-@app.command(epilog=_examples("demo --family grid2d --pairs 5000000"))
+@app.command(epilog=_examples("demo --family grid2d --pairs 200000"))
 def demo(
     family: Annotated[str, typer.Option(help=f"One of {', '.join(fastbtl.simulate.FAMILIES)}.")] = "random",
     pairs: Annotated[int, typer.Option(help="About how many.")] = 1_000_000,
@@ -79,104 +85,186 @@ def demo(
         ("error", f"{error:.4f}, the sine of the angle to the true strengths"),
         ("predicted", f"{expected**0.5:.4f}, from effective resistance"),
     ]
-    show(aligned(facts, "<<"))
+    show(table(facts, "<<"))
 
 
-def _fit_options(method: str, prior: str) -> dict[str, Any]:
-    try:
-        options = {"method": method, "prior": prior if prior == "auto" else float(prior)}
-    except ValueError:
-        raise DataError(f"--prior must be a number or auto, not {prior!r}") from None
-    Options(**options).check()
-    return options
+def _fitted(rows: Rows, options: Options) -> View:
+    with working("fitting"), using_threads():
+        return View(fit_rows(rows, options, Stopwatch(announce=False)))
 
 
-def _fit_locally(source: Source, options: dict[str, Any]) -> Result:
-    data = source.read()
-    with working("fitting"):
-        return fastbtl.fit(data, **options)
-
-
-def _fit_on_cluster(source: Source, options: dict[str, Any], address: str) -> Result:
+def _fitted_on_cluster(files: list[str], reading: Reading, options: Options, address: str) -> View:
     from fastbtl.distributed.cluster import connect
     from fastbtl.distributed.driver import fit_on
 
     with working("fitting on the cluster"), connect(address) as client:
-        return fit_on(client, source.paths, source.columns, Options(**options), lambda used: say(f"columns: {used}"))
+        return view_of(fit_on(client, files, reading.columns, options, lambda used: say(f"columns: {used}")))
 
 
 @app.command(
     epilog=_examples(
         "fit games.csv",
-        "fit votes.parquet --method mle --intervals --elo -o leaderboard.csv",
+        "fit votes.csv --cluster worker --intervals --elo -o board.html",
         "fit league.csv --home-advantage --date date --half-life 365 --plot league.png",
+        "fit league.csv --date date --drift estimate --history scores.csv --save league.fastbtl",
     )
 )
-@reads_files
+@with_groups
 def fit(
-    source: Source,
-    method: Method = None,
-    prior: Prior = "auto",
-    intervals: Annotated[bool, _switch("--intervals", "Add intervals for scores and ranks.")] = False,
-    level: Annotated[float, typer.Option(help="Of the intervals.")] = 0.95,
-    kind: Annotated[Literal["model", "sandwich"], typer.Option(help="Of the intervals.")] = "model",
-    elo: Annotated[bool, _switch("--elo", "Add Elo ratings.")] = False,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="Rows in the table and the plot.")] = 20,
-    form: Format = None,
-    output: Output = None,
-    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw to .png, .svg or .pdf.")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Fit on Dask; local starts it.")] = None,
+    files: Files,
+    modelling: Modelling,
+    showing: Showing,
+    target: Target,
+    reading: Reading,
+    save: Annotated[Path | None, flag("Output", "Keep the result, for predict and --versus.", metavar="RESULT")] = None,
+    history: Annotated[Path | None, flag("Output", "Write every score on every day.", metavar="FILE")] = None,
+    plot: Plot = None,
+    scheduler: Annotated[str | None, flag(None, "Fit on Dask; local starts it.", metavar="ADDRESS")] = None,
 ) -> None:
-    """Rank the items in files of results, by lsq unless told otherwise. Common layouts need no column names."""
-    view, chosen = reports.View(top, intervals, level, kind, elo), choose_format(form, output)
-    require_fraction(level=level)
-    check_targets([output, plot], source.paths)
-    picture_format = plot and reports.picture_format(plot)
-    options = _fit_options(method or ("mle" if source.implies_mle else "lsq"), prior)
-    result = _fit_locally(source, options) if scheduler is None else _fit_on_cluster(source, options, scheduler)
+    """Rank the items in files of results. Common layouts need no column names."""
+    form, options, by_day = target.form_among(BOARD_FORMS), modelling.options, history and Target(None, history)
+    check_targets([target.path, plot, history], [*files, modelling.fixed_file, showing.versus_file, save])
+    check_targets([save], [*files, modelling.fixed_file])
+    if by_day and by_day.form_among(FRAME_FORMS) and options.drift is None:
+        raise DataError("--history needs --drift")
+    picture_format = plot and pictures.picture_format(plot)
+    if scheduler is None:
+        view = _fitted(rows := reading.rows(files), reading.implied(options, rows))
+    else:
+        view = _fitted_on_cluster(files, reading, reading.implied(options), scheduler)
     with working("preparing the leaderboard"):
-        frame, notes = reports.leaderboard_frame(result, view), reports.coefficient_lines(result)
+        content = reports.board_as(form, view, showing)
+        notes = parameter_notes(view, with_errors=view.uncertainty.is_available)
+        notes += [f"prior: {view.fit.spec.precision:.3g}"] * (options.prior == "estimate")
         if plot and picture_format:
-            write_whole(plot, reports.picture(result, view, picture_format))
-    if chosen == "table":
-        show("\n".join([reports.leaderboard_table(frame, view), *notes]))
-        return
+            write(plot, pictures.leaderboard(view, showing, picture_format))
+        if by_day:
+            by_day.write_frame(Result(view).history(stderr=showing.wanted.intervals))
+    if save:
+        storage.save(view, save)
+        say(f"wrote {save}")
+    if form == "table":
+        return show("\n".join([str(content), *notes]))
     for note in notes:
         say(note)
-    export(frame, chosen, output)
+    return target.write_text(content) if isinstance(content, str) else target.write_frame(content)
 
 
-@app.command(epilog=_examples("diagnose games.csv"))
-@reads_files
+@app.command(epilog=_examples("predict league.fastbtl fixtures.csv --shrink"))
+@with_groups
+def predict(
+    result: Annotated[Path, typer.Argument(metavar="RESULT", help="Written by fit --save.")],
+    fixtures: Annotated[str, typer.Argument(metavar="FIXTURES", help="A table with the two sides of each game.")],
+    target: Target,
+    reading: Reading,
+    unknown: Annotated[Unknown, flag(None, "For an item never seen: error, nan or prior.", metavar="NAME")] = "error",
+    shrink: Shrink = False,
+) -> None:
+    """Add a's expected share, and its chances to win, draw and lose, to a table of fixtures."""
+    target.form_among(FRAME_FORMS)
+    check_targets([target.path], [result, fixtures])
+    with working("predicting"):
+        view = storage.load_view(result)
+        table, found = reading.fixtures(fixtures, view.fit, unknown)
+        chances = prediction.predict(view, found, unknown, shrink=shrink)
+    if blank := np.count_nonzero(np.isnan(chances.share)):
+        warn(f"{blank:,} of the fixtures cannot be predicted: an item is unknown, or no chain of games links the two")
+    target.write_frame(table.with_columns(as_frame({"share": chances.share, **chances._asdict()})))
+
+
+@app.command(
+    epilog=_examples(
+        "evaluate votes.csv --method mle --folds 10", "evaluate league.csv --date date --drift 0.2 --start 2024-01-01"
+    )
+)
+@with_groups
+def evaluate(
+    files: Files,
+    modelling: Modelling,
+    target: Target,
+    reading: Reading,
+    test: Annotated[str | None, flag(None, "Predict these games.", metavar="FILE")] = None,
+    start: Annotated[str | None, flag(None, "Or walk forward from this day.", metavar="DATE")] = None,
+    end: Annotated[str | None, flag(None, "The last day to predict.", metavar="DATE")] = None,
+    every: Annotated[int, flag(None, f"Days between refits; by default {EVERY}.", metavar="DAYS")] = EVERY,
+    folds: Annotated[int, flag(None, f"Or cross-validate; by default in {FOLDS} folds.", metavar="K")] = FOLDS,
+    seed: Annotated[int, flag(None, "For the folds.", metavar="N")] = 0,
+    shrink: Shrink = False,
+    plot: Plot = None,
+) -> None:
+    """Score forecasts of games that the fit never saw. --format and -o give every forecast."""
+    form, plan = target.form_among(FRAME_FORMS), Plan(start, end, every, folds, seed)
+    plan.check(has_test=test is not None)
+    check_targets([target.path, plot], [*files, test, modelling.fixed_file])
+    picture_format = plot and pictures.picture_format(plot)
+    rows, hidden = reading.rows(files, keep_rows=True), None if test is None else reading.rows([test], keep_rows=True)
+    found = evaluate_rows(
+        rows, hidden, plan, reading.implied(modelling.options)._replace(progress=sys.stderr.isatty()), shrink=shrink
+    )
+    if plot and picture_format:
+        write(plot, pictures.calibration(found, picture_format))
+    if form != "table":
+        target.write_frame(found.predictions)
+    for line in reports.evaluation_text(found).splitlines():
+        (show if form == "table" or target.path else say)(line)
+
+
+@app.command(epilog=_examples("diagnose games.csv", "diagnose votes.csv --judge worker"))
+@with_groups
 def diagnose(
-    source: Source, top: Annotated[int, typer.Option(min=1, metavar="N", help="Weakest links to list.")] = 5
+    files: Files,
+    modelling: Modelling,
+    reading: Reading,
+    top: Annotated[int, flag(None, "Rows in each list; by default 5.", metavar="N", min=1)] = 5,
 ) -> None:
-    """Show how well the games pin the ranking down: components, resistance, expected error and weakest links."""
-    data = source.read()
+    """Show how well the games pin the ranking down, and which items and judges fit worst."""
+    rows = reading.rows(files)
     with working("measuring resistances"):
-        found = diagnosis.diagnose(data, top)
-    show(reports.diagnosis_text(data, found))
+        found = diagnosis.diagnose(rows, top)
+    with collected_warnings(), working("measuring the fit"):  # the diagnosis says all that they would
+        fit_text = reports.fit_text(
+            Result(_fitted(rows, modelling.options._replace(method=modelling.options.method or "mle"))), top
+        )
+    show(reports.diagnosis_text(rows, found, fit_text))
 
 
-@app.command(epilog=_examples("suggest games.csv -n 50 -o next.csv"))
-@reads_files
+@app.command(
+    epilog=_examples("suggest --items essays.txt --per-item 4 -o first.csv", "suggest games.csv -n 50 -o next.csv")
+)
+@with_groups
 def suggest(
-    source: Source,
-    count: Annotated[int, typer.Option("-n", "--count", min=1, metavar="N", help="How many.")] = 10,
-    method: Method = "mle",
-    prior: Prior = "auto",
-    form: Format = None,
-    output: Output = None,
+    modelling: Modelling,
+    target: Target,
+    reading: Reading,
+    files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help="The games so far.")] = None,
+    count: Annotated[
+        int | None, flag(None, "How many pairs; by default 10.", "-n", "--count", metavar="N", min=1)
+    ] = None,
+    items: Annotated[str | None, flag(None, "Every item, one a line.", metavar="FILE")] = None,
+    per_item: Annotated[int | None, flag(None, "Pairs for each item, in place of -n.", metavar="K", min=1)] = None,
+    max_per_item: Annotated[int | None, flag(None, "The most pairs that any item is in.", metavar="K", min=1)] = None,
+    distinct: Annotated[bool, switch(None, "--distinct", "No pair twice.")] = False,
+    unplayed: Annotated[bool, switch(None, "--unplayed", "No pair that has met.")] = False,
+    seed: Annotated[int, flag(None, "For a first schedule.", metavar="N", min=0)] = 0,
 ) -> None:
-    """List the pairs to compare next, most useful first. By default the fit behind them is mle."""
-    import polars as pl
-
-    chosen = choose_format(form, output)
-    check_targets([output], source.paths)
-    result = _fit_locally(source, _fit_options(str(method), prior))
-    with working("choosing pairs"):
-        a, b = (side.tolist() for side in result.suggest_pairs(count))
-    if chosen == "table":
-        show(aligned([("a", "b"), *zip(a, b, strict=True)], "<<"))
+    """List the pairs to compare next, most useful first, from an mle fit. With no games yet, make a first schedule."""
+    target.form_among(FRAME_FORMS)
+    check_targets([target.path], [*(files or ()), items, modelling.fixed_file])
+    if per_item and (count or max_per_item):
+        raise DataError(f"--per-item cannot be combined with {'-n' if count else '--max-per-item'}")
+    labels = None if items is None else read_items(items)
+    if files:
+        rows = reading.rows(files) if labels is None else with_items(reading.rows(files), labels)
+        result = Result(_fitted(rows, modelling.options._replace(method=modelling.options.method or "mle")))
+        with working("choosing pairs"):
+            total = per_item * len(rows.items) // 2 if per_item else count or 10
+            a, b = result.suggest_pairs(
+                total, max_per_item=per_item or max_per_item, distinct=distinct, unplayed=unplayed
+            )
+    elif labels is None or per_item is None:
+        raise DataError("give files of games, or --items and --per-item for a first schedule")
+    elif distinct and per_item >= len(labels):
+        raise DataError(f"with --distinct, {len(labels):,} items allow at most {len(labels) - 1:,} pairs each")
     else:
-        export(pl.DataFrame({"a": a, "b": b}), chosen, output)
+        a, b = first_pairs(labels, per_item, seed=seed)
+    target.write_frame(as_frame({"a": a, "b": b}))

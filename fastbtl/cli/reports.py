@@ -1,116 +1,117 @@
-"""What the commands print: the leaderboard, its picture and the diagnosis."""
+"""What the commands print: boards, evaluations and the diagnosis."""
 
-import io
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
+from rich.cells import cell_len
 
-from fastbtl.cli.terminal import aligned
-from fastbtl.data.comparisons import Comparisons
-from fastbtl.data.labels import name_some
-from fastbtl.data.rows import rows_of
+from fastbtl.cli.options import Showing
+from fastbtl.cli.terminal import table
+from fastbtl.data.labels import name_some, objects
+from fastbtl.data.rows import Rows
 from fastbtl.diagnosis import Diagnosis
-from fastbtl.errors import DataError
 from fastbtl.estimators.least_squares import is_compressed
-from fastbtl.inference.noise import Kind
-from fastbtl.inference.ranks import best_first
-from fastbtl.results.result import ELO_SCALE, Result, fit_of
+from fastbtl.evaluation import Evaluation
+from fastbtl.results.board import Board, Table, Wanted, as_frame, build_board
+from fastbtl.results.display import Shown, markdown, markdown_heading, shown_columns, table_text
+from fastbtl.results.page import group_boards, page
+from fastbtl.results.result import Result, view_of
+from fastbtl.results.view import View
 from fastbtl.text import printable
 
 if TYPE_CHECKING:
     import polars as pl
 
-PICTURE_FORMATS = ("png", "svg", "pdf")
-_MOST_PLOTTED = 200
 _FIRST_ORDER_LIMIT = 0.3  # of the sine
+_GROUPS_SHOWN = 14
+_FEWEST_GAMES = 5  # for a misfit to mean anything
 
 
-class View(NamedTuple):
-    top: int
-    intervals: bool
-    level: float
-    kind: Kind
-    elo: bool
+def board_as(form: str, view: View, showing: Showing) -> "str | pl.DataFrame":
+    wanted = showing.wanted
+    if form == "html":
+        return page(view, wanted._replace(intervals=wanted.intervals or view.uncertainty.is_available), showing.title)
+    board = build_board(view, wanted)
+    if form == "table":
+        return _board_text(board, showing.top)
+    groups = dict(group_boards(view, wanted))
+    if form == "markdown":
+        return "\n".join(
+            [markdown(board), *(f"{markdown_heading(name)}\n{markdown(each)}" for name, each in groups.items())]
+        )
+    if not groups:
+        return as_frame(board.columns)
+    boards = {None: board, **groups}
+    columns: Table = {"group": objects([name for name, each in boards.items() for _ in each.positions])}
+    for name, values in board.columns.items():
+        columns[name] = (np.ma.concatenate if np.ma.isMA(values) else np.concatenate)(
+            [each.columns[name] for each in boards.values()]
+        )
+    return as_frame(columns)
 
 
-def leaderboard_frame(result: Result, view: View) -> "pl.DataFrame":
-    import polars as pl
-
-    extra = {}
-    if view.intervals:
-        extra["stderr"] = result.stderr(kind=view.kind)
-        extra["low"], extra["high"] = result.interval(view.level, view.kind)
-        extra["rank_low"], extra["rank_high"] = result.rank_interval(view.level, view.kind)
-    if view.elo:
-        extra["elo"] = result.elo()
-        for end in ("low", "high") if view.intervals else ():
-            extra[f"elo_{end}"] = extra["elo"] + ELO_SCALE * (extra[end] - result.scores)
-    columns = (pl.Series(name, values[best_first(result.component, result.scores)]) for name, values in extra.items())
-    frame: pl.DataFrame = result.to_frame("polars").with_columns(columns)
-    return frame.with_columns(pl.col(pl.Float64).fill_nan(None))
-
-
-def leaderboard_table(frame: "pl.DataFrame", view: View) -> str:
-    """The top rows, in Elo points if asked."""
-    interval = f"{100 * view.level:g}% interval"
-    columns = {"rank": "{rank}", "item": "{item}", "score": "{score:z.4f}"}
-    if view.elo:
-        columns["elo"] = "{elo:z.0f}"
-    if view.intervals:
-        columns[interval] = "{elo_low:z.0f} to {elo_high:z.0f}" if view.elo else "{low:z.3f} to {high:z.3f}"
-        columns["ranks"] = "{rank_low} to {rank_high}"
-    top = frame.head(view.top)
-    if top["component"].n_unique() > 1:
-        columns["component"] = "{component}"
-    unranked = dict.fromkeys(columns, "-") | {"item": "{item}"}
-    rows = [
-        [pattern.format(**row) for pattern in (columns if row["rank"] else unranked).values()]
-        for row in top.iter_rows(named=True)
+def _board_text(board: Board, top: int) -> str:
+    """With each group's scores beside the overall ones."""
+    view, wanted, columns, groups = board.view, board.wanted, shown_columns(board, top), board.view.fit.groups
+    for code, name in enumerate(groups[:_GROUPS_SHOWN].tolist()):
+        within = build_board(view.within(code), Wanted(elo=True, anchor=wanted.anchor))
+        values = within.columns["elo" if wanted.elo else "score"][np.argsort(within.positions)[board.positions[:top]]]
+        columns.append(
+            Shown(printable(name), [f"{value:z.0f}" if wanted.elo else f"{value:z.2f}" for value in values], values)
+        )
+    rest = [
+        f"{count:,} more{kind}"
+        for count, kind in ((len(board.positions) - top, ""), (len(groups) - _GROUPS_SHOWN, " groups"))
+        if count > 0
     ]
-    table = aligned([list(columns), *rows], "><>>>>>")
-    return table + f"\n... {len(frame) - len(top):,} more; see --top, --format and -o" * (len(frame) > len(top))
+    return table_text(columns, cell_len) + f"\n... {' and '.join(rest)}; see --top, --format and -o" * bool(rest)
 
 
-def coefficient_lines(result: Result) -> list[str]:
-    errors = result.coef_stderr
-    return [
-        f"{printable(name)}: {value:+.4g} (standard error {errors[name]:.2g})" for name, value in result.coef.items()
+def evaluation_text(found: Evaluation) -> str:
+    facts = [
+        ("games", f"{found.games:,.10g} predicted, and {found.unknown:,.10g} that could not be"),
+        ("log-loss", f"{found.log_loss:.4f} (a coin scores 0.6931)"),
+        ("Brier score", f"{found.brier:.4f}"),
+        ("accuracy", f"{found.accuracy:.1%} of games that were not drawn"),
     ]
+    return table(facts, "<<")
 
 
-def picture_format(target: Path) -> str:
-    """Also checks that Matplotlib is there, before the work starts."""
-    import fastbtl.plot  # noqa: F401
+def fit_text(result: Result, top: int) -> list[str]:
+    """Reliability, and the items and judges that fit worst."""
+    view, prior = (
+        view_of(result),
+        "Firth's penalty"
+        if result.prior == "firth"
+        else f"a prior of {result.prior:.3g}"
+        if result.prior
+        else "no prior",
+    )
+    parts = (
+        [f"reliability  {result.reliability:.3f} ({result.method}, with {prior})"]
+        if view.uncertainty.is_available
+        else []
+    )
+    for by in ("item", "judge")[: 0 if view.fit.rows.sets is not None else 1 + ("judge" in view.fit.rows.columns)]:
+        found = result.misfit(by)  # type: ignore[arg-type]
+        enough = found.filter(found["games"] >= min(_FEWEST_GAMES, found["games"].max()))  # type: ignore[type-var]
+        rows = [
+            (name, f"{games:,.6g}", f"{infit:.2f}", f"{outfit:.2f}")
+            for name, games, infit, outfit in enough.sort("infit", descending=True).head(top).rows()
+        ]
+        parts.append(
+            f"The {by}s that fit worst; above 1 is more erratic than the model expects:\n"
+            + table([found.columns, *rows], "<>>>")
+        )
+    return parts
 
-    if (form := target.suffix.lower().removeprefix(".")) not in PICTURE_FORMATS:
-        raise DataError(f"--plot writes {', '.join('.' + each for each in PICTURE_FORMATS)}, not {target.name}")
-    return form
 
-
-def picture(result: Result, view: View, form: str) -> bytes:
-    """The leaderboard, and beside it the calibration if the games are at hand."""
-    from matplotlib.figure import Figure
-
-    from fastbtl import plot
-
-    top, panels = min(view.top, _MOST_PLOTTED, len(result.items)), 1 + (len(fit_of(result).rows.games.tally) > 0)
-    figure = Figure((6 * panels, max(4.5, 1.2 + 0.24 * top)), dpi=120, layout="constrained")
-    axes = figure.subplots(1, panels, squeeze=False)[0]
-    plot.leaderboard(result, top=top, level=view.level, kind=view.kind, elo=view.elo, ax=axes[0])
-    if panels > 1:
-        plot.calibration(result, ax=axes[1]).set_box_aspect(1)
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format=form)
-    return buffer.getvalue()
-
-
-def diagnosis_text(data: Comparisons, found: Diagnosis) -> str:
+def diagnosis_text(rows: Rows, found: Diagnosis, of_fit: list[str]) -> str:
     sizes, extremes, farthest = found.component_sizes, found.extremes, found.maximum_resistance
     facts = [
-        ("items", f"{len(data.items):,}"),
-        ("pairs", f"{len(rows_of(data).pairs.tally):,}"),
-        ("games", f"{rows_of(data).games.games.sum():,.10g}"),
+        ("items", f"{len(rows.items):,}"),
+        ("pairs", f"{len(rows.pairs.tally):,}"),
+        ("games", f"{rows.games.games.sum():,.10g}"),
         ("components", f"{len(sizes):,} (the largest has {sizes[0]:,} items)"),
         ("one-sided pairs", f"{found.one_sided:.1%}" + "; use --method mle" * is_compressed(found.one_sided, 1)),
     ]
@@ -118,7 +119,7 @@ def diagnosis_text(data: Comparisons, found: Diagnosis) -> str:
         positions = getattr(extremes, kind, np.empty(0, int))
         grouped = " in groups" * bool(extremes and extremes.in_groups)
         facts.append(
-            (kind, f"{len(positions):,}{grouped}: {name_some(data.items, positions)}" if len(positions) else "0")
+            (kind, f"{len(positions):,}{grouped}: {name_some(rows.items, positions)}" if len(positions) else "0")
         )
     facts.append(("maximum likelihood", "exists" if extremes is None else "needs a prior"))
     about, at_least = ("", "") if found.is_exact else ("about ", "at least ")
@@ -132,9 +133,10 @@ def diagnosis_text(data: Comparisons, found: Diagnosis) -> str:
     links = [(k.a, k.b, f"{k.games:,.6g}", f"{k.share:.2%}", "the only link" * k.is_bridge) for k in found.links]
     return "\n\n".join(
         [
-            aligned(facts, "<<"),
-            "In the largest component, with one ohm a pair:\n" + aligned(measures, "<<"),
+            table(facts, "<<"),
+            *of_fit,
+            "In the largest component, with one ohm a pair:\n" + table(measures, "<<"),
             "Weakest links, by their share of the variance:\n"
-            + aligned([("a", "b", "games", "share", ""), *links], "<<>><"),
+            + table([("a", "b", "games", "share", ""), *links], "<<>><"),
         ]
     )

@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from fastbtl.errors import ConvergenceError, DataError, DataWarning
-from fastbtl.text import printable
+from fastbtl.text import aligned, printable
 
 
 def say(message: object) -> None:
@@ -32,16 +32,8 @@ def show(content: str | bytes) -> None:
         raise DataError(f"cannot write the output: {error.strerror}") from None
 
 
-def aligned(rows: Iterable[Sequence[object]], sides: str) -> str:
-    """Columns set to the left or the right, as each `<` or `>` in `sides` says. Nothing is cut or taken as markup."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-
-    def padded(cell: str, width: int, side: str) -> str:
-        padding = " " * (width - cell_len(cell))
-        return cell + padding if side == "<" else padding + cell
-
-    return "\n".join("  ".join(map(padded, row, widths, sides)).rstrip() for row in cells)
+def table(rows: Iterable[Sequence[object]], sides: str) -> str:
+    return aligned(rows, sides, cell_len)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer]
 Mask = NDArray[np.bool_]
 Labels = NDArray[Any]  # integers, text or Python objects, in the type that the user gave
+Label = int | str
 PerColumn = Floats | float  # one number for a vector, or one for each column of a block
 Array = TypeVar("Array", bound=np.ndarray)
 

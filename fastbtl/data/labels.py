@@ -248,17 +248,31 @@ class Index:
             return np.where(self.items[nearest] == labels, nearest, -1)
         return np.fromiter(map(self._position.get, labels.tolist(), repeat(-1)), np.int64, len(labels))
 
-    def locate(self, labels: ArrayLike) -> Ints:
-        """The position of one label, or of each in an array of any shape. An unknown label is an error."""
+    def find_alike(self, labels: Labels) -> Ints:
+        """Likewise, but an id matches its own text, since a CSV file has only text."""
+        position = self.find(labels)
+        if (
+            len(labels)
+            and len(self.items)
+            and (position < 0).all()
+            and isinstance(labels[0], str) != isinstance(self.items[0], str)
+        ):
+            return Index(objects(list(map(plain_text, self.items.tolist())))).find(
+                objects(list(map(plain_text, labels.tolist())))
+            )
+        return position
+
+    def locate(self, labels: ArrayLike, *, strict: bool = True) -> Ints:
+        """The position of one label, or of each in an array of any shape. An unknown one is an error, or -1."""
         array = np.asarray(labels) if hasattr(labels, "__array__") else np.array(labels, object)
-        positions = self.find(array.ravel())
-        if (positions < 0).any():
+        positions = self.find_alike(array.ravel())
+        if strict and (positions < 0).any():
             raise DataError(f"unknown item {label_of(array.ravel(), positions.argmin())}")
         return positions.reshape(array.shape)
 
-    def locate_pairs(self, a: ArrayLike, b: ArrayLike) -> tuple[Ints, Ints]:
+    def locate_pairs(self, a: ArrayLike, b: ArrayLike, *, strict: bool = True) -> tuple[Ints, Ints]:
         """The positions of two sets of labels, broadcast against each other."""
-        first, second = self.locate(a), self.locate(b)
+        first, second = self.locate(a, strict=strict), self.locate(b, strict=strict)
         try:
             first, second = np.broadcast_arrays(first, second)
         except ValueError:

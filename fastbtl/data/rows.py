@@ -11,7 +11,7 @@ from fastbtl.checks import SMALLEST
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Labels, Mask, read_only
 from fastbtl.compute.vectors import dot
 from fastbtl.data.columns import Columns, joined_columns
-from fastbtl.data.labels import encode, name_some
+from fastbtl.data.labels import Index, encode, name_some, objects, plain_text
 from fastbtl.data.pairs import Counts, Pairs, merge, merged, require_valid_counts
 from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges, degrees
@@ -40,6 +40,15 @@ class Ledger(NamedTuple):
     @property
     def games(self) -> Floats:
         return self.wins + self.draws + self.losses
+
+    def plus(self, other: "Ledger") -> "Ledger":
+        days = [each for each in (self.last_day, other.last_day) if len(each)]
+        return Ledger(
+            self.wins + other.wins,
+            self.draws + other.draws,
+            self.losses + other.losses,
+            np.max(days, axis=0) if days else NO_VALUES,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +93,9 @@ class Rows:
     def ledger(self) -> Ledger:
         if self.counted is not None:
             return self.counted
-        return ledger_of(self.games, self.columns.numbers.get("date", NO_VALUES))
+        ledger = ledger_of(self.games, self.columns.numbers.get("date", NO_VALUES))
+        is_empty = "date" in self.columns and not len(ledger.last_day)
+        return ledger._replace(last_day=np.full(len(self.items), -np.inf)) if is_empty else ledger
 
     def select(self, which: Mask | Ints) -> "Rows":
         """Some of the games, among all of the items."""
@@ -211,3 +222,18 @@ def rows_of(data: Data) -> Rows:
 
 def face_of(kind: type[Face], rows: Rows) -> Face:
     return kind._of(rows)  # noqa: SLF001
+
+
+def with_items(rows: Rows, labels: Labels) -> Rows:
+    """With any of these items that it lacks added at the end."""
+    if isinstance(rows.items[0], str) != isinstance(labels[0], str):
+        rows, labels = (
+            replace(rows, items=objects(list(map(plain_text, rows.items.tolist())))),
+            objects(list(map(plain_text, labels.tolist()))),
+        )
+    new = labels[Index(rows.items).find(labels) < 0].tolist()
+    items = objects([*rows.items.tolist(), *new])
+    games = rows.games._replace(edges=rows.games.edges._replace(n=len(items)))
+    names = None if rows.names is None else objects([*rows.names, *[None] * len(new)])
+    counted = rows.counted and Ledger(*(np.pad(each, (0, len(new) * bool(len(each)))) for each in rows.counted))
+    return replace(rows, items=read_only(items), games=games, names=names, counted=counted)

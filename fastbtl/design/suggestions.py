@@ -1,41 +1,82 @@
 """Choose the comparisons that most reduce the total variance of the scores.
 
-One game between a and b, with information w = p (1 - p), lowers trace(V) by w |V d|^2 / (1 + w d'V d) for
-d = e_a - e_b. V is modelled as its leading directions plus a diagonal, updated after each pick and renewed in rounds.
+One game between a and b, with information w, lowers trace(V) by w |V d|^2 / (1 + w d'V d) for d = e_a - e_b. For a few
+hundred items V is kept exactly. Beyond, it is modelled as its leading directions plus a diagonal, renewed in rounds.
 """
+
+import heapq
+from collections.abc import Callable
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.arrays import INDEX, Floats, Ints, inverted
+from fastbtl.compute.blas import serial_blas
+from fastbtl.compute.grouping import group
 from fastbtl.compute.lanes import WIDTH
-from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.design.limits import Limits
+from fastbtl.laplacian.graph.edges import Edges, join
 from fastbtl.laplacian.graph.topology import Topology
-from fastbtl.laplacian.inverse.inverse import Inverse, orthonormal
+from fastbtl.laplacian.inverse.inverse import Inverse, gap_variances, orthonormal
 from fastbtl.laplacian.inverse.probes import signs
 from fastbtl.laplacian.system import System
+
+Information = Callable[[Floats], Floats]  # of one game, from its gap
 
 _DIRECTIONS = 2 * WIDTH
 _CANDIDATES = 2048
 _PICKS_PER_DRAW = 64  # from one set of candidates
 _MOST_ROUNDS = 12
+_EXACT_ITEMS, _EXACT_WORK = 1_000, 1e9  # and items squared times picks, which is a few seconds
 
 
-def information(gap: Floats) -> Floats:
-    """p (1 - p) for one game."""
-    odds = np.exp(-np.minimum(np.abs(gap), 200))
-    return odds / (1 + odds) ** 2
+def _bridge(system: System, merit: Floats, limits: Limits) -> None:
+    """Join the components, largest first, each through the best-measured items that have been used least."""
+    components = system.components
+    start, members = group(components.label[order := np.argsort(-merit, kind="stable")], components.count)
+    hosts: list[tuple[int, int, int]] = []  # uses, then the order of arrival
+    for arrival, component in enumerate(np.argsort(-components.sizes, kind="stable").tolist()):
+        if not limits.left:
+            return
+        own = order[members[start[component] : start[component + 1]]][: components.count + 1].tolist()
+        is_joined = bool(hosts)
+        if is_joined:
+            uses, turn, host = heapq.heappop(hosts)
+            if limits.room[host]:
+                limits.take(host, own[0])
+            heapq.heappush(hosts, (uses + 1, turn, host))
+        for place, item in enumerate(own):
+            heapq.heappush(hosts, (int(is_joined and not place), arrival * system.edges.n + place, item))
 
 
-def _bridges(system: System, scores: Floats) -> tuple[Floats, Floats]:
-    """Join each other component, largest first, to the largest, through well-measured items of middling score."""
-    label, sizes = system.components.label, system.components.sizes
-    best_first = np.argsort(-system.diagonal * information(scores), kind="stable")
-    leaders = best_first[np.unique(label[best_first], return_index=True)[1]][np.argsort(-sizes, kind="stable")]
-    hosts = best_first[label[best_first] == label[leaders[0]]]
-    return np.resize(hosts[: max(2, len(hosts) // 2)], len(leaders) - 1), leaders[1:]
+class _ExactModel:
+    """V and its square, whole."""
+
+    def __init__(self, system: System) -> None:
+        self.variance = Inverse(system).dense.copy()
+        self.square = self.variance @ self.variance
+
+    def candidates(self, scores: Floats, limits: Limits, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        a, b = np.triu_indices(len(scores), 1)
+        return a, b
+
+    def prepare(self, a: Ints, b: Ints) -> None:
+        self._a, self._b = a, b
+        self._spread, self._worth = (gap_variances(each, a, b)[0] for each in (self.variance, self.square))
+
+    def gains(self, noise: Floats) -> Floats:
+        return self._worth / (noise + self._spread)
+
+    def play(self, pick: int, noise: float) -> None:
+        a, b = self._a, self._b
+        update = (self.variance[a[pick]] - self.variance[b[pick]]) / np.sqrt(noise + max(self._spread[pick], 0))
+        image = self.variance @ update - update * (update @ update / 2)
+        self.variance -= np.outer(update, update)
+        along = update[a] - update[b]
+        self._spread -= along * along
+        self._worth -= 2 * along * (image[a] - image[b])
 
 
-class _VarianceModel:
+class _SketchedModel:
     """V = basis core basis' + diag(rest)."""
 
     def __init__(self, system: System, rng: np.random.Generator) -> None:
@@ -47,54 +88,74 @@ class _VarianceModel:
         self.basis = orthonormal(inverse.probe(orthonormal(inverse.probe(sketch))))
         core = self.basis.T @ inverse.probe(self.basis)
         self.core = (core + core.T) / 2
-        self.rest = (1 - np.einsum("ij,ij->i", self.basis, self.basis)).clip(min=0) / system.diagonal
+        self.rest = (1 - np.einsum("ij,ij->i", self.basis, self.basis)).clip(min=0) * inverted(system.diagonal)
 
-    def candidates(self, scores: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """All pairs of a few items; else uncertain items, each against another or against one of like score."""
-        n = len(scores)
-        if n * (n - 1) // 2 <= 4 * _CANDIDATES:
-            a, b = np.triu_indices(n, 1)
-            return a, b
-        pool = rng.choice(n, min(n, 8 * _CANDIDATES), replace=False)
-        need = (np.square(self.basis[pool] @ self.core).sum(axis=1) + self.rest[pool] ** 2) ** 2
+    def candidates(self, scores: Floats, limits: Limits, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        """Uncertain items that have room, each against another or against one of like score."""
+        spare = np.flatnonzero(limits.room > 0)
+        pool = rng.choice(spare, min(len(spare), 8 * _CANDIDATES), replace=False)
+        need = (np.square(self.basis[pool] @ self.core).sum(axis=1) + self.rest[pool] ** 2) ** 2 + 1e-300
         a, b = rng.choice(pool, (2, _CANDIDATES), p=need / need.sum())
         half = _CANDIDATES // 2
         for side in (a[:half], b[:half]):
             side[:] = side[np.argsort(scores[side])]
         b[:half] = np.roll(b[:half], 8)
         b[-half // 2 :] = rng.choice(pool, half // 2)
-        return a[a != b], b[a != b]
+        return a, b
 
-    def pick(self, a: Ints, b: Ints, w: Floats, count: int) -> list[int]:
-        """Greedily, with each pick counted as played."""
-        gaps = self.basis[a] - self.basis[b]
-        images, picked = gaps @ self.core, []
-        for _ in range(count):
-            rest_a, rest_b = self.rest[a], self.rest[b]
-            spread = 1 / w + np.einsum("ij,ij->i", images, gaps) + rest_a + rest_b
-            best = int(np.argmax((np.einsum("ij,ij->i", images, images) + rest_a**2 + rest_b**2) / spread))
-            update = images[best] / np.sqrt(spread[best])
-            images -= np.outer(gaps @ update, update)
-            self.core -= np.outer(update, update)
-            self.rest[[a[best], b[best]]] -= self.rest[[a[best], b[best]]] ** 2 / spread[best]
-            picked.append(best)
-        return picked
+    def prepare(self, a: Ints, b: Ints) -> None:
+        self._a, self._b, self._gaps = a, b, self.basis[a] - self.basis[b]
+        self._images = self._gaps @ self.core
+
+    def gains(self, noise: Floats) -> Floats:
+        rest_a, rest_b = self.rest[self._a], self.rest[self._b]
+        self._spread = np.einsum("ij,ij->i", self._images, self._gaps) + rest_a + rest_b
+        return (np.einsum("ij,ij->i", self._images, self._images) + rest_a**2 + rest_b**2) / (noise + self._spread)
+
+    def play(self, pick: int, noise: float) -> None:
+        spread, ends = noise + self._spread[pick], [self._a[pick], self._b[pick]]
+        update = self._images[pick] / np.sqrt(spread)
+        self._images -= np.outer(self._gaps @ update, update)
+        self.core -= np.outer(update, update)
+        self.rest[ends] -= self.rest[ends] ** 2 / spread
 
 
-def suggest(system: System, scores: Floats, count: int) -> tuple[Floats, Floats]:
-    """`count` pairs of positions, given the information that `system` holds; the first ones connect the graph."""
-    rng = np.random.default_rng(0)
-    a, b = _bridges(system, scores)
-    per_round = max(WIDTH, -(-(count - len(a)) // _MOST_ROUNDS))
-    while len(a) < count:
-        old = system.edges
-        edges = Edges(np.r_[old.a, a].astype(INDEX), np.r_[old.b, b].astype(INDEX), old.n)
-        conductance = np.r_[system.conductance, information(scores[a] - scores[b])]
-        model = _VarianceModel(System(Topology(edges), conductance, system.shift), rng)
-        goal = min(count, len(a) + per_round)
-        while len(a) < goal:
-            first, second = model.candidates(scores, rng)
-            w = information(scores[first] - scores[second])
-            picked = model.pick(first, second, w, min(_PICKS_PER_DRAW, goal - len(a)))
-            a, b = np.r_[a, first[picked]], np.r_[b, second[picked]]
-    return a[:count], b[:count]
+def _pick(model: _ExactModel | _SketchedModel, a: Ints, b: Ints, noise: Floats, count: int, limits: Limits) -> None:
+    """Greedily, with each pick counted as played."""
+    model.prepare(a, b)
+    closed = np.zeros(len(a), bool)
+    for _ in range(count):
+        if closed.all():
+            return limits.force_one()
+        best = int(np.argmax(np.where(closed, -np.inf, model.gains(noise))))
+        model.play(best, noise[best])
+        limits.take(*(pair := (int(a[best]), int(b[best]))))
+        closed |= limits.closed_by(pair, a, b)
+
+
+def suggest(system: System, scores: Floats, information: Information, limits: Limits) -> tuple[Ints, Ints]:
+    """Pairs of positions, given what `system` holds on the items; the first ones connect its graph."""
+    rng, n = np.random.default_rng(0), len(scores)
+    _bridge(system, system.diagonal * information(scores), limits)
+    is_exact = n <= _EXACT_ITEMS and n * n * limits.left <= _EXACT_WORK
+    per_round = limits.left if is_exact else max(WIDTH, -(-limits.left // _MOST_ROUNDS))
+    with serial_blas(n * min(n, _DIRECTIONS * _DIRECTIONS)):
+        while limits.left:
+            a, b = np.array(limits.pairs, INDEX).reshape(-1, 2).T
+            conductance = np.r_[system.conductance, information(scores[a] - scores[b])]
+            topology = Topology(join(system.edges, Edges(a, b, n)))
+            played = System(
+                topology,
+                conductance,
+                system.shift,
+                centred=np.full(topology.components.count, system.levels.centred.all()),
+            )
+            model = _ExactModel(played) if is_exact else _SketchedModel(played, rng)
+            goal = max(0, limits.left - per_round)
+            while limits.left > goal:
+                a, b = model.candidates(scores, limits, rng)
+                a, b = a[allowed := limits.allows(a, b)], b[allowed]
+                batch = limits.left - goal if is_exact else min(_PICKS_PER_DRAW, limits.left - goal)
+                _pick(model, a, b, 1 / information(scores[a] - scores[b]), batch, limits)
+    a, b = np.array(limits.pairs, np.int64).reshape(-1, 2).T
+    return a, b

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastbtl.errors import missing_extra
-from fastbtl.fitting import Options
+from fastbtl.fitting import split_options
 from fastbtl.results.result import Result
 
 try:
@@ -33,8 +33,8 @@ def fit(
         Up to this many distinct pairs are gathered and fitted here. Past it they stay on the workers, and the
         result has no standard errors.
     **options
-        The keyword arguments of `fastbtl.fit` and the column names of `fastbtl.read`. The method is "lsq", "wls" or
-        "mle", without covariates.
+        The keyword arguments of `fastbtl.fit` and the column names of `fastbtl.read`. Whatever needs only merged
+        pairs works, and the rest is refused by name.
 
     Returns
     -------
@@ -45,6 +45,6 @@ def fit(
     DataError
         For a bad row, with its file or partition, and for an option that is not supported.
     """
-    chosen = Options(**{name: options.pop(name) for name in Options._fields if name in options})
+    chosen, columns = split_options(options)
     with connect(client) as connected:
-        return fit_on(connected, data, options, chosen, lambda used: None, max_local_pairs)
+        return fit_on(connected, data, columns, chosen, lambda used: None, max_local_pairs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -11,28 +12,31 @@ from fastbtl.checks import MAX_VERTICES, require_count, require_within
 from fastbtl.compute.arrays import NO_INDICES, NO_VALUES, Ints, read_only
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.pairs import Pairs, merged
-from fastbtl.data.rows import Rows, report_pairs
+from fastbtl.data.rows import Ledger, Rows, ledger_of, report_pairs
 from fastbtl.data.tables.pooling import report, warn_of_lookalikes
 from fastbtl.data.tables.request import requested
 from fastbtl.distributed.cluster import Rounds, refusal
-from fastbtl.distributed.existence import extremes_on_workers
+from fastbtl.distributed.existence import extremes_on_workers, forest_of, joined_forests
 from fastbtl.distributed.objective import ShardedPosterior
-from fastbtl.distributed.shards import coalesce, joined, shuffle, survey
+from fastbtl.distributed.shards import coalesce, dated_ledger, joined, shuffle, survey
 from fastbtl.distributed.sources import readers
 from fastbtl.errors import DataError
 from fastbtl.estimators.estimate import Estimate
-from fastbtl.estimators.existence import prior_for
 from fastbtl.estimators.least_squares import warn_if_compressed
-from fastbtl.estimators.methods import METHODS, check_method
+from fastbtl.estimators.maximum_likelihood import settle_prior
+from fastbtl.estimators.methods import METHODS
 from fastbtl.estimators.newton import minimise
 from fastbtl.fitting import TUNABLE, Options, fit_rows
+from fastbtl.laplacian.graph.components import connected
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.likelihoods.likelihood import Likelihood
-from fastbtl.model.spec import build_problem
+from fastbtl.model.problem import Problem
+from fastbtl.model.spec import build_problem, fixed_means
 from fastbtl.progress import Stopwatch
 from fastbtl.results.fit import Fit, Info
 from fastbtl.results.result import Result
-from fastbtl.wording import offering, option
+from fastbtl.results.view import View
+from fastbtl.wording import by_interface, offering, option
 
 MAX_LOCAL_PAIRS = 20_000_000
 _BY_ROW = (
@@ -59,11 +63,13 @@ def fit_on(
     stopwatch, request, rounds = Stopwatch(announce=options.progress), requested(columns), Rounds(client)
     options.check()
     require_count(max_local_pairs=max_local_pairs)
-    if METHODS[options.method].loss is None:
+    if METHODS[options.method or "lsq"].loss is None:
         raise refusal(option("method", options.method))
     for name in _BY_ROW:
         if getattr(request, name):
             raise refusal(option(name))
+    if options.drift is not None:
+        raise refusal(option("drift"))
 
     stopwatch.begin("read")
     partitions = readers(client, source, request)
@@ -78,6 +84,7 @@ def fit_on(
 
     stopwatch.begin("assemble")
     shards = shuffle(rounds, partitions, found)
+    counted = dated_ledger(rounds, partitions, found) if request.date else None
     del partitions  # lets the workers drop the rows
     pairs, one_sided = rounds.reduce(np.add, rounds.map(_count_pairs, shards)).tolist()
     report_pairs(pairs, found.selves)
@@ -86,14 +93,17 @@ def fit_on(
         for ends in (found.weight_range, found.day_range if request.half_life else NO_VALUES)
     )
     nothing = Pairs(Edges(NO_INDICES, NO_INDICES, len(found.items)), np.empty((0, 2)))
-    rows = Rows(read_only(found.items), nothing, whole=found.whole, unequal_weights=unequal)
+    rows = Rows(read_only(found.items), nothing, whole=found.whole, unequal_weights=unequal, counted=counted)
     with using_threads(options.threads):
         if pairs <= max_local_pairs:
             rows = replace(rows, games=merged(joined(*client.gather(shards))))
-            return Result(fit_rows(rows, options, stopwatch, rounds.count + 1))
+            return Result(View(fit_rows(rows, options, stopwatch, rounds.count + 1)))
         shards = coalesce(client, shards, pairs)
+        rows = replace(
+            rows, counted=counted or rounds.reduce(Ledger.plus, rounds.map(ledger_of, shards, shared=[NO_VALUES]))
+        )
         with offering(*TUNABLE):
-            return Result(_fit_on_workers(rounds, shards, rows, options, stopwatch, (one_sided, pairs)))
+            return Result(View(_fit_on_workers(rounds, shards, rows, options, stopwatch, (one_sided, pairs))))
 
 
 def _count_pairs(pairs: Pairs) -> Ints:
@@ -104,20 +114,26 @@ def _fit_on_workers(
     rounds: Rounds, shards: list[Future], rows: Rows, options: Options, stopwatch: Stopwatch, one_sided: tuple[int, int]
 ) -> Fit:
     spec, settings = options.spec(rows), options.settings(rows, stopwatch)
-    method, precision = check_method(rows, spec), spec.precision
-    if not method.is_exact:
-        warn_if_compressed(*one_sided)
-    elif not precision:
-        precision = prior_for(
-            extremes_on_workers(rounds, shards, len(rows.items)), rows.items, automatic=spec.prior == "auto"
+    if spec.prior in ("firth", "estimate"):
+        raise refusal(
+            f"{option('prior', spec.prior)} with {by_interface('more than max_local_pairs', 'this many')} pairs"
         )
-    spec = spec._replace(prior=precision)
+    if (method := METHODS[spec.method]).is_exact:
+        spec = settle_prior(rows, spec, partial(extremes_on_workers, rounds, shards, len(rows.items), spec.fixed[0]))
+    else:
+        warn_if_compressed(*one_sided)
+        spec = spec.rescaled(prior=spec.precision)
     settings.begin("setup")
     problem = build_problem(rows, spec)
     loss = cast(Callable[[Likelihood], Likelihood], method.loss)(problem.observations.likelihood)
+    if len(fixed := spec.fixed[0]):
+        label = connected(rounds.reduce(joined_forests, rounds.map(forest_of, shards))).label
+        problem = Problem(
+            problem.nodes, problem.observations, problem.prior._replace(mean=fixed_means(label, fixed, spec.fixed[1]))
+        )
     objective = ShardedPosterior(rounds, shards, problem, loss, settings)
     settings.begin("solve")
-    start = None if settings.start is None else objective.stand_in.admissible(settings.start)
+    start = settings.start and objective.stand_in.admissible(settings.start(problem))
     found = minimise(objective, start, settings.rtol, settings.max_iter)
     steps = 0 if loss.is_quadratic else found.steps
     estimate = Estimate.of(found.theta, objective.hessian.stand_in.system, found.iterations, found.residual, steps)
@@ -125,5 +141,5 @@ def _fit_on_workers(
     fit = Fit(
         rows, spec, problem, found.theta, objective.stand_in.components, info, options.preconditioner, options.threads
     )
-    fit.warn_if_disconnected()
+    fit.warn_of_doubts()
     return fit

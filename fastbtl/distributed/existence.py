@@ -11,7 +11,8 @@ from distributed import Future
 from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.data.pairs import Pairs
 from fastbtl.distributed.cluster import Rounds
-from fastbtl.estimators.existence import Extremes, lone_extremes, result_marks, strong_groups
+from fastbtl.estimators.existence import Extremes, as_one, lone_extremes, result_marks, strong_groups
+from fastbtl.laplacian.graph.edges import Edges, join, spanning_forest
 
 _GROUP_BITS = 31
 
@@ -28,18 +29,22 @@ def _random_arcs(pairs: Pairs, shard: int, group: Ints, attempt: int) -> Floats:
     return arcs
 
 
-def extremes_on_workers(rounds: Rounds, shards: list[Future], n: int) -> Extremes | None:
-    lone = lone_extremes(rounds.reduce(np.bitwise_or, rounds.map(result_marks, shards)))
+def extremes_on_workers(rounds: Rounds, shards: list[Future], n: int, fixed: Ints) -> Extremes | None:
+    marks = rounds.reduce(np.bitwise_or, rounds.map(result_marks, shards))
+    marks[fixed] = 0
+    lone = lone_extremes(marks)
     if len(lone.unbeaten) or len(lone.winless):
         return lone
-    group, kept = np.arange(n), np.empty((2, 0), int)
+    group, kept = as_one(fixed, n).astype(int), np.empty((2, 0), int)
     while True:
         arcs = rounds.reduce(
             np.maximum, rounds.map(_random_arcs, shards, range(len(shards)), shared=(group, rounds.count))
         )
         wins, loses = arcs >= 0
         if (wins != loses).any():
-            return Extremes(np.flatnonzero((wins & ~loses)[group]), np.flatnonzero((loses & ~wins)[group]), True)
+            return Extremes(
+                np.flatnonzero((wins & ~loses)[group]), np.flatnonzero((loses & ~wins)[group]), True
+            ).without(fixed)
         if not wins.any():
             return None
         own = np.flatnonzero(wins)
@@ -48,3 +53,16 @@ def extremes_on_workers(rounds: Rounds, shards: list[Future], n: int) -> Extreme
         merged = strong_groups(kept[0], kept[1], len(wins)).astype(int)
         group, kept = merged[group], merged[kept]
         kept = kept[:, kept[0] != kept[1]][:, : 4 * n]
+
+
+def forest_of(pairs: Pairs) -> Edges:
+    return _forest(pairs.edges)
+
+
+def joined_forests(one: Edges, other: Edges) -> Edges:
+    return _forest(join(one, other))
+
+
+def _forest(edges: Edges) -> Edges:
+    joins = spanning_forest(edges)[1]
+    return Edges(edges.a[joins], edges.b[joins], edges.n)

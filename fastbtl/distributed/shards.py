@@ -12,14 +12,14 @@ from fastbtl.checks import SMALLEST
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Labels, read_only
 from fastbtl.data.labels import Index, encode, joined_labels, length, objects
 from fastbtl.data.pairs import Counts, Pairs, merge
-from fastbtl.data.rows import all_whole
+from fastbtl.data.rows import Ledger, all_whole, ledger_of, warn_of_forgotten
 from fastbtl.data.tables.games import Finishers, Games
 from fastbtl.data.tables.pooling import pool
 from fastbtl.data.tables.request import Layout
 from fastbtl.distributed.cluster import Rounds, refusal
 from fastbtl.distributed.sources import Reader
 from fastbtl.errors import DataError
-from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.laplacian.graph.edges import Edges, degrees
 from fastbtl.wording import Flags, current_flags, option, using_flags
 
 SHARD_ROWS = 2_000_000
@@ -120,16 +120,42 @@ def _as_frame(pairs: Pairs, source: int, width: int) -> pd.DataFrame:
     return pd.DataFrame(columns | {name: getattr(pairs, name) for name in _TALLY[:width]})
 
 
-def _merged_partition(read: Reader, source: int, index: Index, latest: float, width: int) -> pd.DataFrame:
-    """Merging before the shuffle spares the network every repeat within a partition."""
+def _numbered(read: Reader, index: Index, latest: float) -> tuple[Games, Edges]:
     games = pool([_games(read)], latest)
     labels, (a, b) = encode({"a": games.a, "b": games.b})
     position = index.find(_as_text(labels) if _is_text(index.items) else labels).astype(INDEX)
+    return games, Edges(position[a], position[b], len(index.items))
+
+
+def _merged_partition(read: Reader, source: int, index: Index, latest: float, width: int) -> pd.DataFrame:
+    """Merging before the shuffle spares the network every repeat within a partition."""
+    games, sides = _numbered(read, index, latest)
     counts = games.counts.times(games.columns.numbers.get("decay", NO_VALUES))
-    if len(counts.wins_a):
+    if "decay" in games.columns:
         counts = counts.times(1.0 * (counts.wins_a + counts.wins_b >= SMALLEST))
-    pairs, _ = merge(Edges(position[a], position[b], len(index.items)), Counts(*map(read_only, counts)))
-    return _as_frame(pairs, source, width)
+    return _as_frame(merge(sides, Counts(*map(read_only, counts)))[0], source, width)
+
+
+def _dated_ledger(read: Reader, index: Index, latest: float) -> tuple[Ledger, int, Floats]:
+    """With the rows that a half-life forgets, and each item's games in them."""
+    games, sides = _numbered(read, index, latest)
+    counts, numbers = games.counts.times(np.ones(len(sides.a))), games.columns.numbers
+    rows = Pairs(
+        sides, np.column_stack([counts.wins_a, counts.wins_b, *[counts.draw_mass] * bool(len(counts.draw_mass))])
+    )
+    played = (rows.games > 0) & (sides.a != sides.b)
+    forgotten = played & (rows.games * numbers.get("decay", 1.0) < SMALLEST)
+    ledger = ledger_of(rows.select(played & ~forgotten), numbers["date"][played & ~forgotten])
+    return ledger, int(forgotten.sum()), degrees(sides, 1.0 * forgotten)
+
+
+def dated_ledger(rounds: Rounds, readers: list[Reader | Future], found: Survey) -> Ledger:
+    """Merged pairs have no dates, and their counts have decayed, so this takes a pass of its own."""
+    parts = rounds.map(_dated_ledger, readers, shared=(Index(found.items), found.day_range.max(initial=-np.inf)))
+    ledger, forgotten, of_items = rounds.reduce(lambda x, y: (x[0].plus(y[0]), x[1] + y[1], x[2] + y[2]), parts)
+    if forgotten:
+        warn_of_forgotten(forgotten, found.items, (of_items > 0) & (ledger.games == 0))
+    return ledger
 
 
 def _merged_shard(frame: pd.DataFrame, n: int) -> Pairs:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from fastbtl.compute.arrays import Floats
 from fastbtl.laplacian.escalation import Choice
 from fastbtl.laplacian.system import System
+from fastbtl.model.problem import Problem
+from fastbtl.model.spec import Spec
 
 
 def _unannounced(stage: str) -> None:
@@ -13,12 +15,12 @@ def _unannounced(stage: str) -> None:
 
 
 class Settings(NamedTuple):
-    """`start` is a guess at theta. `begin` is told the name of each stage as it starts."""
+    """`start` makes a guess at theta. `begin` is told the name of each stage as it starts."""
 
     preconditioner: Choice = "auto"
     rtol: float = 1e-8
     max_iter: int | None = None
-    start: Floats | None = None
+    start: Callable[[Problem], Floats] | None = None
     begin: Callable[[str], None] = _unannounced
 
 
@@ -41,3 +43,11 @@ class Estimate(NamedTuple):
         """With the effort of an earlier fit added."""
         steps = self.newton_steps + earlier.newton_steps
         return self._replace(iterations=self.iterations + earlier.iterations, newton_steps=steps)
+
+
+class Fitted(NamedTuple):
+    """`spec` is as used."""
+
+    spec: Spec
+    problem: Problem
+    estimate: Estimate

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints, Labels
+from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints, Labels
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.labels import name_some
-from fastbtl.data.pairs import Pairs
+from fastbtl.data.pairs import Pairs, merged
 from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges, spanning_forest
 from fastbtl.wording import option
@@ -21,6 +21,10 @@ class Extremes(NamedTuple):
     unbeaten: Ints
     winless: Ints
     in_groups: bool = False
+
+    def without(self, fixed: Ints) -> "Extremes":
+        free = self._replace(unbeaten=np.setdiff1d(self.unbeaten, fixed), winless=np.setdiff1d(self.winless, fixed))
+        return free if len(free.unbeaten) or len(free.winless) else self
 
     def describe(self, items: Labels) -> str:
         prefix = "in a group that is " if self.in_groups else ""
@@ -65,8 +69,21 @@ def group_extremes(group: Ints, above: Ints, below: Ints) -> Extremes | None:
     return Extremes(np.flatnonzero(np.isin(group, tops)), np.flatnonzero(np.isin(group, bottoms)), in_groups=True)
 
 
-def find_extremes(pairs: Pairs) -> Extremes | None:
+def as_one(fixed: Ints, n: int) -> Ints:
+    """Each item's number once the fixed ones, which are as good as strongly connected, are the same."""
+    number = np.arange(n, dtype=INDEX)
+    number[fixed] = fixed[:1]
+    return number
+
+
+def find_extremes(pairs: Pairs, fixed: Ints = NO_INDICES) -> Extremes | None:
     """The items that keep the maximum from existing, or None if it exists."""
+    if len(fixed):
+        number = as_one(fixed, pairs.edges.n)
+        found = find_extremes(
+            merged(pairs._replace(edges=Edges(number[pairs.edges.a], number[pairs.edges.b], pairs.edges.n)))
+        )
+        return found and found.without(fixed)
     lone = lone_extremes(result_marks(pairs))
     if len(lone.unbeaten) or len(lone.winless):
         return lone
@@ -85,7 +102,7 @@ def find_extremes(pairs: Pairs) -> Extremes | None:
     return group_extremes(group[root], group[winner[between]], group[loser[between]])
 
 
-def prior_for(extremes: Extremes | None, items: Labels, *, automatic: bool) -> float:
+def prior_for(extremes: Extremes | None, items: Labels, *, automatic: bool, has_firth: bool) -> float:
     """The prior to use when the user asked for "auto" or for 0."""
     if extremes is None:
         return 0.0
@@ -94,5 +111,6 @@ def prior_for(extremes: Extremes | None, items: Labels, *, automatic: bool) -> f
         raise DataError(f"{problem}; use a positive {option('prior')}, or {option('prior', 'auto')}")
     warn(
         f"{problem}, so {option('prior', WEAK_PRIOR)} is used: every score shrinks towards 0, most on chain-like graphs"
+        + f"; {option('prior', 'firth')} does not" * has_firth
     )
     return WEAK_PRIOR

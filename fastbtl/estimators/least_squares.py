@@ -30,7 +30,7 @@ def least_squares(problem: Problem, pairs: Pairs, settings: Settings, *, weighte
     settings.begin("setup")
     matrix = problem.matrix(conductance, settings.preconditioner)
     settings.begin("solve")
-    theta, pull, guess = None, None, settings.start
+    theta, pull, guess = None, None, settings.start and settings.start(problem)
     if len(problem.nodes.fixed) or len(problem.prior.mean):
         theta = problem.origin()
         drop -= differences(problem.edges, theta)

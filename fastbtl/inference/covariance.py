@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import repeat
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
-from fastbtl.compute.arrays import EPSILON, INDEX, Floats, Ints, by_row, inverted
+from fastbtl.compute.arrays import EPSILON, INDEX, NO_VALUES, Floats, Ints, by_row, inverted
 from fastbtl.compute.blas import serial_blas
 from fastbtl.compute.jit import kernel
 from fastbtl.compute.lanes import WIDTH, load, numbers
@@ -14,6 +15,7 @@ from fastbtl.compute.threads import run
 from fastbtl.compute.vectors import dot, row_blocks
 from fastbtl.laplacian.bordered import Bordered
 from fastbtl.laplacian.graph.components import Components
+from fastbtl.laplacian.graph.topology import Bundles
 from fastbtl.laplacian.inverse.inverse import Inverse, dipoles, gap_variances
 from fastbtl.laplacian.inverse.probes import noise, own_factor
 
@@ -23,8 +25,9 @@ if TYPE_CHECKING:
 _FEWEST_PROBES, _MOST_PROBES = 32, 512
 _PROBES_BEFORE_EXACT = 96
 _ACCURACY = 0.02  # probing stops once 95% of the standard errors in each component are expected to be this close
+_BUNDLED_ACCURACY = 0.045  # with a node for every item and day, a probe costs thirty times as much
 _SMALL_COMPONENT = 200  # nodes; smaller components are judged together
-_CANCELLED = 1e-7  # of its terms, below which a difference of variances is computed afresh
+CANCELLED = 1e-7  # of its terms, below which a difference of variances is computed afresh
 
 
 class Origin(NamedTuple):
@@ -34,8 +37,8 @@ class Origin(NamedTuple):
     weights: Floats
 
     @classmethod
-    def at(cls, node: int, n: int) -> "Origin":
-        return cls(Components(np.zeros(n, INDEX), 1), np.eye(1, n, node)[0])
+    def whole(cls, weights: Floats) -> "Origin":
+        return cls(Components(np.zeros(len(weights), INDEX), 1), np.ascontiguousarray(weights))
 
     def subtracted_from(self, x: Floats) -> Floats:
         return x - self.parts.spread(self.parts.totals(np.ascontiguousarray(by_row(self.weights, x))))
@@ -46,6 +49,7 @@ class Covariance:
 
     def __init__(self, hessian: Bordered, inverse: Inverse, factor: "csc_array | None" = None) -> None:
         self.hessian, self.inverse, self.factor = hessian, inverse, factor
+        self._springs: Floats | None = None
         self.n, self.size = inverse.n, inverse.n + len(hessian.schur)
 
     @classmethod
@@ -61,8 +65,12 @@ class Covariance:
         free[fixed] = 0
         return free
 
-    def solve(self, rhs: Floats) -> Floats:
-        return self.hessian.complete(rhs, self.inverse.solve(self._free(rhs)))
+    def solve(self, rhs: Floats, rtol: float = 1e-10) -> Floats:
+        return self.hessian.complete(rhs, self.inverse.solve(self._free(rhs), rtol))
+
+    def times(self, columns: Floats) -> Floats:
+        x = self.solve(columns)
+        return x if self.factor is None else self.solve(self.factor @ self._noise_in(x))
 
     def _noise_in(self, x: Floats) -> Floats:
         """F'x. Across a heavy edge, a difference in the last bits of x is rounding and not noise."""
@@ -104,6 +112,35 @@ class Covariance:
             variance[left[pairs]] = self.of_contrasts(block)
         return variance.clip(min=0)
 
+    def of_rows(self, a: Ints, b: Ints, columns: Floats) -> Floats:
+        """For a small problem: of node a minus node b, plus the extra parameters times `columns`."""
+        extras = self.dense[self.n :]
+        with_gap = extras.take(a, axis=1) - extras.take(b, axis=1)
+        return self.of_gaps(a, b) + dot(columns, 2 * with_gap + np.einsum("ij,je->ie", extras[:, self.n :], columns))
+
+    def of_springs(self, parent: Ints) -> Floats:
+        """Of each node minus its parent. Nearly all of that is local, so one block of probes suffices."""
+        if self._springs is None:
+            small = self.inverse.is_small or not len(parent)
+            self._springs = (
+                self.of_gaps(np.arange(len(parent)), parent)
+                if small
+                else self.from_one_draw(*next(self.draws()), parent)[1]
+            )
+        return self._springs
+
+    def from_one_draw(self, currents: Floats, x: Floats, parent: Ints) -> tuple[Floats, Floats]:
+        """Rough variances of the nodes, and of each minus its parent, whose sums are accurate."""
+        far, under_model = (x - self.inverse.local(currents)).reshape(self.n, -1), self.factor is None
+        nodes = self._free(self.inverse.local_variance()) + self._through_border_from(None) + np.mean(far * far, axis=1)
+        if self.inverse.blocks is None:
+            return nodes, NO_VALUES
+        own, stretch = self.inverse.blocks.variances()
+        hangs_on_fixed = cast(Bundles, self.hessian.system.topology.bundles).parent != parent
+        known = np.where(hangs_on_fixed, self._free(own), stretch)
+        known += self.through_border(self.hessian.absorbed - self.hessian.absorbed.take(parent, axis=1)) * under_model
+        return nodes, known + np.mean(np.square(far - far[parent]), axis=1)
+
     @cached_property
     def _plain(self) -> Floats:
         return np.diag(self.dense)[: self.n].clip(min=0) if self.inverse.is_small else self._at_scale(None)
@@ -120,7 +157,7 @@ class Covariance:
             with_origin = ((member * origin.weights) @ block)[origin.parts.label, np.arange(self.n)]
         total = self._plain + origin.parts.spread(origin.parts.totals(origin.weights * with_origin))
         variance = np.where(origin.weights == 1, 0.0, total - 2 * with_origin)
-        unsure = np.flatnonzero((variance < _CANCELLED * total) & (origin.weights != 1))
+        unsure = np.flatnonzero((variance < CANCELLED * total) & (origin.weights != 1))
         for first in range(0, len(unsure), WIDTH):
             some = unsure[first : first + WIDTH]
             contrasts = np.zeros((self.size, len(some)))
@@ -133,15 +170,32 @@ class Covariance:
         """The variance that uncertain extra parameters add, under the model."""
         return dot(absorbed, self.hessian.solve_schur(absorbed)) if len(absorbed) else np.zeros(absorbed.shape[1])
 
-    def draws(self, seed: int = 0) -> Iterator[tuple[Floats, Floats]]:
+    def draws(
+        self, *, guess: Floats | None = None, single: bool = False, gaussian: bool = False
+    ) -> Iterator[tuple[Floats, Floats]]:
         """Endless blocks of the data's noise at the nodes, and of the errors that it causes there.
 
-        Under the model, the extra parameters are held still, and `through_border` gives the rest.
+        Under the model, the extra parameters are held still, and `through_border` gives the rest. With `single`, each
+        is one column.
         """
         factor = own_factor(self.hessian.system) if self.factor is None else self.factor
-        for b in noise(factor, np.random.default_rng(seed)):
-            x = self.inverse.probe(free := self._free(b))
+        rng = np.random.default_rng(0)
+        singles = (factor @ rng.choice([-1.0, 1.0], (factor.shape[1], 1)) for _ in repeat(None))
+        for b in singles if single else noise(factor, rng, gaussian=gaussian):
+            x = self.inverse.probe(free := self._free(b), guess)
+            if single:
+                b, free, x = b[:, 0], free[:, 0], x[:, 0]
             yield free, x if self.factor is None else self.hessian.complete(b, x)[: self.n]
+
+    def errors(self) -> Iterator[Floats]:
+        """Endless blocks of Gaussian errors at the nodes."""
+        rng, k = np.random.default_rng(1), len(self.hessian.schur)
+        for _, x in self.draws(gaussian=True):
+            if k and self.factor is None:
+                x = x + self.hessian.absorbed.T @ np.linalg.cholesky(
+                    self.hessian.solve_schur(np.eye(k))
+                ) @ rng.standard_normal((k, WIDTH))
+            yield x
 
     def _at_scale(self, origin: Origin | None) -> Floats:
         """Exactly if the graph is thin, or turns out to defeat a few probes; otherwise by as many as it takes."""
@@ -177,17 +231,20 @@ class Covariance:
         Most of a node's error is its own noise over its diagonal, whose variance is known, so only the rest is
         averaged.
         """
-        own = self._free(inverted(self.hessian.system.diagonal))
-        if self.factor is not None:
+        under_model, is_bundled = self.factor is None, self.inverse.blocks is not None
+        if self.factor is None:
+            known = self._free(
+                self.inverse.local_variance(origin and self._free(origin.weights))
+            ) + self._through_border_from(origin)
+        else:  # what a bundle's own noise would cause is not known here
+            own = self._free(inverted(self.hessian.system.diagonal)) * (not is_bundled)
             known = own * own * self.factor.power(2).sum(axis=1)[: self.n]
-        else:
-            known = self._free(self.inverse.local_variance()) if origin is None else own * (1 - 2 * origin.weights)
-            known = known + self._through_border_from(origin)
         uncertain = True if origin is None else origin.weights != 1
         moments = np.zeros((2, self.n))
         for blocks, (b, x) in enumerate(self.draws(), 1):
             x = x if origin is None else origin.subtracted_from(x)
-            run(_add_samples, row_blocks(x), x, b, own, self.factor is None, moments)
+            local = self.inverse.local(b) if under_model or not is_bundled else 0 * b
+            run(_add_samples, row_blocks(x), np.ascontiguousarray(x), np.ascontiguousarray(local), under_model, moments)
             mean, square = moments / (blocks * WIDTH)
             yield (known + mean).clip(min=0) * uncertain, np.sqrt(np.abs(square - mean**2) / (blocks * WIDTH))
 
@@ -195,7 +252,8 @@ class Covariance:
         """From each variance's own standard error."""
         from scipy.special import erf
 
-        within = np.where(error > 0, erf(np.sqrt(2) * _ACCURACY * variance * inverted(error)), 1.0)
+        accuracy = _ACCURACY if self.inverse.blocks is None else _BUNDLED_ACCURACY
+        within = np.where(error > 0, erf(np.sqrt(2) * accuracy * variance * inverted(error)), 1.0)
         components = self.hessian.system.components
         totals, sizes = components.totals(within), components.sizes
         small = sizes < _SMALL_COMPONENT
@@ -204,9 +262,9 @@ class Covariance:
 
 
 @kernel
-def _add_samples(first: int, stop: int, x: Floats, b: Floats, own: Floats, under_model: bool, moments: Floats) -> None:
+def _add_samples(first: int, stop: int, x: Floats, near: Floats, under_model: bool, moments: Floats) -> None:
     for i in range(first, stop):
-        error, local = load(x, i), own[i] * load(b, i)
+        error, local = load(x, i), load(near, i)
         for sample in numbers((error - local) * (error - local if under_model else error + local)):
             moments[0, i] += sample
             moments[1, i] += sample * sample

@@ -1,59 +1,29 @@
 """How noise in the games reaches the gradient: the F of each kind of sandwich."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints, Labels, Mask
+from fastbtl.compute.arrays import INDEX, Floats, Ints, Labels, Mask
 from fastbtl.data.labels import name_some
 from fastbtl.errors import warn
 from fastbtl.laplacian.graph.edges import Edges, degrees
 from fastbtl.laplacian.inverse.probes import edge_columns, side_by_side, vertex_factor
-from fastbtl.model.observations import Observations, Slopes
+from fastbtl.model.observations import Observations, PairObservations
 from fastbtl.model.priors.prior import Prior
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
-Kind = Literal["model", "sandwich"]
-
 _TOO_QUIET = 0.01  # of the model's variance; residuals below it come from too few games to measure anything
 
 
-def model_factor(edges: Edges, slopes: Slopes, which: Mask | slice = slice(None)) -> "csc_array":
-    """The noise that the model expects on some edges."""
-    root = np.sqrt(slopes.conductance[which])
-    return edge_columns(Edges(edges.a[which], edges.b[which], edges.n), root, slopes.columns[:, which] * root)
-
-
-def quiet_items(factor: "csc_array", edges: Edges, slopes: Slopes, item: Ints) -> Mask:
-    """Those whose residuals all but vanish, as when an item's only game is a draw."""
-    observed = np.bincount(factor.indices, factor.data**2, factor.shape[0])[: edges.n]
-    return np.bincount(item, observed) < _TOO_QUIET * np.bincount(item, degrees(edges, slopes.conductance))
-
-
-def warn_of_quiet(items: Labels, quiet: Mask) -> None:
-    if quiet.any():
-        warn(
-            f"the results of {name_some(items, np.flatnonzero(quiet))} vary too little to measure their noise, "
-            "so the model's variance is used for their games"
-        )
-
-
-def sandwich_factor(
-    observations: Observations, theta: Floats, item: Ints, items: Labels, gain: Floats | None
-) -> "csc_array":
-    """Each game's own residual (HC0), times any `gain` of its edge. `item` is that of each node."""
-    edges, factor = observations.edges, observations.residual_factor(theta)
-    slopes = observations.slopes(theta, expected=True)
-    warn_of_quiet(items, quiet := quiet_items(factor, edges, slopes, item))
-    if not quiet.any():
-        return factor if gain is None else scaled(factor, gain)
-    kept, replaced = abs(factor[: edges.n]).T @ quiet[item] == 0, quiet[item][edges.a] | quiet[item][edges.b]
-    stand_in = model_factor(edges, slopes, replaced)
-    if gain is None:
-        return side_by_side([scaled(factor, 1.0 * kept), stand_in])
-    return side_by_side([scaled(factor, kept * gain), scaled(stand_in, gain[replaced])])
+def scaled(factor: "csc_array", by_column: Floats | None) -> "csc_array":
+    if by_column is None:
+        return factor
+    return type(factor)(
+        (factor.data * by_column.repeat(np.diff(factor.indptr)), factor.indices, factor.indptr), factor.shape
+    )
 
 
 def prior_factor(prior: Prior, rows: int) -> "csc_array":
@@ -62,7 +32,68 @@ def prior_factor(prior: Prior, rows: int) -> "csc_array":
     return side_by_side([vertex_factor(prior.shift, rows), springs])
 
 
-def scaled(factor: "csc_array", by_column: Floats) -> "csc_array":
-    return type(factor)(
-        (factor.data * by_column.repeat(np.diff(factor.indptr)), factor.indices, factor.indptr), factor.shape
-    )
+class Noise:
+    """`observations` count each game with the square of its importance. `item` is that of each node.
+
+    An estimator that is not efficient has a `gain` on each edge's flow.
+    """
+
+    def __init__(
+        self, observations: Observations, theta: Floats, item: Ints, items: Labels, gain: Floats | None
+    ) -> None:
+        self._observations, self._theta, self._item, self._items, self._gain = observations, theta, item, items, gain
+        self._slopes = observations.slopes(theta, expected=True)
+
+    def _quiet(self, factor: "csc_array") -> Mask:
+        """The items whose residuals all but vanish, as when an item's only game is a draw."""
+        edges, item = self._observations.edges, self._item
+        observed = np.bincount(factor.indices, factor.data**2, factor.shape[0])[: edges.n]
+        expected = degrees(edges, self._slopes.conductance * (1.0 if self._gain is None else self._gain**2))
+        return np.bincount(item, observed) < _TOO_QUIET * np.bincount(item, expected)
+
+    def _stand_in(self, items: Mask, cause: str) -> "csc_array":
+        """The noise that the model expects in these items' games."""
+        if items.any():
+            warn(
+                f"{cause.replace('{}', name_some(self._items, np.flatnonzero(items)))}, so the model's variance is "
+                f"used for their games"
+            )
+        (a, b, n), flagged = self._observations.edges, items[self._item]
+        which = np.flatnonzero(flagged[a] | flagged[b])
+        root = np.sqrt(self._slopes.conductance[which]) * (1.0 if self._gain is None else self._gain[which])
+        return edge_columns(Edges(a[which], b[which], n), root, self._slopes.columns[:, which] * root)
+
+    def by_game(self) -> "csc_array":
+        """Each game's own residual (HC0)."""
+        factor = scaled(self._observations.residual_factor(self._theta), self._gain)
+        if not (quiet := self._quiet(factor)).any():
+            return factor
+        kept = abs(factor[: len(self._item)]).T @ quiet[self._item] == 0
+        return side_by_side([scaled(factor, 1.0 * kept), self._stand_in(quiet, _QUIET)])
+
+    def by_cluster(self, games: PairObservations, cluster: Ints, gain: Floats | None) -> "csc_array":
+        """Each cluster's sum of residuals (CR1). `games` has a row for each entry of `cluster`."""
+        import scipy.sparse as sp
+
+        count, rows = np.count_nonzero(np.bincount(cluster)), len(cluster)
+        membership = sp.csr_array(
+            (np.full(rows, np.sqrt(count / (count - 1))), cluster.astype(np.int32), np.arange(rows + 1, dtype=np.int32))
+        )
+        factor = (scaled(games.row_gradients(self._theta), gain) @ membership).tocsc()
+        # At the fit an item's residuals add up to nothing, so in a single cluster they show no noise.
+        sides, some = [self._item[end] for end in games.edges[:2]], np.zeros(len(self._items), INDEX)
+        for side in sides:
+            some[side] = cluster
+        spread, played = (
+            sum(np.bincount(side, weigh(side), len(some)) for side in sides)
+            for weigh in (lambda side: some[side] != cluster, lambda _: None)
+        )
+        alone = (spread == 0) & (played > 0)
+        stand_ins = (
+            self._stand_in(alone, "{} appear in only one cluster"),
+            self._stand_in(self._quiet(factor) & ~alone, _QUIET),
+        )
+        return side_by_side([factor, *stand_ins])
+
+
+_QUIET = "the results of {} vary too little to measure their noise"

@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fastbtl.checks import require_fraction
+from fastbtl.checks import LARGEST, require_fraction
 from fastbtl.compute.arrays import Floats, Ints
 
 RANK_TOLERANCE = 1e-7
@@ -33,12 +33,18 @@ def normal_quantile(level: float, *, at_once: int = 1) -> float:
     return -NormalDist().inv_cdf(-np.expm1(np.log(level) / at_once) / 2)
 
 
-def rank_intervals(component: Ints, scores: Floats, stderr: Floats, level: float) -> tuple[Floats, Floats]:
-    """The ranks that remain possible while every score lies in its simultaneous interval."""
-    played = component >= 0
-    margin = normal_quantile(level, at_once=int(played.sum())) * stderr + RANK_TOLERANCE / 2
+def as_t_quantile(normal: float, freedom: int) -> float:
+    """The point of Student's distribution that has the same tail."""
+    from scipy.special import ndtr, stdtrit
+
+    return -float(stdtrit(freedom, ndtr(-normal))) if np.isfinite(normal) else normal
+
+
+def rank_intervals(component: Ints, scores: Floats, margin: Floats) -> tuple[Ints, Ints]:
+    """The ranks that remain possible while every score lies within its margin."""
+    played, margin = component >= 0, margin.clip(max=LARGEST) + RANK_TOLERANCE / 2
     low, high = scores - margin, scores + margin
-    sizes = np.bincount(component[played])[component]
+    sizes = np.bincount(component[played], minlength=1)[component]
     return 1 + _count_above(component, low, high), np.where(played, sizes - _count_above(component, -high, -low), 0)
 
 

@@ -26,6 +26,10 @@ class Matrix:
         )
         # Every set of vertices is tied to the rest, or to the ground, at least this firmly.
         self.weakest_cut = max(lightest, float(shift.min()) if len(shift) else 0.0)
+        if topology.bundles and len(shift) and len(conductance):  # each bundle hangs on its root's shift
+            is_root = topology.bundles.parent == np.arange(len(shift))
+            springs = conductance[len(conductance) - np.count_nonzero(~is_root) :]
+            self.weakest_cut = max(self.weakest_cut, float(springs.min(initial=shift[is_root].min())))
         self.size = float(norm(conductance)) if len(conductance) else len(self.edges.a) ** 0.5
 
     @cached_property

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.equations import Matrix
+from fastbtl.laplacian.stages.chains import Chains
 from fastbtl.laplacian.stages.clusters import Clusters
 from fastbtl.laplacian.stages.direct import Direct
 from fastbtl.laplacian.stages.jacobi import Jacobi
@@ -23,6 +24,8 @@ def plan(choice: Choice, matrix: Matrix) -> list[type[Stage]]:
         return forced[choice]
     if len(matrix.topology.core_vertices) <= tuning.DENSE_SIZE:
         return [Direct]
+    if matrix.topology.bundles:
+        return [Chains, *robust]
     if matrix.is_delicate or matrix.topology.search.depth > tuning.DEEP:
         return robust
     # Where degrees and conductances are all alike, there is no fringe, and what is slow is smooth.

@@ -42,6 +42,7 @@ DEEP = 40  # breadth-first levels; diagonal scaling needs at least one iteration
 EVEN = 5  # largest degree over the mean, and heaviest edge over the lightest, up to which multigrid beats clusters
 JACOBI_PATIENCE = Patience(4, 28, 6)  # measured: clustering costs 28 products, and then 6 a decade
 CLUSTERS_PATIENCE = Patience(12, 60, 9)  # measured likewise, against multigrid
+CHAINS_PATIENCE = Patience(30, 100, 60)  # multigrid does badly on stiff springs, so it must promise much
 MULTIGRID_PATIENCE = Patience(12, 15, 13)  # measured likewise, against randomised elimination
 SINGLE_STIFFNESS = 1e11  # condition number up to which search directions may be single precision
 SINGLE_RANGE = 1e10  # and the conductances, either way, that its exponent leaves room for

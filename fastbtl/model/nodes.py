@@ -7,6 +7,7 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints
 from fastbtl.data.rows import Rows
 from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.laplacian.graph.topology import Bundles
 
 
 class Places(NamedTuple):
@@ -37,8 +38,15 @@ class Nodes:
     def __init__(self, items: int) -> None:
         self.count = items
 
-    def items_of(self, nodes: Ints) -> Ints:
-        return nodes
+    @property
+    def item(self) -> Ints:
+        """Each node's."""
+        return np.arange(self.count)
+
+    @property
+    def context(self) -> Floats:
+        """Each node's day or group; NaN for none."""
+        return np.full(self.count, np.nan)
 
     def sides(self, rows: Rows) -> Edges:
         """The two nodes of each game."""
@@ -50,6 +58,16 @@ class Nodes:
 
     def fix(self, items: Ints, values: Floats) -> None:
         self.fixed, self.values = items.astype(INDEX), values
+
+    def bundles(self) -> Bundles | None:
+        """For the solver, whose graph has no springs at fixed nodes."""
+        if not len(self.parent):
+            return None
+        is_fixed = np.zeros(self.count, bool)
+        is_fixed[self.fixed] = True
+        return Bundles(
+            np.where(is_fixed | is_fixed[self.parent], np.arange(self.count, dtype=INDEX), self.parent), self.position
+        )
 
     def scores_at(self, places: Places, theta: Floats) -> Floats:
         own = theta[places.node]

@@ -1,6 +1,7 @@
 """A likelihood bound to data: the loss as a function of every score and of the extra parameters after them."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
@@ -99,6 +100,11 @@ class PairObservations:
         self.covariates = np.reshape(columns, (len(columns), len(pairs.tally))) / self.scales[:, None]
         self.start = np.r_[np.zeros(len(columns)), likelihood.start]
         self._own = self.edges.n + len(columns)
+
+    def with_tally(self, tally: Floats) -> "PairObservations":
+        other = copy(self)
+        other.pairs = self.pairs._replace(tally=tally)
+        return other
 
     def gaps(self, theta: Floats, part: slice = slice(None)) -> Floats:
         gap = differences(self.edges, theta, part)

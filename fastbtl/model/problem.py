@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Mask
+from fastbtl.compute.arrays import INDEX, Floats, Mask
 from fastbtl.compute.vectors import dot
 from fastbtl.data.pairs import Pairs
 from fastbtl.laplacian.bordered import Bordered
@@ -41,6 +41,7 @@ class Problem:
 
     def with_values(self, observations: Observations | None = None, prior: Prior | None = None) -> "Problem":
         """Other counts or other precisions on the same edges, whose set-up is shared."""
+        self.topology()
         other = copy(self)
         other.observations, other.prior = observations or self.observations, prior or self.prior
         return other
@@ -58,7 +59,7 @@ class Problem:
 
     def topology(self, *, weighted: bool = True) -> Topology:
         if (known := self._topology) is None or (weighted and not known.weighted):
-            self._topology = known = Topology(self.grounding.edges, weighted=weighted)
+            self._topology = known = Topology(self.grounding.edges, weighted=weighted, bundles=self.nodes.bundles())
         return known
 
     @cached_property
@@ -68,12 +69,23 @@ class Problem:
             return (self._topology or self.topology()).components
         return connected(join(self.edges, Edges(fixed, np.roll(fixed, 1), self.edges.n)))
 
+    @property
+    def item_components(self) -> Components:
+        components, nodes = self.components, self.nodes
+        if not len(nodes.parent):
+            return components
+        label = np.empty(int(nodes.item.max()) + 1, INDEX)
+        label[nodes.item] = components.label
+        return Components(label, components.count)
+
     def centred(self, components: Components) -> Mask:
         """Which of these components have scores of mean 0, whose errors are those of the centred scores.
 
         They are those in which nothing sets the level: no fixed score, and no prior that tells one node from another.
         """
-        free = self.prior.even_on(components) & (not self.nodes.sets_level)
+        if self.nodes.sets_level:
+            return np.zeros(components.count, bool)
+        free = self.prior.even_on(components)
         if len(self.nodes.fixed):
             anchored = self.components.label == self.components.label[self.nodes.fixed[0]]
             free[components.label[anchored]] = False

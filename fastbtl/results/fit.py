@@ -1,21 +1,28 @@
 """The record of a fit, which inference, prediction and storage read."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints, read_only
-from fastbtl.data.labels import Index
+from fastbtl.checks import require_choice
+from fastbtl.compute.arrays import Floats, Ints, Labels, Mask, read_only
+from fastbtl.data.labels import Index, objects
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
 from fastbtl.estimators.estimate import Estimate
+from fastbtl.inference.misfit import misfit
 from fastbtl.laplacian.escalation import Choice
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.model.likelihoods.likelihood import Likelihood
+from fastbtl.model.likelihoods.luce import SetObservations
 from fastbtl.model.problem import Problem
-from fastbtl.model.spec import Spec
+from fastbtl.model.spec import Spec, has_draw_parameter, observe
 from fastbtl.wording import by_interface, option
+
+_WIDEST_GAP = 20  # beyond which a game is as good as uninformative, and its information could underflow
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Info:
     residual : float
         The final residual or gradient, relative to its value at zero scores.
     preconditioner : str
-        The one used last: "jacobi", "clusters", "amg", "direct", or "randomized" where multigrid stalled.
+        The one used last: "jacobi", "clusters", "chains", "amg", "direct", or "randomized" where multigrid stalled.
     levels : int
         Of its hierarchy; 1 without one.
     seconds : dict
@@ -64,9 +71,10 @@ class Fit:
     info: Info
     preconditioner: Choice = "auto"
     threads: int | None = None
+    parts: Mapping[int, "Fit"] = field(default_factory=dict)  # groups that were fitted alone, by code
 
     def __getstate__(self) -> dict[str, object]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
     def index(self) -> Index:
@@ -99,28 +107,71 @@ class Fit:
         scales = self.problem.observations.scales
         return dict(zip(self.rows.columns.covariates, (extras[: len(scales)] / scales).tolist(), strict=True))
 
-    def scores(self, items: Ints) -> Floats:
-        """NaN for an item with no games."""
-        nodes = self.problem.nodes
-        return np.where(
-            self.components.sizes[self.components.label[items]] > 1,
-            nodes.scores_at(nodes.place(items), self.theta),
-            np.nan,
-        )
+    @cached_property
+    def has_games(self) -> Mask:
+        return self.components.sizes[self.components.label] > 1
 
-    def gaps(self, a: Ints, b: Ints) -> Floats:
-        """NaN across components."""
-        return np.where(self.components.label[a] == self.components.label[b], self.scores(a) - self.scores(b), np.nan)
+    @property
+    def groups(self) -> Labels:
+        return self.rows.columns.categories["group"].values if self.spec.group_sd is not None else objects([])
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        self.require_games("likelihoods")
+        observations = (
+            self.problem.observations if self.rows.sets is None else SetObservations(self.rows.sets, len(self.theta))
+        )
+        return -observations.slopes(self.theta).loss
+
+    def misfit(self, by: str) -> dict[str, np.ndarray]:
+        require_choice(("item", "judge"), by=by)
+        self.require_games("misfits")
+        rows = self.rows
+        if rows.sets is not None:
+            raise DataError(
+                "misfit is measured on games between two items, and cannot be combined with choices and rankings"
+            )
+        if by == "judge" and "judge" not in rows.columns:
+            raise DataError(f"misfit by judge needs a fit made with {option('judge')}")
+        gaps = observe(rows, self.problem.nodes, self.likelihood, rows.games).gaps(self.theta)
+        labels, owners = (
+            (rows.items, rows.games.edges[:2])
+            if by == "item"
+            else (rows.columns.categories["judge"].values, [rows.columns.categories["judge"].codes])
+        )
+        return {
+            by: labels,
+            **misfit(rows.games, self.likelihood.chances(gaps, self.own), owners, len(labels))._asdict(),
+        }
+
+    def information_of_game(self, gap: Floats) -> Floats:
+        return self.likelihood.information(
+            np.full((len(gap), 2), 0.5), gap.clip(-_WIDEST_GAP, _WIDEST_GAP), self.own
+        ).conductance
+
+    def require(self, keyword: Literal["drift", "group"], purpose: str) -> None:
+        if (self.spec.drift if keyword == "drift" else self.spec.group_sd) is None:
+            raise DataError(f"{purpose} needs a fit made with {option(keyword)}")
 
     def require_games(self, purpose: str) -> None:
         if not len(self.rows.games.tally):
             remedy = by_interface("raise max_local_pairs", f"leave out {option('scheduler')}")
             raise DataError(f"{purpose} need the pairs, which this fit left on the workers; {remedy}")
 
-    def warn_if_disconnected(self) -> None:
+    def warn_of_doubts(self) -> None:
+        if has_draw_parameter(self.spec.model) and not len(self.own):
+            warn(
+                f"no game is a draw, so {option('model', self.spec.model)} is the logit model, with a draw "
+                f"parameter of 0"
+            )
         sizes = self.components.sizes
         if (count := np.count_nonzero(sizes > 1)) > 1:
             warn(
                 f"the comparisons fall into {count:,} disconnected components (the largest has "
-                f"{sizes.max():,} items); scores and ranks are comparable only within one"
+                f"{sizes.max():,} items); "
+                + (
+                    "only the prior relates their scores"
+                    if self.problem.nodes.sets_level
+                    else "scores and ranks are comparable only within one"
+                )
             )

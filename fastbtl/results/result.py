@@ -1,26 +1,35 @@
 """The outcome of a fit, and what can be asked of it."""
 
-import html
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, cast, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from fastbtl.checks import real_array, require_count
-from fastbtl.compute.arrays import Floats, Ints, Labels, read_only
+from fastbtl.checks import require_choice, require_count
+from fastbtl.compute.arrays import Floats, Ints, Label, Labels, PerColumn, read_only
+from fastbtl.data.columns import as_dates, days_of
+from fastbtl.design.limits import Limits
 from fastbtl.design.suggestions import suggest
 from fastbtl.errors import DataError
-from fastbtl.inference.noise import Kind
-from fastbtl.inference.ranks import best_first, normal_quantile, rank_intervals, ranks, strengths
-from fastbtl.results.fit import Fit, Info
-from fastbtl.results.uncertainty import Uncertainty
-from fastbtl.text import printable
+from fastbtl.inference.ranks import normal_quantile, ranks, strengths
+from fastbtl.model.spec import MethodName, ModelName, has_draw_parameter
+from fastbtl.results import storage
+from fastbtl.results.board import ELO_SCALE, Backend, Wanted, as_frame, build_board, position_of
+from fastbtl.results.display import Shown, markdown, parameter_notes, shown_columns, table_text
+from fastbtl.results.fit import Info
+from fastbtl.results.history import history
+from fastbtl.results.page import fragment, page
+from fastbtl.results.prediction import Unknown, fixtures_of, group_codes, predict
+from fastbtl.results.uncertainty import Kind
+from fastbtl.results.view import RanksBy, View
 
-ELO_SCALE = 400 / np.log(10)
+if TYPE_CHECKING:
+    import polars as pl
+
 _ROWS_SHOWN = 10
 
 
@@ -28,49 +37,33 @@ _ROWS_SHOWN = 10
 class Result:
     """Fitted scores, as `fit` returns them. Immutable; every array is aligned with `items`.
 
-    Attributes
-    ----------
-    items : numpy.ndarray
-        The labels.
-    scores : numpy.ndarray
-        Log-strengths with mean 0 in each component; NaN for an item with no games.
-    method : str
-    prior : float
-        As used.
-    info : Info
+    Wherever `kind` is asked for, it is "model", "sandwich", "cluster" or "quasi". By default it is "cluster" if the
+    games have clusters, else "sandwich" if they have sampling weights, else "model".
     """
 
-    _fit: Fit
+    _view: View
 
     @property
     def items(self) -> Labels:
-        return read_only(self._fit.rows.items)
+        """The labels."""
+        return read_only(self._view.fit.rows.items)
 
-    @cached_property
+    @property
     def scores(self) -> Floats:
-        return read_only(self._fit.scores(np.arange(len(self.items))))
-
-    @property
-    def method(self) -> str:
-        return self._fit.spec.method
-
-    @property
-    def prior(self) -> float:
-        return self._fit.spec.precision
-
-    @property
-    def info(self) -> Info:
-        return self._fit.info
-
-    @property
-    def component(self) -> Ints:
-        """Each item's connected component: 0 is the largest, ties going to the first item; -1 with no games."""
-        return self._fit.component
+        """Log-strengths, NaN with no games. A component has mean 0, unless fixed scores, drift or groups set its
+        level.
+        """
+        return self._view.scores
 
     @cached_property
     def strengths(self) -> Floats:
         """exp(scores), summing to 1 in each component."""
         return read_only(strengths(self.component, self.scores))
+
+    @property
+    def component(self) -> Ints:
+        """Each item's connected component: 0 is the largest, ties going to the first item; -1 with no games."""
+        return self._view.component
 
     @cached_property
     def rank(self) -> Ints:
@@ -78,41 +71,161 @@ class Result:
         return read_only(ranks(self.component, self.scores))
 
     @property
+    def games(self) -> Floats:
+        """Games played, counting `weights` but not half-life or sampling weights."""
+        return read_only(self._view.ledger.games)
+
+    @property
+    def names(self) -> Labels | None:
+        """The names shown for the ids, if there are any."""
+        return None if (names := self._view.fit.rows.names) is None else read_only(names)
+
+    @property
+    def last_played(self) -> NDArray[np.datetime64] | None:
+        """The day of each item's last game, if the games have dates."""
+        return read_only(as_dates(days)) if len(days := self._view.ledger.last_day) else None
+
+    @property
+    def method(self) -> MethodName:
+        """As used."""
+        return self._view.fit.spec.method
+
+    @property
+    def model(self) -> ModelName:
+        """As used."""
+        return self._view.fit.spec.model
+
+    @property
+    def prior(self) -> float | Literal["firth"]:
+        """The precision used, or "firth"."""
+        return "firth" if self._view.fit.spec.prior == "firth" else self._view.fit.spec.precision
+
+    @property
+    def drift(self) -> float | None:
+        """As given or estimated."""
+        return cast(float | None, self._view.fit.spec.drift)
+
+    @property
+    def group_sd(self) -> float | None:
+        """As given or estimated."""
+        return cast(float | None, self._view.fit.spec.group_sd)
+
+    @property
+    def info(self) -> Info:
+        """How the fit went."""
+        return self._view.fit.info
+
+    @property
     def coef(self) -> dict[str, float]:
         """Each covariate's coefficient."""
-        return self._fit.coef
+        return self._view.fit.coef
 
     @property
     def coef_stderr(self) -> dict[str, float]:
-        """Each coefficient's standard error, under the model."""
-        return self._fit.by_covariate(np.sqrt(self._uncertainty.of_extras("model")))
+        """Each coefficient's standard error, of the default kind."""
+        return self._view.fit.by_covariate(self._view.uncertainty.extras) if self.coef else {}
 
-    def predict(self, a: Any, b: Any, covariates: Mapping[str, ArrayLike] | None = None) -> Any:
-        """The probability that a beats b.
+    @property
+    def draw(self) -> float | None:
+        """Davidson's nu, or Rao and Kupper's tau; None with no draw model."""
+        fit = self._view.fit
+        return (fit.likelihood.reported(fit.own) or (0.0,))[0] if has_draw_parameter(self.model) else None
+
+    @property
+    def draw_stderr(self) -> float | None:
+        """The standard error of `draw`; NaN if no game was drawn."""
+        fit = self._view.fit
+        if reported := fit.likelihood.reported(fit.own):
+            return float(reported[1] * self._view.uncertainty.extras[-1])
+        return np.nan if has_draw_parameter(self.model) else None
+
+    @property
+    def log_likelihood(self) -> float:
+        """Of the games as weighted, with no prior and no binomial constants."""
+        return self._view.fit.log_likelihood
+
+    @property
+    def reliability(self) -> float:
+        """1 - mean(stderr^2) / var(scores): the share of the scores' spread that is not noise."""
+        played = self.component >= 0
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return float(1 - np.mean(self.stderr()[played] ** 2) / np.var(self.scores[played], ddof=1))
+
+    def misfit(self, by: Literal["item", "judge"] = "item") -> "pl.DataFrame":
+        """How erratic each item's or each judge's games were. 1 is as the model expects, and more is more erratic.
+
+        Parameters
+        ----------
+        by : {"item", "judge"}, optional
+
+        Returns
+        -------
+        polars.DataFrame
+            With `item` or `judge`, `games`, `infit` (squared residuals over their variances, each summed) and `outfit`
+            (the mean of their ratios).
+        """
+        return as_frame(self._view.fit.misfit(by))
+
+    def probabilities(
+        self,
+        a: ArrayLike,
+        b: ArrayLike,
+        covariates: Mapping[str, ArrayLike] | None = None,
+        *,
+        date: object = None,
+        group: ArrayLike | None = None,
+        unknown: Unknown = "error",
+        shrink: bool = False,
+    ) -> tuple[PerColumn, PerColumn, PerColumn]:
+        """The chances that a wins, draws and loses. That of a draw is 0 unless draws are modelled.
+
+        Parameters
+        ----------
+        a, b, covariates, date, group, unknown, shrink
+            As for `predict`.
+
+        Returns
+        -------
+        win, draw, loss : float or numpy.ndarray
+        """
+        fixtures, shape = fixtures_of(self._view.fit, a, b, covariates, date, group, unknown)
+        win, draw, loss = (each.reshape(shape)[()] for each in predict(self._view, fixtures, unknown, shrink=shrink))
+        return win, draw, loss
+
+    def predict(
+        self,
+        a: ArrayLike,
+        b: ArrayLike,
+        covariates: Mapping[str, ArrayLike] | None = None,
+        *,
+        date: object = None,
+        group: ArrayLike | None = None,
+        unknown: Unknown = "error",
+        shrink: bool = False,
+    ) -> PerColumn:
+        """a's expected share of the win, a draw being half.
 
         Parameters
         ----------
         a, b : label or array_like of labels
         covariates : mapping, optional
             Values by name; those omitted are 0.
+        date, group : optional
+            One, or one for each pair, for a fit with drift or with groups. By default the latest or overall scores.
+        unknown : {"error", "nan", "prior"}, optional
+            What to do with an item that the fit never saw; "prior" gives it a score of 0.
+        shrink : bool, optional
+            Allow for the scores' own errors, which moves the forecast towards even.
 
         Returns
         -------
         float or numpy.ndarray
-            NaN across components.
+            NaN across components, unless drift or groups relate them.
         """
-        first, second = self._fit.index.locate_pairs(a, b)
-        gap = self._fit.gaps(first.ravel(), second.ravel()).reshape(first.shape)
-        for name, values in (covariates or {}).items():
-            if name not in self.coef:
-                raise DataError(f"unknown covariate {name!r}; this fit has {list(self.coef) or 'none'}")
-            column = real_array(values, f"covariate {name!r}")
-            if not np.isfinite(column).all() or (column.size > 1 and gap.size > 1 and column.shape != gap.shape):
-                raise DataError(f"covariate {name!r} must be one finite number, or one for each pair")
-            gap = gap + self.coef[name] * column
-        return self._fit.likelihood.chances(gap.ravel(), self._fit.own).share.reshape(gap.shape)[()]
+        win, draw, _ = self.probabilities(a, b, covariates, date=date, group=group, unknown=unknown, shrink=shrink)
+        return win + draw / 2
 
-    def elo(self, base: float = 1000, anchor: Any = None) -> Floats:
+    def elo(self, base: float = 1000, anchor: Label | None = None) -> Floats:
         """Scores on the Elo scale: base + 400 / ln 10 x score.
 
         Parameters
@@ -125,159 +238,309 @@ class Result:
         -------
         numpy.ndarray
         """
-        origin = 0.0 if anchor is None else self.scores[self._played(anchor)]
-        return base + ELO_SCALE * (self.scores - origin)
+        return base + ELO_SCALE * (
+            self.scores - (0.0 if anchor is None else self.scores[position_of(self._view, anchor)])
+        )
 
-    def stderr(self, reference: Any = None, kind: Kind = "model") -> Floats:
+    def stderr(self, reference: Label | None = None, kind: Kind | None = None) -> Floats:
         """Standard errors of the scores.
 
-        Exact up to 3,000 items. Beyond, seeded probing continues until 95% of them should be within 2%, or for 512
-        probes, which leaves at worst 95% within about 6%.
+        Exact up to 3,000 unknowns and, under the model, on chains, trees and grids. Otherwise seeded probing continues
+        until 95% of them should be within 2% (5% with drift or groups), or for 512 probes, which leaves about 6%.
 
         Parameters
         ----------
         reference : label, optional
-            Give the error of each score minus this item's (NaN in other components), not of the centred scores.
-        kind : {"model", "sandwich"}, optional
-            Take each game's variance from the fit, or from its observed residual.
+            Give the error of each score minus this item's (NaN in other components).
+        kind : str, optional
 
         Returns
         -------
         numpy.ndarray
         """
-        return np.sqrt(self._uncertainty.of_scores(kind, None if reference is None else self._played(reference)))
+        position = None if reference is None else position_of(self._view, reference)
+        return np.sqrt(self._view.variances(self._view.uncertainty.checked(kind), position))
 
-    def interval(self, level: float = 0.95, kind: Kind = "model") -> tuple[Floats, Floats]:
-        """A confidence interval for each centred score.
+    def interval(
+        self, level: float = 0.95, kind: Kind | None = None, *, reference: Label | None = None
+    ) -> tuple[Floats, Floats]:
+        """A confidence interval for each score, or for each score minus the reference's.
 
         Parameters
         ----------
         level : float, optional
-        kind : {"model", "sandwich"}, optional
+        kind : str, optional
+        reference : label, optional
 
         Returns
         -------
         low, high : numpy.ndarray
         """
-        margin = normal_quantile(level) * self.stderr(kind=kind)
-        return self.scores - margin, self.scores + margin
+        factor, stderr = normal_quantile(level), self.stderr(reference, kind)
+        margin = self._view.uncertainty.widening(self._view.uncertainty.checked(kind))(factor) * stderr
+        centre = self.scores - (0.0 if reference is None else self.scores[position_of(self._view, reference)])
+        return centre - margin, centre + margin
 
-    def rank_interval(self, level: float = 0.95, kind: Kind = "model") -> tuple[Floats, Floats]:
+    def rank_interval(
+        self, level: float = 0.95, kind: Kind | None = None, *, by: RanksBy = "scores"
+    ) -> tuple[Ints, Ints]:
         """Intervals for the ranks that hold for all items at once, with at least the given probability.
 
         Parameters
         ----------
         level : float, optional
-        kind : {"model", "sandwich"}, optional
+        kind : str, optional
+        by : {"scores", "differences"}, optional
+            From simultaneous intervals for the scores, or for their gaps, which is tighter and slower.
 
         Returns
         -------
         low, high : numpy.ndarray
             The best and the worst rank; 0 for an item with no games.
         """
-        return rank_intervals(self.component, self.scores, self.stderr(kind=kind), level)
+        require_choice(get_args(RanksBy), by=by)
+        stderr, used = self.stderr(kind=kind), self._view.uncertainty.checked(kind)
+        return self._view.rank_intervals(self.component >= 0, self.scores, stderr, level, used, by)
 
-    def difference(self, a: Any, b: Any, kind: Kind = "model") -> tuple[Any, Any]:
+    def difference(self, a: ArrayLike, b: ArrayLike, kind: Kind | None = None) -> tuple[PerColumn, PerColumn]:
         """The gap between two scores, with its exact standard error at any size.
 
         Parameters
         ----------
         a, b : label or array_like of labels
-        kind : {"model", "sandwich"}, optional
+        kind : str, optional
 
         Returns
         -------
         gap, stderr : float or numpy.ndarray
             NaN across components.
         """
-        first, second = self._fit.index.locate_pairs(a, b)
-        gap = self._fit.gaps(first.ravel(), second.ravel()).reshape(first.shape)
+        view, (first, second) = self._view, self._view.fit.index.locate_pairs(a, b)
+        gap = np.where(view.are_linked(first, second), self.scores[first] - self.scores[second], np.nan)
         variance, linked = np.full(gap.shape, np.nan), ~np.isnan(gap)
-        variance[linked] = self._uncertainty.of_gaps(kind, first[linked], second[linked])
+        variance[linked] = view.gap_variances(first[linked], second[linked], view.uncertainty.checked(kind))
         return gap[()], np.sqrt(variance)
 
-    def suggest_pairs(self, count: int) -> tuple[Floats, Floats]:
+    def history(self, item: ArrayLike | None = None, *, stderr: bool = False) -> "pl.DataFrame":
+        """Under drift, the score on each day that an item played.
+
+        Parameters
+        ----------
+        item : label or array_like of labels, optional
+            By default, all.
+        stderr : bool, optional
+
+        Returns
+        -------
+        polars.DataFrame
+            With `item`, `date`, `score`, and `stderr` if asked.
+        """
+        return as_frame(
+            history(self._view, None if item is None else self._view.fit.index.locate(item).ravel(), stderr=stderr)
+        )
+
+    def at(self, date: object) -> "Result":
+        """Under drift, the scores on one day: interpolated between an item's dates, and NaN before its first.
+
+        Parameters
+        ----------
+        date : str, datetime.date or numpy.datetime64
+
+        Returns
+        -------
+        Result
+        """
+        self._view.fit.require("drift", "at")
+        if (day := days_of(date)).ndim:
+            raise DataError("at takes one date")
+        return Result(self._view.within(float(day)))
+
+    @property
+    def groups(self) -> list[Label]:
+        """The groups, sorted; empty if there are none."""
+        return self._view.fit.groups.tolist()
+
+    def group(self, name: Label) -> "Result":
+        """The scores in one group, on the overall scale. An item with no games there has its overall score.
+
+        Parameters
+        ----------
+        name : label
+
+        Returns
+        -------
+        Result
+        """
+        self._view.fit.require("group", "group")
+        if (code := group_codes(self._view.fit, name, "error")).ndim or np.isnan(code):
+            raise DataError(f"{name!r} is not one group")
+        return Result(self._view.within(float(code)))
+
+    def suggest_pairs(
+        self, count: int, *, max_per_item: int | None = None, distinct: bool = False, unplayed: bool = False
+    ) -> tuple[Labels, Labels]:
         """The single games that would most reduce the total variance of the scores.
 
-        The first pairs connect the components. Each later one allows for those before it, and may repeat one.
+        The first pairs connect the components, items with no games among them. Each later one allows for those before.
 
         Parameters
         ----------
         count : int
+        max_per_item : int, optional
+            The most pairs that any item is in.
+        distinct, unplayed : bool, optional
+            No pair twice in the batch; none that has met.
 
         Returns
         -------
         a, b : numpy.ndarray
             Labels.
+
+        Raises
+        ------
+        DataError
+            If the limits cannot be met.
         """
-        require_count(count=count)
-        with self._uncertainty.working():
-            a, b = suggest(self._uncertainty.information.system, np.nan_to_num(self.scores), count)
+        require_count(count=count, max_per_item=max_per_item)
+        view = self._view
+        with view.uncertainty.working():
+            limits = Limits(view.fit.rows.pairs.edges, count, max_per_item, distinct=distinct, unplayed=unplayed)
+            a, b = suggest(view.item_system(), np.nan_to_num(self.scores), view.fit.information_of_game, limits)
         return self.items[a], self.items[b]
 
-    def to_frame(self, backend: str = "polars") -> Any:
+    def to_frame(
+        self,
+        backend: Backend = "polars",
+        *,
+        intervals: bool = False,
+        elo: bool = False,
+        counts: bool = False,
+        level: float = 0.95,
+        kind: Kind | None = None,
+        anchor: Label | None = None,
+        min_games: float = 0,
+        active_since: object = None,
+        versus: "Result | None" = None,
+        ranks_by: RanksBy = "scores",
+    ) -> Any:
         """The leaderboard: the largest component first, best first within each, and items with no games last.
 
         Parameters
         ----------
         backend : {"polars", "pandas"}, optional
+        intervals, elo, counts : bool, optional
+            Add `stderr`, `low`, `high`, `rank_low` and `rank_high`; `elo`; `games`, `wins`, `draws` and `losses`.
+        level, kind, ranks_by : optional
+            As for `interval` and `rank_interval`.
+        anchor : label, optional
+            Shift every score, so that this item's is 0.
+        min_games, active_since : optional
+            Drop the items with fewer games, or with none since a date. Ranks, centred scores and their errors then
+            refer to the items shown.
+        versus : Result, optional
+            Add `score_change` and `rank_change` since this earlier result; positive is up.
 
         Returns
         -------
         DataFrame
-            With `item`, `score`, `strength`, `rank` and `component`.
+            With `item`, `score`, `strength`, `rank` and `component`, then those asked for, then any `name` and
+            `last_played`.
         """
-        if backend not in ("polars", "pandas"):
-            raise DataError(f'backend must be "polars" or "pandas", not {backend!r}')
-        order = best_first(self.component, self.scores)
-        columns = {"score": self.scores, "strength": self.strengths, "rank": self.rank, "component": self.component}
-        labels = self.items[order].tolist() if self.items.dtype.kind in "OU" else self.items[order]
-        return import_module(backend).DataFrame(
-            {"item": labels} | {name: each[order] for name, each in columns.items()}
+        wanted = Wanted(
+            intervals, elo, counts, level, kind, anchor, min_games, active_since, _earlier(versus), ranks_by
         )
+        return as_frame(build_board(self._view, wanted).columns, backend)
 
-    @cached_property
-    def _uncertainty(self) -> Uncertainty:
-        return Uncertainty(self._fit)
+    def to_markdown(self, **board: Any) -> str:
+        """The leaderboard as a Markdown table.
 
-    def _played(self, label: Any) -> int:
-        position = self._fit.index.locate(label)
-        if position.ndim or np.isnan(self.scores[position]):
-            raise DataError(f"{label!r} is not one item that has played")
-        return int(position)
+        Parameters
+        ----------
+        **board
+            The keywords of `to_frame`.
 
-    def _summary(self) -> tuple[str, list[list[str]], list[str]]:
-        """A title, the top rows under their header, and closing notes."""
-        top, components = best_first(self.component, self.scores)[:_ROWS_SHOWN], int(self.component.max()) + 1
-        title = f"Result: {len(self.items):,} items, method={self.method}, prior={self.prior:g}"
-        rows = [[str(self.rank[i] or "-"), printable(self.items[i]), f"{self.scores[i]:z.4f}"] for i in top]
-        notes = [f"... {len(self.items) - len(top):,} more"] * (len(self.items) > len(top))
+        Returns
+        -------
+        str
+        """
+        return markdown(build_board(self._view, wanted_from(board)))
+
+    def to_html(self, *, title: str = "Leaderboard", **board: Any) -> str:
+        """The leaderboard as one self-contained web page, which sorts and searches.
+
+        Parameters
+        ----------
+        title : str, optional
+        **board
+            The keywords of `to_frame`. Here `intervals` is on by default, where the method has them.
+
+        Returns
+        -------
+        str
+        """
+        return page(self._view, wanted_from({"intervals": self._view.uncertainty.is_available} | board), title)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result, with its games, to one file that `fastbtl.load` opens in this and every later release.
+
+        Parameters
+        ----------
+        path : path
+        """
+        storage.save(self._view, path)
+
+    def _summary(self) -> tuple[str, list[Shown], list[str]]:
+        board, components = build_board(self._view, Wanted()), int(self.component.max()) + 1
+        model, prior = (
+            f", model={self.model}" * (self.model != "logit"),
+            self.prior if isinstance(self.prior, str) else f"{self.prior:g}",
+        )
+        notes = [f"... {len(self.items) - _ROWS_SHOWN:,} more"] * (len(self.items) > _ROWS_SHOWN)
         notes += [f"{components:,} components, each ranked by itself"] * (components > 1)
-        notes += [f"{printable(name)}: {value:+.4g}" for name, value in self.coef.items()]
-        return title, [["rank", "item", "score"], *rows], notes
+        title = f"Result: {len(self.items):,} items, method={self.method}{model}, prior={prior}"
+        return title, shown_columns(board, _ROWS_SHOWN), notes + parameter_notes(self._view, with_errors=False)
 
     def __repr__(self) -> str:
-        title, rows, notes = self._summary()
-        width = max(len(item) for _, item, _ in rows)
-        return "\n".join([title, *(f"{rank:>5}  {item:<{width}}  {score:>9}" for rank, item, score in rows), *notes])
+        title, columns, notes = self._summary()
+        return "\n".join([title, table_text(columns), *notes])
 
     def _repr_html_(self) -> str:
-        title, rows, notes = self._summary()
-        body = "".join(
-            "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row) + "</tr>"
-            for tag, row in zip(["th"] + ["td"] * len(rows), rows, strict=False)
-        )
-        # The classes stop a notebook from typesetting dollar signs in labels.
-        table = f"<table><caption>{title}</caption>{body}</table><p>{'<br>'.join(map(html.escape, notes))}</p>"
-        return f'<div class="tex2jax_ignore mathjax_ignore">{table}</div>'
+        return fragment(*self._summary())
 
     def __getstate__(self) -> dict[str, object]:
-        return {"_fit": self._fit}
+        return {"_view": self._view}
 
 
-def fit_of(result: Result) -> Fit:
-    return result._fit  # noqa: SLF001
+def view_of(result: Result) -> View:
+    return result._view  # noqa: SLF001
 
 
-def uncertainty_of(result: Result) -> Uncertainty:
-    return result._uncertainty  # noqa: SLF001
+def _earlier(versus: object) -> View | None:
+    if versus is not None and not isinstance(versus, Result):
+        raise DataError(
+            f"versus must be an earlier Result, not {type(versus).__name__}; fastbtl.load opens a saved one"
+        )
+    return versus and view_of(versus)
+
+
+def wanted_from(keywords: Mapping[str, Any]) -> Wanted:
+    return Wanted(**{**keywords, "versus": _earlier(keywords.get("versus"))})
+
+
+def load(path: str | os.PathLike[str]) -> Result:
+    """Open a result that `Result.save` wrote. Nothing in the file is run.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    DataError
+        If the file is cut short, is of another kind or a newer version, or would unpack past the limit.
+    """
+    return Result(storage.load_view(path))

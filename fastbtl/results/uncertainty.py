@@ -1,39 +1,42 @@
-"""A fit's standard errors: which covariance each method and kind has, each built once."""
+"""Which covariance each method and kind of error has. Each is built once for a fit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
-from typing import TYPE_CHECKING, get_args
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
 from fastbtl.checks import require_choice
-from fastbtl.compute.arrays import NO_VALUES, Floats, Ints
+from fastbtl.compute.arrays import NO_VALUES, Floats
 from fastbtl.compute.threads import using_threads
-from fastbtl.data.labels import name_some
+from fastbtl.data.labels import Index
 from fastbtl.errors import DataError, warn
 from fastbtl.estimators.least_squares import is_compressed
 from fastbtl.estimators.methods import METHODS
-from fastbtl.inference.covariance import Covariance, Origin
-from fastbtl.inference.noise import Kind, prior_factor, sandwich_factor, scaled
+from fastbtl.inference.covariance import Covariance
+from fastbtl.inference.noise import Noise, prior_factor, scaled
+from fastbtl.inference.ranks import as_t_quantile
 from fastbtl.laplacian.bordered import Bordered
+from fastbtl.laplacian.graph.edges import Edges, pair_keys
 from fastbtl.laplacian.inverse.inverse import Inverse
 from fastbtl.laplacian.inverse.probes import edge_factor, side_by_side
+from fastbtl.model.spec import observe
 from fastbtl.results.fit import Fit
-from fastbtl.wording import by_interface, offering, option
+from fastbtl.wording import offering, option
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
-_WIDENED = 0.75  # of the typical variance, owed to barely observed items: every interval is then twice too wide
-_BARELY_OBSERVED = 2.0  # times the typical variance
+Kind = Literal["model", "sandwich", "cluster", "quasi"]
+
+_FEW_CLUSTERS = 10  # below which even t quantiles cover too rarely
 
 
 class Uncertainty:
     def __init__(self, fit: Fit) -> None:
         self._fit, self._method = fit, METHODS[fit.spec.method]
         self._covariances: dict[Kind, Covariance] = {}
-        self._variances: dict[tuple[Kind, int | None], Floats] = {}
 
     @property
     def refusal(self) -> str | None:
@@ -47,6 +50,28 @@ class Uncertainty:
     @property
     def is_available(self) -> bool:
         return self.refusal is None and len(self._fit.rows.games.tally) > 0
+
+    @property
+    def default(self) -> Kind:
+        columns = self._fit.rows.columns
+        return "cluster" if "cluster" in columns else "sandwich" if "sampling_weights" in columns else "model"
+
+    def checked(self, kind: Kind | None) -> Kind:
+        if kind is None:
+            return self.default
+        require_choice(get_args(Kind), kind=kind)
+        if kind == "cluster" and self.default != "cluster":
+            raise DataError(f"{option('kind', kind)} needs {option('cluster')}, the rows that are not independent")
+        return kind
+
+    @cached_property
+    def clusters(self) -> int:
+        return np.count_nonzero(np.bincount(self._fit.rows.columns.categories["cluster"].codes))
+
+    def widening(self, kind: Kind) -> Callable[[float], float]:
+        """From a normal quantile to the one that intervals of this kind use."""
+        is_clustered = kind == "cluster" or (kind == "quasi" and self.default == "cluster")
+        return partial(as_t_quantile, freedom=self.clusters - 1) if is_clustered else float
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -65,8 +90,7 @@ class Uncertainty:
         fit.require_games("standard errors, intervals and suggestions")
         if self.refusal:
             raise DataError(self.refusal)
-        pairs = fit.rows.pairs if not self._method.is_exact else None
-        if pairs and is_compressed(pairs.one_sided, len(pairs.tally)):
+        if not self._method.is_exact and is_compressed(fit.rows.pairs.one_sided, len(fit.rows.pairs.tally)):
             warn(
                 f"least squares compresses these scores, so their intervals may not cover the truth; use "
                 f"{option('method', 'mle')}"
@@ -74,64 +98,48 @@ class Uncertainty:
         hessian = self.information if self._method.weighs_pairs else fit.problem.matrix(NO_VALUES, fit.preconditioner)
         return hessian, Inverse(hessian.system)
 
+    def _gain(self, edges: Edges) -> Floats | None:
+        """Unweighted, a pair's log-ratio moves to first order by its flow over its information."""
+        if self._method.weighs_pairs:
+            return None
+        pairs, inverse = self._fit.problem.edges, 1 / self.information.conductance
+        return inverse if edges is pairs else inverse[Index(pair_keys(pairs)).find(pair_keys(edges))]
+
     def _meat(self, kind: Kind) -> "csc_array | None":
-        fit, problem = self._fit, self._fit.problem
-        # Unweighted, a pair's log-ratio moves to first order by its flow over its information.
-        gain = None if self._method.weighs_pairs else 1 / self.information.conductance
+        fit, problem, rows = self._fit, self._fit.problem, self._fit.rows
         if kind == "model":
-            return None if gain is None else scaled(edge_factor(problem.edges, self.information.conductance), gain)
-        item = problem.nodes.items_of(np.arange(problem.nodes.count))
-        factor = sandwich_factor(problem.observations, fit.theta, item, fit.rows.items, gain)
-        return side_by_side([factor, prior_factor(problem.prior, len(fit.theta))]) if gain is None else factor
+            gain = self._gain(problem.edges)
+            return None if gain is None else scaled(edge_factor(problem.edges, 1 / gain), gain)
+        by_row = partial(observe, rows, problem.nodes, fit.likelihood)
+        squared = by_row(rows.weighted(2)) if len(rows.importance) else problem.observations
+        noise = Noise(squared, fit.theta, problem.nodes.item, rows.items, self._gain(squared.edges))
+        if kind == "sandwich":
+            factor = noise.by_game()
+        else:
+            if self.clusters < 2:
+                raise DataError(
+                    f"every game is in one cluster, so there are no clustered errors; use {option('kind', 'sandwich')}"
+                )
+            if self.clusters < _FEW_CLUSTERS:
+                warn(f"there are only {self.clusters} clusters, too few to trust their intervals")
+            games = by_row(rows.weighted())
+            factor = noise.by_cluster(games, rows.columns.categories["cluster"].codes, self._gain(games.edges))
+        return (
+            side_by_side([factor, prior_factor(problem.prior, len(fit.theta))]) if self._method.weighs_pairs else factor
+        )
 
     def covariance(self, kind: Kind) -> Covariance:
-        require_choice(get_args(Kind), kind=kind)
+        """Quasi-variances summarise the default kind's."""
+        kind = self.default if kind == "quasi" else kind
         if kind not in self._covariances:
             with self.working():
                 self._covariances[kind] = Covariance(*self._bread, self._meat(kind))
         return self._covariances[kind]
 
-    def of_scores(self, kind: Kind, reference: int | None = None) -> Floats:
-        """Each item's variance, or that of its score minus the reference's. NaN where that has no meaning."""
-        covariance, fit = self.covariance(kind), self._fit
-        if (kind, reference) not in self._variances:
-            with self.working():
-                variance = covariance.of_nodes(None if reference is None else Origin.at(reference, covariance.n))
-                if reference is None:
-                    self._warn_if_widened(covariance, variance)
-            defined = fit.component >= 0 if reference is None else fit.component == fit.component[reference]
-            self._variances[kind, reference] = np.where(defined, variance, np.nan)
-        return self._variances[kind, reference]
-
-    def of_gaps(self, kind: Kind, a: Ints, b: Ints) -> Floats:
-        with self.working():
-            return self.covariance(kind).of_gaps(a, b)
-
-    def of_extras(self, kind: Kind) -> Floats:
+    @cached_property
+    def extras(self) -> Floats:
+        """The standard errors of the coefficients and of the likelihood's own parameter."""
         if len(self._fit.theta) == self._fit.problem.nodes.count:
             return NO_VALUES
         with self.working():
-            return self.covariance(kind).of_extras()
-
-    def _warn_if_widened(self, covariance: Covariance, variance: Floats) -> None:
-        """Centring hands every item a part of the error of those that are barely known."""
-        system, members = covariance.hessian.system, np.flatnonzero(self._fit.component == 0)
-        if not system.levels.centred[system.components.label[members[0]]]:
-            return
-        typical = np.median(variance[members])
-        vague = members[variance[members] > _BARELY_OBSERVED * typical]
-        if (
-            not len(vague)
-            or np.square(np.sqrt(variance[vague]).sum() / (len(members) - len(vague))) < _WIDENED * typical
-        ):
-            return
-        contrast = np.zeros((covariance.size, 1))
-        contrast[members] = 1 / len(members) - 1 / (len(members) - len(vague))
-        contrast[vague] = 1 / len(members)
-        if covariance.of_contrasts(contrast)[0] >= _WIDENED * typical:
-            warn(
-                f"little is known of {name_some(self._fit.rows.items, vague[np.argsort(-variance[vague])])}, and as "
-                f"scores "
-                f"are centred that widens every interval; set a {option('prior')}"
-                + by_interface(", or measure from a reference", "")
-            )
+            return np.sqrt(self.covariance(self.default).of_extras())

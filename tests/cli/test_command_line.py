@@ -41,7 +41,11 @@ def run(tmp_path, monkeypatch, capsys):
 def test_the_table_and_the_columns_used(run):
     code, out, err = run("fit games.csv --top 2")
     assert code == 0
-    assert out.splitlines()[:3] == ["rank  item   score", "   1  A     0.6931", "   2  B     0.0000"]
+    assert out.splitlines()[:3] == [
+        "rank  item   score  games",
+        "   1  A     0.6931     30",
+        "   2  B     0.0000     33",
+    ]
     assert "1 more" in out
     assert "a=item_a, b=item_b, wins_a=wins_a, wins_b=wins_b" in err
 

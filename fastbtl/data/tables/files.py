@@ -101,7 +101,9 @@ def faults_in(source: str) -> Iterator[None]:
         raise DataError(f"{source}: cannot be read: {printable(cause)}") from None
 
 
-def _unpacked(name: str, content: bytes) -> tuple[str, bytes]:
+def unpacked(path: str) -> tuple[str, bytes]:
+    """The name, in lower case, and the content of what a file holds."""
+    name, content = path.lower(), sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
     try:
         for magic, unpack in _UNPACKERS.items():
             if content.startswith(magic) and (magic != b"BZh" or content[4:10] == b"1AY&SY"):
@@ -133,7 +135,7 @@ def _format_of(name: str, content: bytes) -> Format:
 
 
 def open_file(path: str, request: Layout) -> Sheet | Games | Finishers:
-    name, content = _unpacked(path.lower(), sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes())
+    name, content = unpacked(path)
     form = _format_of(name, content)
     if extra := request.given.intersection(_OF_FORMATS).difference(form.options):
         raise DataError(f"{option(min(extra))} does not apply to {form.name} files")

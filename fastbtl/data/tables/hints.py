@@ -1,9 +1,9 @@
 """For a table that is not recognised: what its columns hold, and the options most likely to read it."""
 
-import os
 import re
 import shlex
 from collections.abc import Mapping
+from difflib import SequenceMatcher
 from itertools import combinations
 
 from fastbtl.data.labels import factor, objects
@@ -47,9 +47,7 @@ def _side_merit(sample: Sample, a: str, b: str) -> float:
     first, second = set(sample[a]) - {""}, set(sample[b]) - {""}
     if not first or not second or sum(x == y for x, y in zip(sample[a], sample[b], strict=True)) > 0.1 * len(sample[a]):
         return 0.0
-    alike = max(len(os.path.commonprefix([a, b])), len(os.path.commonprefix([a[::-1], b[::-1]]))) / max(
-        len(a), len(b), 1
-    )
+    alike = SequenceMatcher(None, a[:_LONGEST], b[:_LONGEST]).ratio()
     numeric = sum(map(cells.is_number, first | second)) / len(first | second)
     return (len(first & second) / len(first | second) + alike / 2) * (1 - 0.8 * numeric) * min(len(first | second), 4)
 

@@ -57,14 +57,14 @@ _SUSPECTS = [
         "draw",
     ),
     Suspect(
-        r"^(count|counts|n|freq|frequency|times|weights?|games|votes|wins|(n|num|number of) (games|votes|wins|times))$",
+        r"^(counts?|n|freq|frequency|weights?|((n|num|number of) )?(games|votes|wins|times))$",
         lambda layout, _: not (layout.weights or layout.wins_a or layout.sampling_weights),
         _are_counts,
         "say how much each row counts",
         "weights",
     ),
     Suspect(
-        r"^(is )?(valid|validity|invalid|exclude|excluded|include|included|void|voided|cancell?ed|forfeit|forfeited|walkover|deleted|discard|discarded)$",
+        r"^(is )?((in)?valid(ity)?|(ex|in)cluded?|(void|forfeit|discard)(ed)?|cancell?ed|walkover|deleted)$",
         lambda layout, _: True,
         lambda words: len(words) > 1,
         "mark rows that should not count",
@@ -125,9 +125,11 @@ def suspicions(columns: Mapping[str, pl.Series], layout: Layout, order: str | No
         words = set(map(cells.word, cells.distinct(columns[name]).values.tolist()))
         if suspect := next((each for each in _matching(name, layout, order) if each.matters(words)), None):
             taken = f", and {layout.a!r} is taken to have won" * _takes_a_as_winner(layout, order)
-            yield f"column {name!r} is not used{taken}, though it may {suspect.meaning}; to use it, pass {_remedy(suspect.keyword, name)}"
+            remedy = _remedy(suspect.keyword, name)
+            yield f"column {name!r} is not used{taken}, though it may {suspect.meaning}; to use it, pass {remedy}"
     points = [name for name in watched if re.search(_OWN_POINTS, _words(name))]
     if len(points) == 2:
         one, other = (cells.as_text(columns[name]).cast(pl.Float64, strict=False).to_numpy() for name in points)
         if level := np.count_nonzero(one == other):
-            yield f"{points[0]!r} equals {points[1]!r} in {level:,} rows that count as wins; to make them draws, pass {option('score_a')} and {option('score_b')}"
+            remedy = f"to make them draws, pass {option('score_a')} and {option('score_b')}"
+            yield f"{points[0]!r} equals {points[1]!r} in {level:,} rows that count as wins; {remedy}"

@@ -142,3 +142,8 @@ def spanning_forest(edges: Edges) -> tuple[Floats, Floats]:
 
 def join(first: Edges, second: Edges) -> Edges:
     return Edges(np.r_[first.a, second.a], np.r_[first.b, second.b], first.n) if len(second.a) else first
+
+
+def pair_keys(edges: Edges) -> Ints:
+    """One number for each edge, the same for all between the same two vertices."""
+    return np.minimum(edges.a, edges.b).astype(np.int64) * edges.n + np.maximum(edges.a, edges.b)

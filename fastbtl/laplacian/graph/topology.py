@@ -1,11 +1,11 @@
 """Everything about a graph that does not depend on its conductances, and so is built once."""
 
 from collections.abc import Callable
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats
+from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints
 from fastbtl.compute.threads import Value
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.components import Components
@@ -15,19 +15,30 @@ from fastbtl.laplacian.graph.ordering import order_by_degree
 from fastbtl.laplacian.graph.pattern import breadth_first, build_pattern, count_ends
 
 
+class Bundles(NamedTuple):
+    """Trees of stiff springs, which are the graph's last edges: each vertex's earlier `parent`, or itself.
+
+    The other edges join vertices of about the same `position`, a number from 0 to a few hundred.
+    """
+
+    parent: Ints
+    position: Floats
+
+
 class Topology:
     """The elimination plan, the core that it leaves, and the components.
 
     Row i of `pattern` is vertex core_vertices[i], and the first `independent` rows share no edge.
-    Without `weighted`, only unit conductances can be used, and nothing is stored for them.
+    With `bundles`, the vertices keep their order. Without `weighted`, only unit conductances can be used, and nothing
+    is stored for them.
     """
 
-    def __init__(self, edges: Edges, *, weighted: bool = True) -> None:
-        self.edges = edges
+    def __init__(self, edges: Edges, *, weighted: bool = True, bundles: Bundles | None = None) -> None:
+        self.edges, self.bundles = edges, bundles
         self._memos: dict[object, object] = {}
         core, counts = edges, count_ends(edges)
         degree = counts.sum(axis=0, dtype=INDEX)
-        removable = np.count_nonzero(degree <= 2) if edges.n > tuning.DENSE_SIZE else 0
+        removable = np.count_nonzero(degree <= 2) if edges.n > tuning.DENSE_SIZE and not bundles else 0
         self.elimination = plan_elimination(edges) if removable * tuning.EDGES_PER_REMOVABLE > len(edges.a) else None
         self.core_vertices: Floats = self.elimination.kept if self.elimination else np.arange(edges.n, dtype=INDEX)
         if self.elimination:
@@ -36,7 +47,7 @@ class Topology:
             degree = counts.sum(axis=0, dtype=INDEX)
         self.hubs = int(degree.max(initial=0)) * core.n / max(2 * len(core.a), 1)  # the largest degree over the mean
         order, self.independent = NO_INDICES, 0
-        if core.n > tuning.DENSE_SIZE and degree.max() > max(tuning.MESH_DEGREE, degree.min()):
+        if core.n > tuning.DENSE_SIZE and not bundles and degree.max() > max(tuning.MESH_DEGREE, degree.min()):
             order, self.independent = order_by_degree(core, degree)
             self.core_vertices = self.core_vertices.take(order)
         self.weighted = weighted or self.elimination is not None

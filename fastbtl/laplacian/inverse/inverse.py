@@ -5,12 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints, PerColumn, inverted
+from fastbtl.compute.arrays import Floats, Ints, PerColumn, by_row, inverted
 from fastbtl.compute.blas import serial_blas
-from fastbtl.compute.lanes import WIDTH
+from fastbtl.compute.lanes import WIDTH, zeros
 from fastbtl.laplacian import tuning
+from fastbtl.laplacian.graph.operator import Operator, weigh
 from fastbtl.laplacian.inverse.probes import signs
 from fastbtl.laplacian.inverse.selected import selected_variances
+from fastbtl.laplacian.stages.chains import Blocks
 from fastbtl.laplacian.stages.direct import eliminate_densely
 from fastbtl.laplacian.system import System
 
@@ -67,7 +69,9 @@ class Inverse:
     def is_thin(self) -> bool:
         """Whether its variance lies in a few smooth modes, where probes converge slowly and elimination is cheap."""
         topology = self.system.topology
-        return topology.search.depth > tuning.DEEP or 2 * len(topology.core_vertices) < self.n
+        return not topology.bundles and (
+            topology.search.depth > tuning.DEEP or 2 * len(topology.core_vertices) < self.n
+        )
 
     @cached_property
     def exact_diagonal(self) -> Floats | None:
@@ -75,7 +79,8 @@ class Inverse:
         system, components, levels = self.system, self.system.components, self.system.levels
         floating = levels.total_shift == 0
         if (
-            system.is_delicate
+            system.topology.bundles
+            or system.is_delicate
             or levels.total_shift[~floating].min(initial=np.inf) * _LAPACK_STIFFNESS < system.heaviest
         ):
             return None
@@ -92,9 +97,9 @@ class Inverse:
             variance += 2 * column - components.spread(components.totals(column * ground))
         return variance.clip(min=0)
 
-    def solve(self, columns: Floats) -> Floats:
+    def solve(self, columns: Floats, rtol: float = 1e-10) -> Floats:
         """Accurate solutions."""
-        return self.system.solve_columns(columns, rtol=1e-10).x
+        return self.system.solve_columns(columns, rtol=rtol).x
 
     def probe(self, columns: Floats, guess: Floats | None = None) -> Floats:
         """Solutions good enough to average: at each vertex, right to a small part of their own spread."""
@@ -114,10 +119,29 @@ class Inverse:
         )
         return (tuning.PROBE_ERROR * np.sqrt(squares + floor)).reshape(len(x), *[1] * (x.ndim - 1))
 
-    def local_variance(self) -> Floats:
-        """The part of each diagonal entry that a vertex's own edges fix: its variance given all the others."""
+    @cached_property
+    def blocks(self) -> Blocks | None:
+        topology = self.system.topology
+        return topology.bundles and Blocks(
+            Operator(weigh(topology.pattern, self.system.conductance, self.system.shift)), topology.bundles
+        )
+
+    def local(self, currents: Floats) -> Floats:
+        """The voltages if every other vertex, or every other bundle, were held at 0."""
+        if self.blocks is None:
+            return by_row(inverted(self.system.diagonal), currents)
+        self.blocks.apply(currents, out := zeros(self.n, currents), zeros(self.n, currents))
+        return out
+
+    def local_variance(self, origin: Floats | None = None) -> Floats:
+        """The part of each variance that `local` accounts for, with x as it is centred, or less its mean under
+        `origin`.
+        """
+        own = inverted(self.system.diagonal) if self.blocks is None else self.blocks.variances()[0]
         components = self.system.components
-        return inverted(self.system.diagonal) * components.spread(1 - 2 * self.system.levels.centred / components.sizes)
+        if origin is None:
+            return own * components.spread(1 - 2 * self.system.levels.centred / components.sizes)
+        return own - 2 * self.local(origin)
 
 
 def _positive_inverse(matrix: Floats) -> Floats:

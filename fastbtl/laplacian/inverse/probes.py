@@ -74,19 +74,20 @@ def _scatter(
             store(out, row[k], load(out, row[k]) + entries[k] * pattern)
 
 
-def noise(factor: "csc_array", rng: np.random.Generator) -> Iterator[Floats]:
+def noise(factor: "csc_array", rng: np.random.Generator, *, gaussian: bool = False) -> Iterator[Floats]:
     """Endless blocks of random columns with covariance F F'."""
     rows, sources = factor.shape
     start, row = factor.indptr.astype(np.int64), factor.indices.astype(INDEX)
     blocks = even_blocks(sources, most=2 if sources > 4 * rows else 1)
     while True:
+        patterns = rng.standard_normal((2**16, WIDTH)) if gaussian else _PATTERNS
         picks, parts = (
-            rng.integers(len(_PATTERNS), size=sources, dtype=np.uint8),
-            [zeros(rows, _PATTERNS) for _ in blocks],
+            rng.integers(len(patterns), size=sources, dtype=np.uint16),
+            [zeros(rows, patterns) for _ in blocks],
         )
         run_each(
             _scatter,
-            [(*b, start, row, factor.data, picks, _PATTERNS, out) for b, out in zip(blocks, parts, strict=True)],
+            [(*b, start, row, factor.data, picks, patterns, out) for b, out in zip(blocks, parts, strict=True)],
         )
         for part in parts[1:]:
             parts[0] += part

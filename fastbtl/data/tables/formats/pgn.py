@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from fastbtl.compute.arrays import Ints, Mask
+from fastbtl.data.tables import cells
 from fastbtl.data.tables.formats.sheet import Loaded, Sheet
 from fastbtl.data.tables.formats.text import as_utf8
 from fastbtl.data.tables.request import Layout, key

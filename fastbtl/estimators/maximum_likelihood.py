@@ -1,0 +1,104 @@
+"""The whole of method="mle": settle the prior, refuse what has no answer, and find the mode."""
+
+from collections.abc import Callable
+
+from fastbtl.compute.arrays import Floats
+from fastbtl.data.rows import Rows
+from fastbtl.errors import DataError, warn
+from fastbtl.estimators.estimate import Fitted, Settings
+from fastbtl.estimators.evidence import Part, maximise_evidence
+from fastbtl.estimators.existence import WEAK_PRIOR, Extremes, find_extremes, prior_for
+from fastbtl.estimators.firth import firth
+from fastbtl.estimators.posterior import Posterior, Unbounded, collinear_column
+from fastbtl.model.priors.prior import Prior, prior_on
+from fastbtl.model.spec import Spec, build_problem
+from fastbtl.wording import option
+
+_FIRST_SCALE = 0.3
+# A prior or a scale at these limits ties the scores so tightly, or so loosely, that further makes no difference.
+_PRECISIONS, _SCALES = (1e-4, 1e6), (1e-3, 30.0)
+
+
+def settle_prior(rows: Rows, spec: Spec, find: Callable[[], Extremes | None]) -> Spec:
+    """Replace "auto" by its number, and refuse 0 where no maximum exists. `find` looks for what would prevent one."""
+    if spec.varies_by:
+        return spec.rescaled(prior=WEAK_PRIOR) if spec.prior == "auto" else spec
+    if spec.prior not in ("auto", 0):
+        return spec
+    has_firth = spec.model == "logit" and rows.sets is None and len(rows.games.tally) > 0
+    return spec.rescaled(prior=prior_for(find(), rows.items, automatic=spec.prior == "auto", has_firth=has_firth))
+
+
+def _refuse_collinear(rows: Rows, spec: Spec) -> None:
+    """Only a prior that the user chose may be what tells a covariate from the scores."""
+    if not (names := list(rows.columns.covariates)):
+        return
+    plain = Spec("mle", prior=1.0 if spec.prior == "estimate" else spec.precision, fixed=spec.fixed)
+    if found := collinear_column(build_problem(rows, plain), len(names)):
+        cause = "is always 0" if found[1] else "is collinear with the item scores or earlier covariates"
+        raise DataError(f"covariate {names[found[0]]!r} {cause}, so its coefficient cannot be estimated; drop it")
+
+
+def maximum_likelihood(rows: Rows, asked: Spec, settings: Settings) -> Fitted:
+    spec = settle_prior(rows, asked, lambda: find_extremes(rows.pairs, asked.fixed[0]))
+    settings.begin("setup")
+    _refuse_collinear(rows, asked)
+    names = list(rows.columns.covariates)
+    try:
+        return _with_scales(rows, spec, settings)
+    except Unbounded as endless:
+        if endless.parameter < len(names):
+            raise DataError(
+                f"covariate {names[endless.parameter]!r} separates the data: it predicts some results perfectly, "
+                "so its coefficient would be infinite; drop it"
+            ) from None
+    problem = (
+        "the maximum-likelihood estimate does not exist (wide enough gaps explain every win, and leave the rest draws)"
+    )
+    if asked.prior != "auto" or spec.precision:
+        raise DataError(f"{problem}; use {'fewer covariates' if spec.precision else 'a positive ' + option('prior')}")
+    warn(f"{problem}, so {option('prior', WEAK_PRIOR)} is used")
+    return maximum_likelihood(rows, spec.rescaled(prior=WEAK_PRIOR), settings)
+
+
+def _with_scales(rows: Rows, spec: Spec, settings: Settings) -> Fitted:
+    unknown = [name for name in ("prior", "drift", "group_sd") if getattr(spec, name) == "estimate"]
+    first = spec.rescaled(**{name: 1.0 if name == "prior" else _FIRST_SCALE for name in unknown})
+    problem = build_problem(rows, first)
+    if spec.varies_by in unknown and not len(problem.prior.stiffness):
+        many = "item has played on two dates" if spec.drift is not None else "game has a group"
+        raise DataError(f"{option(str(spec.varies_by))} cannot be estimated, since no {many}; give it as a number")
+    settings.begin("solve")
+    start = settings.start and settings.start(problem)
+    if not unknown:
+        estimate = (
+            firth(problem, settings, start) if spec.prior == "firth" else Posterior(problem, settings).mode(start)
+        )
+        return Fitted(spec, problem, estimate)
+
+    def spec_at(factors: Floats) -> Spec:
+        return spec.rescaled(
+            **{
+                name: float(each if name == "prior" else each**-0.5)
+                for name, each in zip(unknown, factors, strict=True)
+            }
+        )
+
+    def prior_at(factors: Floats) -> Prior:
+        return prior_on(problem.nodes, spec_at(factors).precision, spec_at(factors).scale, problem.prior.mean)
+
+    parts = [
+        Part(False, 1.0, *_PRECISIONS)
+        if name == "prior"
+        else Part(True, _FIRST_SCALE**-2, _SCALES[1] ** -2, _SCALES[0] ** -2)
+        for name in unknown
+    ]
+    factors, fitted, estimate = maximise_evidence(problem, prior_at, parts, settings, start)
+    for name, part, factor in zip(unknown, parts, factors, strict=True):
+        if not part.least * 1.01 < factor < part.most / 1.01:
+            found = "no more than chance would give" if factor > 1 else "so much that it has no finite estimate"
+            warn(
+                f"the scores vary {found}, so {option(name, 'estimate')} stopped at its limit, "
+                f"{getattr(spec_at(factors), name):.3g}"
+            )
+    return Fitted(spec_at(factors), fitted, estimate)

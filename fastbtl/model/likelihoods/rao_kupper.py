@@ -1,0 +1,48 @@
+"""Rao and Kupper (1967): a side wins only by a margin tau, so P(win) = logistic(gap - tau)."""
+
+import numpy as np
+
+from fastbtl.compute.arrays import Floats
+from fastbtl.compute.jit import plain_kernel
+from fastbtl.model.likelihoods.draws import DrawLikelihood
+from fastbtl.model.likelihoods.likelihood import Chances, Terms
+from fastbtl.model.likelihoods.logit import Logistic, logistic
+
+
+@plain_kernel
+def _terms(tally: Floats, win: Logistic, loss: Logistic, of_tau: Floats, out: Floats) -> float:
+    """P(draw) is P(win) P(loss) (exp(2 tau) - 1). `of_tau` holds the last factor's log, and two derivatives of that."""
+    total = 0.0
+    for e in range(len(tally)):
+        drawn = 4 * tally[e, 2] if tally.shape[1] > 2 else 0.0
+        unbeaten, winless = tally[e, 0] + drawn / 2, tally[e, 1] + drawn / 2
+        total += unbeaten * win.surprise_p[e] + winless * loss.surprise_p[e] - drawn * of_tau[0]
+        up, down = unbeaten * win.q[e], winless * loss.q[e]
+        out[0, e], out[1, e] = up - down, up * win.p[e] + down * loss.p[e]
+        out[2, e], out[3, e] = drawn * of_tau[1] - up - down, down * loss.p[e] - up * win.p[e]
+        out[4, e] = out[1, e] - drawn * of_tau[2]
+    return total
+
+
+class RaoKupper(DrawLikelihood):
+    @staticmethod
+    def between_equals(drawn: float) -> float:
+        return float(2 * np.arctanh(drawn))
+
+    def margin(self, own: float) -> float:
+        return own
+
+    def terms(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
+        tau, out = float(own[0]), np.empty((5, len(gap)))
+        if tau <= 0:
+            return Terms(np.inf, *np.ones_like(out))
+        below = -np.expm1(-2 * tau)
+        of_tau = np.array([2 * tau + np.log(below), 2 / below, -4 * np.exp(-2 * tau) / below**2])
+        return Terms(_terms(tally, logistic(gap - tau), logistic(-gap - tau), of_tau, out), *out)
+
+    def chances(self, gap: Floats, own: Floats) -> Chances:
+        win, loss = logistic(gap - own[0]).p, logistic(-gap - own[0]).p
+        return Chances(win, win * loss * np.expm1(2 * own[0]), loss)
+
+    def reported(self, own: Floats) -> tuple[float, float]:
+        return float(own[0]), 1.0

@@ -1,0 +1,110 @@
+"""Scores that drift: a node for each item and day played, on a spring to that item's previous one."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastbtl.compute.arrays import INDEX, Floats, Ints, inverted, read_only
+from fastbtl.compute.grouping import group
+from fastbtl.compute.jit import plain_kernel
+from fastbtl.data.rows import Rows, ledger_of
+from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.model.nodes import Nodes, Places
+
+YEAR = 365.25  # days
+_KNOT_DAYS = 91  # between the knots of the solver's coarse level: a quarter of a year
+_MOST_KNOTS = 400  # its dense factor then costs less than a product
+
+
+@plain_kernel
+def _number_by_date(
+    by_date: Ints, games: Edges, days: Floats, latest: Ints, sides: Edges, item: Ints, parent: Ints, day: Floats
+) -> int:
+    count = 0
+    for row in by_date:
+        for ends, nodes in ((games.a, sides.a), (games.b, sides.b)):
+            own = ends[row]
+            if latest[own] < 0 or day[latest[own]] != days[row]:
+                item[count], parent[count], day[count] = own, count if latest[own] < 0 else latest[own], days[row]
+                latest[own] = count
+                count += 1
+            nodes[row] = latest[own]
+    return count
+
+
+class DatedNodes(Nodes):
+    """Numbered by date, which keeps opponents close in memory. A spring's length is in years, and a context is a day.
+
+    An item with no games has one node, with no day.
+    """
+
+    sets_level = True
+
+    def __init__(self, rows: Rows) -> None:
+        (_, _, n), days = rows.games.edges, rows.columns.numbers["date"]
+        since, room = (days - days.min()).astype(INDEX), 2 * len(days) + n
+        self._latest, self._sides = np.full(n, -1), Edges(np.empty(len(days), INDEX), np.empty(len(days), INDEX), 0)
+        item, parent, day = np.empty(room, INDEX), np.empty(room, INDEX), np.empty(room)
+        by_date = group(since, int(since.max()) + 1)[1]
+        used = int(
+            _number_by_date(by_date, rows.games.edges, read_only(days), self._latest, self._sides, item, parent, day)
+        )
+        idle = np.flatnonzero(self._latest < 0)
+        super().__init__(used + len(idle))
+        self._latest[idle] = parent[used : self.count] = np.arange(used, self.count)
+        item[used : self.count], day[used : self.count] = idle, np.nan
+        self._item, self.parent, self._day = (each[: self.count].copy() for each in (item, parent, day))
+        self.length = np.nan_to_num(self._day - self._day[self.parent]) / YEAR
+        self.position = np.nan_to_num(self._day - days.min()) / max(_KNOT_DAYS, np.ptp(days) / _MOST_KNOTS)
+
+    @property
+    def item(self) -> Ints:
+        return self._item
+
+    @property
+    def context(self) -> Floats:
+        return self._day
+
+    def sides(self, rows: Rows) -> Edges:
+        return self._sides._replace(n=self.count)
+
+    @cached_property
+    def _calendar(self) -> tuple[Ints, NDArray[np.complex128]]:
+        """The nodes by item and then by day, and both as one key: complex numbers sort by real part first."""
+        order = group(self._item, len(self._latest))[1]
+        return order, self._item[order] + 1j * np.nan_to_num(self._day[order])
+
+    def place(self, items: Ints, context: Floats | None = None) -> Places:
+        latest = self._latest[items]
+        if context is None:
+            return Places(latest, np.zeros(len(items)), np.zeros(len(items)))
+        order, keys = self._calendar
+        day = np.where(np.isnan(context), np.nan_to_num(self._day[latest]), context)
+        is_past = ~(day < self._day[latest])
+        node = np.where(is_past, latest, order[np.searchsorted(keys, items + 1j * day).clip(max=len(order) - 1)])
+        early, length = np.nan_to_num(self._day[node] - day) / YEAR, self.length[node]
+        back = np.where(is_past, 0.0, early * inverted(length))
+        slack = np.where(is_past, -early, length * back * (1 - back))  # of a Brownian bridge
+        return Places(node, back, np.where((early > 0) & (length == 0), np.nan, slack))
+
+    def fix(self, items: Ints, values: Floats) -> None:
+        """A fixed score holds on every day."""
+        given = np.full(len(self._latest), np.nan)
+        given[items] = values
+        nodes = np.flatnonzero(~np.isnan(given)[self._item])
+        super().fix(nodes, given[self._item[nodes]])
+
+
+class StillNodes(Nodes):
+    """One for each item, where the drift is too slow to tell from none, and its springs too stiff to compute with."""
+
+    sets_level = True
+
+    def __init__(self, rows: Rows) -> None:
+        super().__init__(len(rows.items))
+        self._first = -ledger_of(rows.games, -rows.columns.numbers["date"]).last_day
+
+    def place(self, items: Ints, context: Floats | None = None) -> Places:
+        found = super().place(items)
+        return found if context is None else found._replace(slack=np.where(context < self._first[items], np.nan, 0.0))

@@ -1,0 +1,136 @@
+"""The chances of games that were not fitted."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastbtl.checks import real_array, require_choice
+from fastbtl.compute.arrays import Floats, Ints, Labels, Mask
+from fastbtl.data.columns import Columns, category, days_of
+from fastbtl.data.labels import Index, factor, label_of, name_some
+from fastbtl.errors import DataError
+from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.model.likelihoods.likelihood import Chances
+from fastbtl.results.fit import Fit
+from fastbtl.results.view import View
+from fastbtl.wording import option
+
+Unknown = Literal["error", "nan", "prior"]
+
+
+class Fixtures(NamedTuple):
+    """Flat arrays. An unknown item is -1. A context is a day or a group's code, and NaN for none."""
+
+    a: Ints
+    b: Ints
+    covariates: Mapping[str, Floats]
+    context: Floats | None
+
+    def select(self, which: Mask) -> "Fixtures":
+        return Fixtures(
+            self.a[which], self.b[which], {name: each[which] for name, each in self.covariates.items()}, None
+        )
+
+
+def group_codes(fit: Fit, names: ArrayLike, unknown: Unknown) -> Floats:
+    """A group that the fit never saw comes after all that it did."""
+    known, given = fit.groups, np.array(names, object)
+    column = category(factor(given.ravel()), "group")
+    position = Index(known).find_alike(column.values)
+    if unknown == "error" and (position < 0).any():
+        raise DataError(
+            f"unknown group {label_of(column.values, position.argmin())}; this fit has "
+            f"{name_some(known, np.arange(len(known)), 10)}"
+        )
+    return np.r_[np.where(position < 0, len(known), position), np.nan][column.codes].reshape(given.shape)
+
+
+def fixtures_of(
+    fit: Fit,
+    a: ArrayLike,
+    b: ArrayLike,
+    covariates: Mapping[str, ArrayLike] | None,
+    date: object,
+    group: ArrayLike | None,
+    unknown: Unknown,
+) -> tuple[Fixtures, tuple[int, ...]]:
+    """From a user's arguments, with the shape that they broadcast to."""
+    require_choice(get_args(Unknown), unknown=unknown)
+    arrays: list[np.ndarray] = list(fit.index.locate_pairs(a, b, strict=unknown == "error"))
+    for name, values in (covariates or {}).items():
+        if name not in fit.coef:
+            raise DataError(f"unknown covariate {name!r}; this fit has {list(fit.coef) or 'none'}")
+        arrays.append(column := real_array(values, f"covariate {name!r}"))
+        if not np.isfinite(column).all() or (
+            column.size > 1 and arrays[0].size > 1 and column.shape != arrays[0].shape
+        ):
+            raise DataError(f"covariate {name!r} must be one finite number, or one for each pair")
+    if date is not None:
+        fit.require("drift", option("date"))
+        arrays.append(days_of(date))
+    if group is not None:
+        fit.require("group", option("group"))
+        arrays.append(group_codes(fit, group, unknown))
+    try:
+        flat, shape = (
+            [each.ravel() for each in np.broadcast_arrays(*arrays)],
+            np.broadcast_shapes(*map(np.shape, arrays)),
+        )
+    except ValueError:
+        raise DataError("give one date or group, or one for each pair") from None
+    context = flat.pop() if date is not None or group is not None else None
+    return Fixtures(flat[0], flat[1], dict(zip(covariates or {}, flat[2:], strict=True)), context), shape
+
+
+def fixtures_in(fit: Fit, items: Labels, sides: Edges, columns: Columns) -> Fixtures:
+    """From rows of games, with whichever of their columns the fit can use."""
+    position, context = fit.index.find_alike(items), None
+    if fit.spec.drift is not None:
+        context = columns.numbers.get("date")
+    elif fit.spec.group_sd is not None and "group" in columns:
+        values, codes = columns.categories["group"]
+        context = np.r_[group_codes(fit, values, "nan"), np.nan][codes]
+    return Fixtures(
+        position[sides.a],
+        position[sides.b],
+        {name: each for name, each in columns.covariates.items() if name in fit.coef},
+        context,
+    )
+
+
+def predict(view: View, fixtures: Fixtures, unknown: Unknown, *, shrink: bool) -> Chances:
+    fit, (a, b, covariates, context) = view.fit, fixtures
+    if context is not None and (fit.parts or view.behind):
+        chances = np.empty((3, len(a)))
+        for code in np.unique(context):
+            which = np.isnan(context) if np.isnan(code) else context == code
+            chances[:, which] = predict(
+                view.behind or view if np.isnan(code) else view.within(code),
+                fixtures.select(which),
+                unknown,
+                shrink=shrink,
+            )
+        return Chances(*chances)
+    first, second = (np.where(side >= 0, view.scores_of(side.clip(min=0), context), np.nan) for side in (a, b))
+    missing = np.isnan(first), np.isnan(second)
+    if unknown == "prior":
+        first, second = np.nan_to_num(first), np.nan_to_num(second)
+    gap = np.where(view.are_linked(a, b) | missing[0] | missing[1], first - second, np.nan)
+    gap = gap + sum(fit.coef[name] * values for name, values in covariates.items())
+    if shrink:
+        kind, in_group = (
+            view.uncertainty.default,
+            fit.spec.group_sd is not None and (context is not None or view.context is not None),
+        )
+        of_stranger = (1 / fit.spec.precision if fit.spec.precision else np.inf) + (
+            fit.spec.scale**2 if in_group else 0
+        )
+        variance = sum(
+            np.where(absent, of_stranger, view.variances_of(side.clip(min=0), context, kind))
+            for side, absent in zip((a, b), missing, strict=True)
+        )
+        gap /= np.sqrt(1 + fit.likelihood.blur * variance)
+    with np.errstate(invalid="ignore"):
+        return fit.likelihood.chances(gap, fit.own)
