@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from fastbtl import Choices, Comparisons, DataWarning, fit, read
+from fastbtl import Choices, Comparisons, DataWarning, evaluate, fit, read
 from tests.conftest import allows
 from tests.oracles import by_item
 
@@ -95,3 +95,62 @@ def test_football_at_any_half_life(data_folder, half_life):
 def test_least_squares_warns_on_ice_hockey(data_folder):
     with pytest.warns(DataWarning, match="47% of the pairs are one-sided"):
         fit(data_folder / "icehockey.csv")
+
+
+JUDGES = {"icehockey": None, "premier_league_2000": "Referee", "llmfao": "worker"}
+R_MODELS = {"logit": "logit", "thurstone": "probit", "davidson": "davidson", "rao_kupper": "rao_kupper"}
+
+
+@pytest.mark.parametrize("name", JUDGES)
+@pytest.mark.parametrize("variant", ["plain", "home"])
+def test_models_and_errors_match_r(data_folder, name, variant):
+    for title, block in json.loads((data_folder / f"{name}.models.json").read_text())["models"][variant].items():
+        options = {
+            "model": R_MODELS.get(title, "logit"),
+            "method": "mle",
+            "home_advantage": variant == "home",
+            "judge": JUDGES[name],
+        }
+        cluster = title.removeprefix("cluster_") if title.startswith("cluster_") else None
+        if title == "prior":
+            assert fit(data_folder / f"{name}.csv", prior="estimate", **options).prior == pytest.approx(
+                block["precision"], rel=0.01
+            )
+        result = fit(data_folder / f"{name}.csv", cluster=cluster, prior=block.get("precision", "auto"), **options)
+        columns = {
+            "score": result.scores,
+            "se_cr1" if cluster else "se": result.stderr(),
+            "se_hc0": result.stderr(kind="sandwich"),
+            "quasi_se": result.stderr(kind="quasi"),
+        }
+        columns |= result.misfit().drop("item").to_dict()
+        for at, column in enumerate(block["columns"]):
+            if column in columns:
+                assert by_item(result, columns[column]) == pytest.approx(
+                    {item: row[at] for item, row in block["items"].items()}, abs=1e-6
+                ), (title, column)
+        for judge, _, *fits in result.misfit("judge").rows() if "judges" in block else ():
+            assert fits == pytest.approx(block["judges"][judge], abs=1e-6)
+        found = {
+            "loglik": result.log_likelihood,
+            "ssr": result.reliability,
+            "nu": result.draw,
+            "tau": result.draw,
+            "tau_se": result.draw_stderr,
+        }
+        found |= {
+            "log_nu_se": result.draw and result.draw_stderr / result.draw,
+            "home_se_cr1" if cluster else "home_se": result.coef_stderr.get("home"),
+        }
+        found |= {} if title == "prior" else {"home": result.coef.get("home")}
+        assert {key: found[key] for key in found.keys() & block.keys()} == pytest.approx(
+            {key: block[key] for key in found.keys() & block.keys()}, abs=1e-6
+        )
+
+
+def test_groups_of_prompts_forecast_better(data_folder):
+    path, folds = data_folder / "llmfao.csv", {"cluster": "id", "prior": 0.25}
+    assert fit(path, group="prompt").group_sd == pytest.approx(0.42, abs=0.03)
+    assert evaluate(path, **folds).log_loss == pytest.approx(0.650, abs=0.004)
+    assert evaluate(path, group="prompt", **folds).log_loss <= 0.622
+    assert evaluate(path, group="prompt", model="davidson", **folds).log_loss <= 0.617

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, PerColumn
 from fastbtl.compute.jit import inlined, plain_inlined, plain_kernel
-from fastbtl.compute.lanes import WIDTH, as_row, load, prefetch_row, store
+from fastbtl.compute.lanes import WIDTH, as_row, load, prefetch_row, store, zero
 from fastbtl.compute.threads import Blocks, even_blocks, run
 
 AHEAD = 16  # rows to prefetch ahead of a shuffled access
@@ -89,3 +89,14 @@ def add_exactly(total: Floats, lost: Floats, terms: Floats) -> None:
 def add_by_label(label: Ints, x: Floats, totals: Floats) -> None:
     for i in range(len(x)):
         store(totals, label[i], load(totals, label[i]) + load(x, i))
+
+
+@plain_kernel
+def add_by_run(label: Ints, x: Floats, totals: Floats) -> None:
+    """The same, and faster where a label seldom changes."""
+    total = zero(x)
+    for i in range(len(x)):
+        total = total + load(x, i)
+        if i + 1 == len(x) or label[i + 1] != label[i]:
+            store(totals, label[i], load(totals, label[i]) + total)
+            total = zero(x)

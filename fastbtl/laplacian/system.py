@@ -63,7 +63,6 @@ class System(Matrix):
         if topology.elimination:
             self._eliminated, conductance, shift = eliminate(topology.elimination, conductance, shift)
         self.escalation = Escalation(Core(topology, conductance, shift), plan(preconditioner, self), earlier)
-        self._judge = Judge(self, self._eliminated, self.escalation)
 
     def _visible_shift(self) -> Floats:
         """A shift far below the edges sets only the level, and would turn rounding errors into huge constants."""
@@ -165,7 +164,7 @@ class System(Matrix):
         load, exact = Load(self, rhs, drop), self.is_delicate
         share = 0.8 * error_share(rtol) if x0 is None and tolerance is None else np.inf
         tolerance = tolerance or relative_tolerance(load, rtol)
-        r = load.residual(None, exact=exact)
+        judge, r = Judge(self, self._eliminated, self.escalation), load.residual(None, exact=exact)
         size = norm(r)
         if not np.all(np.isfinite(size)):
             raise ConvergenceError("the right-hand side overflows double precision; scale it down")
@@ -187,10 +186,10 @@ class System(Matrix):
             x, is_zero = step if is_zero else np.add(x, step, out=x), False
             iterations, allowed = iterations + taken, tolerance(x)
             r = load.residual(x, exact=exact)
-            excess, unsure = self._judge.excess(load, x, r, allowed, to_go if reached else None, exact=exact)
+            excess, unsure = judge.excess(load, x, r, allowed, to_go if reached else None, exact=exact)
             if unsure:
                 r, exact = load.residual(x, exact=True), True
-                excess, _ = self._judge.excess(load, x, r, allowed, None, exact=True)
+                excess, _ = judge.excess(load, x, r, allowed, None, exact=True)
             left, worst = norm(r), float(excess.max())
             small = np.all(left <= rtol * size) or np.all(left <= np.maximum(rtol * size, load.rounding_floor(x)))
             relative = float(np.max(left / (size + (size == 0))))

@@ -7,7 +7,7 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, Array, Floats, Ints
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.lanes import load, zeros
-from fastbtl.compute.vectors import add_by_label, largest, two_sum
+from fastbtl.compute.vectors import add_by_run, largest, two_sum
 from fastbtl.laplacian.graph.edges import Edges, spanning_forest
 
 
@@ -23,7 +23,8 @@ def _add_exactly(label: Ints, x: Floats, offset: Floats, totals: Floats, lost: F
 def _largest_by_label(label: Ints, x: Floats, top: Floats) -> None:
     for i in range(len(x)):
         for column in range(x.shape[1]):
-            top[label[i], column] = max(top[label[i], column], abs(x[i, column]))
+            if abs(x[i, column]) > top[label[i], column]:
+                top[label[i], column] = abs(x[i, column])
 
 
 class Components:
@@ -44,7 +45,7 @@ class Components:
         if self.count == 1:
             return np.einsum("i...->...", x)[None]
         totals = zeros(self.count, x)
-        add_by_label(self.label, x, totals)
+        add_by_run(self.label, x, totals)
         return totals
 
     def exact_totals(self, x: Floats, offset: Floats | None = None) -> Floats:

@@ -123,7 +123,7 @@ class Inverse:
     def blocks(self) -> Blocks | None:
         topology = self.system.topology
         return topology.bundles and Blocks(
-            Operator(weigh(topology.pattern, self.system.conductance, self.system.shift)), topology.bundles
+            Operator(weigh(topology.pattern, self.system.conductance, self.system.shift)), topology
         )
 
     def local(self, currents: Floats) -> Floats:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from fastbtl.compute.arrays import Floats, Ints, inverted
 from fastbtl.compute.blas import serial_blas
@@ -18,7 +18,7 @@ from fastbtl.compute.threads import run
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.cg import Preconditioner
 from fastbtl.laplacian.graph.operator import Graph, Operator, conductance_at, shift_at
-from fastbtl.laplacian.graph.topology import Bundles
+from fastbtl.laplacian.graph.topology import Bundles, Topology
 from fastbtl.laplacian.stages.stage import Core, Stage
 
 
@@ -42,34 +42,42 @@ def _fold(parent: Ints, spring_then_share: Floats, leak_then_inverse: Floats) ->
         spring_then_share[i], leak_then_inverse[i] = spring * inverse, inverse
 
 
+class _Hats(NamedTuple):
+    """Each vertex lies the `fraction` of the way from its `knot` to the next."""
+
+    knot: Ints
+    fraction: NDArray[np.float32]
+
+
 @kernel
-def _up(parent: Ints, share: Floats, position: Floats, r: Floats, pushed: Floats, sums: Floats) -> None:
-    """Also sums r under each hat, a run of equal knots at a time. `pushed` starts at 0."""
-    knot, total, moment = np.uint64(0), zero(r), zero(r)
-    for back in range(len(parent) + 1):
-        i = np.uint64(max(len(parent) - 1 - back, 0))
-        if back == len(parent) or np.uint64(position[i]) != knot:
+def _up(parent: Ints, share: Floats, hats: _Hats, r: Floats, pushed: Floats, sums: Floats) -> None:
+    """Also sums r under each hat, a run of equal knots at a time. `pushed` starts as r."""
+    total, moment = zero(r), zero(r)
+    for back in range(len(parent)):
+        i = np.uint64(len(parent) - 1 - back)
+        store(pushed, parent[i], load(pushed, parent[i]) + share[i] * load(pushed, i))
+        total += load(r, i)
+        moment += hats.fraction[i] * load(r, i)
+        knot = hats.knot[i]
+        if i == 0 or hats.knot[i - np.uint64(1)] != knot:
             store(sums, knot, load(sums, knot) + total - moment)
-            store(sums, knot + np.uint64(1), load(sums, knot + np.uint64(1)) + moment)
-            knot, total, moment = np.uint64(position[i]), zero(r), zero(r)
-        if back < len(parent):
-            total += load(r, i)
-            moment += (position[i] - knot) * load(r, i)
-            own = load(pushed, i) + load(r, i)
-            store(pushed, i, own)
-            store(pushed, parent[i], load(pushed, parent[i]) + share[i] * own)
+            store(sums, knot + 1, load(sums, knot + 1) + moment)
+            total, moment = zero(r), zero(r)
 
 
 @kernel
 def _down(
-    parent: Ints, share: Floats, inverse: Floats, position: Floats, pushed: Floats, hats: Floats, out: Floats
+    parent: Ints, share: Floats, inverse: Floats, hats: _Hats, pushed: Floats, coarse: Floats, out: Floats
 ) -> None:
     for i in range(np.uint64(0), np.uint64(len(parent))):
-        own, knot = inverse[i] * load(pushed, i) + share[i] * load(pushed, parent[i]), np.uint64(position[i])
+        own, below = inverse[i] * load(pushed, i) + share[i] * load(pushed, parent[i]), load(coarse, hats.knot[i])
         store(pushed, i, own)
-        store(
-            out, i, own + load(hats, knot) + (position[i] - knot) * (load(hats, knot + np.uint64(1)) - load(hats, knot))
-        )
+        store(out, i, own + below + hats.fraction[i] * (load(coarse, hats.knot[i] + 1) - below))
+
+
+def _hats(topology: Topology) -> _Hats:
+    position = cast(Bundles, topology.bundles).position
+    return _Hats(position.astype(np.uint16), (position % 1).astype(np.float32))
 
 
 @kernel
@@ -96,6 +104,11 @@ def _hat_energies(graph: Graph, position: Floats, coarse: Floats) -> None:
                     (own, own + 1, other, other + 1),
                     (weights[0], weights[1], there - other - 1, other - there),
                 )
+                if other == own:  # the commonest case, in which two of the four cancel
+                    energy = conductance * (position[i] - there) ** 2
+                    for one, two in ((0, 0), (0, 1), (1, 0), (1, 1)):
+                        coarse[own + one, own + two] += energy if one == two else -energy
+                    continue
             for one in range(4):
                 for two in range(4):
                     coarse[knots[one], knots[two]] += conductance * weights[one] * weights[two]
@@ -104,19 +117,19 @@ def _hat_energies(graph: Graph, position: Floats, coarse: Floats) -> None:
 class Blocks:
     """The exact inverse of the matrix without the edges between bundles, but with its whole diagonal."""
 
-    def __init__(self, operator: Operator, bundles: Bundles) -> None:
-        self._parent, self._position = bundles.parent, bundles.position
+    def __init__(self, operator: Operator, topology: Topology) -> None:
+        self._parent, self._hats = cast(Bundles, topology.bundles).parent, topology.memo(_hats)
         self._share, self._inverse = np.empty((2, operator.size))
         run(_split_links, operator.blocks, operator.graph, self._parent, self._share, self._inverse)
         _fold(self._parent, self._share, self._inverse)
-        self.knots = int(self._position.max()) + 2
+        self.knots = int(self._hats.knot.max()) + 2
 
     def apply(self, residual: Floats, out: Floats, scratch: Floats, coarse: Floats | None = None) -> None:
         sums = zeros(self.knots, residual)
-        scratch.fill(0)
-        _up(self._parent, self._share, self._position, residual, scratch, sums)
+        scratch[...] = residual
+        _up(self._parent, self._share, self._hats, residual, scratch, sums)
         sums[:] = 0 if coarse is None else np.einsum("ij,j...->i...", coarse, sums)
-        _down(self._parent, self._share, self._inverse, self._position, scratch, sums, out)
+        _down(self._parent, self._share, self._inverse, self._hats, scratch, sums, out)
 
     def variances(self) -> tuple[Floats, Floats]:
         """Its diagonal, and the variance of each vertex minus its parent."""
@@ -140,7 +153,7 @@ class Chains(Stage):
     def __init__(self, core: Core, coarse: Floats | None = None) -> None:
         super().__init__(core)
         bundles = cast(Bundles, core.topology.bundles)
-        self._blocks = Blocks(self.operator, bundles)
+        self._blocks = Blocks(self.operator, core.topology)
         if coarse is None:
             energies = np.zeros((self._blocks.knots,) * 2)
             _hat_energies(self.operator.graph, bundles.position, energies)

@@ -104,7 +104,11 @@ class StillNodes(Nodes):
     def __init__(self, rows: Rows) -> None:
         super().__init__(len(rows.items))
         self._first = -ledger_of(rows.games, -rows.columns.numbers["date"]).last_day
+        self._last = rows.ledger.last_day
 
     def place(self, items: Ints, context: Floats | None = None) -> Places:
         found = super().place(items)
-        return found if context is None else found._replace(slack=np.where(context < self._first[items], np.nan, 0.0))
+        if context is None:
+            return found
+        since = np.nan_to_num(context - self._last[items], posinf=0).clip(min=0) / YEAR
+        return found._replace(slack=np.where(context < self._first[items], np.nan, since))

@@ -1,0 +1,41 @@
+"""One small fit of each kind. The files in version_1/ were saved from these, and must never be saved again."""
+
+import numpy as np
+import polars as pl
+
+from fastbtl import Choices, fit
+
+_ROW = np.arange(60)
+GAMES = pl.DataFrame(
+    {
+        "a": _ROW % 4,
+        "b": (_ROW % 4 + 1 + _ROW // 4 % 3) % 4,
+        "outcome": np.array([1, 0, 1, 0.5, 1, 0, 1])[_ROW % 7],
+        "x": _ROW % 5 - 2.0,
+        "date": np.datetime64("2024-01-01") + 30 * (_ROW // 6),
+        "topic": np.array(["code", "poetry"])[_ROW // 12 % 2],
+        "judge": _ROW % 11,
+        "importance": 1.0 + _ROW % 3,
+    }
+).with_columns(first=pl.format("Player {}", "a"), second=pl.format("Player {}", "b"))
+OPTIONS = {
+    "lsq": {"name_a": "first", "name_b": "second"},
+    "wls": {"method": "wls", "date": "date", "half_life": 100},
+    "markov": {"method": "asr"},
+    "mle": {"covariates": ["x"], "cluster": "judge", "judge": "judge", "sampling_weights": "importance"},
+    "probit": {"model": "probit", "fixed": {0: 1.0}},
+    "davidson": {"model": "davidson", "prior": 0.5},
+    "rao_kupper": {"model": "rao_kupper", "home_advantage": True},
+    "firth": {"prior": "firth"},
+    "drift": {"date": "date", "drift": 0.5, "model": "davidson", "covariates": ["x"]},
+    "still": {"date": "date", "drift": 0},
+    "groups": {"group": "topic", "group_sd": 0.4},
+    "groups_alone": {"group": "topic", "group_sd": np.inf},
+}
+KINDS = [*OPTIONS, "rankings", "one_day"]
+
+
+def example(kind):
+    if kind == "rankings":
+        return fit(Choices.from_rankings([[0, {1, 2}, 3], [3, 1, 0], [2, 0, 1], [1, 3, 2]]), method="mle")
+    return example("drift").at("2024-05-15") if kind == "one_day" else fit(GAMES, **OPTIONS[kind])
