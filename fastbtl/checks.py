@@ -6,8 +6,8 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fastbtl.compute.arrays import Floats
 from fastbtl.errors import DataError, RowError
 from fastbtl.wording import option
 
@@ -54,7 +54,7 @@ def require_within(limit: int, count: int, things: str) -> None:
         raise DataError(f"{count:,} {things} is past the limit of {limit:,}")
 
 
-def real_array(values: object, name: str) -> Floats:
+def real_array(values: object, name: str) -> NDArray[np.float64]:
     """`values` in double precision, refusing what a cast would silently change."""
     try:
         array = np.asarray(values)
@@ -65,7 +65,7 @@ def real_array(values: object, name: str) -> Floats:
     raise DataError(f"{name} must hold real numbers")
 
 
-def first_invalid(values: Floats, smallest: float = 0.0) -> tuple[int, str] | None:
+def first_invalid(values: NDArray[np.float64], smallest: float = 0.0) -> tuple[int, str] | None:
     """The position and the fault of the first value that is neither 0 nor a number from `smallest` to LARGEST."""
     if not len(values) or (values.min() >= smallest and values.max() <= LARGEST):
         return None
@@ -81,13 +81,13 @@ def first_invalid(values: Floats, smallest: float = 0.0) -> tuple[int, str] | No
     return position, f"is past the limit of {LARGEST if value > 1 else smallest:g} ({float(value)!r})"
 
 
-def require_valid(values: Floats, name: str, smallest: float = 0.0) -> Floats:
+def require_valid(values: NDArray[np.float64], name: str, smallest: float = 0.0) -> NDArray[np.float64]:
     if fault := first_invalid(values, smallest):
         raise RowError(fault[0], f"{name} {fault[1]}")
     return values
 
 
-def checked_vector(values: object, length: int, name: str) -> Floats:
+def checked_vector(values: object, length: int, name: str) -> NDArray[np.float64]:
     """A private copy of `length` non-negative numbers; one number stands for all."""
     array = real_array(values, name)
     if array.shape not in ((), (length,)):
@@ -111,7 +111,7 @@ def square_matrix(matrix: object, name: str) -> "coo_array":
     return rows.tocoo()
 
 
-def require_valid_entries(entries: "coo_array", values: Floats, name: str, remedy: str = "") -> None:
+def require_valid_entries(entries: "coo_array", values: NDArray[np.float64], name: str, remedy: str = "") -> None:
     """`values` stand beside the entries of a matrix."""
     if fault := first_invalid(values, SMALLEST):
         place = f"row {entries.row[fault[0]]}, column {entries.col[fault[0]]}"

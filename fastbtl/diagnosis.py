@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl import resistance, theory
-from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Label
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Ints, Label
 from fastbtl.compute.lanes import WIDTH
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.rows import Rows
@@ -33,7 +33,7 @@ class Link(NamedTuple):
 class Diagnosis(NamedTuple):
     """From `average_resistance` on, the figures are for the largest component; errors are at equal strengths."""
 
-    component_sizes: Floats
+    component_sizes: Ints
     extremes: Extremes | None
     one_sided: float
     average_resistance: float

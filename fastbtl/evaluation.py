@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -141,10 +142,11 @@ def _by_date(rows: Rows, plan: Plan) -> list[Split]:
     if days.min() >= first or window.max() < 0:
         span = "the games run from {} to {}".format(*as_dates(np.array([days.min(), days.max()])))
         raise DataError(f"{option('start')} must have games before it to fit, and from it on to predict; {span}")
-    return [
-        lambda each=each: _split(rows, days < first + each * plan.every, window == each)
-        for each in np.unique(window[window >= 0])
-    ]  # type: ignore[misc]
+
+    def period(number: int) -> tuple[Rows, Rows]:
+        return _split(rows, days < first + number * plan.every, window == number)
+
+    return [partial(period, each) for each in np.unique(window[window >= 0])]
 
 
 def _forecasts(

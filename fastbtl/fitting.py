@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from numbers import Real
-from typing import Any, NamedTuple, cast, get_args
+from typing import Any, NamedTuple, TypeVar, cast, get_args
 
 import numpy as np
 
@@ -26,6 +26,8 @@ from fastbtl.wording import by_interface, offering, option
 
 TUNABLE = ("max_iter", "rtol", "preconditioner", "prior")
 _WIDEST_SCORE = 1e4  # of a fixed one; ratings on the Elo scale must be converted
+
+_Setting = TypeVar("_Setting", bound=float | str | None)
 
 
 def _check_number(name: str, value: object, words: tuple[str, ...], most: float = LARGEST) -> None:
@@ -92,11 +94,8 @@ class Options(NamedTuple):
         if self.group_sd is not None and "group" not in rows.columns:
             raise DataError(f"{option('group_sd')} needs {option('group')}, the category of each game")
         group_sd = "estimate" if self.group_sd is None and "group" in rows.columns else self.group_sd
-        prior, drift, group_sd = (
-            each if each is None or isinstance(each, str) else float(each)
-            for each in (self.prior, self.drift, group_sd)
-        )
-        spec = Spec(method, self.model, cast(PriorChoice, prior), drift, group_sd, self._fixed(rows))
+        scales = _plain(self.drift), _plain(group_sd)
+        spec = Spec(method, self.model, _plain(self.prior), *scales, self._fixed(rows))
         if spec.varies_by and spec.prior == 0:
             raise DataError(
                 f"{option('prior', 0)} cannot be combined with {features.get('drift') or features['group']}, under "
@@ -200,3 +199,8 @@ def split_options(keywords: Mapping[str, Any]) -> tuple[Options, dict[str, Any]]
     """Those of `fit` itself, and the rest, which name columns."""
     options = Options(**{name: value for name, value in keywords.items() if name in Options._fields})
     return options, {name: value for name, value in keywords.items() if name not in Options._fields}
+
+
+def _plain(setting: _Setting) -> _Setting:
+    """NumPy's numbers as Python's, which a saved result can hold."""
+    return setting if setting is None or isinstance(setting, str) else cast(_Setting, float(setting))

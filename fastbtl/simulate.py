@@ -13,7 +13,7 @@ from fastbtl.laplacian.graph.edges import Edges, spanning_forest
 
 __all__ = ["FAMILIES", "Simulation", "comparisons", "graph", "lattice", "play"]
 
-_Ends = tuple[Floats, Floats]
+_Ends = tuple[Ints, Ints]
 _Seed = int | np.random.Generator
 
 
@@ -27,7 +27,7 @@ class Simulation(NamedTuple):
     scores: Floats
 
     @property
-    def counts(self) -> tuple[Floats, Floats, Floats, Floats]:
+    def counts(self) -> tuple[Ints, Ints, Floats, Floats]:
         """The four arrays that `fastbtl.fit` takes."""
         return self.a, self.b, self.wins_a, self.wins_b
 

@@ -7,6 +7,7 @@ from rich.cells import cell_len
 
 from fastbtl.cli.options import Showing
 from fastbtl.cli.terminal import table
+from fastbtl.compute.arrays import Label
 from fastbtl.data.labels import name_some, objects
 from fastbtl.data.rows import Rows
 from fastbtl.diagnosis import Diagnosis
@@ -41,7 +42,7 @@ def board_as(form: str, view: View, showing: Showing) -> "str | pl.DataFrame":
         )
     if not groups:
         return as_frame(board.columns)
-    boards = {None: board, **groups}
+    boards: dict[Label | None, Board] = dict([(None, board), *groups.items()])
     columns: Table = {"group": objects([name for name, each in boards.items() for _ in each.positions])}
     for name, values in board.columns.items():
         columns[name] = (np.ma.concatenate if np.ma.isMA(values) else np.concatenate)(

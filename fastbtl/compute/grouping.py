@@ -26,7 +26,7 @@ def _counts_to_cursors(counts: Ints, start: Ints) -> None:
     start[counts.shape[1]] = total
 
 
-def lay_out(counts: Ints) -> Floats:
+def lay_out(counts: Ints) -> Ints:
     """Where each group starts. `counts` (chunks, groups) becomes the slot at which each chunk writes next."""
     start = np.empty(counts.shape[1] + 1, INDEX)
     _counts_to_cursors(counts, start)
@@ -46,10 +46,15 @@ def _place_rows(keys: Ints, cursor: Ints, rows: Ints) -> None:
         cursor[keys[row]] += 1
 
 
-def group(keys: Ints, groups: int) -> tuple[Floats, Floats]:
+def group(keys: Ints, groups: int) -> tuple[Ints, Ints]:
     """(start, rows): the rows whose key is g are rows[start[g]:start[g + 1]]."""
     counts = np.zeros((1, groups), INDEX)
     _count_keys(keys, counts[0])
     start, rows = lay_out(counts), np.empty(len(keys), INDEX)
     _place_rows(keys, counts[0], rows)
     return start, rows
+
+
+def sum_by(keys: Ints, values: Floats, groups: int = 0) -> Floats:
+    """The total of the values under each key. Always floats: NumPy gives integers when there are no values."""
+    return np.asarray(np.bincount(keys, values, groups), float)

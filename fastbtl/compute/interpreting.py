@@ -6,6 +6,7 @@ Compiling takes about 0.2 s a kernel, and a season of games takes a few millisec
 from collections.abc import Callable
 from functools import cached_property
 from types import FunctionType
+from typing import Any
 
 import numpy as np
 from numba.core.dispatcher import Dispatcher
@@ -27,7 +28,7 @@ _INTRINSICS: dict[str, Callable[..., object]] = {
 def _in_python(dispatcher: Dispatcher) -> Callable[..., object]:
     """The source of a kernel, calling the sources of its helpers."""
     source = dispatcher.py_func
-    scope = source.__globals__ | _INTRINSICS
+    scope: dict[str, Any] = source.__globals__ | _INTRINSICS
     scope |= {
         name: _in_python(scope[name]) for name in source.__code__.co_names if isinstance(scope.get(name), Dispatcher)
     }

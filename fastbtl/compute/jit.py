@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.dispatcher import Dispatcher
 
 from fastbtl.compute.cache import KernelCache
 from fastbtl.compute.interpreting import Tiered
@@ -30,7 +31,7 @@ def kernel(function: Function) -> Function:
 
 def plain_kernel(function: Function) -> Function:
     """A kernel that rounds exactly as Python does, so that small jobs can run it without waiting for the compiler."""
-    return cast(Function, Tiered(_compile(function)))
+    return cast(Function, Tiered(cast(Dispatcher, _compile(function))))
 
 
 def summing_kernel(function: Function) -> Function:

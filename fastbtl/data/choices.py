@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from fastbtl.checks import require_within
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Labels
+from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.jit import kernel
 from fastbtl.data.labels import Index, encode, label_of, objects, same_length
 from fastbtl.data.numbers import counts_column
@@ -151,11 +152,11 @@ def ranked_rows(items: Labels, sizes: Ints, member: Ints, position: np.ndarray, 
     edges, wins = cliques(sets, len(items))
     # In the ledger a ranking is one game, won or shared by those in first place.
     counted, leads = weight[owner] * (np.bincount(owner, picked) > 0)[owner], first == stop - sizes[owner]
-    results = (
-        np.bincount(member, counted * kind, len(items)) for kind in (leads & (tied == 1), leads & (tied > 1), ~leads)
+    won, drawn, lost = (
+        sum_by(member, counted * kind, len(items)) for kind in (leads & (tied == 1), leads & (tied > 1), ~leads)
     )
     rows = assemble(items, edges, Counts(wins, np.zeros(len(wins)), NO_VALUES))
-    return replace(rows, sets=sets, unequal_weights=is_uneven(sets.weight), counted=Ledger(*results, NO_VALUES))  # type: ignore[call-arg]
+    return replace(rows, sets=sets, unequal_weights=is_uneven(sets.weight), counted=Ledger(won, drawn, lost, NO_VALUES))
 
 
 def require_once_each(owner: Ints, items: Labels, members: list[Ints]) -> None:

@@ -55,7 +55,7 @@ def category(column: Coded, name: str) -> Coded:
         labels = [plain_text(value) for value, absent in zip(given, missing, strict=True) if not absent]
     values = sorted(set(labels))  # type: ignore[type-var]
     code = np.full(len(given), len(values), INDEX)
-    code[~missing] = list(map({value: position for position, value in enumerate(values)}.get, labels))
+    code[~missing] = list(map({value: position for position, value in enumerate(values)}.__getitem__, labels))
     return Coded(objects(values), code[column.codes])
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, Floats, Ints, Labels, Mask, read_only
+from fastbtl.compute.arrays import INDEX, Ints, Labels, Mask, read_only
 from fastbtl.compute.jit import kernel, plain_kernel
 from fastbtl.compute.threads import even_blocks, run, run_each
 
@@ -31,7 +31,7 @@ def _recode(first: int, stop: int, codes: Ints, new_code: Ints) -> None:
 
 
 @kernel
-def _hash(labels: Labels, row: int, table: Ints, distinct: Floats, count: int, codes: Ints) -> tuple[int, int]:
+def _hash(labels: Labels, row: int, table: Ints, distinct: Ints, count: int, codes: Ints) -> tuple[int, int]:
     """Code rows in order of first appearance, by linear probing, until `distinct` is full. `table` holds code + 1."""
     mask = np.uint64(len(table) - 1)
     while row < len(labels) and count < len(distinct):
@@ -49,7 +49,7 @@ def _hash(labels: Labels, row: int, table: Ints, distinct: Floats, count: int, c
     return row, count
 
 
-def _by_hashing(columns: list[Floats], codes: list[Floats]) -> tuple[Floats, Floats]:
+def _by_hashing(columns: list[Ints], codes: list[Ints]) -> tuple[Ints, Ints]:
     room, count = 1 << 12, 0
     table, distinct = np.zeros(2 * room, INDEX), np.empty(room, np.int64)
     for column, out in zip(columns, codes, strict=True):
@@ -64,13 +64,16 @@ def _by_hashing(columns: list[Floats], codes: list[Floats]) -> tuple[Floats, Flo
     return distinct[order], new_code
 
 
-def encode_integers(columns: list[Floats]) -> tuple[Floats, list[Floats]]:
+def encode_integers(columns: list[Ints]) -> tuple[Ints, list[Ints]]:
     """The sorted distinct values of equally long columns that fit int64, and each column as positions among them."""
     columns = [read_only(column, np.int64) for column in columns]
     rows = len(columns[0])
-    blocks, codes = even_blocks(rows), [np.empty(rows, INDEX) for _ in columns]
+    blocks = even_blocks(rows)
+    codes: list[Ints] = [np.empty(rows, INDEX) for _ in columns]
     extents = [extent for column in columns for extent in run(_extent, blocks, column)]
     low, high = int(min(low for low, _ in extents)), int(max(high for _, high in extents))
+    distinct: Ints
+    new_code: Ints
     if high - low < 4 * rows:
         present = [np.zeros(high - low + 1, np.bool_) for _ in columns]
         # A thread for each column: threads that shared a table would fight over its cache lines.

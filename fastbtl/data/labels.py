@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from functools import cached_property, partial
 from itertools import chain, count, repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,7 +63,7 @@ def as_column(values: Any, name: str) -> Column:
         return distinct(column_of(values, name))  # NumPy would make an object of every cell
     if np.ma.is_masked(values):
         return objects(values.tolist())  # type: ignore[attr-defined]
-    return np.asarray(values) if hasattr(values, "__array__") else objects(values)
+    return np.asarray(values) if hasattr(values, "__array__") else objects(cast(Collection[object], values))
 
 
 def length(column: Column) -> int:

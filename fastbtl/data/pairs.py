@@ -1,11 +1,11 @@
 """Merge rows of results into distinct pairs, by a counting sort on each row's lower item."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from fastbtl.checks import LARGEST, SMALLEST, require_valid
-from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Mask, read_only
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Array, Floats, Ints, Mask, read_only
 from fastbtl.compute.grouping import lay_out, sorting_chunks
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.lanes import prefetch
@@ -173,17 +173,17 @@ def merge(rows: Edges, counts: Counts) -> tuple[Pairs, int]:
     packed = run_each(_sum_repeats, [(*block, start, pairs, np.zeros(n, INDEX)) for block in blocks])
     ends, selves = zip(*packed, strict=True)
     kept = [slice(int(start[first]), end) for (first, _), end in zip(blocks, ends, strict=True)]
-    a, b, sums = (_close_gaps(array, kept) for array in (lower, higher, tally))
+    a, b, sums = _close_gaps(lower, kept), _close_gaps(higher, kept), _close_gaps(tally, kept)
     return Pairs(Edges(a, b, n), sums), int(sum(selves))
 
 
-def _close_gaps(array: Floats, parts: list[slice]) -> Floats:
+def _close_gaps(array: Array, parts: list[slice]) -> Array:
     """The parts, joined: in place, unless a copy would let much memory go."""
     if 8 * sum(part.stop - part.start for part in parts) < 7 * len(array):
-        return np.concatenate([array[part] for part in parts])
+        return cast(Array, np.concatenate([array[part] for part in parts]))
     flat, end = array.reshape(-1), 0
     for part in parts:
         rows = array[part].reshape(-1)
         flat[end : end + len(rows)] = rows
         end += len(rows)
-    return flat[:end].reshape(-1, *array.shape[1:])
+    return cast(Array, flat[:end].reshape(-1, *array.shape[1:]))

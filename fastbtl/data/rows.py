@@ -151,7 +151,7 @@ def assemble(items: Labels, sides: Edges, counts: Counts, columns: Columns | Non
 def _without_forgotten(items: Labels, games: Pairs, decay: Floats, kept: Mask) -> Mask:
     remembered = kept & (games.games * decay >= SMALLEST)
     if dropped := np.count_nonzero(kept & ~remembered):
-        before, after = (degrees(games.edges, 1.0 * each) > 0 for each in (kept, remembered))
+        before, after = (degrees(games.edges, each.astype(float)) > 0 for each in (kept, remembered))
         warn_of_forgotten(int(dropped), items, before & ~after)
     return remembered
 
@@ -169,6 +169,7 @@ def pooled(first: Rows, second: Rows) -> Rows:
     for kind, one, other in zip(("covariates", "columns", "columns"), *kinds, strict=True):
         if one != other:
             raise DataError(f"cannot pool {kind} {one} with {other}")
+    codes: list[Ints]
     if np.array_equal(first.items, second.items):
         items, codes = first.items, [np.arange(len(first.items), dtype=INDEX)] * 2
     else:

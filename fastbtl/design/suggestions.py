@@ -153,9 +153,10 @@ def suggest(system: System, scores: Floats, information: Information, limits: Li
             model = _ExactModel(played) if is_exact else _SketchedModel(played, rng)
             goal = max(0, limits.left - per_round)
             while limits.left > goal:
-                a, b = model.candidates(scores, limits, rng)
-                a, b = a[allowed := limits.allows(a, b)], b[allowed]
+                offered = model.candidates(scores, limits, rng)
+                allowed = limits.allows(*offered)
+                first, second = offered[0][allowed], offered[1][allowed]
                 batch = limits.left - goal if is_exact else min(_PICKS_PER_DRAW, limits.left - goal)
-                _pick(model, a, b, 1 / information(scores[a] - scores[b]), batch, limits)
-    a, b = np.array(limits.pairs, np.int64).reshape(-1, 2).T
-    return a, b
+                _pick(model, first, second, 1 / information(scores[first] - scores[second]), batch, limits)
+    chosen = np.array(limits.pairs, np.int64).reshape(-1, 2)
+    return chosen[:, 0], chosen[:, 1]

@@ -98,11 +98,11 @@ class ShardedPosterior:
         self, rounds: Rounds, shards: list[Future], problem: Problem, loss: Likelihood, settings: Settings
     ) -> None:
         self._rounds, self._shards, self._problem = rounds, shards, problem
-        self._likelihood, self._settings, self._first = loss, settings, None
-        self._first: _Point | None = self.at(self.origin())
-        self._built_at = self._first
-        rough = self._hessian(self._first, NO_VALUES)
-        self.hessian = self._hessian(self._first, resistance_sketch(rough.stand_in.system))
+        self._likelihood, self._settings = loss, settings
+        self._first: _Point | None = None
+        self._built_at = self._first = self.at(self.origin())
+        rough = self._hessian(self._built_at, NO_VALUES)
+        self.hessian = self._hessian(self._built_at, resistance_sketch(rough.stand_in.system))
 
     def origin(self) -> Floats:
         return self._problem.origin()
@@ -128,7 +128,7 @@ class ShardedPosterior:
         return _Point(theta, sums.loss + penalty, descent, sums)
 
     def direction(self, point: _Point, aim: Aim) -> Outcome:
-        target = aim.target
+        target = float(aim.target)
         if self._likelihood.is_quadratic:  # one step can go all the way, and the next checks it
             target = min(target, 0.3 * max(self._settings.rtol, 1e-12) * float(norm(self._built_at.descent)))
         elif point is not self._built_at:

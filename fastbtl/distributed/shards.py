@@ -132,7 +132,7 @@ def _merged_partition(read: Reader, source: int, index: Index, latest: float, wi
     games, sides = _numbered(read, index, latest)
     counts = games.counts.times(games.columns.numbers.get("decay", NO_VALUES))
     if "decay" in games.columns:
-        counts = counts.times(1.0 * (counts.wins_a + counts.wins_b >= SMALLEST))
+        counts = counts.times((counts.wins_a + counts.wins_b >= SMALLEST).astype(float))
     return _as_frame(merge(sides, Counts(*map(read_only, counts)))[0], source, width)
 
 
@@ -161,7 +161,8 @@ def dated_ledger(rounds: Rounds, readers: list[Reader | Future], found: Survey) 
 def _merged_shard(frame: pd.DataFrame, n: int) -> Pairs:
     """Rows arrive in any order. Sorting them by source makes a recomputed shard equal the lost one, bit for bit."""
     order = np.argsort(frame["source"].to_numpy(), kind="stable")
-    a, b, *tally = (frame[name].to_numpy()[order] if name in frame else NO_VALUES for name in ("a", "b", *_TALLY))
+    a, b = (frame[name].to_numpy()[order] for name in "ab")
+    tally = (frame[name].to_numpy()[order] if name in frame else NO_VALUES for name in _TALLY)
     return merge(Edges(a, b, n), Counts(*map(read_only, tally)))[0]
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_VALUES, Floats, Mask
+from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, Mask
 from fastbtl.data.pairs import Pairs
 from fastbtl.laplacian.graph.edges import Edges, degrees, spanning_forest
 from fastbtl.laplacian.inverse.inverse import Inverse
@@ -23,7 +23,7 @@ class Weighted(NamedTuple):
     edges: Edges
     conductance: Floats
 
-    def select(self, which: Mask) -> "Weighted":
+    def select(self, which: Mask | Ints) -> "Weighted":
         return Weighted(Edges(self.edges.a[which], self.edges.b[which], self.edges.n), self.conductance[which])
 
     def beside(self, other: "Weighted") -> "Weighted":

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints, Labels
+from fastbtl.compute.arrays import INDEX, NO_INDICES, Ints, Labels
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.labels import name_some
 from fastbtl.data.pairs import Pairs, merged
@@ -40,7 +40,7 @@ def _mark_results(pairs: Pairs, marks: Ints) -> None:
         marks[pairs.edges.b[e]] |= int(lost) + 2 * int(won)
 
 
-def result_marks(pairs: Pairs) -> Floats:
+def result_marks(pairs: Pairs) -> Ints:
     """For each item, 1 if it has won plus 2 if it has lost."""
     marks = np.zeros(pairs.edges.n, np.uint8)
     _mark_results(pairs, marks)
@@ -51,7 +51,7 @@ def lone_extremes(marks: Ints) -> Extremes:
     return Extremes(np.flatnonzero(marks == 1), np.flatnonzero(marks == 2))
 
 
-def strong_groups(winner: Ints, loser: Ints, n: int) -> Floats:
+def strong_groups(winner: Ints, loser: Ints, n: int) -> Ints:
     """Each item's strongly connected component."""
     import scipy.sparse as sp
     from scipy.sparse.csgraph import connected_components

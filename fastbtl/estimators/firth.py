@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from fastbtl.compute.arrays import Floats
+from fastbtl.compute.grouping import sum_by
 from fastbtl.errors import ConvergenceError
 from fastbtl.estimators.estimate import Estimate, Settings
 from fastbtl.estimators.posterior import Posterior
@@ -52,7 +53,7 @@ class _Leverages:
         diagonal, between = hessian.system.diagonal.copy(), hessian.conductance
         diagonal[hessian.grounding.fixed] = np.inf
         if self._pair is not None:
-            between = np.bincount(self._pair, between)[self._pair]
+            between = sum_by(self._pair, between)[self._pair]
         return edge_resistances(hessian.edges, between, diagonal, [(currents, self._voltages)])
 
 

@@ -88,7 +88,7 @@ class Noise:
             sum(np.bincount(side, weigh(side), len(some)) for side in sides)
             for weigh in (lambda side: some[side] != cluster, lambda _: None)
         )
-        alone = (spread == 0) & (played > 0)
+        alone: Mask = np.logical_and(spread == 0, played > 0)
         stand_ins = (
             self._stand_in(alone, "{} appear in only one cluster"),
             self._stand_in(self._quiet(factor) & ~alone, _QUIET),

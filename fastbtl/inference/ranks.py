@@ -10,7 +10,7 @@ from fastbtl.compute.arrays import Floats, Ints
 RANK_TOLERANCE = 1e-7
 
 
-def _count_above(component: Ints, values: Floats, thresholds: Floats) -> Floats:
+def _count_above(component: Ints, values: Floats, thresholds: Floats) -> Ints:
     """For each item, how many values in its component exceed its threshold; -1 for an item with no component."""
     played = np.flatnonzero(component >= 0)
     group = component[played]
@@ -22,7 +22,7 @@ def _count_above(component: Ints, values: Floats, thresholds: Floats) -> Floats:
     return count
 
 
-def ranks(component: Ints, scores: Floats) -> Floats:
+def ranks(component: Ints, scores: Floats) -> Ints:
     """1 plus the number of items in the component that lead by more than RANK_TOLERANCE."""
     return 1 + _count_above(component, scores, scores + RANK_TOLERANCE)
 

@@ -74,7 +74,7 @@ class Bordered:
 
     def solve_schur(self, rhs: Floats) -> Floats:
         scale = 1 / np.sqrt(np.diag(self.schur))
-        return by_row(scale, np.linalg.solve(self.schur * scale * scale[:, None], by_row(scale, rhs)))
+        return by_row(scale, np.linalg.solve(self.schur * scale * scale[:, None], by_row(scale, rhs)).astype(float))
 
     def complete(self, rhs: Floats, x: Floats) -> Floats:
         """The solution for `rhs` (n + k rows), given the Laplacian's solution `x` for its first n."""

@@ -54,7 +54,7 @@ def _routed(
     n, load = len(rhs), [*map(Fraction, rhs.tolist()), Fraction(0)]
     for component in np.unique(label[centred]):
         members = np.flatnonzero(label == component).tolist()
-        mean = sum(load[i] for i in members) / len(members)
+        mean = sum((load[i] for i in members), Fraction()) / len(members)
         for i in members:
             load[i] -= mean
     heaviest_first = np.argsort(-conductance, kind="stable")

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, inverted
-from fastbtl.compute.grouping import group
+from fastbtl.compute.grouping import group, sum_by
 from fastbtl.data.pairs import Pairs, merged
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError
@@ -118,7 +118,7 @@ def prior_for_spec(rows: Rows, nodes: Nodes, spec: Spec) -> Prior:
 
 def fixed_means(label: Ints, fixed: Ints, values: Floats) -> Floats:
     """For each item, the mean of the fixed scores with its label; 0 if there are none."""
-    totals, counts = (np.bincount(label[fixed], each, len(label)) for each in (values, np.ones(len(values))))
+    totals, counts = (sum_by(label[fixed], each, len(label)) for each in (values, np.ones(len(values))))
     return (totals * inverted(counts))[label]
 
 

@@ -187,8 +187,8 @@ def group_boards(view: View, wanted: Wanted) -> Iterator[tuple[Label, Board]]:
     """Each group's, unless the view is already of one."""
     earlier = wanted.versus
     for code, name in enumerate(view.fit.groups.tolist() if view.context is None and view.behind is None else []):
-        known = earlier and Index(earlier.fit.groups).find_alike(objects([name]))[0]
-        versus = earlier.within(float(known)) if earlier and known is not None and known >= 0 else earlier
+        known = -1 if earlier is None else Index(earlier.fit.groups).find_alike(objects([name]))[0]
+        versus = earlier.within(float(known)) if earlier is not None and known >= 0 else earlier
         yield name, build_board(view.within(code), wanted._replace(versus=versus))
 
 

@@ -520,7 +520,7 @@ def _earlier(versus: object) -> View | None:
         raise DataError(
             f"versus must be an earlier Result, not {type(versus).__name__}; fastbtl.load opens a saved one"
         )
-    return versus and view_of(versus)
+    return None if versus is None else view_of(versus)
 
 
 def wanted_from(keywords: Mapping[str, Any]) -> Wanted:

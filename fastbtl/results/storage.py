@@ -77,7 +77,7 @@ def _arrays(fit: Fit) -> Iterator[tuple[str, np.ndarray]]:
 
 def save(view: View, path: str | os.PathLike[str]) -> None:
     fit, rows = (view.behind or view).fit, (view.behind or view).fit.rows
-    settings = {
+    settings: dict[str, Any] = {
         name: "inf" if value == math.inf else value for name, value in fit.spec._asdict().items() if name != "fixed"
     }
     description = {
@@ -157,7 +157,8 @@ def _rows(archive: _Archive, description: dict[str, Any]) -> Rows:
     items = objects(labels) if kind == "object" else np.array(labels, str if kind == "text" else np.dtype(kind))
     _require(items.dtype.kind in "iufUO" and len(Index.of(items).items) > 1, "list of items")
     n, tally = len(items), archive.numbers("games/tally", None, 0, np.finfo(float).max)
-    m, edges = len(tally), Edges(*(archive.indices(f"games/{end}", n, len(tally)) for end in "ab"), n)  # type: ignore[call-arg]
+    a, b = (archive.indices(f"games/{end}", n, len(tally)) for end in "ab")
+    m, edges = len(tally), Edges(a, b, n)
     _require(
         tally.shape[1] in (2, 3) and np.all(edges.a != edges.b) and np.all(tally[:, :2].sum(axis=1) > 0),
         "list of games",
@@ -232,10 +233,10 @@ def _solved(archive: _Archive, folder: str, rows: Rows, spec: Spec) -> tuple[Pro
 
 
 def _view(archive: _Archive, description: dict[str, Any]) -> View:
-    rows, settings = (
-        _rows(archive, description),
-        {name: math.inf if value == "inf" else value for name, value in description["settings"].items()},
-    )
+    rows = _rows(archive, description)
+    settings: dict[str, Any] = {
+        name: math.inf if value == "inf" else value for name, value in description["settings"].items()
+    }
     preconditioner, n = settings.pop("preconditioner"), len(rows.items)
     fixed = archive.indices("fixed/item", n)
     spec = Spec(**settings, fixed=(fixed, archive.numbers("fixed/score", len(fixed), -LARGEST, LARGEST)))

@@ -66,7 +66,7 @@ class Uncertainty:
 
     @cached_property
     def clusters(self) -> int:
-        return np.count_nonzero(np.bincount(self._fit.rows.columns.categories["cluster"].codes))
+        return len(np.unique(self._fit.rows.columns.categories["cluster"].codes))
 
     def widening(self, kind: Kind) -> Callable[[float], float]:
         """From a normal quantile to the one that intervals of this kind use."""

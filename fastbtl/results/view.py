@@ -151,7 +151,7 @@ class View:
         if self.fit.problem.nodes.sets_level or np.array_equal(counted, self.fit.has_games):
             return self.scores, None
         weights = counted * components.spread(
-            self.fit.problem.centred(components) * inverted(components.totals(1.0 * counted))
+            self.fit.problem.centred(components) * inverted(components.totals(counted.astype(float)))
         )
         origin = Origin(components, weights)
         return origin.subtracted_from(np.nan_to_num(self.scores)) + 0 * self.scores, origin

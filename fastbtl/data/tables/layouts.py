@@ -130,9 +130,9 @@ class _Header:
 def _with(layout: Layout, header: _Header, parts: dict[str, str]) -> Layout:
     """With the parts that the user left open."""
     found: dict[str, Any] = {part: header.find(name) for part, name in parts.items() if getattr(layout, part) is None}
-    return layout._replace(
-        **found | ({"ties": (found["ties"],)} if "ties" in found else {}), guessed=(*layout.guessed, *found)
-    )
+    if "ties" in found:
+        found["ties"] = (found["ties"],)
+    return layout._replace(**found, guessed=(*layout.guessed, *found))
 
 
 def resolve(names: Sequence[str], request: Layout) -> Layout:

@@ -133,7 +133,7 @@ def _unite(edges: Edges, parent: Ints, joins: Mask) -> None:
         parent[vertex] = parent[parent[vertex]]
 
 
-def spanning_forest(edges: Edges) -> tuple[Floats, Floats]:
+def spanning_forest(edges: Edges) -> tuple[Ints, Mask]:
     """(root, joins): the lowest vertex in each vertex's component, and which edges, taken in order, join two trees."""
     root, joins = np.arange(edges.n, dtype=INDEX), np.empty(len(edges.a), np.bool_)
     _unite(edges, root, joins)

@@ -41,19 +41,19 @@ class Elimination(NamedTuple):
 
 
 @inlined
-def _attach(tally: Floats, vertex: int, e: int) -> None:
+def _attach(tally: Ints, vertex: int, e: int) -> None:
     tally[vertex, 0] += (np.uint64(e) << _HALF) + _ONE_EDGE
     tally[vertex, 1] += np.uint64(e) * np.uint64(e)
 
 
 @inlined
-def _detach(tally: Floats, vertex: int, e: int) -> None:
+def _detach(tally: Ints, vertex: int, e: int) -> None:
     tally[vertex, 0] -= (np.uint64(e) << _HALF) + _ONE_EDGE
     tally[vertex, 1] -= np.uint64(e) * np.uint64(e)
 
 
 @inlined
-def _two_edges(tally: Floats, vertex: int) -> tuple[np.uint32, np.uint32]:
+def _two_edges(tally: Ints, vertex: int) -> tuple[np.uint32, np.uint32]:
     """The edges of a vertex of degree 2; for degree 1, its edge and 0."""
     total = np.int64(tally[vertex, 0] >> _HALF)
     gap = np.int64(np.sqrt(abs(np.float64(2 * np.int64(tally[vertex, 1]) - total * total))) + 0.5)
@@ -61,7 +61,7 @@ def _two_edges(tally: Floats, vertex: int) -> tuple[np.uint32, np.uint32]:
 
 
 @kernel
-def _tally_edges(edges: Edges, tally: Floats, ends: Ints) -> None:
+def _tally_edges(edges: Edges, tally: Ints, ends: Ints) -> None:
     m = len(edges.a)
     for e in range(m):
         prefetch(tally, edges.b[min(e + AHEAD, m - 1)])
@@ -71,7 +71,7 @@ def _tally_edges(edges: Edges, tally: Floats, ends: Ints) -> None:
 
 
 @inlined
-def _remove(tally: Floats, ends: Ints, vertex: int, steps: Steps, step: int) -> None:
+def _remove(tally: Ints, ends: Ints, vertex: int, steps: Steps, step: int) -> None:
     degree, spare = tally[vertex, 0] & _LOW, np.uint32(len(ends) - 1)
     one, two = _two_edges(tally, vertex)
     near = far = np.uint32(vertex)
@@ -99,7 +99,7 @@ def _remove(tally: Floats, ends: Ints, vertex: int, steps: Steps, step: int) -> 
 
 
 @inlined
-def _prefetch_ahead(tally: Floats, ends: Ints, vertex: int) -> None:
+def _prefetch_ahead(tally: Ints, ends: Ints, vertex: int) -> None:
     if vertex + 2 * AHEAD < len(tally):
         for e in _two_edges(tally, vertex + 2 * AHEAD):
             prefetch(ends, e)
@@ -109,7 +109,7 @@ def _prefetch_ahead(tally: Floats, ends: Ints, vertex: int) -> None:
 
 
 @kernel
-def _remove_all(tally: Floats, ends: Ints, steps: Steps) -> int:
+def _remove_all(tally: Ints, ends: Ints, steps: Steps) -> int:
     """Sweep in index order, which keeps many cache misses in flight, and go back for vertices that become removable."""
     count = 0
     for front in range(len(tally)):
@@ -123,7 +123,7 @@ def _remove_all(tally: Floats, ends: Ints, steps: Steps) -> int:
 
 
 @kernel
-def _collect_core(tally: Floats, ends: Ints, position: Ints, kept: Ints, core: Edges, kept_edges: Ints) -> int:
+def _collect_core(tally: Ints, ends: Ints, position: Ints, kept: Ints, core: Edges, kept_edges: Ints) -> int:
     count = 0
     for vertex in range(len(tally)):
         position[vertex] = count

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.arrays import INDEX, Ints
 from fastbtl.compute.grouping import lay_out, sorting_chunks
 from fastbtl.compute.jit import kernel, plain_kernel
 from fastbtl.compute.lanes import prefetch
@@ -42,7 +42,7 @@ def _count_ends(first: int, stop: int, edges: Edges, counts: Ints) -> None:
         counts[edges.b[e]] += 1
 
 
-def count_ends(edges: Edges) -> Floats:
+def count_ends(edges: Edges) -> Ints:
     """Edge ends at each vertex, as (chunks, n) counts for `build_pattern`."""
     chunks = sorting_chunks(len(edges.a))
     counts = np.zeros((len(chunks), edges.n), INDEX)

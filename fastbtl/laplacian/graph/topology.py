@@ -40,7 +40,7 @@ class Topology:
         degree = counts.sum(axis=0, dtype=INDEX)
         removable = np.count_nonzero(degree <= 2) if edges.n > tuning.DENSE_SIZE and not bundles else 0
         self.elimination = plan_elimination(edges) if removable * tuning.EDGES_PER_REMOVABLE > len(edges.a) else None
-        self.core_vertices: Floats = self.elimination.kept if self.elimination else np.arange(edges.n, dtype=INDEX)
+        self.core_vertices: Ints = self.elimination.kept if self.elimination else np.arange(edges.n, dtype=INDEX)
         if self.elimination:
             core = self.elimination.core
             counts = count_ends(core)

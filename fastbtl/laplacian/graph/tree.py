@@ -56,7 +56,7 @@ def _grow(graph: Graph, bits: Ints, roots: Ints, best: Ints, queues: _Queues, fo
                     else:
                         head[band] = offers
                     tail[band] = offers
-            vertex = -1
+            vertex = np.int64(-1)
             while vertex < 0 and top > 0:
                 offer = head[top]
                 if not offer:
@@ -76,7 +76,8 @@ def heavy_forest(graph: Graph, roots: Ints) -> Forest:
     """One tree for each root's component. Each edge of it is within a factor of 4 of the heaviest across its cut."""
     n, room = len(graph.start) - 1, len(graph.neighbour) // 2 + 1  # only the pages that get written take memory
     forest = Forest(np.empty(n, INDEX), np.empty(n, INDEX), np.empty(n))
-    queues = _Queues(*(np.zeros(size, INDEX) for size in (_TAKEN, _TAKEN, room, room, room)), np.empty(room))
+    head, tail, following, target, source = (np.zeros(size, INDEX) for size in (_TAKEN, _TAKEN, room, room, room))
+    queues = _Queues(head, tail, following, target, source, np.empty(room))
     _grow(graph, graph.conductance.view(np.int64), roots.astype(INDEX), np.zeros(n, np.int16), queues, forest)
     return forest
 

@@ -146,7 +146,7 @@ class Inverse:
 
 def _positive_inverse(matrix: Floats) -> Floats:
     if len(matrix) <= tuning.DENSE_DIRECT_SIZE:  # not worth importing SciPy's
-        return np.linalg.inv(matrix)
+        return np.asarray(np.linalg.inv(matrix), float)
     from scipy.linalg.lapack import dpotrf, dpotri
 
     upper = dpotri(dpotrf(matrix.T, overwrite_a=True)[0], overwrite_c=True)[0]

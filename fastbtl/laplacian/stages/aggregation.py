@@ -81,7 +81,7 @@ def _number_in_order(graph: Graph, found: Ints, number: Ints, label: Ints) -> in
     return count
 
 
-def _neighbourhoods(start: Ints, neighbour: Ints) -> tuple[Floats, int]:
+def _neighbourhoods(start: Ints, neighbour: Ints) -> tuple[Ints, int]:
     """pyamg's aggregates of a root and its surroundings; -1 for a vertex with no neighbours."""
     from pyamg.aggregation import standard_aggregation
     from scipy.sparse import csr_array

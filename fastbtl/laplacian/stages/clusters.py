@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, inverted
+from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.jit import kernel
 from fastbtl.compute.lanes import load, numbers, store, successor, zero, zeros
 from fastbtl.laplacian import tuning
@@ -105,18 +106,20 @@ class _Nesting(NamedTuple):
     sizes: list[tuple[int, int]]
 
     def totals(self, values: Floats) -> Floats:
-        sums = np.bincount(self.label, values, len(self.exposure))
+        sums = sum_by(self.label, values, len(self.exposure))
         _climb(self.parent, sums)
         return sums
 
 
 def _nest(graph: Graph, degree: Floats) -> _Nesting:
-    graph, finest, labels, cuts, sizes = graph._replace(shift=NO_VALUES), degree, [], [], []
+    labels: list[Ints] = []
+    cuts: list[Floats] = []
+    graph, finest, sizes = graph._replace(shift=NO_VALUES), degree, []
     while True:
         found = cluster(graph, degree)
         if labels and not 1 < found.total < tuning.LEAST_SHRINKING * len(degree):
             break
-        labels.append(found.label + INDEX(sum(map(len, cuts))))
+        labels.append(np.add(found.label, sum(len(cut) for cut in cuts), dtype=INDEX, casting="unsafe"))
         graph = contract(graph, found)
         cuts.append(degree := inverted(Operator(graph).inverse_diagonal()))
         sizes.append(size_of(graph))

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastbtl.compute.arrays import INDEX, Floats
+from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.lanes import zeros
 from fastbtl.errors import DataError
@@ -45,7 +45,7 @@ def _fill_links(graph: Graph, links: Floats) -> None:
 
 
 @lru_cache(maxsize=8)
-def _triangle(n: int) -> tuple[Floats, Floats, Floats]:
+def _triangle(n: int) -> tuple[Ints, Ints, Ints]:
     """Vertices from last to first, each with every lower vertex as a neighbour."""
     vertex = np.arange(n)[::-1]
     start = np.r_[0, np.cumsum(vertex)]

@@ -19,7 +19,9 @@ class Split(NamedTuple):
 
 
 @inlined
-def _move_to_front(neighbour: Ints, payload: Floats, begin: int, end: int, low: int, high: int, inside: bool) -> int:
+def _move_to_front(
+    neighbour: Ints, payload: Floats | Ints, begin: int, end: int, low: int, high: int, inside: bool
+) -> int:
     """Partition entries by whether the neighbour lies in [low, high). Always swapping avoids a branch."""
     front = np.uint64(begin)
     for k in range(np.uint64(begin), np.uint64(end)):
@@ -32,13 +34,13 @@ def _move_to_front(neighbour: Ints, payload: Floats, begin: int, end: int, low: 
 
 
 @kernel
-def _split_rows(first: int, stop: int, start: Ints, neighbour: Ints, payload: Floats, split: Split) -> None:
+def _split_rows(first: int, stop: int, start: Ints, neighbour: Ints, payload: Floats | Ints, split: Split) -> None:
     for i in range(first, stop):
         split.later[i] = _move_to_front(neighbour, payload, start[i], start[i + 1], i, stop, False)
         split.outside[i] = _move_to_front(neighbour, payload, start[i], split.later[i], first, i, True)
 
 
-def split_rows(start: Ints, neighbour: Ints, payload: Floats) -> Split:
+def split_rows(start: Ints, neighbour: Ints, payload: Floats | Ints) -> Split:
     """Reorder each row, and any `payload` beside it, in place."""
     split = Split(np.empty(len(start) - 1, INDEX), np.empty(len(start) - 1, INDEX))
     run(_split_rows, balanced_blocks(start), start, neighbour, payload, split)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import NO_INDICES, Floats, Ints, inverted
+from fastbtl.compute.grouping import sum_by
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.cg import Aim, Outcome, Preconditioner, conjugate_gradients
 from fastbtl.laplacian.graph.components import Components
@@ -93,7 +94,7 @@ class Stage(ABC):
         if not len(graph.shift):
             return forest_factor(forest, np.zeros(self.operator.size))
         return levelled(
-            forest_factor(forest, graph.shift.copy()), components.label, np.bincount(components.label, graph.shift)
+            forest_factor(forest, graph.shift.copy()), components.label, sum_by(components.label, graph.shift)
         )
 
 

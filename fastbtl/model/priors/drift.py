@@ -54,7 +54,11 @@ class DatedNodes(Nodes):
         super().__init__(used + len(idle))
         self._latest[idle] = parent[used : self.count] = np.arange(used, self.count)
         item[used : self.count], day[used : self.count] = idle, np.nan
-        self._item, self.parent, self._day = (each[: self.count].copy() for each in (item, parent, day))
+        self._item, self.parent, self._day = (
+            item[: self.count].copy(),
+            parent[: self.count].copy(),
+            day[: self.count].copy(),
+        )
         self.length = np.nan_to_num(self._day - self._day[self.parent]) / YEAR
         self.position = np.nan_to_num(self._day - days.min()) / max(_KNOT_DAYS, np.ptp(days) / _MOST_KNOTS)
 

@@ -21,8 +21,8 @@ class GroupedNodes(Nodes):
         self._keys, nodes = np.unique(np.concatenate([np.arange(n), level * n + a, level * n + b]), return_inverse=True)
         super().__init__(len(self._keys))
         self._sides = Edges(nodes[n : n + len(a)].astype(INDEX), nodes[n + len(a) :].astype(INDEX), self.count)
-        self.parent, self.length = (self._keys % n).astype(INDEX), 1.0 * (self._keys >= n)
-        self.position = 1.0 * np.minimum(self._keys // n, _MOST_KNOTS)
+        self.parent, self.length = (self._keys % n).astype(INDEX), (self._keys >= n).astype(float)
+        self.position = np.minimum(self._keys // n, _MOST_KNOTS).astype(float)
 
     @property
     def item(self) -> Ints:

@@ -36,7 +36,8 @@ def read_preflib(content: bytes, request: Layout) -> Finishers:
             if (found := re.fullmatch(r"([0-9]{1,18})\s*,\s*(.*)", line))
         }
         lines = lines[count + 2 :]
-    event, entrant, position, weights = [], [], [], []
+    event, entrant, position = [], [], []
+    weights: list[float] = []
     for number, line in lines:
         if not (order := _ORDER.fullmatch(re.sub(r"\s*([:,{}])\s*", r"\1", line))):
             raise DataError(f"line {number}: expected a count and an order, such as 5: 1,{{2,3}},4")
