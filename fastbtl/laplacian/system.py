@@ -183,7 +183,8 @@ class System(Matrix):
         for _ in range(tuning.MOST_ROUNDS):
             step, taken, reached, to_go = self.correction(r, aim)
             step = step if reached else np.nan_to_num(step, copy=False, posinf=0, neginf=0)
-            x, is_zero = step if is_zero else np.add(x, step, out=x), False
+            # A wild step that a later one takes back leaves its rounding in the level, which no residual shows.
+            x, is_zero = step if is_zero else self.levels.level(np.add(x, step, out=x), load.level), False
             iterations, allowed = iterations + taken, tolerance(x)
             r = load.residual(x, exact=exact)
             excess, unsure = judge.excess(load, x, r, allowed, to_go if reached else None, exact=exact)

@@ -78,3 +78,9 @@ def test_a_used_solver_pickles():
     solver, rhs = LaplacianSolver.from_edges(*simulate.lattice(30, 30), preconditioner="direct"), np.arange(900.0)
     x = solver.solve(rhs).x
     assert_allclose(pickle.loads(pickle.dumps(solver)).solve(rhs).x, x)
+
+
+@pytest.mark.filterwarnings("ignore:.*disconnected:fastbtl.DataWarning")
+@pytest.mark.parametrize("seed", [600, 916, 1706])
+def test_a_wild_first_step_leaves_no_trace_in_the_level(seed):
+    assert extremes.outcome("small", seed)[1] <= 1e-6
