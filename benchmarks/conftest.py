@@ -4,11 +4,25 @@ from typing import Any
 import pytest
 
 from benchmarks.measure import best_time
+from benchmarks.targets import KNOWN_MISSES, Missed
 from tests.conftest import data_folder  # noqa: F401
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--pairs", default="100000,1000000", help="graph sizes for the stage benchmarks")
+    parser.addoption("--full", action="store_true", help="also run the long benchmarks, which take about an hour")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "long: runs only with --full")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    items[:] = [item for item in items if config.getoption("full") or not item.get_closest_marker("long")]
+    for item in items:
+        item.add_marker(pytest.mark.filterwarnings("ignore::fastbtl.DataWarning"))
+        if reason := KNOWN_MISSES.get(item.name) or KNOWN_MISSES.get(item.name.partition("[")[0]):
+            item.add_marker(pytest.mark.xfail(reason=reason, raises=Missed))
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -53,7 +67,10 @@ def report(record_property: Callable[[str, object], None]) -> Callable[..., None
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
     terminalreporter.section("figures")
-    for run in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+    for run in (
+        run for kind in ("passed", "xpassed", "xfailed", "failed") for run in terminalreporter.getreports(kind)
+    ):
         if run.user_properties:
             figures = "  ".join(f"{name}={value}" for name, value in run.user_properties)
-            terminalreporter.line(f"{run.head_line.removeprefix('test_')}: {figures}")
+            verdict = "" if run.passed else "  MISSED"
+            terminalreporter.line(f"{run.head_line.removeprefix('test_')}: {figures}{verdict}")

@@ -1,10 +1,12 @@
 """Least-squares scores from off-the-shelf parts: SciPy's sparse matrices and CG, with each stock preconditioner."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import approx_chol
+import apxchol
 import numpy as np
 import pyamg
 import scipy.sparse as sp
@@ -48,7 +50,12 @@ def solve(laplacian: sp.csr_array, rhs: np.ndarray, preconditioner: Any, rtol: f
 
 def fit(peer: str, played: Simulation, method: str = "lsq", rtol: float = 1e-8) -> np.ndarray:
     laplacian, rhs = assemble(played, method)
-    return solve(laplacian, rhs, PRECONDITIONERS[peer](laplacian), rtol)
+    if peer != "apxchol":
+        return solve(laplacian, rhs, PRECONDITIONERS[peer](laplacian), rtol)
+    solution = apxchol.solve(laplacian, rhs, rtol=rtol)  # it has its own CG
+    if not solution.converged:
+        raise RuntimeError("the peer did not converge")
+    return solution.x - solution.x.mean()
 
 
 def fastest(played: Simulation, method: str) -> str:
@@ -58,4 +65,6 @@ def fastest(played: Simulation, method: str) -> str:
         job = partial(fit, peer, played, method)
         if not times or succeeds_within(1.5 * min(times)[0] + 0.2, job):
             times.append((best_time(job, 2), peer))
+    with suppress(RuntimeError):  # never in a child process, since its OpenMP does not survive a fork
+        times.append((best_time(partial(fit, "apxchol", played, method), 2), "apxchol"))
     return min(times)[1]

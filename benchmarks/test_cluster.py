@@ -14,6 +14,8 @@ import fastbtl.distributed
 from benchmarks.measure import MILLION, peak_memory, problem, python
 from fastbtl.distributed.cluster import local_cluster
 
+pytestmark = pytest.mark.long
+
 FILES, ROWS_PER_FILE, PAIRS, ITEMS = 50, 4 * MILLION, 40 * MILLION, MILLION
 LOCAL_FIT = "import sys, numpy, fastbtl; numpy.save(sys.argv[1], fastbtl.fit(sys.argv[2:]).scores)"
 

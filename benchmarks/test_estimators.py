@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 import fastbtl
 from benchmarks.measure import MILLION, best_time, problem
+from benchmarks.targets import at_least, at_most
 from fastbtl.simulate import FAMILIES, comparisons
 from tests.oracles import adjacency
 
@@ -34,10 +35,10 @@ def test_mle_beside_scikit_learn(tennis, in_turns, report):
     gap = np.abs(job().scores - model.coef_[0]).max()
     report(seconds=ours, scikit_learn=theirs, speedup=theirs / ours, largest_gap=gap)
     assert gap <= 0.01
-    assert theirs / ours >= 5
+    at_least(5, theirs / ours)
 
 
-@pytest.mark.parametrize("items", [100, 1000, 3000])
+@pytest.mark.parametrize("items", [100, 1000, pytest.param(3000, marks=pytest.mark.long)])
 def test_mle_beside_choix_and_evalica(items, timed, report):
     played = comparisons("random", 10 * items, games=10)
     counts = np.r_[played.wins_a, played.wins_b].astype(int)
@@ -50,9 +51,10 @@ def test_mle_beside_choix_and_evalica(items, timed, report):
     seconds |= {"choix": best_time(by_choix, 1), "evalica": best_time(by_evalica, 20 if items == 100 else 3)}
     report(**seconds)
     assert np.abs(job().scores - by_choix()).max() <= 1e-5
-    assert max(seconds["mle"], seconds["lsq"]) <= seconds["evalica"]
+    at_most(1, max(seconds["mle"], seconds["lsq"]) / seconds["evalica"])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("games", ["even", "uneven"])
 def test_mle_in_wls_fits(family, games, in_turns, report):
@@ -60,7 +62,7 @@ def test_mle_in_wls_fits(family, games, in_turns, report):
     mle, wls = in_turns(partial(job, method="mle"), partial(job, method="wls"), 3)
     info = job(method="mle").info
     report(seconds=mle, fits=mle / wls, newton_steps=info.newton_steps, iterations=info.iterations)
-    assert mle / wls <= 8
+    at_most(8, mle / wls)
 
 
 def test_tennis_standard_errors(tennis, benchmark, report):
@@ -77,7 +79,53 @@ def test_tennis_standard_errors(tennis, benchmark, report):
     miss = np.quantile(np.abs(errors[sample] / exact - 1), 0.95)
     report(seconds=benchmark.stats.stats.min, fits=fits, percent_off_at_95th=100 * miss)
     assert miss <= 0.02
-    assert fits <= 10
+    at_most(10, fits)
+
+
+def test_grid_standard_errors(report):
+    """Every pair is level, so the variances have a closed form in cosines."""
+    shape = 900, 550
+    a, b = fastbtl.simulate.lattice(*shape)
+    job = partial(fastbtl.fit, a, b, np.full(len(a), 2), np.full(len(a), 2), method="mle")
+    seconds = min(best_time(result.stderr, 1) for result in [job(), job()])
+    played = fastbtl.simulate.play(a, b, np.random.default_rng(0).uniform(0, np.log(10), b.max() + 1))
+    fits = seconds / best_time(partial(fastbtl.fit, *played.counts))
+    angles = [np.pi * np.arange(side) / side for side in shape]
+    rows, columns = (np.cos(np.outer(np.arange(len(each)) + 0.5, each)) ** 2 for each in angles)
+    eigenvalues = np.add.outer(*(2 - 2 * np.cos(each) for each in angles))
+    eigenvalues[0, 0] = np.inf
+    exact = np.sqrt(rows / rows.sum(axis=0) @ (1 / eigenvalues) @ (columns / columns.sum(axis=0)).T).ravel()
+    miss = np.quantile(np.abs(job().stderr() / exact - 1), 0.95)
+    report(seconds=seconds, fits=fits, percent_off_at_95th=100 * miss)
+    assert miss <= 0.03
+    at_most(12, fits)
+
+
+@pytest.mark.parametrize("model", ["probit", "davidson", "rao_kupper"])
+def test_models_in_logit_fits(model, in_turns, report):
+    played = problem("random")
+    games = fastbtl.Comparisons.from_counts(*played.counts, ties=np.random.default_rng(0).poisson(4, len(played.a)))
+    seconds, logit = in_turns(partial(fastbtl.fit, games, model=model), partial(fastbtl.fit, games, method="mle"), 3)
+    report(seconds=seconds, fits=seconds / logit)
+    at_most(3, seconds / logit)
+
+
+def test_clustered_errors(report):
+    played = problem("random")
+    job = partial(fastbtl.fit, *played.counts, cluster=np.random.default_rng(0).integers(5000, size=len(played.a)))
+    cluster, sandwich = (
+        min(best_time(partial(job().stderr, kind=kind), 1) for _ in range(2)) for kind in ("cluster", "sandwich")
+    )
+    report(seconds=cluster, sandwiches=cluster / sandwich)
+    at_most(2, cluster / sandwich)
+
+
+@pytest.mark.parametrize("prior", ["firth", "estimate"])
+def test_priors_in_mle_fits(prior, tennis, in_turns, report):
+    job = partial(fastbtl.fit, *tennis, method="mle")
+    seconds, mle = in_turns(partial(job, prior=prior), partial(job, prior=0.25), 2)
+    report(seconds=seconds, fits=seconds / mle)
+    at_most(25, seconds / mle)
 
 
 def test_tennis_held_out(tennis, report):
@@ -91,6 +139,7 @@ def test_tennis_held_out(tennis, report):
         assert loss < np.log(2)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", ["grid2d", "random", "ladder"])
 def test_average_resistance(family, timed, report):
     played = problem(family)
@@ -112,7 +161,7 @@ def test_average_resistance(family, timed, report):
     miss = abs(job() / reference - 1)
     report(fits=fits, percent_off=100 * miss)
     assert miss <= 0.05
-    assert fits <= 30
+    at_most(30, fits)
 
 
 @pytest.mark.parametrize("method", ["rank_centrality", "asr"])

@@ -1,6 +1,7 @@
 """The solver against the fastest peer, and the gains from threads and blocks."""
 
 from functools import partial
+from statistics import geometric_mean
 
 import numpy as np
 import pytest
@@ -8,7 +9,8 @@ import pytest
 import fastbtl
 from benchmarks import peers
 from benchmarks.measure import MILLION, best_time, problem
-from fastbtl.simulate import FAMILIES
+from benchmarks.targets import at_least, at_most
+from fastbtl.simulate import FAMILIES, play
 
 
 def race(played, method, in_turns, report):
@@ -29,24 +31,49 @@ def race(played, method, in_turns, report):
     return peer_seconds / seconds
 
 
+@pytest.mark.parametrize(("method", "mean", "worst"), [("lsq", 3, 1.5), ("wls", 2.5, 1.3)])
+def test_race_on_real_graphs(method, mean, worst, data_folder, report):
+    """Every graphs/*.npz of the data folder, with the edges of a connected graph in `a` and `b`."""
+    speedups = {}
+    for path in sorted(data_folder.glob("graphs/*.npz")):
+        a, b = (np.load(path)[end].astype(np.int64) for end in "ab")
+        scores = np.random.default_rng(0).uniform(0, np.log(10), max(a.max(), b.max()) + 1)
+        played = play(a, b, scores, 20 if method == "lsq" else (1, 10_000))
+        ours = partial(fastbtl.fit, *played.counts, method=method)
+        theirs = partial(peers.fit, peers.fastest(played, method), played, method)
+        exact = peers.fit("approx-chol", played, method, rtol=1e-11)
+        assert np.linalg.norm(ours().scores - exact) <= 1e-5 * np.linalg.norm(exact)
+        seconds, peer_seconds = np.min([(best_time(ours, 1), best_time(theirs, 1)) for _ in range(7)], axis=0)
+        speedups[path.stem] = peer_seconds / seconds
+        report(**{path.stem: f"{1000 * seconds:.0f}ms,{speedups[path.stem]:.2f}x"})
+    if not speedups:
+        pytest.skip("the data folder holds no graphs")
+    report(mean=(overall := geometric_mean(speedups.values())))
+    at_least(worst, min(speedups.values()))
+    at_least(mean, overall)
+
+
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize(("method", "wanted"), [("lsq", 2), ("wls", 1.5)])
+@pytest.mark.parametrize(("method", "wanted"), [("lsq", 2), pytest.param("wls", 1.5, marks=pytest.mark.long)])
 def test_race(family, method, wanted, in_turns, report):
-    assert race(problem(family, MILLION, method), method, in_turns, report) >= wanted
+    at_least(wanted, race(problem(family, MILLION, method), method, in_turns, report))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(8))
 def test_race_on_composed_graphs(seed, in_turns, report):
-    assert race(problem(f"composed{seed}"), "lsq", in_turns, report) >= 1
+    at_least(1, race(problem(f"composed{seed}"), "lsq", in_turns, report))
 
 
+@pytest.mark.long
 def test_two_threads(in_turns, report):
     job = partial(fastbtl.fit, *problem("random", 10 * MILLION).counts)
     two, one = in_turns(partial(job, threads=2), partial(job, threads=1))
     report(one=one, two=two, speedup=one / two)
-    assert one / two >= 1.4
+    at_least(1.4, one / two)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", FAMILIES)
 def test_sixteen_right_hand_sides(family, in_turns, report):
     played = problem(family)
@@ -54,4 +81,4 @@ def test_sixteen_right_hand_sides(family, in_turns, report):
     rhs = np.random.default_rng(0).standard_normal((len(played.scores), 16))
     block, single = in_turns(partial(solver.solve, rhs), partial(solver.solve, rhs[:, 0].copy()))
     report(single=single, solves=block / single)
-    assert block / single <= 6
+    at_most(6, block / single)

@@ -9,6 +9,8 @@ from benchmarks import peers
 from benchmarks.measure import problem, succeeds_within
 from fastbtl.simulate import FAMILIES
 
+pytestmark = pytest.mark.long
+
 PEER_LIMIT = 5  # seconds for a whole fit
 
 

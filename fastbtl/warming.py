@@ -41,7 +41,20 @@ def warm_up() -> None:
     fit([0, 2], [2, 3], [2, 2], [1, 1], items=range(5))
     fit(Choices.from_rankings([[0, 1, 2], [2, 1, 0]]), method="mle")
     resistance.of_edges(Comparisons.from_games(*simulate.lattice(3100)))
+    _warm_models(rng)
     _warm_solver(rng)
+
+
+def _warm_models(rng: np.random.Generator) -> None:
+    for pairs in (300, 40_000):  # either side of the size where errors are exact
+        a, b = simulate.graph("random", pairs)
+        won, lost, ties, label = rng.integers(1, 5, (4, len(a)))
+        for model in ("probit", "davidson", "rao_kupper"):
+            fit(a, b, won, lost, ties=ties, model=model)
+        fit(a, b, won, lost, prior="firth").rank_interval(by="differences")
+        fit(a, b, won, lost, cluster=rng.integers(100, size=len(a))).stderr()
+        fit(a, b, won, lost, group=label, group_sd=0.3).stderr()
+        fit(a, b, won, lost, date=rng.integers(9000, size=len(a)).astype("datetime64[D]"), drift=0.3).stderr()
 
 
 def _warm_solver(rng: np.random.Generator) -> None:

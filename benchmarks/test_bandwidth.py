@@ -1,0 +1,36 @@
+"""How near the main kernels come to the memory's bandwidth, on one thread and far outside the cache."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+from benchmarks.measure import MILLION, best_time, problem
+from fastbtl.compute.arrays import INDEX, NO_VALUES
+from fastbtl.compute.threads import using_threads
+from fastbtl.compute.vectors import dot
+from fastbtl.laplacian.graph.edges import Edges, add_net_flow
+from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.stages.jacobi import Jacobi
+from fastbtl.laplacian.stages.stage import Core
+
+
+@pytest.mark.parametrize("family", ["grid2d", "random"])
+def test_share_of_bandwidth(family, report):
+    """Bytes are the least that each kernel must move; the bandwidth is that of NumPy's copy."""
+    played = problem(family, 10 * MILLION)
+    n, m = len(played.scores), len(played.a)
+    edges, conductance = Edges(played.a.astype(INDEX), played.b.astype(INDEX), n), played.wins_a + 1.0
+    source, copy = np.ones((2, 30 * MILLION))
+    bandwidth = 2 * source.nbytes / best_time(partial(np.copyto, copy, source))
+    with using_threads(1):
+        operator = Jacobi(Core(Topology(edges), conductance, NO_VALUES)).operator
+        x, out = np.random.default_rng(0).random((2, n))
+        jobs = {
+            "dot": (partial(dot, source, copy), 2 * source.nbytes),
+            "product": (partial(operator.multiply, x[: operator.size], out[: operator.size]), 24 * m + 20 * n),
+            "residual": (partial(add_net_flow, out, edges, conductance, NO_VALUES, x), 16 * m + 24 * n),
+        }
+        shares = {name: moved / best_time(job, 5) / bandwidth for name, (job, moved) in jobs.items()}
+    report(gigabytes_a_second=bandwidth / 1e9, **shares)
+    assert shares["dot"] >= 0.3

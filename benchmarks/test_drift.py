@@ -1,0 +1,102 @@
+"""Scores over time on the tennis and football matches: cost, agreement with whr, and forecasts."""
+
+from datetime import date, timedelta
+from functools import partial
+
+import numpy as np
+import polars as pl
+import pytest
+import whr
+
+import fastbtl
+from benchmarks.measure import best_time, python
+from benchmarks.targets import at_least, at_most
+
+SETTINGS = {"drift": 0.6, "prior": 0.5}
+ELO = 400 / np.log(10)
+PEAK = """
+import re, sys, fastbtl
+fastbtl.fit(sys.argv[1], date="tourney_date", drift=0.6, prior=0.5)
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+
+
+@pytest.fixture(scope="module")
+def matches(data_folder):
+    table = pl.read_csv(data_folder / "tennis_atp.csv.gz").filter(pl.col("winner_id") != pl.col("loser_id"))
+    day = pl.col("tourney_date").cast(str).str.to_date("%Y%m%d")
+    return table.select(winner="winner_id", loser="loser_id", date=day).sort("date", maintain_order=True)
+
+
+def drifting(table, **settings):
+    return partial(fastbtl.fit, *table["winner", "loser"], date=table["date"].to_numpy(), **SETTINGS | settings)
+
+
+def test_drift_in_static_fits(matches, data_folder, in_turns, report):
+    static = partial(fastbtl.fit, *matches["winner", "loser"], method="mle", prior=0.5)
+    seconds, mle = in_turns(drifting(matches), static, 3)
+    megabytes = int(python("-c", PEAK, data_folder / "tennis_atp.csv.gz")) / 1000
+    tenth = best_time(drifting(matches.head(len(matches) // 10)))
+    report(seconds=seconds, fits=seconds / mle, megabytes=round(megabytes), exponent=np.log10(seconds / tenth))
+    assert megabytes < 1000
+    at_most(1.2, np.log10(seconds / tenth))
+    at_most(5, seconds / mle)
+
+
+@pytest.mark.long
+def test_estimating_the_drift(matches, report):
+    given, estimated = best_time(drifting(matches), 2), best_time(drifting(matches, drift="estimate"), 1)
+    report(seconds=estimated, fits=estimated / given)
+    at_most(15, estimated / given)
+
+
+@pytest.mark.long
+def test_beside_whr(matches, report):
+    """In place of a Gaussian prior, whr gives each player two draws on their first day with a player rated 0."""
+    table = matches.filter(pl.col("date") >= date(2024, 1, 1))
+    base = whr.Base(w2=(SETTINGS["drift"] * ELO) ** 2 / 365.25, virtual_games=2)
+    base.create_games([[str(a), str(b), "B", day] for a, b, day in table.cast(pl.Int64).iter_rows()])
+    theirs = best_time(partial(base.iterate_until_converge, False), 1)
+
+    debuts = table.unpivot(index="date", value_name="winner").group_by("winner").agg(pl.min("date"))
+    games = pl.concat([table, debuts.with_columns(loser=pl.lit(-1, pl.Int64))], how="diagonal")
+    is_real = np.arange(len(games)) < len(table)
+    job = drifting(games, outcome=np.where(is_real, 1, 0.5), weights=2 - is_real, fixed={-1: 0}, prior=1e-9)
+    result, ours = job(), best_time(job)
+    last = [base.ratings_for_player(str(player))[-1][1] for player in result.items[1:]]
+    gap = np.abs(ELO * result.scores[1:] - last).max()
+    report(games=len(table), seconds=ours, whr=theirs, speedup=theirs / ours, elo_gap=gap)
+    assert gap <= 0.1
+    at_least(100, theirs / ours)
+
+
+def pooled_loss(evaluations):
+    losses, games = np.transpose([(each.log_loss, each.games) for each in evaluations])
+    return float(np.average(losses, weights=games))
+
+
+def forecasts(evaluate, periods, drift, prior):
+    """The log-loss of a static fit, a drifting one, and that with shrinking."""
+    fits = {"static": {"method": "mle"}, "drift": {"drift": drift}, "shrunk": {"drift": drift, "shrink": True}}
+    return {
+        name: pooled_loss(evaluate(start=start, end=end, prior=prior, **options) for start, end in periods)
+        for name, options in fits.items()
+    }
+
+
+@pytest.mark.long
+def test_tennis_forecasts(matches, report):
+    starts = [date(year, month, 1) for year in (2023, 2024) for month in (2, 5, 8, 11)]
+    periods = [(start, start + timedelta(27)) for start in starts]
+    losses = forecasts(partial(fastbtl.evaluate, matches, date="date"), periods, **SETTINGS)
+    report(**{name: f"{loss:.4f}" for name, loss in losses.items()})
+    assert losses["shrunk"] <= 0.592
+
+
+@pytest.mark.long
+def test_football_forecasts(data_folder, report):
+    games = fastbtl.read(data_folder / "international_football.csv", date="date", home_advantage=True)
+    periods = [(date(year, 1, 1), date(year, 12, 31)) for year in range(2016, 2026)]
+    losses = forecasts(partial(fastbtl.evaluate, games, every=366), periods, drift=0.15, prior=0.3)
+    report(**{name: f"{loss:.4f}" for name, loss in losses.items()})
+    assert losses["shrunk"] <= 0.547
