@@ -157,3 +157,22 @@ def test_a_worker_killed_in_a_solve_changes_nothing(client, monkeypatch):
     result = fit_on_cluster(frame, client=client, method="wls", max_local_pairs=0)
     assert len(products) > 4
     assert_array_equal(result.scores, expected.scores)
+
+
+@allows("disconnected")
+@BOTH_PATHS
+@pytest.mark.parametrize(
+    "options", [{"model": "davidson"}, {"model": "rao_kupper"}, {"model": "probit"}, {"fixed": {"p0": 1, "p1": 2}}]
+)
+def test_what_needs_only_pairs(client, games, options, max_local_pairs):
+    expected = fastbtl.fit(games, prior=0.5, **options)
+    frame = dd.from_pandas(games, npartitions=3)
+    result = fit_on_cluster(frame, client=client, prior=0.5, max_local_pairs=max_local_pairs, **options)
+    assert_same(result, expected)
+    assert result.draw == pytest.approx(expected.draw, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["group", "judge", "cluster", "sampling_weights"])
+def test_what_needs_rows_is_refused_by_name(client, games, name):
+    with pytest.raises(DataError, match=f"{name}.* is not supported on a cluster"):
+        fit_on_cluster(dd.from_pandas(games.assign(extra=1), npartitions=2), client=client, **{name: "extra"})
