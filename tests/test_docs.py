@@ -26,7 +26,7 @@ EXAMPLES = {
 def commands_in(text):
     """Whole lines and inline code, except patterns such as `fastbtl fit FILE`."""
     found = re.findall(r"(?:^|&& |`)fastbtl ((?:demo|fit|predict|evaluate|diagnose|suggest)\b[^`\n]*)", text, re.M)
-    return [line for line in found if not re.search("FILE|RESULT", line)]
+    return [line for line in found if line != "fit" and not re.search("FILE|RESULT", line)]
 
 
 def verdicts(a, b, rng, **columns):
@@ -93,13 +93,13 @@ def test_commands_run(name, run):
         run(line)
 
 
-@pytest.mark.parametrize("command", ["", "fit", "predict", "evaluate", "diagnose", "suggest"])
+@pytest.mark.parametrize("command", ["", "demo", "fit", "predict", "evaluate", "diagnose", "suggest"])
 def test_the_commands_in_the_help_run(command, run):
     examples = " ".join(run(f"{command} --help").partition("Examples:")[2].split())
     run("fit league.csv --save league.fastbtl")
     Path("fixtures.csv").write_text("home,away\nGPT 4,Model B\n")
     assert examples
-    for line in examples.split("fastbtl ")[1:]:
+    for line in f" {examples}".split(" fastbtl ")[1:]:
         run(line)
 
 
