@@ -58,7 +58,7 @@ def test_beside_whr(matches, report):
     base.create_games([[str(a), str(b), "B", day] for a, b, day in table.cast(pl.Int64).iter_rows()])
     theirs = best_time(partial(base.iterate_until_converge, False), 1)
 
-    debuts = table.unpivot(index="date", value_name="winner").group_by("winner").agg(pl.min("date"))
+    debuts = table.unpivot(index="date").group_by(winner="value").agg(pl.min("date"))
     games = pl.concat([table, debuts.with_columns(loser=pl.lit(-1, pl.Int64))], how="diagonal")
     is_real = np.arange(len(games)) < len(table)
     job = drifting(games, outcome=np.where(is_real, 1, 0.5), weights=2 - is_real, fixed={-1: 0}, prior=1e-9)

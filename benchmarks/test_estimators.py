@@ -110,6 +110,7 @@ def test_models_in_logit_fits(model, in_turns, report):
     at_most(3, seconds / logit)
 
 
+@pytest.mark.long
 def test_clustered_errors(report):
     played = problem("random")
     job = partial(fastbtl.fit, *played.counts, cluster=np.random.default_rng(0).integers(5000, size=len(played.a)))

@@ -63,14 +63,14 @@ def test_reading(tmp_path, in_turns, report):
     table = pl.DataFrame({"winner": winner, "loser": loser}).select(pl.all().cast(str).str.replace("^", "player "))
     table.write_csv(path := tmp_path / "games.csv")
     by_polars = partial(pl.read_csv, path, schema=dict.fromkeys(table.columns, pl.Categorical))
-    ours, polars = in_turns(partial(fastbtl.read, path), by_polars)
+    ours, polars = in_turns(partial(fastbtl.read, path), by_polars, 2)
     report(seconds=ours, polars=polars, ratio=ours / polars)
     at_most(1.3, ours / polars)
 
 
 def test_command_line_on_tennis(data_folder, in_turns, report):
     path = data_folder / "tennis_atp.csv.gz"
-    ours, bare = in_turns(partial(python, "-m", "fastbtl", "fit", path), partial(python, "-c", BARE_FIT, path))
+    ours, bare = in_turns(partial(python, "-m", "fastbtl", "fit", path), partial(python, "-c", BARE_FIT, path), 3)
     report(seconds=ours, bare=bare, ratio=ours / bare)
     at_most(1.5, ours / bare)
 

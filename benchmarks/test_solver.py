@@ -37,8 +37,9 @@ def test_race_on_real_graphs(method, mean, worst, data_folder, report):
     speedups = {}
     for path in sorted(data_folder.glob("graphs/*.npz")):
         a, b = (np.load(path)[end].astype(np.int64) for end in "ab")
-        scores = np.random.default_rng(0).uniform(0, np.log(10), max(a.max(), b.max()) + 1)
-        played = play(a, b, scores, 20 if method == "lsq" else (1, 10_000))
+        rng = np.random.default_rng(0)
+        games = 20 if method == "lsq" else (10 ** rng.uniform(0, 4, len(a))).round().astype(int)
+        played = play(a, b, rng.uniform(0, np.log(10), max(a.max(), b.max()) + 1), games)
         ours = partial(fastbtl.fit, *played.counts, method=method)
         theirs = partial(peers.fit, peers.fastest(played, method), played, method)
         exact = peers.fit("approx-chol", played, method, rtol=1e-11)
@@ -53,8 +54,9 @@ def test_race_on_real_graphs(method, mean, worst, data_folder, report):
     at_least(mean, overall)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize(("method", "wanted"), [("lsq", 2), pytest.param("wls", 1.5, marks=pytest.mark.long)])
+@pytest.mark.parametrize(("method", "wanted"), [("lsq", 2), ("wls", 1.5)])
 def test_race(family, method, wanted, in_turns, report):
     at_least(wanted, race(problem(family, MILLION, method), method, in_turns, report))
 

@@ -84,7 +84,7 @@ def factor(column: Column) -> Coded:
         return column
     if column.dtype.kind in "Uiu" and len(column) > _FEW_ROWS:
         first, codes = factor_by_hash(
-            len(column), partial(_hashes, column), lambda rows: np.array_equal(column[rows], column)
+            len(column), partial(_hashes, column), lambda first, codes: np.array_equal(column[first][codes], column)
         )
         return Coded(column[first], codes)
     # Narrow floats keep their type, which says up to where they are exact, and dates theirs.
@@ -110,15 +110,15 @@ def _hashes(column: Labels, seed: int) -> Ints:
     )
 
 
-def factor_by_hash(rows: int, hashes: Callable[[int], Ints], agree: Callable[[Ints], bool]) -> tuple[Ints, Ints]:
-    """A row for each distinct value, and every row's code. `agree` checks the rows that would stand for each row."""
+def factor_by_hash(rows: int, hashes: Callable[[int], Ints], agree: Callable[[Ints, Ints], bool]) -> tuple[Ints, Ints]:
+    """A row for each distinct value, and every row's code. `agree` checks that those give the column back."""
     for seed in range(3):
         keys = hashes(seed).view(np.int64)
         distinct, codes = np.unique(keys, return_inverse=True) if rows <= _FEW_ROWS else encode_integers([keys])
         codes = np.reshape(codes, -1).astype(INDEX, copy=False)
         example = np.empty(len(distinct), INDEX)
         example[codes[::-1]] = np.arange(rows, dtype=INDEX)[::-1]
-        if agree(example.take(codes)):
+        if agree(example, codes):
             return example, codes
     return np.arange(rows), np.arange(rows, dtype=INDEX)
 

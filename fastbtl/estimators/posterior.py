@@ -59,7 +59,9 @@ class Posterior:
         if aim.measured or hessian.system.is_delicate:
             outcome = self._accurate_step(hessian, point, aim)
         else:
-            outcome = hessian.system.correction(point.descent[:n].copy(), aim)
+            # An extra parameter's slope sums over all games, and would dwarf what the scores' solve must cut.
+            share = float(norm(point.descent[:n]) / norm(point.descent)) if point.descent[n:].any() else 1.0
+            outcome = hessian.system.correction(point.descent[:n].copy(), aim._replace(target=share * aim.target))
             levels = hessian.system.levels
             if not levels.centred.all():
                 levels.level(outcome.x, levels.wanted(hessian.grounding.rhs(point.pull, NO_VALUES, point.slopes.flow)))

@@ -140,7 +140,10 @@ class PairObservations:
         change, slack = self.gaps(direction), 1e-7 * float(largest(direction))
         if slack < 1e-12 or largest(change) <= slack:
             return False
-        return self.likelihood.never_hurts(self.pairs.tally, change, direction[self._own :], slack)
+        return all(  # the first few rows nearly always say no
+            self.likelihood.never_hurts(self.pairs.tally[rows], change[rows], direction[self._own :], slack)
+            for rows in (slice(1000), slice(None))
+        )
 
     def _gradients(self, terms: Terms) -> "csc_array":
         own = [terms.own_flow] * bool(len(self.likelihood.start))

@@ -61,7 +61,9 @@ def distinct(series: pl.Series, *, strip: bool = False) -> Coded:
         column = factor(objects(series.to_list()))
     else:
         first, codes = factor_by_hash(
-            len(series), lambda seed: series.hash(seed).to_numpy(), lambda rows: series.gather(rows).equals(series)
+            len(series),
+            lambda seed: series.hash(seed).to_numpy(),
+            lambda first, codes: series.gather(first).gather(codes).equals(series),
         )
         values = series.gather(first)
         column = Coded(objects(list(values.to_numpy()) if series.dtype == pl.Float32 else values.to_list()), codes)
