@@ -36,7 +36,8 @@ def warm_up() -> None:
         for method in ("lsq", "mle", "asr"):
             result = fit(a * 10**9, b * 10**9, *wins, method=method, preconditioner="amg")
     fit(a, b, *wins, method="mle", prior=1).stderr(0, "sandwich")
-    fit(*simulate.comparisons("grid2d", 7000).counts, method="wls").stderr()
+    for family in ("grid2d", "line"):
+        fit(*simulate.comparisons(family, 7000).counts, method="wls").stderr()
     result.suggest_pairs(1)
     fit([0, 2], [2, 3], [2, 2], [1, 1], items=range(5))
     fit(Choices.from_rankings([[0, 1, 2], [2, 1, 0]]), method="mle")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-_PATIENCE = 100_000  # array entries that a kernel is given in Python before it is compiled
+_PATIENCE = 30_000  # array entries that a kernel is given in Python before it is compiled
 
 # What stands for each intrinsic of `lanes`.
 _INTRINSICS: dict[str, Callable[..., object]] = {
@@ -38,8 +38,10 @@ def _in_python(dispatcher: Dispatcher) -> Callable[..., object]:
 def _entries(argument: object) -> int:
     if isinstance(argument, tuple):
         return sum(map(_entries, argument))
+    if not isinstance(argument, np.ndarray):
+        return 0
     # The work on a square matrix is cubic.
-    return argument.size * (1 + min(argument.shape) // 8) if isinstance(argument, np.ndarray) else 0
+    return argument.size * (1 + min(argument.shape) // 8 if argument.ndim > 1 else 1)
 
 
 class Tiered:
