@@ -1,6 +1,6 @@
 """From rows and options to the record of a fit. The local and the distributed entry points share it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple, TypeVar, cast, get_args
@@ -12,6 +12,7 @@ from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, L
 from fastbtl.data.labels import Index, name_some, objects
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
+from fastbtl.estimators.default_method import PairSummary, summarise
 from fastbtl.estimators.estimate import Settings
 from fastbtl.estimators.methods import METHODS, check_method
 from fastbtl.laplacian.escalation import Choice
@@ -81,10 +82,16 @@ class Options(NamedTuple):
         }
         return {name: text for name, text in spelled.items() if text}
 
-    def spec(self, rows: Rows) -> Spec:
-        """Refusing what cannot be combined."""
+    def _default_method(self, rows: Rows, summary: Callable[[], PairSummary]) -> MethodName:
+        """Least squares where it is as good as maximum likelihood: on plain counts that are large and about even."""
+        is_plain = not self._features(rows) and rows.sets is None and "judge" not in rows.columns
+        has_prior = self.prior not in ("auto", 0)
+        return "lsq" if is_plain and not has_prior and summary().suits_least_squares(len(rows.items)) else "mle"
+
+    def spec(self, rows: Rows, summary: Callable[[], PairSummary]) -> Spec:
+        """Refusing what cannot be combined. `summary` describes the pairs, wherever they are kept."""
         features = self._features(rows)
-        method = self.method or ("mle" if features else "lsq")
+        method = self.method or self._default_method(rows, summary)
         named = features | {"choices": "choices and rankings"} if rows.sets is not None else features
         for one, other in CLASHES:
             if one in named and other in named:
@@ -101,7 +108,8 @@ class Options(NamedTuple):
                 f"{option('prior', 0)} cannot be combined with {features.get('drift') or features['group']}, under "
                 f"which the prior sets the level"
             )
-        check_method(rows, spec, features)
+        if self.method is not None:
+            check_method(rows, spec, features)
         return spec
 
     def _fixed(self, rows: Rows) -> tuple[Ints, Floats]:
@@ -159,7 +167,7 @@ def _carried_over(earlier: View, rows: Rows, problem: Problem) -> Floats:
 
 
 def fit_rows(rows: Rows, options: Options, stopwatch: Stopwatch, rounds: int = 0) -> Fit:
-    asked = options.spec(rows)
+    asked = options.spec(rows, lambda: summarise(rows.pairs))
     with offering(*TUNABLE):
         spec, problem, estimate = METHODS[asked.method].run(rows, asked, options.settings(rows, stopwatch))
         parts = {code: _fit_alone(part, spec, options) for code, part in rows_by_group(rows, spec)}

@@ -24,7 +24,7 @@ from fastbtl.fitting import Options, fit_rows
 from fastbtl.progress import Stopwatch
 from fastbtl.results import prediction, storage
 from fastbtl.results.board import as_frame
-from fastbtl.results.display import parameter_notes
+from fastbtl.results.display import method_text, parameter_notes
 from fastbtl.results.prediction import Unknown
 from fastbtl.results.result import Result, view_of
 from fastbtl.results.view import View
@@ -52,7 +52,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(epilog=_examples("demo", "fit games.csv --method mle --intervals"))
+@app.callback(epilog=_examples("demo", "fit games.csv --intervals"))
 def _root(
     version: Annotated[bool, switch(None, "--version", "Show the version.", callback=_print_version)] = False,
 ) -> None:
@@ -65,13 +65,13 @@ def demo(
     pairs: Annotated[int, typer.Option(help="About how many.")] = 1_000_000,
     games: Annotated[int, typer.Option(min=1, help="For each pair.")] = 20,
 ) -> None:
-    """Simulate a million pairs, fit them, and show the time and the error."""
+    """Simulate a million pairs, fit them by least squares, and show the time and the error."""
     with working("simulating"):
         played = fastbtl.simulate.comparisons(family, pairs, games=games)
     with working("fitting"):
-        fastbtl.fit(*played.counts)  # so that the time below holds no compiling
+        fastbtl.fit(*played.counts, method="lsq")  # so that the time below holds no compiling
         start = time.perf_counter()
-        result = fastbtl.fit(*played.counts)
+        result = fastbtl.fit(*played.counts, method="lsq")
         seconds = time.perf_counter() - start
     with working("predicting the error"):
         truth = np.exp(played.scores)
@@ -129,13 +129,13 @@ def fit(
         raise DataError("--history needs --drift")
     picture_format = plot and pictures.picture_format(plot)
     if scheduler is None:
-        view = _fitted(rows := reading.rows(files), reading.implied(options, rows))
+        view = _fitted(reading.rows(files), options)
     else:
-        view = _fitted_on_cluster(files, reading, reading.implied(options), scheduler)
+        view = _fitted_on_cluster(files, reading, options, scheduler)
     with working("preparing the leaderboard"):
         content = reports.board_as(form, view, showing)
-        notes = parameter_notes(view, with_errors=view.uncertainty.is_available)
-        notes += [f"prior: {view.fit.spec.precision:.3g}"] * (options.prior == "estimate")
+        notes = [f"method: {method_text(view.fit.spec)}"]
+        notes += parameter_notes(view, with_errors=view.uncertainty.is_available)
         if plot and picture_format:
             write(plot, pictures.leaderboard(view, showing, picture_format))
         if by_day:
@@ -173,9 +173,7 @@ def predict(
 
 
 @app.command(
-    epilog=_examples(
-        "evaluate votes.csv --method mle --folds 10", "evaluate league.csv --date date --drift 0.2 --start 2024-01-01"
-    )
+    epilog=_examples("evaluate votes.csv --folds 10", "evaluate league.csv --date date --drift 0.2 --start 2024-01-01")
 )
 @with_groups
 def evaluate(
@@ -198,9 +196,8 @@ def evaluate(
     check_targets([target.path, plot], [*files, test, modelling.fixed_file])
     picture_format = plot and pictures.picture_format(plot)
     rows, hidden = reading.rows(files, keep_rows=True), None if test is None else reading.rows([test], keep_rows=True)
-    found = evaluate_rows(
-        rows, hidden, plan, reading.implied(modelling.options)._replace(progress=sys.stderr.isatty()), shrink=shrink
-    )
+    options = modelling.options._replace(progress=sys.stderr.isatty())
+    found = evaluate_rows(rows, hidden, plan, options, shrink=shrink)
     if plot and picture_format:
         write(plot, pictures.calibration(found, picture_format))
     if form != "table":
@@ -222,9 +219,7 @@ def diagnose(
     with working("measuring resistances"):
         found = diagnosis.diagnose(rows, top)
     with collected_warnings(), working("measuring the fit"):  # the diagnosis says all that they would
-        fit_text = reports.fit_text(
-            Result(_fitted(rows, modelling.options._replace(method=modelling.options.method or "mle"))), top
-        )
+        fit_text = reports.fit_text(Result(_fitted(rows, modelling.options)), top)
     show(reports.diagnosis_text(rows, found, fit_text))
 
 
@@ -247,7 +242,7 @@ def suggest(
     unplayed: Annotated[bool, switch(None, "--unplayed", "No pair that has met.")] = False,
     seed: Annotated[int, flag(None, "For a first schedule.", metavar="N", min=0)] = 0,
 ) -> None:
-    """List the pairs to compare next, most useful first, from an mle fit. With no games yet, make a first schedule."""
+    """List the pairs to compare next, most useful first. With no games yet, make a first schedule."""
     target.form_among(FRAME_FORMS)
     check_targets([target.path], [*(files or ()), items, modelling.fixed_file])
     if per_item and (count or max_per_item):
@@ -255,7 +250,7 @@ def suggest(
     labels = None if items is None else read_items(items)
     if files:
         rows = reading.rows(files) if labels is None else with_items(reading.rows(files), labels)
-        result = Result(_fitted(rows, modelling.options._replace(method=modelling.options.method or "mle")))
+        result = Result(_fitted(rows, modelling.options))
         with working("choosing pairs"):
             total = per_item * len(rows.items) // 2 if per_item else count or 10
             a, b = result.suggest_pairs(

@@ -11,7 +11,6 @@ from fastbtl.compute.arrays import Label, Labels
 from fastbtl.data.labels import Index, encode_sides, joined_labels, label_of, name_some, objects
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
-from fastbtl.fitting import Options
 from fastbtl.model.likelihoods.likelihood import Chances
 from fastbtl.results.fit import Fit
 from fastbtl.results.prediction import Fixtures, Unknown, fixtures_in
@@ -39,11 +38,6 @@ class Reading(NamedTuple):
             for used in dict.fromkeys(table.layout.describe() for table in tables):
                 say(f"columns: {used}")
             return rows_in(tables, keep_rows=keep_rows)
-
-    def implied(self, options: Options, rows: Rows | None = None) -> Options:
-        """Least squares would mostly ignore a half-life, and gives rankings no intervals."""
-        is_implied = self.columns["half_life"] or (rows is not None and rows.sets is not None)
-        return options._replace(method="mle") if is_implied and options.method is None else options
 
     def fixtures(self, path: str, fit: Fit, unknown: Unknown) -> tuple["pl.DataFrame", Fixtures]:
         """The table as given, and its rows as the fit can predict them."""

@@ -11,7 +11,6 @@ from fastbtl.compute.arrays import Label
 from fastbtl.data.labels import name_some, objects
 from fastbtl.data.rows import Rows
 from fastbtl.diagnosis import Diagnosis
-from fastbtl.estimators.least_squares import is_compressed
 from fastbtl.evaluation import Evaluation
 from fastbtl.results.board import Board, Table, Wanted, as_frame, build_board
 from fastbtl.results.display import Shown, markdown, markdown_heading, shown_columns, table_text
@@ -80,19 +79,8 @@ def evaluation_text(found: Evaluation) -> str:
 
 def fit_text(result: Result, top: int) -> list[str]:
     """Reliability, and the items and judges that fit worst."""
-    view, prior = (
-        view_of(result),
-        "Firth's penalty"
-        if result.prior == "firth"
-        else f"a prior of {result.prior:.3g}"
-        if result.prior
-        else "no prior",
-    )
-    parts = (
-        [f"reliability  {result.reliability:.3f} ({result.method}, with {prior})"]
-        if view.uncertainty.is_available
-        else []
-    )
+    view = view_of(result)
+    parts = [f"reliability  {result.reliability:.3f}"] if view.uncertainty.is_available else []
     for by in ("item", "judge")[: 0 if view.fit.rows.sets is not None else 1 + ("judge" in view.fit.rows.columns)]:
         found = result.misfit(by)  # type: ignore[arg-type]
         enough = found.filter(found["games"] >= min(_FEWEST_GAMES, found["games"].max()))  # type: ignore[type-var]
@@ -114,7 +102,7 @@ def diagnosis_text(rows: Rows, found: Diagnosis, of_fit: list[str]) -> str:
         ("pairs", f"{len(rows.pairs.tally):,}"),
         ("games", f"{rows.games.games.sum():,.10g}"),
         ("components", f"{len(sizes):,} (the largest has {sizes[0]:,} items)"),
-        ("one-sided pairs", f"{found.one_sided:.1%}" + "; use --method mle" * is_compressed(found.one_sided, 1)),
+        ("one-sided pairs", f"{found.one_sided:.1%}"),
     ]
     for kind in ("unbeaten", "winless"):
         positions = getattr(extremes, kind, np.empty(0, int))

@@ -1,7 +1,7 @@
 """The steps of a distributed fit, as the driver sees them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import cast
 
@@ -9,29 +9,32 @@ import numpy as np
 from distributed import Client, Future
 
 from fastbtl.checks import MAX_VERTICES, require_count, require_within
-from fastbtl.compute.arrays import NO_INDICES, NO_VALUES, Ints, read_only
+from fastbtl.compute.arrays import NO_INDICES, NO_VALUES, Floats, Ints, read_only
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.pairs import Pairs, merged
 from fastbtl.data.rows import Ledger, Rows, ledger_of, report_pairs
 from fastbtl.data.tables.pooling import report, warn_of_lookalikes
 from fastbtl.data.tables.request import requested
 from fastbtl.distributed.cluster import Rounds, refusal
-from fastbtl.distributed.existence import extremes_on_workers, forest_of, joined_forests
+from fastbtl.distributed.existence import extremes_on_workers, forest_of, joined_forests, strong_components_on_workers
 from fastbtl.distributed.objective import ShardedPosterior
 from fastbtl.distributed.shards import coalesce, dated_ledger, joined, shuffle, survey
 from fastbtl.distributed.sources import readers
 from fastbtl.errors import DataError
-from fastbtl.estimators.estimate import Estimate
+from fastbtl.estimators.automatic_prior import fit_with_pseudo_games
+from fastbtl.estimators.default_method import PairSummary, summarise
+from fastbtl.estimators.estimate import Estimate, Fitted, Settings
 from fastbtl.estimators.least_squares import warn_if_compressed
 from fastbtl.estimators.maximum_likelihood import settle_prior
 from fastbtl.estimators.methods import METHODS
 from fastbtl.estimators.newton import minimise
 from fastbtl.fitting import TUNABLE, Options, fit_rows
-from fastbtl.laplacian.graph.components import connected
+from fastbtl.laplacian.graph.components import Components, connected
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.likelihoods.likelihood import Likelihood
+from fastbtl.model.priors.pseudo_games import PseudoGames
 from fastbtl.model.problem import Problem
-from fastbtl.model.spec import build_problem, fixed_means
+from fastbtl.model.spec import Spec, build_problem, fixed_means
 from fastbtl.progress import Stopwatch
 from fastbtl.results.fit import Fit, Info
 from fastbtl.results.result import Result
@@ -113,33 +116,64 @@ def _count_pairs(pairs: Pairs) -> Ints:
 def _fit_on_workers(
     rounds: Rounds, shards: list[Future], rows: Rows, options: Options, stopwatch: Stopwatch, one_sided: tuple[int, int]
 ) -> Fit:
-    spec, settings = options.spec(rows), options.settings(rows, stopwatch)
+    spec = options.spec(rows, lambda: rounds.reduce(PairSummary.plus, rounds.map(summarise, shards)))
+    settings = options.settings(rows, stopwatch)
     if spec.prior in ("firth", "estimate"):
         raise refusal(
             f"{option('prior', spec.prior)} with {by_interface('more than max_local_pairs', 'this many')} pairs"
         )
-    if (method := METHODS[spec.method]).is_exact:
-        spec = settle_prior(rows, spec, partial(extremes_on_workers, rounds, shards, len(rows.items), spec.fixed[0]))
+    n, fixed = len(rows.items), spec.fixed[0]
+    if METHODS[spec.method].is_exact:
+        spec = settle_prior(rows, spec, partial(extremes_on_workers, rounds, shards, n, fixed))
     else:
         warn_if_compressed(*one_sided)
         spec = spec.rescaled(prior=spec.precision)
     settings.begin("setup")
-    problem = build_problem(rows, spec)
-    loss = cast(Callable[[Likelihood], Likelihood], method.loss)(problem.observations.likelihood)
-    if len(fixed := spec.fixed[0]):
-        label = connected(rounds.reduce(joined_forests, rounds.map(forest_of, shards))).label
-        problem = Problem(
-            problem.nodes, problem.observations, problem.prior._replace(mean=fixed_means(label, fixed, spec.fixed[1]))
-        )
-    objective = ShardedPosterior(rounds, shards, problem, loss, settings)
+    solver = _Solver(rounds, shards, spec, _problem_on_workers(rounds, shards, rows, spec), settings)
     settings.begin("solve")
-    start = settings.start and objective.stand_in.admissible(settings.start(problem))
-    found = minimise(objective, start, settings.rtol, settings.max_iter)
-    steps = 0 if loss.is_quadratic else found.steps
-    estimate = Estimate.of(found.theta, objective.hessian.stand_in.system, found.iterations, found.residual, steps)
+    if spec.prior == "auto":
+        group = strong_components_on_workers(rounds, shards, n, fixed)
+        spec, problem, estimate = fit_with_pseudo_games(group, solver.total, solver.solve)
+    else:
+        spec, problem, estimate = solver.solve(None, None)
     info = Info.of(estimate, stopwatch.finish(), rounds.count)
-    fit = Fit(
-        rows, spec, problem, found.theta, objective.stand_in.components, info, options.preconditioner, options.threads
-    )
+    fit = Fit(rows, spec, problem, estimate.theta, solver.components, info, options.preconditioner, options.threads)
     fit.warn_of_doubts()
     return fit
+
+
+def _problem_on_workers(rounds: Rounds, shards: list[Future], rows: Rows, spec: Spec) -> Problem:
+    """With no games of its own. The prior's mean depends on which items the shards link to the fixed ones."""
+    problem = build_problem(rows, spec)
+    if not len(spec.fixed[0]):
+        return problem
+    label = connected(rounds.reduce(joined_forests, rounds.map(forest_of, shards))).label
+    return Problem(problem.nodes, problem.observations, problem.prior._replace(mean=fixed_means(label, *spec.fixed)))
+
+
+@dataclass
+class _Solver:
+    """Sums and fits over the shards. `components` are known once it has solved."""
+
+    rounds: Rounds
+    shards: list[Future]
+    spec: Spec
+    problem: Problem
+    settings: Settings
+    components: Components = field(init=False)
+
+    def total(self, function: Callable[..., Floats], *arguments: object) -> Floats:
+        return self.rounds.reduce(np.add, self.rounds.map(function, self.shards, shared=arguments))
+
+    def solve(self, pseudo_games: PseudoGames | None, guess: Floats | None) -> Fitted:
+        problem, settings = self.problem, self.settings
+        loss_for = cast(Callable[[Likelihood], Likelihood], METHODS[self.spec.method].loss)
+        loss = loss_for(problem.observations.likelihood)
+        objective = ShardedPosterior(self.rounds, self.shards, problem, loss, settings, pseudo_games)
+        if guess is None and settings.start is not None:
+            guess = objective.stand_in.admissible(settings.start(problem))
+        found = minimise(objective, guess, settings.rtol, settings.max_iter)
+        self.components = objective.stand_in.components
+        steps = 0 if loss.is_quadratic else found.steps
+        estimate = Estimate.of(found.theta, objective.hessian.stand_in.system, found.iterations, found.residual, steps)
+        return Fitted(self.spec._replace(pseudo_games=pseudo_games), problem, estimate)

@@ -18,6 +18,7 @@ from fastbtl.laplacian.cg import Aim, Outcome, conjugate_gradients
 from fastbtl.laplacian.graph.edges import add_net_flow, degrees
 from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.observations import PairObservations
+from fastbtl.model.priors.pseudo_games import Loss, PseudoGames, with_pseudo_games
 from fastbtl.model.problem import Problem
 
 _INNER_RTOL = 1e-3  # rounds are dear and the driver's work is cheap
@@ -44,9 +45,14 @@ class _Point(NamedTuple):
     sums: _Sums
 
 
-def _sums(pairs: Pairs, theta: Floats, likelihood: Likelihood) -> _Sums:
+def _loss_of_shard(pairs: Pairs, likelihood: Likelihood, pseudo_games: PseudoGames | None) -> Loss:
+    dealt = None if pseudo_games is None else pseudo_games.on(pairs)
+    return with_pseudo_games(PairObservations(likelihood, pairs), dealt)
+
+
+def _sums(pairs: Pairs, shard_loss: Loss, theta: Floats) -> _Sums:
     edges, n = pairs.edges, pairs.edges.n
-    loss, flow, conductance, descent, columns, extra = PairObservations(likelihood, pairs).slopes(theta)
+    loss, flow, conductance, descent, columns, extra = shard_loss.slopes(theta)
     coupling = [add_net_flow(np.zeros(n), edges, conductance, column) for column in columns]
     border = np.hstack(
         [np.reshape(coupling, (len(columns), n)), np.einsum("ie,je->ij", columns * conductance, columns) + extra]
@@ -55,8 +61,8 @@ def _sums(pairs: Pairs, theta: Floats, likelihood: Likelihood) -> _Sums:
     return _Sums(loss, descent, border, degrees(edges, conductance), degrees(edges, np.abs(flow)))
 
 
-def _conductance(pairs: Pairs, theta: Floats, likelihood: Likelihood) -> Floats:
-    return PairObservations(likelihood, pairs).slopes(theta).conductance
+def _conductance(shard_loss: Loss, theta: Floats) -> Floats:
+    return shard_loss.slopes(theta).conductance
 
 
 def _overreach(pairs: Pairs, theta: Floats, step: Floats, likelihood: Likelihood) -> float:
@@ -95,10 +101,17 @@ class ShardedPosterior:
     """Newton's objective. `problem` gives the nodes and the prior; its own observations are not used."""
 
     def __init__(
-        self, rounds: Rounds, shards: list[Future], problem: Problem, loss: Likelihood, settings: Settings
+        self,
+        rounds: Rounds,
+        shards: list[Future],
+        problem: Problem,
+        loss: Likelihood,
+        settings: Settings,
+        pseudo_games: PseudoGames | None = None,
     ) -> None:
         self._rounds, self._shards, self._problem = rounds, shards, problem
         self._likelihood, self._settings = loss, settings
+        self._losses = rounds.map(_loss_of_shard, shards, shared=(loss, pseudo_games))
         self._first: _Point | None = None
         self._built_at = self._first = self.at(self.origin())
         rough = self._hessian(self._built_at, NO_VALUES)
@@ -109,7 +122,7 @@ class ShardedPosterior:
 
     def _hessian(self, point: _Point, sketch: Floats) -> _Hessian:
         rounds, shards, degree = self._rounds, self._shards, point.sums.degree
-        conductances = rounds.map(_conductance, shards, shared=(point.theta, self._likelihood))
+        conductances = rounds.map(_conductance, self._losses, shared=[point.theta])
         seeds = range(rounds.count * len(shards), (rounds.count + 1) * len(shards))
         parts = rounds.map(stand_in_for, shards, conductances, seeds, shared=(degree, sketch))
         edges, conductance = rounds.reduce(StandIn.join, parts).scaled(degree)
@@ -121,7 +134,7 @@ class ShardedPosterior:
         if self._first is not None and np.array_equal(theta, self._first.theta):
             return self._first
         rounds, nodes = self._rounds, self._problem.nodes
-        sums = rounds.reduce(_Sums.plus, rounds.map(_sums, self._shards, shared=(theta, self._likelihood)))
+        sums = rounds.reduce(_Sums.plus, rounds.map(_sums, self._shards, self._losses, shared=[theta]))
         penalty, pull = self._problem.prior.pull(theta[: nodes.count])
         descent = sums.descent + np.r_[pull, np.zeros(len(theta) - nodes.count)]
         descent[nodes.fixed] = 0

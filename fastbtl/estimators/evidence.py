@@ -69,7 +69,8 @@ def _spread(problem: Problem, covariance: Covariance) -> _Spread:
 
 def _log_ratios(posterior: Posterior, theta: Floats, parts: list[Part]) -> Floats:
     problem, n = posterior.problem, posterior.problem.nodes.count
-    slopes, (shift, _, springs, stiffness) = problem.slopes(theta, expected=True), problem.prior
+    slopes = problem.slopes(theta, expected=True)
+    shift, springs, stiffness = problem.prior.shift, problem.prior.springs, problem.prior.stiffness
     covariance = Covariance.of(posterior.hessian(slopes, 1e-6))
     spread, is_free, ratios = _spread(problem, covariance), np.ones(n, bool), []
     is_free[problem.nodes.fixed] = False

@@ -4,15 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_INDICES, Ints, Labels
+from fastbtl.compute.arrays import NO_INDICES, Ints, Labels
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.labels import name_some
-from fastbtl.data.pairs import Pairs, merged
-from fastbtl.errors import DataError, warn
-from fastbtl.laplacian.graph.edges import Edges, spanning_forest
-from fastbtl.wording import option
-
-WEAK_PRIOR = 0.25
+from fastbtl.data.pairs import Pairs
+from fastbtl.laplacian.graph.edges import Edges, join, spanning_forest
 
 
 class Extremes(NamedTuple):
@@ -47,8 +43,10 @@ def result_marks(pairs: Pairs) -> Ints:
     return marks
 
 
-def lone_extremes(marks: Ints) -> Extremes:
-    return Extremes(np.flatnonzero(marks == 1), np.flatnonzero(marks == 2))
+def lone_extremes(marks: Ints, fixed: Ints) -> Extremes | None:
+    """The items, other than fixed ones, that never lose or never win; None if there are none."""
+    unbeaten, winless = (np.setdiff1d(np.flatnonzero(marks == mark), fixed) for mark in (1, 2))
+    return Extremes(unbeaten, winless) if len(unbeaten) or len(winless) else None
 
 
 def strong_groups(winner: Ints, loser: Ints, n: int) -> Ints:
@@ -69,48 +67,26 @@ def group_extremes(group: Ints, above: Ints, below: Ints) -> Extremes | None:
     return Extremes(np.flatnonzero(np.isin(group, tops)), np.flatnonzero(np.isin(group, bottoms)), in_groups=True)
 
 
-def as_one(fixed: Ints, n: int) -> Ints:
-    """Each item's number once the fixed ones, which are as good as strongly connected, are the same."""
-    number = np.arange(n, dtype=INDEX)
-    number[fixed] = fixed[:1]
-    return number
+def strong_components(pairs: Pairs, fixed: Ints = NO_INDICES) -> Ints:
+    """Each item's strongly connected component, in which the fixed items count as one."""
+    (a, b, n), won = pairs.edges, pairs.wins_a > 0
+    one_sided = won != (pairs.wins_b > 0)
+    # Items that have beaten each other are strongly connected, and that usually leaves little to search.
+    mutual = Edges(a, np.where(one_sided, a, b), n)
+    root, _ = spanning_forest(join(mutual, Edges(fixed, np.roll(fixed, 1), n)) if len(fixed) else mutual)
+    a, b, won = root[a[one_sided]], root[b[one_sided]], won[one_sided]
+    winner, loser = np.where(won, a, b)[a != b], np.where(won, b, a)[a != b]
+    return strong_groups(winner, loser, n)[root] if len(winner) else root
 
 
 def find_extremes(pairs: Pairs, fixed: Ints = NO_INDICES) -> Extremes | None:
     """The items that keep the maximum from existing, or None if it exists."""
-    if len(fixed):
-        number = as_one(fixed, pairs.edges.n)
-        found = find_extremes(
-            merged(pairs._replace(edges=Edges(number[pairs.edges.a], number[pairs.edges.b], pairs.edges.n)))
-        )
-        return found and found.without(fixed)
-    lone = lone_extremes(result_marks(pairs))
-    if len(lone.unbeaten) or len(lone.winless):
+    if lone := lone_extremes(result_marks(pairs), fixed):
         return lone
-    (a, b, n), won = pairs.edges, pairs.wins_a > 0
-    one_sided = won != (pairs.wins_b > 0)
-    if not one_sided.any():
+    if not pairs.one_sided:
         return None
-    # Items that have beaten each other are strongly connected, and that usually leaves little to search.
-    root, _ = spanning_forest(Edges(a, np.where(one_sided, a, b), n))
-    a, b, won = root[a[one_sided]], root[b[one_sided]], won[one_sided]
-    winner, loser = np.where(won, a, b)[a != b], np.where(won, b, a)[a != b]
-    if not len(winner):
-        return None
-    group = strong_groups(winner, loser, n)
-    between = group[winner] != group[loser]
-    return group_extremes(group[root], group[winner[between]], group[loser[between]])
-
-
-def prior_for(extremes: Extremes | None, items: Labels, *, automatic: bool, has_firth: bool) -> float:
-    """The prior to use when the user asked for "auto" or for 0."""
-    if extremes is None:
-        return 0.0
-    problem = f"the maximum-likelihood estimate does not exist ({extremes.describe(items)})"
-    if not automatic:
-        raise DataError(f"{problem}; use a positive {option('prior')}, or {option('prior', 'auto')}")
-    warn(
-        f"{problem}, so {option('prior', WEAK_PRIOR)} is used: every score shrinks towards 0, most on chain-like graphs"
-        + f"; {option('prior', 'firth')} does not" * has_firth
-    )
-    return WEAK_PRIOR
+    group = strong_components(pairs, fixed)
+    a, b = group[pairs.edges.a], group[pairs.edges.b]
+    a, b, won = a[a != b], b[a != b], pairs.wins_a[a != b] > 0
+    found = group_extremes(group, np.where(won, a, b), np.where(won, b, a))
+    return found and found.without(fixed)

@@ -5,28 +5,39 @@ from collections.abc import Callable
 from fastbtl.compute.arrays import Floats
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
+from fastbtl.estimators.automatic_prior import fit_with_pseudo_games
 from fastbtl.estimators.estimate import Fitted, Settings
 from fastbtl.estimators.evidence import Part, maximise_evidence
-from fastbtl.estimators.existence import WEAK_PRIOR, Extremes, find_extremes, prior_for
+from fastbtl.estimators.existence import Extremes, find_extremes, strong_components
 from fastbtl.estimators.firth import firth
 from fastbtl.estimators.posterior import Posterior, Unbounded, collinear_column
 from fastbtl.model.priors.prior import Prior, prior_on
+from fastbtl.model.priors.pseudo_games import PseudoGames
 from fastbtl.model.spec import Spec, build_problem
 from fastbtl.wording import option
 
+_WEAK_PRIOR = 0.25
 _FIRST_SCALE = 0.3
 # A prior or a scale at these limits ties the scores so tightly, or so loosely, that further makes no difference.
 _PRECISIONS, _SCALES = (1e-4, 1e6), (1e-3, 30.0)
 
 
 def settle_prior(rows: Rows, spec: Spec, find: Callable[[], Extremes | None]) -> Spec:
-    """Replace "auto" by its number, and refuse 0 where no maximum exists. `find` looks for what would prevent one."""
+    """Leave the prior "auto" only where pseudo-games are needed, and refuse 0 there.
+
+    `find` looks for what would keep the likelihood from having a maximum.
+    """
     if spec.varies_by:
-        return spec.rescaled(prior=WEAK_PRIOR) if spec.prior == "auto" else spec
+        return spec.rescaled(prior=_WEAK_PRIOR) if spec.prior == "auto" else spec
     if spec.prior not in ("auto", 0):
         return spec
-    has_firth = spec.model == "logit" and rows.sets is None and len(rows.games.tally) > 0
-    return spec.rescaled(prior=prior_for(find(), rows.items, automatic=spec.prior == "auto", has_firth=has_firth))
+    if (extremes := find()) is None:
+        return spec.rescaled(prior=0.0)
+    problem = f"the maximum-likelihood estimate does not exist ({extremes.describe(rows.items)})"
+    if spec.prior == 0:
+        raise DataError(f"{problem}; use a positive {option('prior')}, or {option('prior', 'auto')}")
+    warn(f"{problem}, so the automatic prior keeps their scores finite")
+    return spec
 
 
 def _refuse_collinear(rows: Rows, spec: Spec) -> None:
@@ -45,7 +56,7 @@ def maximum_likelihood(rows: Rows, asked: Spec, settings: Settings) -> Fitted:
     _refuse_collinear(rows, asked)
     names = list(rows.columns.covariates)
     try:
-        return _with_scales(rows, spec, settings)
+        return (_with_pseudo_games if spec.prior == "auto" else _with_scales)(rows, spec, settings)
     except Unbounded as endless:
         if endless.parameter < len(names):
             raise DataError(
@@ -57,8 +68,23 @@ def maximum_likelihood(rows: Rows, asked: Spec, settings: Settings) -> Fitted:
     )
     if asked.prior != "auto" or spec.precision:
         raise DataError(f"{problem}; use {'fewer covariates' if spec.precision else 'a positive ' + option('prior')}")
-    warn(f"{problem}, so {option('prior', WEAK_PRIOR)} is used")
-    return maximum_likelihood(rows, spec.rescaled(prior=WEAK_PRIOR), settings)
+    warn(f"{problem}, so {option('prior', _WEAK_PRIOR)} is used")
+    return maximum_likelihood(rows, spec.rescaled(prior=_WEAK_PRIOR), settings)
+
+
+def _with_pseudo_games(rows: Rows, spec: Spec, settings: Settings) -> Fitted:
+    plain = build_problem(rows, spec)
+    group = strong_components(rows.pairs, spec.fixed[0])
+    settings.begin("solve")
+
+    def solve(pseudo_games: PseudoGames, guess: Floats | None) -> Fitted:
+        dealt = pseudo_games.on(plain.observations.pairs)
+        problem = plain.with_values(prior=plain.prior._replace(pseudo_games=dealt))
+        if guess is None and settings.start is not None:
+            guess = settings.start(problem)
+        return Fitted(spec._replace(pseudo_games=pseudo_games), problem, Posterior(problem, settings).mode(guess))
+
+    return fit_with_pseudo_games(group, lambda function, *arguments: function(rows.pairs, *arguments), solve)
 
 
 def _with_scales(rows: Rows, spec: Spec, settings: Settings) -> Fitted:

@@ -68,7 +68,7 @@ class Posterior:
         outcome.x[self.problem.nodes.fixed] = 0
         step, iterations = hessian.complete(point.descent, outcome.x), outcome.iterations + hessian.iterations
         if len(step) > n:
-            ray = np.r_[np.zeros(n), step[n:]] if len(self.problem.prior.shift) else step
+            ray = np.r_[np.zeros(n), step[n:]] if self.problem.prior.bounds_scores else step
             if self.problem.observations.is_endless(ray):
                 raise Unbounded(int(np.abs(step[n:]).argmax()))
         return Outcome(step, iterations, outcome.reached and (aim.budget is None or iterations <= aim.budget))

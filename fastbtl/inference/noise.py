@@ -9,6 +9,7 @@ from fastbtl.data.labels import name_some
 from fastbtl.errors import warn
 from fastbtl.laplacian.graph.edges import Edges, degrees
 from fastbtl.laplacian.inverse.probes import edge_columns, side_by_side, vertex_factor
+from fastbtl.model.likelihoods.logit import Logit
 from fastbtl.model.observations import Observations, PairObservations
 from fastbtl.model.priors.prior import Prior
 
@@ -26,10 +27,14 @@ def scaled(factor: "csc_array", by_column: Floats | None) -> "csc_array":
     )
 
 
-def prior_factor(prior: Prior, rows: int) -> "csc_array":
-    """The truth's own distance from the prior's mean, which shrinkage turns into error."""
-    springs = edge_columns(prior.springs._replace(n=rows), np.sqrt(prior.stiffness))
-    return side_by_side([vertex_factor(prior.shift, rows), springs])
+def prior_factor(prior: Prior, theta: Floats) -> "csc_array":
+    """The truth's own distance from what the prior expects, which shrinkage turns into error."""
+    rows = len(theta)
+    factors = [vertex_factor(prior.shift, rows), edge_columns(prior.springs._replace(n=rows), np.sqrt(prior.stiffness))]
+    if prior.pseudo_games is not None:
+        conductance = PairObservations(Logit(), prior.pseudo_games).slopes(theta).conductance
+        factors.append(edge_columns(prior.pseudo_games.edges._replace(n=rows), np.sqrt(conductance)))
+    return side_by_side(factors)
 
 
 class Noise:

@@ -42,6 +42,10 @@ class Observations(Protocol):
     scales: Floats  # the units of the covariates
     start: Floats  # of the extra parameters
 
+    @property
+    def pairs(self) -> Pairs:
+        """The wins on each edge."""
+
     def slopes(self, theta: Floats, *, expected: bool = False) -> Slopes:
         """With `expected`, the curvatures are the Fisher information."""
 

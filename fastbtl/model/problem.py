@@ -18,6 +18,7 @@ from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.model.nodes import Nodes
 from fastbtl.model.observations import Observations, PairObservations, Slopes, differences
 from fastbtl.model.priors.prior import Prior
+from fastbtl.model.priors.pseudo_games import with_pseudo_games
 
 
 class Point(NamedTuple):
@@ -37,6 +38,7 @@ class Problem:
         self.nodes, self.observations, self.prior = nodes, observations, prior
         self.edges = join(observations.edges, prior.springs)
         self.grounding = Grounding(self.edges, nodes.fixed)
+        self._games = with_pseudo_games(observations, prior.pseudo_games)
         self._topology: Topology | None = None
 
     def with_values(self, observations: Observations | None = None, prior: Prior | None = None) -> "Problem":
@@ -44,6 +46,7 @@ class Problem:
         self.topology()
         other = copy(self)
         other.observations, other.prior = observations or self.observations, prior or self.prior
+        other._games = with_pseudo_games(other.observations, other.prior.pseudo_games)
         return other
 
     def on_edges(self, edges: Edges) -> "Problem":
@@ -106,8 +109,9 @@ class Problem:
         return theta
 
     def slopes(self, theta: Floats, *, expected: bool = False) -> Slopes:
-        """Of the observations and the springs, on `edges`."""
-        found, (_, _, springs, stiffness) = self.observations.slopes(theta, expected=expected), self.prior
+        """Of the observations, the pseudo-games and the springs, on `edges`."""
+        found = self._games.slopes(theta, expected=expected)
+        springs, stiffness = self.prior.springs, self.prior.stiffness
         if not len(stiffness):
             return found
         stretch = differences(springs, theta)

@@ -24,6 +24,7 @@ from fastbtl.model.observations import Observations, PairObservations
 from fastbtl.model.priors.drift import YEAR, DatedNodes, StillNodes
 from fastbtl.model.priors.groups import GroupedNodes
 from fastbtl.model.priors.prior import Prior, prior_on
+from fastbtl.model.priors.pseudo_games import PseudoGames
 from fastbtl.model.problem import Problem
 from fastbtl.wording import option
 
@@ -42,7 +43,10 @@ _UNMEASURABLE = 1e-7  # variance of a whole spring, times an item's games: no sc
 
 
 class Spec(NamedTuple):
-    """As asked for, or as used. By then each word that stood for a number has been replaced by it."""
+    """As asked for, or as used. By then each word that stood for a number has been replaced by it.
+
+    The prior is still "auto" in a fit that used `pseudo_games`.
+    """
 
     method: MethodName = "lsq"
     model: ModelName = "logit"
@@ -50,6 +54,7 @@ class Spec(NamedTuple):
     drift: Scale = None
     group_sd: Scale = None
     fixed: tuple[Ints, Floats] = (NO_INDICES, NO_VALUES)
+    pseudo_games: PseudoGames | None = None
 
     @property
     def precision(self) -> float:
@@ -136,11 +141,15 @@ _ROWS_TO_MERGE = 4  # a node; with fewer, hardly any two rows are between the sa
 
 def build_problem(rows: Rows, spec: Spec) -> Problem:
     nodes = nodes_for(rows, spec)
+    observations: Observations
     if rows.sets is not None and spec.method == "mle":
-        observations: Observations = SetObservations(rows.sets, nodes.count)
+        observations = SetObservations(rows.sets, nodes.count)
     else:
         observations = observe(rows, nodes, likelihood_for(rows, spec.model))
-    return Problem(nodes, observations, prior_for_spec(rows, nodes, spec))
+    prior = prior_for_spec(rows, nodes, spec)
+    if spec.pseudo_games is not None:
+        prior = prior._replace(pseudo_games=spec.pseudo_games.on(observations.pairs))
+    return Problem(nodes, observations, prior)
 
 
 def rows_by_group(rows: Rows, spec: Spec) -> Iterator[tuple[int, Rows]]:

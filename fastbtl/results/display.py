@@ -7,9 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import NO_VALUES
+from fastbtl.model.spec import Spec
 from fastbtl.results.board import ELO_SCALE, Board
 from fastbtl.results.view import View
 from fastbtl.text import aligned, printable
+
+_METHODS = {
+    "lsq": "least squares",
+    "wls": "weighted least squares",
+    "mle": "maximum likelihood",
+    "rank_centrality": "Rank Centrality",
+    "asr": "accelerated spectral ranking",
+}
+_NAMED_PRIORS = {"firth": "Firth's bias reduction", "auto": "the automatic prior"}
 
 
 class Shown(NamedTuple):
@@ -104,6 +114,14 @@ def markdown(board: Board) -> str:
 
 def markdown_heading(text: object) -> str:
     return f"## {_as_markdown_text(printable(text))}\n"
+
+
+def method_text(spec: Spec) -> str:
+    """Such as "maximum likelihood (mle), with the automatic prior"."""
+    method = f"{_METHODS[spec.method]} ({spec.method})"
+    if isinstance(spec.prior, str):
+        return f"{method}, with {_NAMED_PRIORS[spec.prior]}"
+    return f"{method}, with a prior of precision {spec.prior:.3g}" if spec.prior else method
 
 
 def parameter_notes(view: View, *, with_errors: bool) -> list[str]:

@@ -11,7 +11,7 @@ from fastbtl.data.columns import as_dates, days_of
 from fastbtl.data.labels import Index, objects
 from fastbtl.model.priors.drift import YEAR
 from fastbtl.results.board import ELO_BASE, ELO_SCALE, Board, Wanted, build_board
-from fastbtl.results.display import Shown, labels_of, parameter_notes, shown_columns
+from fastbtl.results.display import Shown, labels_of, method_text, parameter_notes, shown_columns
 from fastbtl.results.history import history
 from fastbtl.results.prediction import Fixtures, predict
 from fastbtl.results.view import View
@@ -26,13 +26,6 @@ _LINES = 8
 _CHART = 720, 300  # its drawing area, in SVG units
 _MOST_POINTS = 400  # of one line
 _MODELS = {"logit": "Bradley-Terry", "probit": "Thurstone", "davidson": "Davidson", "rao_kupper": "Rao-Kupper"}
-_METHODS = {
-    "lsq": "least squares",
-    "wls": "weighted least squares",
-    "mle": "maximum likelihood",
-    "rank_centrality": "Rank Centrality",
-    "asr": "accelerated spectral ranking",
-}
 _KINDS = {
     "model": "assume that games are independent and follow the model",
     "sandwich": "take each game's noise from its own result",
@@ -156,13 +149,8 @@ def _notes(board: Board) -> Iterator[str]:
     span = " from {} to {}".format(*as_dates(np.array([days.min(), days.max()]))) if len(days) else ""
     games = f"{fit.rows.ledger.games.sum() / 2:,.10g} games" if fit.rows.sets is None else "choices or rankings"
     model = "Plackett-Luce" if fit.rows.sets is not None else _MODELS[fit.spec.model]
-    prior = (
-        ", with Firth's bias reduction"
-        if fit.spec.prior == "firth"
-        else f", with a prior of precision {fit.spec.precision:.3g}" * bool(fit.spec.precision)
-    )
     items = np.count_nonzero(fit.has_games)
-    yield f"Fitted to {games}{span} among {items:,} items: the {model} model, by {_METHODS[fit.spec.method]}{prior}."
+    yield f"Fitted to {games}{span} among {items:,} items: the {model} model, by {method_text(fit.spec)}."
     even = "A lead of 100 Elo" if wanted.elo else "A lead of 1 in score"
     share = fit.likelihood.chances(np.array([100 / ELO_SCALE if wanted.elo else 1.0]), fit.own).share[0]
     yield f"Only differences matter. {even} means taking {share:.0%} of the points, with a draw as half."

@@ -87,7 +87,7 @@ class Result:
 
     @property
     def method(self) -> MethodName:
-        """As used."""
+        """As given, or as chosen for these games."""
         return self._view.fit.spec.method
 
     @property
@@ -96,9 +96,10 @@ class Result:
         return self._view.fit.spec.model
 
     @property
-    def prior(self) -> float | Literal["firth"]:
-        """The precision used, or "firth"."""
-        return "firth" if self._view.fit.spec.prior == "firth" else self._view.fit.spec.precision
+    def prior(self) -> float | Literal["auto", "firth"]:
+        """The precision used, or "firth", or "auto" where the automatic prior added pseudo-games."""
+        spec = self._view.fit.spec
+        return cast(Literal["auto", "firth"], spec.prior) if isinstance(spec.prior, str) else spec.precision
 
     @property
     def drift(self) -> float | None:

@@ -30,6 +30,7 @@ from fastbtl.estimators.methods import METHODS
 from fastbtl.laplacian.escalation import Choice
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.model.priors.pseudo_games import PseudoGames
 from fastbtl.model.problem import Problem
 from fastbtl.model.spec import Spec, build_problem, rows_by_group
 from fastbtl.results.fit import Fit, Info
@@ -37,10 +38,11 @@ from fastbtl.results.view import View
 from fastbtl.text import printable
 from fastbtl.writing import write_whole
 
-FORMAT, VERSION = "fastbtl result", 1
+FORMAT, VERSION = "fastbtl result", 2
 _DESCRIPTION = "result.json"
 _UNPACKED = 256 * 2**20  # bytes that any file may unpack to; a larger result is saved uncompressed
 _MOST_EXPANSION = 2  # of a file's own size, past that
+_SETTINGS = ("method", "model", "prior", "drift", "group_sd")
 _NUMBERS = ("date", "decay", "sampling_weights")
 _DAYS = 3e6  # either side of 1970, which covers the years 1 to 9999
 
@@ -70,6 +72,8 @@ def _arrays(fit: Fit) -> Iterator[tuple[str, np.ndarray]]:
         "fixed/item": fit.spec.fixed[0],
         "fixed/score": fit.spec.fixed[1],
     }.items()
+    if (pseudo_games := fit.spec.pseudo_games) is not None:
+        yield from ((f"pseudo_games/{name}", np.atleast_1d(each)) for name, each in pseudo_games._asdict().items())
     yield from _solution(fit, "nodes/")
     for code, part in fit.parts.items():
         yield from _solution(part, f"group_{code}/")
@@ -77,9 +81,8 @@ def _arrays(fit: Fit) -> Iterator[tuple[str, np.ndarray]]:
 
 def save(view: View, path: str | os.PathLike[str]) -> None:
     fit, rows = (view.behind or view).fit, (view.behind or view).fit.rows
-    settings: dict[str, Any] = {
-        name: "inf" if value == math.inf else value for name, value in fit.spec._asdict().items() if name != "fixed"
-    }
+    chosen = {name: getattr(fit.spec, name) for name in _SETTINGS}
+    settings = {name: "inf" if value == math.inf else value for name, value in chosen.items()}
     description = {
         "format": FORMAT,
         "version": VERSION,
@@ -114,11 +117,13 @@ class _Archive:
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
+        self.unread = set(archive.namelist())
 
     def __contains__(self, name: str) -> bool:
         return f"{name}.npy" in self._archive.namelist()
 
     def read(self, name: str) -> bytes:
+        self.unread.discard(name)
         with self._archive.open(name) as member:
             return member.read(self._archive.getinfo(name).file_size + 1)
 
@@ -214,6 +219,17 @@ def _rows(archive: _Archive, description: dict[str, Any]) -> Rows:
     )
 
 
+def _pseudo_games(archive: _Archive, n: int) -> PseudoGames:
+    most = np.finfo(float).max
+    group = archive.indices("pseudo_games/group", n, n)
+    per_game = archive.numbers("pseudo_games/per_game", n, 0, most)
+    per_link = archive.numbers("pseudo_games/per_link", n, 0, most)
+    (share,) = archive.numbers("pseudo_games/share", 1, 0, 1)
+    scores = archive.numbers("pseudo_games/scores", None, -LARGEST, LARGEST)
+    _require(len(scores) in (0, n), "pseudo_games/scores")
+    return PseudoGames(group, per_game, per_link, float(share), scores)
+
+
 def _solved(archive: _Archive, folder: str, rows: Rows, spec: Spec) -> tuple[Problem, Floats]:
     problem = build_problem(rows, spec)
     nodes, theta, scales = problem.nodes, problem.origin(), problem.observations.scales
@@ -240,6 +256,8 @@ def _view(archive: _Archive, description: dict[str, Any]) -> View:
     preconditioner, n = settings.pop("preconditioner"), len(rows.items)
     fixed = archive.indices("fixed/item", n)
     spec = Spec(**settings, fixed=(fixed, archive.numbers("fixed/score", len(fixed), -LARGEST, LARGEST)))
+    if spec.prior == "auto":
+        spec = spec._replace(pseudo_games=_pseudo_games(archive, n))
     _require(
         spec.method in METHODS
         and preconditioner in get_args(Choice)
@@ -265,6 +283,8 @@ def _view(archive: _Archive, description: dict[str, Any]) -> View:
             parts,
         )
     )
+    # An optional member whose name was damaged would otherwise pass for one that was never there.
+    _require(not archive.unread, "list of members")
     return view if description["context"] is None else view.within(float(description["context"]))
 
 
@@ -287,7 +307,8 @@ def load_view(path: str | os.PathLike[str]) -> View:
                     {each.compress_type for each in opened.infolist()} <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED},
                     "compression",
                 )
-                description = json.loads(_Archive(opened).read(_DESCRIPTION))
+                archive = _Archive(opened)
+                description = json.loads(archive.read(_DESCRIPTION))
                 if not isinstance(description, dict) or description.get("format") != FORMAT:
                     raise DataError(f"{name} {foreign}")
                 if description["version"] > VERSION:
@@ -295,7 +316,7 @@ def load_view(path: str | os.PathLike[str]) -> View:
                         f"{name} has format version {description['version']}, newer than {VERSION}; upgrade fastbtl "
                         f"to open it"
                     )
-                return _view(_Archive(opened), description)
+                return _view(archive, description)
     except OSError as error:
         raise DataError(f"{name} cannot be read: {error.strerror or error}") from None
     except (

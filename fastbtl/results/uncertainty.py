@@ -124,9 +124,7 @@ class Uncertainty:
                 warn(f"there are only {self.clusters} clusters, too few to trust their intervals")
             games = by_row(rows.weighted())
             factor = noise.by_cluster(games, rows.columns.categories["cluster"].codes, self._gain(games.edges))
-        return (
-            side_by_side([factor, prior_factor(problem.prior, len(fit.theta))]) if self._method.weighs_pairs else factor
-        )
+        return side_by_side([factor, prior_factor(problem.prior, fit.theta)]) if self._method.weighs_pairs else factor
 
     def covariance(self, kind: Kind) -> Covariance:
         """Quasi-variances summarise the default kind's."""

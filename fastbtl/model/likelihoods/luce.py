@@ -8,6 +8,7 @@ import numpy as np
 from fastbtl.compute.arrays import NO_VALUES, Floats, read_only
 from fastbtl.compute.jit import kernel
 from fastbtl.data.choices import MAX_SET_SIZE, cliques
+from fastbtl.data.pairs import Pairs
 from fastbtl.data.rows import Sets
 from fastbtl.model.likelihoods.likelihood import Likelihood, keep_finite
 from fastbtl.model.likelihoods.logit import Logit
@@ -56,6 +57,12 @@ class SetObservations:
 
     def __init__(self, sets: Sets, n: int) -> None:
         self.sets, self.edges = sets, cliques(sets, n)[0]
+
+    @property
+    def pairs(self) -> Pairs:
+        """On each edge, the wins of the member that was picked over the one passed over."""
+        wins = cliques(self.sets, self.edges.n)[1]
+        return Pairs(self.edges, np.column_stack([wins, np.zeros(len(wins))]))
 
     def _evaluate(self, theta: Floats) -> tuple[Slopes, Floats]:
         m, gradient = len(self.edges.a), np.zeros(len(self.sets.member))

@@ -1,4 +1,4 @@
-"""A Gaussian prior as a graph: a shift that ties nodes to their means, and springs that tie them to each other."""
+"""A prior as a graph: a shift that ties nodes to their means, and springs or pseudo-games that tie them together."""
 
 from typing import NamedTuple
 
@@ -6,18 +6,28 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Mask
 from fastbtl.compute.vectors import dot
+from fastbtl.data.pairs import Pairs
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.nodes import Nodes
 
 
 class Prior(NamedTuple):
-    """Its loss is half of shift (score - mean)^2 at each node and of stiffness gap^2 on each spring. Empty means 0."""
+    """Its loss is half of shift (score - mean)^2 at each node and of stiffness gap^2 on each spring. Empty means 0.
+
+    `pseudo_games` lie on the edges of the observations, and add their loss under the logit model.
+    """
 
     shift: Floats = NO_VALUES
     mean: Floats = NO_VALUES
     springs: Edges = Edges(NO_INDICES, NO_INDICES, 0)
     stiffness: Floats = NO_VALUES
+    pseudo_games: Pairs | None = None
+
+    @property
+    def bounds_scores(self) -> bool:
+        """Whether it keeps every gap finite, whatever the results."""
+        return len(self.shift) > 0 or self.pseudo_games is not None
 
     def pull(self, scores: Floats) -> tuple[float, Floats]:
         """The shift's part of the loss, and minus its gradient."""

@@ -1,0 +1,68 @@
+"""Whether plain counts suit log-ratio least squares, so that it is as accurate as maximum likelihood."""
+
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.arrays import Floats
+from fastbtl.compute.jit import plain_kernel
+from fastbtl.compute.threads import even_blocks, run
+from fastbtl.data.pairs import Pairs
+
+_FEWEST_GAMES = 50  # of any pair
+_MOST_UNEVEN = 2.0  # the games of one pair over those of another
+_MOST_EXTRA_VARIANCE = 1.1  # from giving every pair one vote; the errors are then 5% larger
+_GAMES_PER_OPPONENT = 3  # more opponents shrink an item's noise, but not the bias of its log-ratios
+
+
+class PairSummary(NamedTuple):
+    """The range of the pairs' games, and the sums of their log-ratios' variances and of the inverses of those.
+
+    If any pair has too few games, or a side with no win, `fewest_games` is 0 and the rest means nothing.
+    """
+
+    pairs: int
+    fewest_games: float
+    most_games: float
+    variance: float
+    information: float
+
+    def plus(self, other: "PairSummary") -> "PairSummary":
+        return PairSummary(
+            self.pairs + other.pairs,
+            min(self.fewest_games, other.fewest_games),
+            max(self.most_games, other.most_games),
+            self.variance + other.variance,
+            self.information + other.information,
+        )
+
+    def suits_least_squares(self, items: int) -> bool:
+        opponents = 2 * self.pairs / items
+        has_many_games = self.fewest_games >= max(_FEWEST_GAMES, _GAMES_PER_OPPONENT * opponents)
+        is_even = self.most_games <= _MOST_UNEVEN * self.fewest_games
+        extra_variance = (self.variance / self.pairs) * (self.information / self.pairs)
+        return has_many_games and is_even and extra_variance <= _MOST_EXTRA_VARIANCE
+
+
+@plain_kernel
+def _scan(tally: Floats) -> tuple[float, float, float, float]:
+    fewest, most, variance, information = np.inf, 0.0, 0.0, 0.0
+    for e in range(len(tally)):
+        won, lost = tally[e, 0], tally[e, 1]
+        games = won + lost
+        if games < _FEWEST_GAMES or min(won, lost) < 1:
+            return 0.0, 0.0, 0.0, 0.0
+        fewest, most = min(fewest, games), max(most, games)
+        precision = won * (lost / games)
+        variance += 1 / precision
+        information += precision
+    return fewest, most, variance, information
+
+
+def summarise(pairs: Pairs) -> PairSummary:
+    def of_block(first: int, stop: int) -> PairSummary:
+        return PairSummary(stop - first, *map(float, _scan(pairs.tally[first:stop])))
+
+    nothing = PairSummary(0, np.inf, 0.0, 0.0, 0.0)
+    return reduce(PairSummary.plus, run(of_block, even_blocks(len(pairs.tally))), nothing)
