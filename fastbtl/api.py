@@ -1,12 +1,11 @@
 """`fit`: from whatever the user has to a Result."""
 
 import os
-from collections.abc import Mapping
 from typing import Any, TypeGuard
 
 import numpy as np
 
-from fastbtl.compute.arrays import Label
+from fastbtl.anchors import Fixed
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.choices import Choices
 from fastbtl.data.comparisons import Comparisons, data_of
@@ -26,7 +25,7 @@ def fit(
     method: MethodName | None = None,
     model: ModelName = "logit",
     prior: PriorChoice = "auto",
-    fixed: Mapping[Label, float] | None = None,
+    fixed: Fixed = None,
     drift: Scale = None,
     group_sd: Scale = None,
     preconditioner: Choice = "auto",
@@ -46,15 +45,15 @@ def fit(
         `Choices`, data frame, path, list of paths, or square matrix with W[i, j] the times that i beat j.
     method : {"lsq", "wls", "mle", "rank_centrality", "asr"}, optional
         Log-ratio least squares, its weighted form, exact maximum likelihood, or a Markov chain's stationary law.
-        Where most pairs have met only once or twice, use "mle". By default "lsq", unless another option needs "mle".
+        By default "lsq" for plain counts that are large and about even, where it is as accurate, and otherwise "mle".
     model : {"logit", "probit", "davidson", "rao_kupper"}, optional
         The first two count a draw as half a win each, and the others model draws.
     prior : float, "auto", "firth" or "estimate", optional
-        The precision of a zero-mean Gaussian on each score; for "lsq", a ridge. "auto" is 0, except that "mle" uses
-        0.25, with a warning, where its maximum does not exist, and without one under `drift` or a `group`. "firth" is
-        Jeffreys' penalty, and "estimate" maximises the marginal likelihood.
-    fixed : mapping, optional
-        Scores that are given, by label.
+        The precision of a zero-mean Gaussian on each score; for "lsq", a ridge. "auto" is none, unless the
+        likelihood has no maximum: then unbeaten and winless items get pseudo-games against their own opponents. Under
+        `drift` or a `group` it is 0.25. "firth" is Jeffreys' penalty, and "estimate" maximises the marginal likelihood.
+    fixed : mapping or Result, optional
+        Scores that are given, by label; or a board whose items all keep their scores.
     drift : float or "estimate", optional
         Each score is a random walk with this standard deviation a year. It needs each game's `date`.
     group_sd : float or "estimate", optional
@@ -66,7 +65,7 @@ def fit(
     max_iter : int, optional
         The most conjugate gradient steps, over the whole fit.
     init : Result, optional
-        An earlier fit to start from, matched by label.
+        An earlier fit to start from, matched by label. It saves time, and adds no games.
     threads : int, optional
         By default, the cores available. Results do not depend on it.
     progress : bool, optional
@@ -159,13 +158,15 @@ def read(path_or_paths: Paths, **columns: object) -> Comparisons | Choices:
     name_a, name_b : str, optional
         Names to show for ids.
     weights, sampling_weights : str, optional
-        How many games each row stands for; how important it is.
+        How many games each row stands for; how important it is. A column with a name such as "count" is taken as
+        `weights`, unless that is False.
     covariates : str or list of str, optional
         Columns that enter the log-odds in a's favour.
     home_advantage : bool, optional
         Add the covariate "home", which is 1 except where the column `neutral` is true.
     date, group, judge, cluster : str, optional
-        Each row's day, category and judge, and a value shared by rows that are not independent.
+        Each row's day, category and judge, and a value shared by rows that are not independent. Errors are clustered
+        by `cluster`, or else by `judge`.
     half_life : float, optional
         Halve a row's weight for every so many days by which its date precedes the latest.
     where : mapping, optional

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, TypeVar, cast, get_args
 
 import numpy as np
 
-from fastbtl.checks import LARGEST, real_array, require_choice, require_count, require_fraction
-from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, Label
-from fastbtl.data.labels import Index, name_some, objects
+from fastbtl.anchors import Fixed, check_fixed, fixed_scores, with_frozen_items
+from fastbtl.checks import LARGEST, require_choice, require_count, require_fraction
+from fastbtl.compute.arrays import Floats
+from fastbtl.data.labels import Index
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
 from fastbtl.estimators.default_method import PairSummary, summarise
@@ -26,7 +27,6 @@ from fastbtl.results.view import View
 from fastbtl.wording import by_interface, offering, option
 
 TUNABLE = ("max_iter", "rtol", "preconditioner", "prior")
-_WIDEST_SCORE = 1e4  # of a fixed one; ratings on the Elo scale must be converted
 
 _Setting = TypeVar("_Setting", bound=float | str | None)
 
@@ -43,7 +43,7 @@ class Options(NamedTuple):
     method: MethodName | None = None
     model: ModelName = "logit"
     prior: PriorChoice = "auto"
-    fixed: Mapping[Label, float] | None = None
+    fixed: Fixed = None
     drift: Scale = None
     group_sd: Scale = None
     preconditioner: Choice = "auto"
@@ -63,8 +63,7 @@ class Options(NamedTuple):
         _check_number("group_sd", 0 if self.group_sd in (None, np.inf) else self.group_sd, ("estimate",))
         if self.init is not None and not isinstance(self.init, Result):
             raise DataError(f"init must be an earlier Result, not {type(self.init).__name__}")
-        if self.fixed is not None and not hasattr(self.fixed, "items"):
-            raise DataError(f"fixed must map labels to scores, not be a {type(self.fixed).__name__}")
+        check_fixed(self.fixed, self.model)
         require_fraction(rtol=self.rtol)
         require_count(max_iter=self.max_iter)
 
@@ -100,9 +99,11 @@ class Options(NamedTuple):
             raise DataError(f"{option('drift')} needs {option('date')}, the day of each game")
         if self.group_sd is not None and "group" not in rows.columns:
             raise DataError(f"{option('group_sd')} needs {option('group')}, the category of each game")
+        if self.group_sd == np.inf and self.fixed is not None:  # groups fitted alone share no scale
+            raise DataError(f"{option('fixed')} cannot be combined with {option('group_sd', np.inf)}")
         group_sd = "estimate" if self.group_sd is None and "group" in rows.columns else self.group_sd
         scales = _plain(self.drift), _plain(group_sd)
-        spec = Spec(method, self.model, _plain(self.prior), *scales, self._fixed(rows))
+        spec = Spec(method, self.model, _plain(self.prior), *scales, fixed_scores(rows, self.fixed))
         if spec.varies_by and spec.prior == 0:
             raise DataError(
                 f"{option('prior', 0)} cannot be combined with {features.get('drift') or features['group']}, under "
@@ -112,25 +113,12 @@ class Options(NamedTuple):
             check_method(rows, spec, features)
         return spec
 
-    def _fixed(self, rows: Rows) -> tuple[Ints, Floats]:
-        if self.fixed is None:
-            return NO_INDICES, NO_VALUES
-        given = dict(self.fixed.items())
-        labels, values = objects(given), real_array(list(given.values()), f"the scores in {option('fixed')}")
-        if values.ndim != 1 or not np.all(np.abs(values) <= _WIDEST_SCORE):
-            raise DataError(
-                f"each score in {option('fixed')} must be a number from -{_WIDEST_SCORE:g} to {_WIDEST_SCORE:g}"
-            )
-        position = Index(rows.items).find_alike(labels)
-        if not (plays := (position >= 0) & (rows.ledger.games[position] > 0)).all():
-            warn(f"{option('fixed')} is ignored for {name_some(labels, np.flatnonzero(~plays))}, which have no games")
-        return position[plays].astype(INDEX), values[plays]
-
     def settings(self, rows: Rows, stopwatch: Stopwatch) -> Settings:
         settings = Settings(self.preconditioner, self.rtol, self.max_iter, None, stopwatch.begin)
         if self.init is None:
             return settings
         earlier = view_of(self.init)
+        _warn_if_mostly_absent(earlier, rows)
         stalled = self.preconditioner == "auto" and earlier.fit.info.preconditioner == "amg" and self.drift is None
         return settings._replace(
             preconditioner="amg" if stalled else self.preconditioner, start=partial(_carried_over, earlier, rows)
@@ -146,6 +134,18 @@ CLASHES = [
     ("firth", "choices"),
     ("drift", "choices"),
 ]
+
+
+def _warn_if_mostly_absent(earlier: View, rows: Rows) -> None:
+    """Such a fit was most likely meant to add its games to the earlier ones."""
+    labels = earlier.fit.rows.items[earlier.component >= 0]
+    position = Index(rows.items).find_alike(labels)
+    absent = np.count_nonzero((position < 0) | (rows.ledger.games[position] == 0))
+    if absent > len(labels) / 2:
+        warn(
+            f"{absent:,} of the {len(labels):,} items in init are absent from these games; init only gives a starting "
+            "point and adds no games, so fit the earlier games too"
+        )
 
 
 def _carried_over(earlier: View, rows: Rows, problem: Problem) -> Floats:
@@ -167,6 +167,7 @@ def _carried_over(earlier: View, rows: Rows, problem: Problem) -> Floats:
 
 
 def fit_rows(rows: Rows, options: Options, stopwatch: Stopwatch, rounds: int = 0) -> Fit:
+    rows = with_frozen_items(rows, options.fixed)
     asked = options.spec(rows, lambda: summarise(rows.pairs))
     with offering(*TUNABLE):
         spec, problem, estimate = METHODS[asked.method].run(rows, asked, options.settings(rows, stopwatch))

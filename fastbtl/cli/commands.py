@@ -24,7 +24,7 @@ from fastbtl.fitting import Options, fit_rows
 from fastbtl.progress import Stopwatch
 from fastbtl.results import prediction, storage
 from fastbtl.results.board import as_frame
-from fastbtl.results.display import method_text, parameter_notes
+from fastbtl.results.display import alignment_notes, method_text, parameter_notes
 from fastbtl.results.prediction import Unknown
 from fastbtl.results.result import Result, view_of
 from fastbtl.results.view import View
@@ -136,6 +136,7 @@ def fit(
         content = reports.board_as(form, view, showing)
         notes = [f"method: {method_text(view.fit.spec)}"]
         notes += parameter_notes(view, with_errors=view.uncertainty.is_available)
+        notes += alignment_notes(view, showing.wanted)
         if plot and picture_format:
             write(plot, pictures.leaderboard(view, showing, picture_format))
         if by_day:

@@ -7,17 +7,22 @@ import numpy as np
 
 from fastbtl.cli.outputs import unguarded
 from fastbtl.cli.terminal import say, working
-from fastbtl.compute.arrays import Label, Labels
-from fastbtl.data.labels import Index, encode_sides, joined_labels, label_of, name_some, objects
+from fastbtl.compute.arrays import NO_VALUES, Floats, Label, Labels
+from fastbtl.data.labels import Index, encode_sides, joined_labels, label_of
 from fastbtl.data.rows import Rows
-from fastbtl.errors import DataError, warn
+from fastbtl.errors import DataError
+from fastbtl.model.elo import ELO_BASE, elo_per_score
 from fastbtl.model.likelihoods.likelihood import Chances
+from fastbtl.model.spec import LIKELIHOODS, ModelName, has_draw_parameter
 from fastbtl.results.fit import Fit
-from fastbtl.results.prediction import Fixtures, Unknown, fixtures_in
+from fastbtl.results.prediction import Fixtures, Unknown, fixtures_in, warn_of_omitted
+from fastbtl.text import printable
 from fastbtl.wording import option
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from fastbtl.data.tables.request import Layout
 
 _ITEM_HEADERS = ("item", "items", "id", "label", "name")
 _NOT_FOR_FIXTURES = ("outcome", "codes", "winner", "score", "score_a", "score_b", "draw", "wins_a", "wins_b", "ties")
@@ -74,10 +79,10 @@ class Reading(NamedTuple):
                 raise DataError("there are no fixtures with two sides")
             loaded = sheet.load(list(range(len(sheet.names))))
             items, sides = encode_sides(*joined_labels([games.a], [games.b]))
-            named = games.columns._replace(
-                covariates=dict(zip([*covariates, "home"], games.columns.covariates.values(), strict=False))
-            )
-            found = fixtures_in(fit, _by_name(fit, items), sides, named)
+            has_venue = "home" in fit.coef and (self.columns["home_advantage"] or _says_who_is_home(layout))
+            given = [*covariates, "home"] if has_venue else covariates
+            values = dict(zip(given, games.columns.covariates.values(), strict=False))
+            found = fixtures_in(fit, items, sides, games.columns._replace(covariates=values))
             if unknown == "error" and (strange := (found.a < 0) | (found.b < 0)).any():
                 row = int(strange.argmax())
                 label = label_of(items, sides.a[row] if found.a[row] < 0 else sides.b[row])
@@ -86,8 +91,9 @@ class Reading(NamedTuple):
                     f"{place}: unknown item {label}; pass --unknown nan to leave it blank, or --unknown prior"
                 )
         say(f"columns: {layout.describe()}")
-        for name in fit.coef.keys() - named.covariates.keys():
-            warn(f"the fixtures have no column {name!r}, so that covariate is taken as 0")
+        if has_venue and layout.home is None:
+            say(f"home: {printable(_home_column(layout))}{', except on neutral ground' * bool(layout.neutral)}")
+        warn_of_omitted(fit, found)
         taken: dict[str, pl.Series] = {}
         for name, column in zip(sheet.names, loaded.columns, strict=True):
             while name in taken or name in ("share", *Chances._fields):
@@ -97,16 +103,17 @@ class Reading(NamedTuple):
         return pl.DataFrame(taken), found
 
 
-def _by_name(fit: Fit, labels: Labels) -> Labels:
-    """A fixture may give the name that the board shows in place of an id."""
-    position = fit.index.find_alike(labels)
-    if fit.rows.names is None or (position >= 0).all():
-        return labels
-    for at in np.flatnonzero(position < 0):
-        if len(named := np.flatnonzero(fit.rows.names == labels[at])) > 1:
-            raise DataError(f"{label_of(labels, at)} is the name of {name_some(fit.rows.items, named)}; give the id")
-        position[at] = named[0] if len(named) else -1
-    return objects([fit.rows.items[found] if found >= 0 else None for found in position])
+def _says_who_is_home(layout: "Layout") -> bool:
+    from fastbtl.data.tables.layouts import order_of
+
+    return bool(layout.home or layout.neutral) or order_of(layout)[0] == "home first"
+
+
+def _home_column(layout: "Layout") -> str | None:
+    from fastbtl.data.tables.layouts import order_of
+
+    is_reversed = order_of(layout)[1]
+    return layout.b if is_reversed else layout.a
 
 
 def _columns_of(path: str, *names: str) -> dict[str, "pl.Series"]:
@@ -125,16 +132,30 @@ def _columns_of(path: str, *names: str) -> dict[str, "pl.Series"]:
     )
 
 
-def read_scores(path: str) -> dict[Label, float]:
-    """The columns `item` and `score` of a board; of one by group, the overall rows."""
+def _from_elo(ratings: Floats, model: ModelName) -> Floats:
+    if has_draw_parameter(model):
+        raise DataError(
+            f"{option('fixed')} with a column elo cannot be combined with {option('model', model)}, whose Elo scale "
+            "depends on the fit; give a column score"
+        )
+    return (ratings - ELO_BASE) / elo_per_score(LIKELIHOODS[model](), NO_VALUES)
+
+
+def read_scores(path: str, model: ModelName) -> dict[Label, float]:
+    """The columns `item` and `score` of a board, or failing that `elo`; of a board by group, the overall rows."""
     from fastbtl.data.tables import cells
     from fastbtl.data.tables.files import faults_in
 
     with faults_in(path):
         columns = _columns_of(path, "item", "score", "group")
-        if not columns.keys() >= {"item", "score"}:
-            raise DataError(f"{option('fixed')} needs a board with the columns item and score")
-        scores = cells.numbers(columns["score"], None)
+        if "score" not in columns:
+            columns = _columns_of(path, "item", "elo", "group")
+        if "item" not in columns or not columns.keys() & {"score", "elo"}:
+            raise DataError(f"{option('fixed')} needs a board with the columns item and score, or item and elo")
+        if "score" in columns:
+            scores = cells.numbers(columns["score"], None)
+        else:
+            scores = _from_elo(cells.numbers(columns["elo"], None), model)
         labels = [unguarded(label.strip()) if isinstance(label, str) else label for label in columns["item"].to_list()]
         kept = np.flatnonzero(~np.isnan(scores) & (cells.not_yet(columns["group"]) if "group" in columns else True))
         return dict(zip(Index.of([labels[row] for row in kept]).items.tolist(), scores[kept].tolist(), strict=True))

@@ -69,6 +69,7 @@ def reading(
     wins_b: Annotated[str | None, flag(_RESULT, "How often b won.")] = None,
     ties: Annotated[list[str] | None, flag(_RESULT, "How often they drew. Repeatable.")] = None,
     weights: Annotated[str | None, flag(_ROWS, "How many games each row stands for.")] = None,
+    no_weights: Annotated[bool, switch(_ROWS, "--no-weights", "Each row is one game, whatever its columns.")] = False,
     sampling_weights: Annotated[str | None, flag(_ROWS, "How important each row is.")] = None,
     covariates: Annotated[list[str] | None, flag(_ROWS, "A number in a's favour. Repeatable.", "--covariate")] = None,
     home_advantage: Annotated[bool, switch(_ROWS, "--home-advantage", "Fit it, except on neutral ground.")] = False,
@@ -76,7 +77,7 @@ def reading(
     date: Annotated[str | None, flag(_ROWS, "The day of the game.")] = None,
     half_life: Annotated[float | None, flag(_ROWS, "The age at which a game counts half.", metavar="DAYS")] = None,
     group: Annotated[str | None, flag(_ROWS, "Its category; each gets a board.")] = None,
-    judge: Annotated[str | None, flag(_ROWS, "Who decided it.")] = None,
+    judge: Annotated[str | None, flag(_ROWS, "Who decided it; errors are clustered by judge.")] = None,
     cluster: Annotated[str | None, flag(_ROWS, "Rows that share a value are not independent.")] = None,
     where: Annotated[list[str] | None, flag(_FILE, "Keep only these rows. Repeatable.", metavar="COL=VALUE")] = None,
     matrix: Annotated[bool, switch(_FILE, "--matrix", "It is a table of wins, row over column.")] = False,
@@ -88,6 +89,10 @@ def reading(
     encoding: Annotated[str | None, flag(_FILE, "Such as cp1252; by default UTF-8.", metavar="NAME")] = None,
 ) -> Reading:
     columns = dict(locals())
+    if columns.pop("no_weights"):
+        if weights is not None:
+            raise DataError("--no-weights cannot be combined with --weights")
+        columns["weights"] = False
     wanted = _assignments(where, "--where", "valid=yes", at_last=False)
     columns["where"] = {name: [value for each, value in wanted if each == name] for name, _ in wanted}
     return Reading(
@@ -106,14 +111,14 @@ def modelling(
     method: Annotated[str | None, flag(_MODEL, f"One of {', '.join(METHODS)}.", metavar="NAME")] = None,
     model: Annotated[str, flag(_MODEL, f"One of {', '.join(LIKELIHOODS)}.", metavar="NAME")] = "logit",
     prior: Annotated[str, flag(_MODEL, "A Gaussian's precision, or auto, firth or estimate.", metavar="P")] = "auto",
-    fixed: Annotated[str | None, flag(_MODEL, "A board whose scores are given.", metavar="FILE")] = None,
+    fixed: Annotated[str | None, flag(_MODEL, "A board whose column score, or elo, is given.", metavar="FILE")] = None,
     drift: Annotated[str | None, flag(_MODEL, "How far scores move in a year, or estimate.", metavar="SD")] = None,
     group_sd: Annotated[str | None, flag(_MODEL, "How far groups differ; by default estimated.", metavar="SD")] = None,
 ) -> "Modelling":
     scales = _number_or_word(drift), _number_or_word(group_sd)
     options = Options(cast(MethodName, method), cast(ModelName, model), _number_or_word(prior), None, *scales)
     options.check()
-    return Modelling(options._replace(fixed=None if fixed is None else read_scores(fixed)), fixed)
+    return Modelling(options._replace(fixed=None if fixed is None else read_scores(fixed, options.model)), fixed)
 
 
 class Modelling(NamedTuple):

@@ -17,8 +17,8 @@ _MAY_BE_MISSING = ("group", "judge")
 
 
 class Columns(NamedTuple):
-    """`numbers` may hold "date" in days since 1970, "decay" from a half-life, "sampling_weights", and each "row"
-    number.
+    """`numbers` may hold "date" in days since 1970, a "half_life" and the "decay" that it gives,
+    "sampling_weights", and each "row" number.
 
     A missing category has the code len(values).
     """
@@ -39,6 +39,14 @@ class Columns(NamedTuple):
             numbers,
             {name: Coded(values, codes[which]) for name, (values, codes) in self.categories.items()},
         )
+
+    def decayed(self, latest: float = -np.inf) -> "Columns":
+        """With each row's decay up to the last day, or to `latest` if that is later."""
+        if "half_life" not in self.numbers:
+            return self
+        days = self.numbers["date"]
+        decay = 0.5 ** ((days.max(initial=latest) - days) / self.numbers["half_life"])
+        return self._replace(numbers={**self.numbers, "decay": decay})
 
     def numbered(self, size: int) -> "Columns":
         return self._replace(numbers={**self.numbers, "row": np.arange(float(size))})
@@ -100,13 +108,15 @@ def columns_of(size: int, covariates: Mapping[str, ArrayLike] | None, **given: A
 
 
 def joined_columns(parts: Sequence[Columns], sizes: Sequence[int]) -> Columns:
-    """One after another. A part with no decay has not decayed."""
+    """One after another, with their ages counted from the last day of all. A part with no half-life does not age."""
     if len(parts) == 1:
         return parts[0]
     covariates = {name: np.concatenate([part.covariates[name] for part in parts]) for name in parts[0].covariates}
     numbers = {
-        name: np.concatenate([part.numbers.get(name, np.ones(size)) for part, size in zip(parts, sizes, strict=True)])
-        for name in sorted({name for part in parts for name in part.numbers})
+        name: np.concatenate(
+            [part.numbers.get(name, np.full(size, np.inf)) for part, size in zip(parts, sizes, strict=True)]
+        )
+        for name in sorted({name for part in parts for name in part.numbers} - {"decay"})
     }
     categories = {}
     for name in parts[0].categories:
@@ -114,4 +124,4 @@ def joined_columns(parts: Sequence[Columns], sizes: Sequence[int]) -> Columns:
             Coded(objects([*values, None]), codes) for values, codes in (part.categories[name] for part in parts)
         ]
         categories[name] = category(concatenated(with_missing), name)
-    return Columns(covariates, numbers, categories)
+    return Columns(covariates, numbers, categories).decayed()

@@ -280,6 +280,27 @@ class Index:
         return first, second
 
 
+class NamedIndex(Index):
+    """Ids that each have a name, or None. A label that is no id may be a name."""
+
+    def __init__(self, items: Labels, names: Labels) -> None:
+        super().__init__(items)
+        self._bearers: dict[object, list[int]] = {}
+        for position, name in enumerate(names.tolist()):
+            if name is not None:
+                self._bearers.setdefault(name, []).append(position)
+
+    def find_alike(self, labels: Labels) -> Ints:
+        position = super().find_alike(labels)
+        for at in np.flatnonzero(position < 0):
+            bearers = self._bearers.get(labels[at], [-1])
+            if len(bearers) > 1:
+                ids = name_some(self.items, np.array(bearers))
+                raise DataError(f"{label_of(labels, at)} is the name of {ids}; give the id")
+            position[at] = bearers[0]
+        return position
+
+
 def label_of(items: Labels, position: int | np.integer) -> str:
     """One label, quoted for a message."""
     return repr(items[position : position + 1].tolist()[0])

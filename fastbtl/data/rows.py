@@ -9,15 +9,19 @@ import numpy as np
 
 from fastbtl.checks import SMALLEST
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Labels, Mask, read_only
+from fastbtl.compute.grouping import sum_by
+from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.vectors import dot
 from fastbtl.data.columns import Columns, joined_columns
 from fastbtl.data.labels import Index, encode, name_some, objects, plain_text
-from fastbtl.data.pairs import Counts, Pairs, merge, merged, require_valid_counts
+from fastbtl.data.pairs import Counts, Pairs, is_uneven, merge, merged, require_valid_counts
 from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges, degrees
 from fastbtl.wording import option
 
 Face = TypeVar("Face", bound="Data")
+
+_MOST_ROWS_FOR_SIDES = 250_000  # far more than a judging study has; past it, counting them would slow every fit
 
 
 class Sets(NamedTuple):
@@ -57,7 +61,7 @@ class Rows:
 
     `sets` are the choices that the games were broken from, if they were. `whole` says that every game was a win, a draw
     or a loss; None, that the counts must tell. `counted` is the ledger, where `games` is only a summary of the rows,
-    or they are on a cluster.
+    or they are on a cluster. `merged_firsts` keeps `firsts` where merging has lost the order of the sides.
     """
 
     items: Labels
@@ -68,6 +72,7 @@ class Rows:
     whole: bool | None = True
     unequal_weights: bool = False
     counted: Ledger | None = None
+    merged_firsts: Floats = field(default_factory=lambda: NO_VALUES)
 
     @cached_property
     def importance(self) -> Floats:
@@ -97,10 +102,31 @@ class Rows:
         is_empty = "date" in self.columns and not len(ledger.last_day)
         return ledger._replace(last_day=np.full(len(self.items), -np.inf)) if is_empty else ledger
 
+    @property
+    def firsts(self) -> Floats:
+        """How many more games each item has had as a than as b; 0 where that is not known."""
+        if any(self.columns):
+            return _firsts(self.games.edges, self.games.wins_a, self.games.wins_b)
+        return np.pad(self.merged_firsts, (0, len(self.items) - len(self.merged_firsts)))
+
     def select(self, which: Mask | Ints) -> "Rows":
         """Some of the games, among all of the items."""
         chosen, columns = self.games.select(which), self.columns.select(which)
         return replace(self, games=chosen, columns=columns, counted=None)
+
+
+@plain_kernel
+def _count_firsts(sides: Edges, games: Floats, firsts: Floats) -> None:
+    for row in range(len(games)):
+        firsts[sides.a[row]] += games[row]
+        firsts[sides.b[row]] -= games[row]
+
+
+def _firsts(sides: Edges, wins_a: Floats, wins_b: Floats) -> Floats:
+    firsts = np.zeros(sides.n)
+    if wins_b.any():  # if a always won, the rows list the winner first and say nothing of the sides
+        _count_firsts(sides, wins_a + wins_b, firsts)
+    return firsts
 
 
 def ledger_of(games: Pairs, days: Floats) -> Ledger:
@@ -130,7 +156,8 @@ def assemble(items: Labels, sides: Edges, counts: Counts, columns: Columns | Non
     if columns is None or not any(columns):
         pairs, selves = merge(sides, Counts(*map(read_only, counts)))
         report_pairs(len(pairs.tally), selves)
-        return Rows(read_only(items), pairs)
+        firsts = _firsts(sides, counts.wins_a, counts.wins_b) if len(sides.a) <= _MOST_ROWS_FOR_SIDES else NO_VALUES
+        return Rows(read_only(items), pairs, merged_firsts=firsts)
     if not len(counts.wins_a):
         counts = Counts(np.ones(len(sides.a)), np.zeros(len(sides.a)), NO_VALUES)
     require_valid_counts(counts)
@@ -165,7 +192,7 @@ def warn_of_forgotten(rows: int, items: Labels, left_out: Mask) -> None:
 
 
 def pooled(first: Rows, second: Rows) -> Rows:
-    kinds = [[sorted(part.keys() - {"decay"}) for part in rows.columns] for rows in (first, second)]
+    kinds = [[sorted(part.keys() - {"decay", "half_life"}) for part in rows.columns] for rows in (first, second)]
     for kind, one, other in zip(("covariates", "columns", "columns"), *kinds, strict=True):
         if one != other:
             raise DataError(f"cannot pool {kind} {one} with {other}")
@@ -184,11 +211,13 @@ def pooled(first: Rows, second: Rows) -> Rows:
             names = np.full(len(items), None, object) if names is None else names
             names[new] = np.where(np.equal(rows.names, None), names[new], rows.names)  # type: ignore[call-overload]
     rows = assemble(items, Edges(a, b, len(items)), counts, columns)
+    decay = columns.numbers.get("decay", NO_VALUES)
     return replace(
         rows,
         names=names,
         whole=all_whole([first.whole, second.whole]),
-        unequal_weights=first.unequal_weights or second.unequal_weights,
+        unequal_weights=first.unequal_weights or second.unequal_weights or is_uneven(decay),
+        merged_firsts=sum_by(np.concatenate(codes), np.r_[first.firsts, second.firsts], len(items)),
     )
 
 

@@ -122,6 +122,8 @@ def _fit_on_workers(
         raise refusal(
             f"{option('prior', spec.prior)} with {by_interface('more than max_local_pairs', 'this many')} pairs"
         )
+    if isinstance(options.fixed, Result):
+        raise refusal("a Result as fixed, with more than max_local_pairs pairs,")
     n, fixed = len(rows.items), spec.fixed[0]
     if METHODS[spec.method].is_exact:
         spec = settle_prior(rows, spec, partial(extremes_on_workers, rounds, shards, n, fixed))

@@ -58,7 +58,6 @@ def fit_with_pseudo_games(group: Ints, total: Total, solve: Callable[[PseudoGame
     # opponents that turned out close. In thin data the real games of so many newcomers outweigh that pull.
     scores = first.estimate.theta[: len(group)]
     links = total(_links_by_group, group, scores)
-    second = solve(
-        pseudo_games._replace(per_link=helping * inverted(links)[group], scores=scores), first.estimate.theta
-    )
+    moved = pseudo_games._replace(per_link=helping * inverted(links)[group], scores=scores)
+    second = solve(moved, first.estimate.theta)
     return second._replace(estimate=second.estimate.after(first.estimate))

@@ -19,7 +19,7 @@ from fastbtl.estimators.posterior import Posterior
 from fastbtl.inference.covariance import Covariance
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.edges import add_net_flow
-from fastbtl.model.observations import differences
+from fastbtl.model.observations import PairObservations, differences
 from fastbtl.model.priors.prior import Prior
 from fastbtl.model.problem import Problem
 
@@ -28,6 +28,7 @@ _LONGEST_STEP = 2.0  # in the log of a stiffness
 _EXACT_CLOSE, _PROBED_CLOSE = 1e-5, 0.01  # likewise; with probes, their own noise is about as large
 _ROUGH_RTOL = 1e-4  # of the fits along the way, where they are large
 _ONE_PROBE_FROM = 100_000  # nodes, over which a single probe's noise averages out
+_LEAST_DISPERSION = 0.1  # of a result's variance, relative to that of a win or a loss
 _NUDGE = 1e-5  # of the scores, for the change in curvature
 
 
@@ -93,6 +94,22 @@ def _log_ratios(posterior: Posterior, theta: Floats, parts: list[Part]) -> Float
     return np.array(ratios)
 
 
+def _without_underdispersion(problem: Problem, theta: Floats) -> Problem:
+    """Draws that count as half-wins vary less than wins do, so such games tell more than their number says.
+
+    Taken at face value, the missing noise would be subtracted from the scores' true spread.
+    """
+    observations = problem.observations
+    if not isinstance(observations, PairObservations) or len(observations.likelihood.start):
+        return problem
+    pairs = observations.pairs
+    if not (draw_mass := pairs.draw_mass.sum()):
+        return problem
+    chances = observations.likelihood.chances(observations.gaps(theta), NO_VALUES)
+    dispersion = max(1 - draw_mass / dot(pairs.games, chances.win * chances.loss), _LEAST_DISPERSION)
+    return problem.with_values(observations.with_tally(pairs.tally / dispersion))
+
+
 def maximise_evidence(
     problem: Problem, prior_at: Callable[[Floats], Prior], parts: list[Part], settings: Settings, start: Floats | None
 ) -> tuple[Floats, Problem, Estimate]:
@@ -100,10 +117,12 @@ def maximise_evidence(
     logs, least, most = np.log([(part.first, part.least, part.most) for part in parts]).T
     posterior, is_small = Posterior(problem, settings), problem.nodes.count <= tuning.EXACT_SIZE
     total, jacobian, earlier = Estimate(NO_VALUES, 0, 0.0, "", 0), -np.eye(len(parts)), None
+    scaled = problem
     for _ in range(_MOST_ROUNDS):
-        posterior.problem = problem.with_values(prior=prior_at(np.exp(logs)))
+        posterior.problem = scaled.with_values(prior=prior_at(np.exp(logs)))
         total = posterior.mode(start, None if is_small else max(_ROUGH_RTOL, settings.rtol)).after(total)
         start, ratios = total.theta, _log_ratios(posterior, total.theta, parts)
+        scaled = _without_underdispersion(problem, total.theta)
         if earlier is not None:
             moved = logs - earlier[0]
             jacobian += np.outer(ratios - earlier[1] - jacobian @ moved, moved) / (moved @ moved)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import repeat
+from itertools import islice, product, repeat
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
@@ -18,15 +18,17 @@ from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.topology import Bundles
 from fastbtl.laplacian.inverse.inverse import Inverse, dipoles, gap_variances
 from fastbtl.laplacian.inverse.probes import noise, own_factor
+from fastbtl.laplacian.inverse.small import variances_in_small_components
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
 _FEWEST_PROBES, _MOST_PROBES = 32, 512
 _PROBES_BEFORE_EXACT = 96
+_PROBES_FOR_SUMS = 128
 _ACCURACY = 0.02  # probing stops once 95% of the standard errors in each component are expected to be this close
 _BUNDLED_ACCURACY = 0.045  # with a node for every item and day, a probe costs thirty times as much
-_SMALL_COMPONENT = 200  # nodes; smaller components are judged together
+_SMALL_COMPONENT = 200  # nodes; smaller components are solved exactly, or else judged together
 CANCELLED = 1e-7  # of its terms, below which a difference of variances is computed afresh
 
 
@@ -118,6 +120,28 @@ class Covariance:
         with_gap = extras.take(a, axis=1) - extras.take(b, axis=1)
         return self.of_gaps(a, b) + dot(columns, 2 * with_gap + np.einsum("ij,je->ie", extras[:, self.n :], columns))
 
+    def of_sums(self, nodes: Ints, weights: Floats) -> Floats:
+        """Of each column's sum of `weights` times the scores at `nodes`.
+
+        Exact for a small problem, and where that is the cheaper; otherwise from probes, to about 12%.
+        """
+        count = nodes.shape[1]
+        if self.inverse.is_small:
+            terms = product(zip(nodes, weights, strict=True), repeat=2)
+            return np.clip(sum(u * v * self.dense[i, j] for (i, u), (j, v) in terms), 0, None)
+        variance = np.zeros(count)
+        if count > _PROBES_FOR_SUMS:
+            for errors in islice(self.errors(), _PROBES_FOR_SUMS // WIDTH):
+                summed = sum(by_row(weight, errors[node]) for node, weight in zip(nodes, weights, strict=True))
+                variance += np.square(summed).sum(axis=1) / _PROBES_FOR_SUMS
+            return variance
+        for first in range(0, count, WIDTH):
+            some = np.arange(first, min(first + WIDTH, count))
+            contrasts = np.zeros((self.size, len(some)))
+            np.add.at(contrasts, (nodes[:, some], some - first), weights[:, some])
+            variance[some] = self.of_contrasts(contrasts)
+        return variance
+
     def of_springs(self, parent: Ints) -> Floats:
         """Of each node minus its parent. Nearly all of that is local, so one block of probes suffices."""
         if self._springs is None:
@@ -206,7 +230,18 @@ class Covariance:
                 return self._moved(self._free(self.inverse.exact_diagonal), origin)
             (variance, error), probes = next(estimates), probes + WIDTH
             if probes >= _MOST_PROBES or (probes >= _FEWEST_PROBES and self._is_settled(variance, error)):
-                return variance
+                return self._with_small_components_exact(variance, origin)
+
+    def _with_small_components_exact(self, variance: Floats, origin: Origin | None) -> Floats:
+        """Probes cannot average over a few nodes. A sandwich stays probed if an origin or a border couples them."""
+        if self.factor is not None and (origin is not None or self.size > self.n):
+            return variance
+        components = self.hessian.system.components
+        is_small = components.spread(components.sizes < _SMALL_COMPONENT) > 0
+        if not is_small.any():
+            return variance
+        exact = self._free(variances_in_small_components(self.inverse, is_small, self.factor))
+        return np.where(is_small, exact if self.factor is not None else self._moved(exact, origin), variance)
 
     def _moved(self, variance: Floats, origin: Origin | None) -> Floats:
         """From the diagonal of the Laplacian's inverse."""

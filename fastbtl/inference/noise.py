@@ -20,8 +20,10 @@ _TOO_QUIET = 0.01  # of the model's variance; residuals below it come from too f
 
 
 def scaled(factor: "csc_array", by_column: Floats | None) -> "csc_array":
+    """A factor with several blocks of columns, one for each outcome, takes `by_column` in each."""
     if by_column is None:
         return factor
+    by_column = np.resize(by_column, factor.shape[1])
     return type(factor)(
         (factor.data * by_column.repeat(np.diff(factor.indptr)), factor.indices, factor.indptr), factor.shape
     )
@@ -32,7 +34,8 @@ def prior_factor(prior: Prior, theta: Floats) -> "csc_array":
     rows = len(theta)
     factors = [vertex_factor(prior.shift, rows), edge_columns(prior.springs._replace(n=rows), np.sqrt(prior.stiffness))]
     if prior.pseudo_games is not None:
-        conductance = PairObservations(Logit(), prior.pseudo_games).slopes(theta).conductance
+        scores = theta[: prior.pseudo_games.edges.n]
+        conductance = PairObservations(Logit(), prior.pseudo_games).slopes(scores).conductance
         factors.append(edge_columns(prior.pseudo_games.edges._replace(n=rows), np.sqrt(conductance)))
     return side_by_side(factors)
 

@@ -38,7 +38,7 @@ class Problem:
         self.nodes, self.observations, self.prior = nodes, observations, prior
         self.edges = join(observations.edges, prior.springs)
         self.grounding = Grounding(self.edges, nodes.fixed)
-        self._games = with_pseudo_games(observations, prior.pseudo_games)
+        self.augmented = with_pseudo_games(observations, prior.pseudo_games)
         self._topology: Topology | None = None
 
     def with_values(self, observations: Observations | None = None, prior: Prior | None = None) -> "Problem":
@@ -46,7 +46,7 @@ class Problem:
         self.topology()
         other = copy(self)
         other.observations, other.prior = observations or self.observations, prior or self.prior
-        other._games = with_pseudo_games(other.observations, other.prior.pseudo_games)
+        other.augmented = with_pseudo_games(other.observations, other.prior.pseudo_games)
         return other
 
     def on_edges(self, edges: Edges) -> "Problem":
@@ -110,7 +110,7 @@ class Problem:
 
     def slopes(self, theta: Floats, *, expected: bool = False) -> Slopes:
         """Of the observations, the pseudo-games and the springs, on `edges`."""
-        found = self._games.slopes(theta, expected=expected)
+        found = self.augmented.slopes(theta, expected=expected)
         springs, stiffness = self.prior.springs, self.prior.stiffness
         if not len(stiffness):
             return found

@@ -7,18 +7,17 @@ from typing import Any, Literal, NamedTuple, cast, get_args
 import numpy as np
 
 from fastbtl.checks import require_choice, require_fraction
-from fastbtl.compute.arrays import Ints, Label, Mask
+from fastbtl.compute.arrays import Floats, Ints, Label, Mask
 from fastbtl.data.columns import as_dates, days_of
 from fastbtl.errors import DataError, warn
 from fastbtl.inference.ranks import normal_quantile, ranks, strengths
+from fastbtl.model.elo import ELO_BASE
 from fastbtl.results.uncertainty import Kind
 from fastbtl.results.view import RanksBy, View
 from fastbtl.wording import option
 
 Backend = Literal["polars", "pandas"]
 Table = dict[str, np.ndarray]
-
-ELO_BASE, ELO_SCALE = 1000, 400 / np.log(10)
 
 
 class Wanted(NamedTuple):
@@ -70,7 +69,7 @@ def build_board(view: View, wanted: Wanted) -> Board:
     if wanted.active_since is not None and not len(view.ledger.last_day):
         raise DataError(f"{option('active_since')} needs a fit made with {option('date')}")
     shown, kind = _shown(view, wanted), view.uncertainty.checked(wanted.kind)
-    (scores, origin), component = view.among(shown), np.where(shown, view.component, -1)
+    scores, component = view.scores_among(shown), np.where(shown, view.component, -1)
     if wanted.anchor is not None:
         scores = scores - scores[position_of(view, wanted.anchor)]
     rank = ranks(component, scores)
@@ -82,10 +81,7 @@ def build_board(view: View, wanted: Wanted) -> Board:
         "component": component,
     }
     if wanted.intervals:
-        is_plain = origin is None or kind == "quasi"
-        columns["stderr"] = stderr = np.sqrt(
-            view.variances(kind) if is_plain else view.variances_of(view.everyone, None, kind, origin)
-        )
+        columns["stderr"] = stderr = np.sqrt(view.variances_among(shown, kind))
         margin = view.uncertainty.widening(kind)(normal_quantile(wanted.level)) * stderr
         columns["low"], columns["high"] = scores - margin, scores + margin
         columns["rank_low"], columns["rank_high"] = view.rank_intervals(
@@ -93,7 +89,7 @@ def build_board(view: View, wanted: Wanted) -> Board:
         )
     if wanted.elo:
         ends = {"elo": "score"} | ({"elo_low": "low", "elo_high": "high"} if wanted.intervals else {})
-        columns |= {name: ELO_BASE + ELO_SCALE * columns[source] for name, source in ends.items()}
+        columns |= {name: ELO_BASE + view.fit.elo_per_score * columns[source] for name, source in ends.items()}
     if wanted.counts:
         ledger = view.ledger
         columns |= {"games": ledger.games, "wins": ledger.wins, "draws": ledger.draws, "losses": ledger.losses}
@@ -108,16 +104,32 @@ def build_board(view: View, wanted: Wanted) -> Board:
     return Board({name: values[order] for name, values in columns.items()}, order, view, wanted)
 
 
+def earlier_anchor_score(view: View, wanted: Wanted) -> float:
+    """The anchor's score in the result given as `versus`; NaN if there is no anchor, or it had none there."""
+    if wanted.anchor is None or (earlier := wanted.versus) is None:
+        return np.nan
+    anchor = view.fit.rows.items[[position_of(view, wanted.anchor)]]
+    (position,) = earlier.fit.index.find_alike(anchor)
+    return float(earlier.scores[position]) if position >= 0 else np.nan
+
+
+def _less_mean(change: Floats, components: Ints) -> Floats:
+    """`components` has a row for each of the two fits. Items that are linked in both are aligned together."""
+    pieces = np.unique(components, axis=1, return_inverse=True)[1].ravel()
+    return change - (np.bincount(pieces, change) / np.bincount(pieces))[pieces]
+
+
 def _changes(view: View, columns: Table, wanted: Wanted) -> Table:
-    """Against the earlier board under the same filters. Its scores are first moved to agree on the common items."""
+    """Against the earlier board under the same filters. The two are aligned at the anchor, or else on average."""
     earlier = cast(View, wanted.versus)
     position = earlier.fit.index.find_alike(view.fit.rows.items)
     change = np.where(position >= 0, columns["score"] - earlier.scores[position], np.nan)
-    if (common := ~np.isnan(change) & (columns["rank"] > 0)).any():
-        pieces = np.unique(
-            np.array([columns["component"], earlier.component[position]])[:, common], axis=1, return_inverse=True
-        )[1].ravel()
-        change[common] -= (np.bincount(pieces, change[common]) / np.bincount(pieces))[pieces]
+    common = ~np.isnan(change) & (columns["rank"] > 0)
+    if not np.isnan(anchor_score := earlier_anchor_score(view, wanted)):
+        change += anchor_score
+    elif common.any():
+        components = np.array([columns["component"], earlier.component[position]])
+        change[common] = _less_mean(change[common], components[:, common])
     elif columns["rank"].any():
         warn(f"no item on this board is in the result given as {option('versus')}")
     before = np.where(

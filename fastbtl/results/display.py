@@ -8,7 +8,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import NO_VALUES
 from fastbtl.model.spec import Spec
-from fastbtl.results.board import ELO_SCALE, Board
+from fastbtl.results.board import Board, Wanted, earlier_anchor_score
 from fastbtl.results.view import View
 from fastbtl.text import aligned, printable
 
@@ -73,7 +73,7 @@ def shown_columns(board: Board, top: int | None = None) -> list[Shown]:
     for name in ("wins", "draws", "losses") if wanted.counts else ():
         add(name, _count, table[name], always=True)
     if wanted.versus is not None:
-        pattern, unit = ("{:+z.0f}", ELO_SCALE) if wanted.elo else ("{:+z.3f}", 1)
+        pattern, unit = ("{:+z.0f}", board.view.fit.elo_per_score) if wanted.elo else ("{:+z.3f}", 1)
         add(
             "change", lambda change: "new" if np.isnan(change) else pattern.format(change), unit * table["score_change"]
         )
@@ -122,6 +122,15 @@ def method_text(spec: Spec) -> str:
     if isinstance(spec.prior, str):
         return f"{method}, with {_NAMED_PRIORS[spec.prior]}"
     return f"{method}, with a prior of precision {spec.prior:.3g}" if spec.prior else method
+
+
+def alignment_notes(view: View, wanted: Wanted) -> list[str]:
+    """How the changes since an earlier result are measured, if the board has them."""
+    if wanted.versus is None:
+        return []
+    if np.isnan(earlier_anchor_score(view, wanted)):
+        return ["Changes are measured with the two fits aligned on the mean of their common items."]
+    return [f"Changes are measured with the two fits aligned at {printable(wanted.anchor)}."]
 
 
 def parameter_notes(view: View, *, with_errors: bool) -> list[str]:

@@ -9,13 +9,14 @@ import numpy as np
 
 from fastbtl.checks import require_choice
 from fastbtl.compute.arrays import Floats, Ints, Labels, Mask, read_only
-from fastbtl.data.labels import Index, objects
+from fastbtl.data.labels import Index, NamedIndex, objects
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
 from fastbtl.estimators.estimate import Estimate
 from fastbtl.inference.misfit import misfit
 from fastbtl.laplacian.escalation import Choice
 from fastbtl.laplacian.graph.components import Components
+from fastbtl.model.elo import elo_per_score
 from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.likelihoods.luce import SetObservations
 from fastbtl.model.problem import Problem
@@ -81,12 +82,17 @@ class Fit:
         return Index(self.rows.items)
 
     @cached_property
+    def named_index(self) -> Index:
+        """For what users type, which may be the name that the board shows in place of an id."""
+        return self.index if self.rows.names is None else NamedIndex(self.rows.items, self.rows.names)
+
+    @cached_property
     def component(self) -> Ints:
-        """Each item's, numbered by falling size; -1 for an item with no games."""
+        """Each item's, numbered by falling size; -1 for an item with no score."""
         label, sizes = self.components.label, self.components.sizes
         number = np.empty(len(sizes), np.int64)
         number[np.lexsort((np.unique(label, return_index=True)[1], -sizes))] = np.arange(len(sizes))
-        return read_only(np.where(sizes > 1, number, -1)[label])
+        return read_only(np.where(self.has_score, number[label], -1))
 
     @property
     def likelihood(self) -> Likelihood:
@@ -102,14 +108,21 @@ class Fit:
         """The likelihood's own parameter."""
         return self.theta[self.problem.nodes.count + len(self.rows.columns.covariates) :]
 
+    @property
+    def elo_per_score(self) -> float:
+        return elo_per_score(self.likelihood, self.own)
+
     def by_covariate(self, extras: Floats) -> dict[str, float]:
         """Values for the extra parameters, by name and in the covariates' own units."""
         scales = self.problem.observations.scales
         return dict(zip(self.rows.columns.covariates, (extras[: len(scales)] / scales).tolist(), strict=True))
 
     @cached_property
-    def has_games(self) -> Mask:
-        return self.components.sizes[self.components.label] > 1
+    def has_score(self) -> Mask:
+        """The items that have games, or a fixed score."""
+        found = self.components.sizes[self.components.label] > 1
+        found[self.spec.fixed[0]] = True
+        return found
 
     @property
     def groups(self) -> Labels:

@@ -9,9 +9,10 @@ import numpy as np
 from fastbtl.compute.arrays import NO_VALUES, Floats, Label, Mask
 from fastbtl.data.columns import as_dates, days_of
 from fastbtl.data.labels import Index, objects
+from fastbtl.model.elo import ELO_BASE
 from fastbtl.model.priors.drift import YEAR
-from fastbtl.results.board import ELO_BASE, ELO_SCALE, Board, Wanted, build_board
-from fastbtl.results.display import Shown, labels_of, method_text, parameter_notes, shown_columns
+from fastbtl.results.board import Board, Wanted, build_board
+from fastbtl.results.display import Shown, alignment_notes, labels_of, method_text, parameter_notes, shown_columns
 from fastbtl.results.history import history
 from fastbtl.results.prediction import Fixtures, predict
 from fastbtl.results.view import View
@@ -29,7 +30,7 @@ _MODELS = {"logit": "Bradley-Terry", "probit": "Thurstone", "davidson": "Davidso
 _KINDS = {
     "model": "assume that games are independent and follow the model",
     "sandwich": "take each game's noise from its own result",
-    "cluster": "allow for games in one cluster being alike",
+    "cluster": "allow for the games of one {} being alike",
     "quasi": "use quasi-standard errors, so that any two can be compared",
 }
 
@@ -118,7 +119,9 @@ def _chart(board: Board) -> Chart | None:
     shift = board.columns["score"][0] - board.view.scores[board.positions[0]]
     days = [table["date"].astype(float) for table in tables]
     values = [
-        ELO_BASE + ELO_SCALE * (table["score"] + shift) if board.wanted.elo else table["score"] + shift
+        ELO_BASE + board.view.fit.elo_per_score * (table["score"] + shift)
+        if board.wanted.elo
+        else table["score"] + shift
         for table in tables
     ]
     (first, last), (least, most) = ((min(map(np.min, each)), max(map(np.max, each))) for each in (days, values))
@@ -149,18 +152,20 @@ def _notes(board: Board) -> Iterator[str]:
     span = " from {} to {}".format(*as_dates(np.array([days.min(), days.max()]))) if len(days) else ""
     games = f"{fit.rows.ledger.games.sum() / 2:,.10g} games" if fit.rows.sets is None else "choices or rankings"
     model = "Plackett-Luce" if fit.rows.sets is not None else _MODELS[fit.spec.model]
-    items = np.count_nonzero(fit.has_games)
+    items = np.count_nonzero(fit.has_score)
     yield f"Fitted to {games}{span} among {items:,} items: the {model} model, by {method_text(fit.spec)}."
     even = "A lead of 100 Elo" if wanted.elo else "A lead of 1 in score"
-    share = fit.likelihood.chances(np.array([100 / ELO_SCALE if wanted.elo else 1.0]), fit.own).share[0]
+    share = fit.likelihood.chances(np.array([100 / fit.elo_per_score if wanted.elo else 1.0]), fit.own).share[0]
     yield f"Only differences matter. {even} means taking {share:.0%} of the points, with a draw as half."
     if "decay" in fit.rows.columns:
         yield "Older games count for less."
     if wanted.intervals:
-        yield f"The {100 * wanted.level:g}% intervals {_KINDS[view.uncertainty.checked(wanted.kind)]}."
+        kind = view.uncertainty.checked(wanted.kind)
+        yield f"The {100 * wanted.level:g}% intervals {_KINDS[kind].format(view.uncertainty.clustered_by)}."
         yield "The ranges of ranks hold for all items at once."
     if wanted.anchor is not None:
         yield f"All scores are shifted to put {printable(wanted.anchor)} at {ELO_BASE if wanted.elo else 0}."
+    yield from alignment_notes(view, wanted)
     if wanted.min_games:
         yield f"Items with fewer than {wanted.min_games:,g} games are left out."
     if wanted.active_since is not None:

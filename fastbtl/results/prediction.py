@@ -10,12 +10,12 @@ from fastbtl.checks import real_array, require_choice
 from fastbtl.compute.arrays import Floats, Ints, Labels, Mask
 from fastbtl.data.columns import Columns, category, days_of
 from fastbtl.data.labels import Index, factor, label_of, name_some
-from fastbtl.errors import DataError
+from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.likelihoods.likelihood import Chances
 from fastbtl.results.fit import Fit
 from fastbtl.results.view import View
-from fastbtl.wording import option
+from fastbtl.wording import by_interface, option
 
 Unknown = Literal["error", "nan", "prior"]
 
@@ -58,7 +58,7 @@ def fixtures_of(
 ) -> tuple[Fixtures, tuple[int, ...]]:
     """From a user's arguments, with the shape that they broadcast to."""
     require_choice(get_args(Unknown), unknown=unknown)
-    arrays: list[np.ndarray] = list(fit.index.locate_pairs(a, b, strict=unknown == "error"))
+    arrays: list[np.ndarray] = list(fit.named_index.locate_pairs(a, b, strict=unknown == "error"))
     for name, values in (covariates or {}).items():
         if name not in fit.coef:
             raise DataError(f"unknown covariate {name!r}; this fit has {list(fit.coef) or 'none'}")
@@ -86,7 +86,7 @@ def fixtures_of(
 
 def fixtures_in(fit: Fit, items: Labels, sides: Edges, columns: Columns) -> Fixtures:
     """From rows of games, with whichever of their columns the fit can use."""
-    position, context = fit.index.find_alike(items), None
+    position, context = fit.named_index.find_alike(items), None
     if fit.spec.drift is not None:
         context = columns.numbers.get("date")
     elif fit.spec.group_sd is not None and "group" in columns:
@@ -114,23 +114,39 @@ def predict(view: View, fixtures: Fixtures, unknown: Unknown, *, shrink: bool) -
             )
         return Chances(*chances)
     first, second = (np.where(side >= 0, view.scores_of(side.clip(min=0), context), np.nan) for side in (a, b))
-    missing = np.isnan(first), np.isnan(second)
+    a, b = np.where(np.isnan(first), -1, a), np.where(np.isnan(second), -1, b)
     if unknown == "prior":
-        first, second = np.nan_to_num(first), np.nan_to_num(second)
-    gap = np.where(view.are_linked(a, b) | missing[0] | missing[1], first - second, np.nan)
+        first, second = np.where(a < 0, _average_of(view, b), first), np.where(b < 0, _average_of(view, a), second)
+    gap = np.where(view.are_linked(a, b) | (a < 0) | (b < 0), first - second, np.nan)
     gap = gap + sum(fit.coef[name] * values for name, values in covariates.items())
     if shrink:
-        kind, in_group = (
-            view.uncertainty.default,
-            fit.spec.group_sd is not None and (context is not None or view.context is not None),
-        )
-        of_stranger = (1 / fit.spec.precision if fit.spec.precision else np.inf) + (
-            fit.spec.scale**2 if in_group else 0
-        )
-        variance = sum(
-            np.where(absent, of_stranger, view.variances_of(side.clip(min=0), context, kind))
-            for side, absent in zip((a, b), missing, strict=True)
-        )
-        gap /= np.sqrt(1 + fit.likelihood.blur * variance)
+        of_strangers = ((a < 0).astype(float) + (b < 0)) * _variance_of_stranger(view, context)
+        gap /= np.sqrt(1 + fit.likelihood.blur * (view.forecast_variances(a, b, context) + of_strangers))
     with np.errstate(invalid="ignore"):
         return fit.likelihood.chances(gap, fit.own)
+
+
+def _average_of(view: View, opponents: Ints) -> Floats:
+    """A stranger's score against each opponent: 0, or the mean of the component where fixed scores set its level."""
+    if not len(fixed := view.fit.spec.fixed[0]):
+        return np.zeros(len(opponents))
+    label = view.fit.components.label
+    is_anchored = label == label[fixed[0]]
+    return np.where((opponents >= 0) & is_anchored[opponents], np.nanmean(view.scores[is_anchored]), 0.0)
+
+
+def _variance_of_stranger(view: View, context: Floats | None) -> float:
+    """That of the Gaussian prior if there is one, and otherwise that of the scores."""
+    spec = view.fit.spec
+    overall = 1 / spec.precision if spec.precision else float(np.nanvar(view.scores))
+    is_in_group = spec.group_sd not in (None, np.inf) and (context is not None or view.context is not None)
+    return overall + spec.scale**2 if is_in_group else overall
+
+
+def warn_of_omitted(fit: Fit, fixtures: Fixtures) -> None:
+    for name in (name for name in fit.coef if name not in fixtures.covariates):
+        if name == "home":
+            remedy = by_interface('covariates={"home": 1}', option("home_advantage"))
+            warn(f"'home' is not given, so it is taken as 0, neutral ground; if a is at home, pass {remedy}")
+        else:
+            warn(f"covariate {name!r} is not given, so it is taken as 0")

@@ -13,17 +13,19 @@ from fastbtl.checks import require_choice, require_count
 from fastbtl.compute.arrays import Floats, Ints, Label, Labels, PerColumn, read_only
 from fastbtl.data.columns import as_dates, days_of
 from fastbtl.design.limits import Limits
+from fastbtl.design.sides import balanced_sides
 from fastbtl.design.suggestions import suggest
 from fastbtl.errors import DataError
 from fastbtl.inference.ranks import normal_quantile, ranks, strengths
 from fastbtl.model.spec import MethodName, ModelName, has_draw_parameter
 from fastbtl.results import storage
-from fastbtl.results.board import ELO_SCALE, Backend, Wanted, as_frame, build_board, position_of
+from fastbtl.results.board import Backend, Wanted, as_frame, build_board, position_of
 from fastbtl.results.display import Shown, markdown, parameter_notes, shown_columns, table_text
 from fastbtl.results.fit import Info
 from fastbtl.results.history import history
 from fastbtl.results.page import fragment, page
-from fastbtl.results.prediction import Unknown, fixtures_of, group_codes, predict
+from fastbtl.results.prediction import Unknown, fixtures_of, group_codes, predict, warn_of_omitted
+from fastbtl.results.reliability import reliability
 from fastbtl.results.uncertainty import Kind
 from fastbtl.results.view import RanksBy, View
 
@@ -38,7 +40,7 @@ class Result:
     """Fitted scores, as `fit` returns them. Immutable; every array is aligned with `items`.
 
     Wherever `kind` is asked for, it is "model", "sandwich", "cluster" or "quasi". By default it is "cluster" if the
-    games have clusters, else "sandwich" if they have sampling weights, else "model".
+    games have clusters or several judges, else "sandwich" if they have sampling weights, else "model".
     """
 
     _view: View
@@ -145,12 +147,10 @@ class Result:
         """Of the games as weighted, with no prior and no binomial constants."""
         return self._view.fit.log_likelihood
 
-    @property
+    @cached_property
     def reliability(self) -> float:
-        """1 - mean(stderr^2) / var(scores): the share of the scores' spread that is not noise."""
-        played = self.component >= 0
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return float(1 - np.mean(self.stderr()[played] ** 2) / np.var(self.scores[played], ddof=1))
+        """The share of the true scores' variance that the games reveal, from 0 to 1. It costs another fit."""
+        return reliability(self._view)
 
     def misfit(self, by: Literal["item", "judge"] = "item") -> "pl.DataFrame":
         """How erratic each item's or each judge's games were. 1 is as the model expects, and more is more erratic.
@@ -190,6 +190,7 @@ class Result:
         win, draw, loss : float or numpy.ndarray
         """
         fixtures, shape = fixtures_of(self._view.fit, a, b, covariates, date, group, unknown)
+        warn_of_omitted(self._view.fit, fixtures)
         win, draw, loss = (each.reshape(shape)[()] for each in predict(self._view, fixtures, unknown, shrink=shrink))
         return win, draw, loss
 
@@ -209,14 +210,15 @@ class Result:
         Parameters
         ----------
         a, b : label or array_like of labels
+            Ids, or the names that the board shows.
         covariates : mapping, optional
-            Values by name; those omitted are 0.
+            Values by name. Those omitted are 0, with a warning; for "home", that is neutral ground.
         date, group : optional
             One, or one for each pair, for a fit with drift or with groups. By default the latest or overall scores.
         unknown : {"error", "nan", "prior"}, optional
-            What to do with an item that the fit never saw; "prior" gives it a score of 0.
+            What to do with an item that the fit never saw; "prior" takes it for an average item.
         shrink : bool, optional
-            Allow for the scores' own errors, which moves the forecast towards even.
+            Allow for the error in the gap between the scores, which moves the forecast towards even.
 
         Returns
         -------
@@ -227,7 +229,9 @@ class Result:
         return win + draw / 2
 
     def elo(self, base: float = 1000, anchor: Label | None = None) -> Floats:
-        """Scores on the Elo scale: base + 400 / ln 10 x score.
+        """Scores on the Elo scale: base + 400 / ln 10 x k x score.
+
+        k is 1 for the logit model. For any other, it makes Elo's formula give the model's share in a close game.
 
         Parameters
         ----------
@@ -239,9 +243,8 @@ class Result:
         -------
         numpy.ndarray
         """
-        return base + ELO_SCALE * (
-            self.scores - (0.0 if anchor is None else self.scores[position_of(self._view, anchor)])
-        )
+        at_base = 0.0 if anchor is None else self.scores[position_of(self._view, anchor)]
+        return base + self._view.fit.elo_per_score * (self.scores - at_base)
 
     def stderr(self, reference: Label | None = None, kind: Kind | None = None) -> Floats:
         """Standard errors of the scores.
@@ -300,8 +303,9 @@ class Result:
             The best and the worst rank; 0 for an item with no games.
         """
         require_choice(get_args(RanksBy), by=by)
-        stderr, used = self.stderr(kind=kind), self._view.uncertainty.checked(kind)
-        return self._view.rank_intervals(self.component >= 0, self.scores, stderr, level, used, by)
+        shown, used = self.component >= 0, self._view.uncertainty.checked(kind)
+        stderr = np.sqrt(self._view.variances_among(shown, used))
+        return self._view.rank_intervals(shown, self.scores, stderr, level, used, by)
 
     def difference(self, a: ArrayLike, b: ArrayLike, kind: Kind | None = None) -> tuple[PerColumn, PerColumn]:
         """The gap between two scores, with its exact standard error at any size.
@@ -316,7 +320,7 @@ class Result:
         gap, stderr : float or numpy.ndarray
             NaN across components.
         """
-        view, (first, second) = self._view, self._view.fit.index.locate_pairs(a, b)
+        view, (first, second) = self._view, self._view.fit.named_index.locate_pairs(a, b)
         gap = np.where(view.are_linked(first, second), self.scores[first] - self.scores[second], np.nan)
         variance, linked = np.full(gap.shape, np.nan), ~np.isnan(gap)
         variance[linked] = view.gap_variances(first[linked], second[linked], view.uncertainty.checked(kind))
@@ -383,6 +387,7 @@ class Result:
         """The single games that would most reduce the total variance of the scores.
 
         The first pairs connect the components, items with no games among them. Each later one allows for those before.
+        Each item is a about as often as b, counting its games so far.
 
         Parameters
         ----------
@@ -407,6 +412,7 @@ class Result:
         with view.uncertainty.working():
             limits = Limits(view.fit.rows.pairs.edges, count, max_per_item, distinct=distinct, unplayed=unplayed)
             a, b = suggest(view.item_system(), np.nan_to_num(self.scores), view.fit.information_of_game, limits)
+        a, b = balanced_sides(a, b, view.fit.rows)
         return self.items[a], self.items[b]
 
     def to_frame(
@@ -439,7 +445,8 @@ class Result:
             Drop the items with fewer games, or with none since a date. Ranks, centred scores and their errors then
             refer to the items shown.
         versus : Result, optional
-            Add `score_change` and `rank_change` since this earlier result; positive is up.
+            Add `score_change` and `rank_change` since this earlier result; positive is up. The two are aligned at the
+            `anchor`, or else on the mean of their common items.
 
         Returns
         -------

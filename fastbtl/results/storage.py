@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastbtl.checks import LARGEST
-from fastbtl.compute.arrays import INDEX, Floats, Ints, read_only
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, read_only
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.choices import MAX_SET_PAIRS, MAX_SET_SIZE, require_once_each
 from fastbtl.data.columns import Columns
@@ -44,6 +44,7 @@ _UNPACKED = 256 * 2**20  # bytes that any file may unpack to; a larger result is
 _MOST_EXPANSION = 2  # of a file's own size, past that
 _SETTINGS = ("method", "model", "prior", "drift", "group_sd")
 _NUMBERS = ("date", "decay", "sampling_weights")
+_MOST = float(np.finfo(float).max)
 _DAYS = 3e6  # either side of 1970, which covers the years 1 to 9999
 
 Arrays = dict[str, np.ndarray]
@@ -72,6 +73,8 @@ def _arrays(fit: Fit) -> Iterator[tuple[str, np.ndarray]]:
         "fixed/item": fit.spec.fixed[0],
         "fixed/score": fit.spec.fixed[1],
     }.items()
+    if len(rows.merged_firsts):
+        yield "items/firsts", rows.firsts
     if (pseudo_games := fit.spec.pseudo_games) is not None:
         yield from ((f"pseudo_games/{name}", np.atleast_1d(each)) for name, each in pseudo_games._asdict().items())
     yield from _solution(fit, "nodes/")
@@ -161,7 +164,7 @@ def _rows(archive: _Archive, description: dict[str, Any]) -> Rows:
     labels, kind = description["items"], description["item_type"]
     items = objects(labels) if kind == "object" else np.array(labels, str if kind == "text" else np.dtype(kind))
     _require(items.dtype.kind in "iufUO" and len(Index.of(items).items) > 1, "list of items")
-    n, tally = len(items), archive.numbers("games/tally", None, 0, np.finfo(float).max)
+    n, tally = len(items), archive.numbers("games/tally", None, 0, _MOST)
     a, b = (archive.indices(f"games/{end}", n, len(tally)) for end in "ab")
     m, edges = len(tally), Edges(a, b, n)
     _require(
@@ -216,14 +219,14 @@ def _rows(archive: _Archive, description: dict[str, Any]) -> Rows:
         description["whole"],
         description["unequal_weights"],
         ledger,
+        archive.numbers("items/firsts", n, -_MOST, _MOST) if "items/firsts" in archive else NO_VALUES,
     )
 
 
 def _pseudo_games(archive: _Archive, n: int) -> PseudoGames:
-    most = np.finfo(float).max
     group = archive.indices("pseudo_games/group", n, n)
-    per_game = archive.numbers("pseudo_games/per_game", n, 0, most)
-    per_link = archive.numbers("pseudo_games/per_link", n, 0, most)
+    per_game = archive.numbers("pseudo_games/per_game", n, 0, _MOST)
+    per_link = archive.numbers("pseudo_games/per_link", n, 0, _MOST)
     (share,) = archive.numbers("pseudo_games/share", 1, 0, 1)
     scores = archive.numbers("pseudo_games/scores", None, -LARGEST, LARGEST)
     _require(len(scores) in (0, n), "pseudo_games/scores")
@@ -242,7 +245,7 @@ def _solved(archive: _Archive, folder: str, rows: Rows, spec: Spec) -> tuple[Pro
     _require(np.bincount(node, minlength=nodes.count).all(), "list of scores")
     theta[node], theta[nodes.count :] = (
         score,
-        archive.numbers(f"{folder}extra", len(theta) - nodes.count, -np.finfo(float).max, np.finfo(float).max),
+        archive.numbers(f"{folder}extra", len(theta) - nodes.count, -_MOST, _MOST),
     )
     theta[nodes.count : nodes.count + len(scales)] *= scales
     return problem, theta

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 import numpy as np
 
 from fastbtl.checks import require_choice
-from fastbtl.compute.arrays import NO_VALUES, Floats
+from fastbtl.compute.arrays import NO_VALUES, Floats, Ints
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.labels import Index
 from fastbtl.errors import DataError, warn
@@ -51,22 +51,40 @@ class Uncertainty:
     def is_available(self) -> bool:
         return self.refusal is None and len(self._fit.rows.games.tally) > 0
 
+    def require_errors(self) -> None:
+        self._fit.require_games("standard errors, intervals and suggestions")
+        if self.refusal:
+            raise DataError(self.refusal)
+
+    @property
+    def clustered_by(self) -> Literal["cluster", "judge"]:
+        return "cluster" if "cluster" in self._fit.rows.columns else "judge"
+
+    @cached_property
+    def _cluster(self) -> Ints:
+        """Each row's. A row with no judge stands alone."""
+        values, codes = self._fit.rows.columns.categories[self.clustered_by]
+        is_missing = codes == len(values)
+        return np.where(is_missing, len(values) - 1 + np.cumsum(is_missing), codes)
+
+    @cached_property
+    def clusters(self) -> int:
+        return len(np.unique(self._cluster)) if self.clustered_by in self._fit.rows.columns else 0
+
     @property
     def default(self) -> Kind:
         columns = self._fit.rows.columns
-        return "cluster" if "cluster" in columns else "sandwich" if "sampling_weights" in columns else "model"
+        if "cluster" in columns or self.clusters > 1:  # one judge alone has nobody to differ from
+            return "cluster"
+        return "sandwich" if "sampling_weights" in columns else "model"
 
     def checked(self, kind: Kind | None) -> Kind:
         if kind is None:
             return self.default
         require_choice(get_args(Kind), kind=kind)
-        if kind == "cluster" and self.default != "cluster":
+        if kind == "cluster" and not self.clusters:
             raise DataError(f"{option('kind', kind)} needs {option('cluster')}, the rows that are not independent")
         return kind
-
-    @cached_property
-    def clusters(self) -> int:
-        return len(np.unique(self._fit.rows.columns.categories["cluster"].codes))
 
     def widening(self, kind: Kind) -> Callable[[float], float]:
         """From a normal quantile to the one that intervals of this kind use."""
@@ -87,9 +105,7 @@ class Uncertainty:
     def _bread(self) -> tuple[Bordered, Inverse]:
         """The Hessian of what the method minimised."""
         fit = self._fit
-        fit.require_games("standard errors, intervals and suggestions")
-        if self.refusal:
-            raise DataError(self.refusal)
+        self.require_errors()
         if not self._method.is_exact and is_compressed(fit.rows.pairs.one_sided, len(fit.rows.pairs.tally)):
             warn(
                 f"least squares compresses these scores, so their intervals may not cover the truth; use "
@@ -111,8 +127,12 @@ class Uncertainty:
             gain = self._gain(problem.edges)
             return None if gain is None else scaled(edge_factor(problem.edges, 1 / gain), gain)
         by_row = partial(observe, rows, problem.nodes, fit.likelihood)
-        squared = by_row(rows.weighted(2)) if len(rows.importance) else problem.observations
-        noise = Noise(squared, fit.theta, problem.nodes.item, rows.items, self._gain(squared.edges))
+        decay = rows.columns.numbers.get("decay")
+        squared = by_row(rows.weighted(2)) if len(rows.importance) or decay is not None else problem.observations
+        gain = self._gain(squared.edges)
+        if decay is not None:  # it enters squared too, but as a gain, since its square could underflow
+            gain = np.sqrt(decay) if gain is None else gain * np.sqrt(decay)
+        noise = Noise(squared, fit.theta, problem.nodes.item, rows.items, gain)
         if kind == "sandwich":
             factor = noise.by_game()
         else:
@@ -121,9 +141,11 @@ class Uncertainty:
                     f"every game is in one cluster, so there are no clustered errors; use {option('kind', 'sandwich')}"
                 )
             if self.clusters < _FEW_CLUSTERS:
-                warn(f"there are only {self.clusters} clusters, too few to trust their intervals")
+                warn(
+                    f"there are only {self.clusters} {self.clustered_by}s, too few to trust intervals clustered by them"
+                )
             games = by_row(rows.weighted())
-            factor = noise.by_cluster(games, rows.columns.categories["cluster"].codes, self._gain(games.edges))
+            factor = noise.by_cluster(games, self._cluster, self._gain(games.edges))
         return side_by_side([factor, prior_factor(problem.prior, fit.theta)]) if self._method.weighs_pairs else factor
 
     def covariance(self, kind: Kind) -> Covariance:

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastbtl.checks import require_choice
 from fastbtl.compute.arrays import Floats, Ints, Mask, inverted, read_only
+from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.lanes import WIDTH
 from fastbtl.data.labels import name_some
 from fastbtl.data.rows import Ledger
@@ -69,7 +70,7 @@ class View:
         places = self.fit.problem.nodes.place(items, contexts)
         if self.fit.parts and contexts is not None:  # a group in which nobody has played
             places = places._replace(slack=np.ones(len(items)))
-        return places._replace(slack=np.where(self.fit.has_games[items], places.slack, np.nan))
+        return places._replace(slack=np.where(self.fit.has_score[items], places.slack, np.nan))
 
     def scores_of(self, items: Ints, contexts: Floats | None = None) -> Floats:
         """NaN for an item with no games, or none yet."""
@@ -143,18 +144,59 @@ class View:
             self._variances[kind, reference] = variance
         return self._variances[kind, reference]
 
-    def among(self, shown: Mask) -> tuple[Floats, Origin | None]:
-        """The scores, centred on the items shown wherever they are centred at all, and where they are then measured
-        from.
-        """
-        components, counted = self.fit.components, shown & self.fit.has_games
-        if self.fit.problem.nodes.sets_level or np.array_equal(counted, self.fit.has_games):
-            return self.scores, None
-        weights = counted * components.spread(
-            self.fit.problem.centred(components) * inverted(components.totals(counted.astype(float)))
-        )
-        origin = Origin(components, weights)
-        return origin.subtracted_from(np.nan_to_num(self.scores)) + 0 * self.scores, origin
+    def _origin(self, shown: Mask) -> Origin | None:
+        """The mean of the items shown, in each component without fixed scores; None if the scores are centred on it."""
+        fit, problem = self.fit, self.fit.problem
+        if not problem.nodes.sets_level:
+            counted = shown & fit.has_score
+            if np.array_equal(counted, fit.has_score):
+                return None
+            return Origin(
+                fit.components, self._shares(counted) * fit.components.spread(problem.centred(fit.components))
+            )
+        places = self.places(self.everyone)
+        shares = self._shares(shown & ~np.isnan(places.slack))
+        weights = sum_by(places.node, shares * (1 - places.back), problem.nodes.count)
+        if places.back.any():
+            weights += sum_by(problem.nodes.parent[places.node], shares * places.back, problem.nodes.count)
+        return Origin(problem.components, weights)
+
+    def _shares(self, counted: Mask) -> Floats:
+        """Each item's weight in the mean of those counted in its component; 0 where fixed scores set the level."""
+        components = self.fit.components
+        share = inverted(components.totals(counted.astype(float)))
+        share[components.label[self.fit.spec.fixed[0]]] = 0
+        return counted * components.spread(share)
+
+    def scores_among(self, shown: Mask) -> Floats:
+        """The scores, centred on the items shown wherever they are centred at all."""
+        if self.fit.problem.nodes.sets_level or (origin := self._origin(shown)) is None:
+            return self.scores
+        return origin.subtracted_from(np.nan_to_num(self.scores)) + 0 * self.scores
+
+    def variances_among(self, shown: Mask, kind: Kind) -> Floats:
+        """Of each score minus the mean of the items shown. A level that is uncertain moves no item against another."""
+        if kind == "quasi" or (origin := self._origin(shown)) is None:
+            return self.variances(kind)
+        # The mean holds a share of each item's unseen variance too.
+        unseen = self._unseen(self.places(self.everyone))
+        shares = self._shares(shown & ~np.isnan(unseen))
+        in_mean, components = shares * np.nan_to_num(unseen, posinf=0), self.fit.components
+        of_mean = components.spread(components.totals(shares * in_mean))
+        return (self.variances_of(self.everyone, None, kind, origin) - 2 * in_mean + of_mean).clip(min=0)
+
+    def forecast_variances(self, a: Ints, b: Ints, contexts: Floats | None) -> Floats:
+        """Of the gap in each fixture, where a side of -1 counts as known exactly. Rough for many in a large fit."""
+        parent, nodes, weights, unseen = self.fit.problem.nodes.parent, [], [], np.zeros(len(a))
+        for side, sign in ((a, 1.0), (b, -1.0)):
+            places = self.places(side.clip(min=0), contexts)
+            counts = sign * (side >= 0)
+            nodes += [places.node, parent[places.node] if len(parent) else places.node]
+            weights += [counts * (1 - places.back), counts * places.back]
+            unseen += np.where(side >= 0, np.nan_to_num(self._unseen(places), nan=np.inf, posinf=np.inf), 0)
+        with self.uncertainty.working():
+            covariance = self.uncertainty.covariance(self.uncertainty.default)
+            return covariance.of_sums(np.array(nodes), np.array(weights)) + unseen
 
     def _columns(self, places: Places) -> Floats:
         """Each place as a combination of theta."""
@@ -205,7 +247,7 @@ class View:
         )
 
     def _quasi_variances(self) -> Floats:
-        found, known = np.full(len(self.everyone), np.nan), (self.component >= 0) & self.fit.has_games
+        found, known = np.full(len(self.everyone), np.nan), (self.component >= 0) & self.fit.has_score
         if (count := np.count_nonzero(known)) > tuning.EXACT_SIZE:
             raise DataError(
                 f"{option('kind', 'quasi')} takes up to {tuning.EXACT_SIZE:,} items, and there are {count:,}"

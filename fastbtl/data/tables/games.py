@@ -14,6 +14,7 @@ from fastbtl.data.labels import Coded, Column, checked_labels, encode, joined_la
 from fastbtl.data.numbers import covariate_column
 from fastbtl.data.pairs import Counts
 from fastbtl.data.tables import cells
+from fastbtl.data.tables.counts import with_counts
 from fastbtl.data.tables.dates import days
 from fastbtl.data.tables.layouts import order_of
 from fastbtl.data.tables.request import Layout, key
@@ -96,6 +97,7 @@ def _checked(column: Column, name: str | None) -> Column:
 
 
 def _played(table: Table, a: Column, b: Column) -> Games:
+    table = with_counts(table)
     layout = table.layout
     a, b = _checked(a, layout.a), _checked(b, layout.b)
     covariates = {name: _covariate(table, name) for name in layout.covariates}

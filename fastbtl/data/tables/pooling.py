@@ -37,9 +37,8 @@ def pool(tables: Sequence[Games], latest: float = -np.inf) -> Games:
     ]
     columns = joined_columns(parts, sizes)
     if first.layout.half_life is not None:
-        days = columns.numbers["date"]
-        decay = 0.5 ** ((days.max(initial=latest) - days) / first.layout.half_life)
-        columns = columns._replace(numbers={**columns.numbers, "decay": decay})
+        half_life = np.full(sum(sizes), float(first.layout.half_life))
+        columns = columns._replace(numbers={**columns.numbers, "half_life": half_life}).decayed(latest)
     a, b = joined_labels([games.a for games in tables], [games.b for games in tables])
     return Games(
         a, b, counts.times(weights), first.layout, weights, all_whole(games.whole for games in tables), columns

@@ -10,7 +10,7 @@ from fastbtl.text import printable
 from fastbtl.wording import option
 
 MEANINGS = ("a", "b", "draw", "skip")
-_FOUND_ONLY = {"home", "watched", "guessed", "is_fixtures"}
+_FOUND_ONLY = {"home", "watched", "guessed", "is_fixtures", "ignores_counts"}
 _TOGETHER = [
     ("a", "b"),
     ("score_a", "score_b"),
@@ -67,6 +67,7 @@ class Layout(NamedTuple):
     matrix: bool = False
     watched: tuple[str, ...] = ()  # unused columns that might have mattered
     guessed: tuple[str, ...] = ()
+    ignores_counts: bool = False  # the user gave weights=False
     is_fixtures: bool = False  # games still to be played
 
     @property
@@ -109,6 +110,11 @@ def key(name: object) -> str:
     return re.sub(r"[\s_]", "", str(name)).casefold()
 
 
+def words_of(name: str) -> str:
+    """A header as lower-case words with one space between, however it joins them."""
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+", name)).lower()
+
+
 def _several(names: Any) -> tuple[Any, ...]:
     return () if names is None else tuple(names) if isinstance(names, list | tuple | set | range) else (names,)
 
@@ -123,6 +129,9 @@ def requested(columns: Mapping[str, object]) -> Layout:
     given: dict[str, Any] = {part: value for part, value in columns.items() if value is not None}
     if unknown := given.keys() - (set(Layout._fields) - _FOUND_ONLY):
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    if given.get("weights") is False:
+        del given["weights"]
+        given["ignores_counts"] = True
     for part in given.keys() & Layout._fields[: Layout._fields.index("home_advantage")]:
         if not all(
             isinstance(name, str | int)

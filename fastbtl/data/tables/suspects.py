@@ -9,7 +9,7 @@ import polars as pl
 
 from fastbtl.data.outcomes import DRAW_WORDS
 from fastbtl.data.tables import cells
-from fastbtl.data.tables.request import Layout
+from fastbtl.data.tables.request import Layout, words_of
 from fastbtl.wording import by_interface, option
 
 
@@ -29,10 +29,6 @@ def _says_something(words: set[str]) -> bool:
 
 def _takes_a_as_winner(layout: Layout, order: str | None) -> bool:
     return not layout.has_result and order != "winner first"
-
-
-def _are_counts(words: set[str]) -> bool:
-    return len(words) > 0 and words != {"1"} and all(map(cells.is_number, words - set(cells.NOT_YET)))
 
 
 def _are_flags_or_ties(words: set[str]) -> bool:
@@ -55,13 +51,6 @@ _SUSPECTS = [
         lambda words: _says_something(words) and words <= {*cells.YES, *cells.NO, *cells.NOT_YET, "x", *DRAW_WORDS},
         "mark draws",
         "draw",
-    ),
-    Suspect(
-        r"^(counts?|n|freq|frequency|weights?|((n|num|number of) )?(games|votes|wins|times))$",
-        lambda layout, _: not (layout.weights or layout.wins_a or layout.sampling_weights),
-        _are_counts,
-        "say how much each row counts",
-        "weights",
     ),
     Suspect(
         r"^(is )?((in)?valid(ity)?|(ex|in)cluded?|(void|forfeit|discard)(ed)?|cancell?ed|walkover|deleted)$",
@@ -99,16 +88,12 @@ _SUSPECTS = [
 _OWN_POINTS = r"^(w|winner|winning|l|loser|losing) (score|goals|points|pts)$"
 
 
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+", name)).lower()
-
-
 def _matching(name: str, layout: Layout, order: str | None) -> list[Suspect]:
-    return [each for each in _SUSPECTS if re.search(each.pattern, _words(name)) and each.applies(layout, order)]
+    return [each for each in _SUSPECTS if re.search(each.pattern, words_of(name)) and each.applies(layout, order)]
 
 
 def is_suspect(name: str, layout: Layout, order: str | None) -> bool:
-    return bool(_matching(name, layout, order) or (not layout.has_result and re.search(_OWN_POINTS, _words(name))))
+    return bool(_matching(name, layout, order) or (not layout.has_result and re.search(_OWN_POINTS, words_of(name))))
 
 
 def _remedy(keyword: str, name: str) -> str:
@@ -120,14 +105,14 @@ def _remedy(keyword: str, name: str) -> str:
 
 
 def suspicions(columns: Mapping[str, pl.Series], layout: Layout, order: str | None) -> Iterator[str]:
-    watched = [name for name in layout.watched if cells.is_flat(columns[name])]
+    watched = [name for name in layout.watched if name != layout.weights and cells.is_flat(columns[name])]
     for name in watched:
         words = set(map(cells.word, cells.distinct(columns[name]).values.tolist()))
         if suspect := next((each for each in _matching(name, layout, order) if each.matters(words)), None):
             taken = f", and {layout.a!r} is taken to have won" * _takes_a_as_winner(layout, order)
             remedy = _remedy(suspect.keyword, name)
             yield f"column {name!r} is not used{taken}, though it may {suspect.meaning}; to use it, pass {remedy}"
-    points = [name for name in watched if re.search(_OWN_POINTS, _words(name))]
+    points = [name for name in watched if re.search(_OWN_POINTS, words_of(name))]
     if len(points) == 2:
         one, other = (cells.as_text(columns[name]).cast(pl.Float64, strict=False).to_numpy() for name in points)
         if level := np.count_nonzero(one == other):

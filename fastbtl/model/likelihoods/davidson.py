@@ -44,5 +44,8 @@ class Davidson(DrawLikelihood):
         odds = np.exp(np.array([gap / 2, 0 * gap + own[0], -gap / 2]) - np.abs(gap) / 2)
         return Chances(*odds / odds.sum(axis=0))
 
+    def steepness(self, own: Floats) -> float:
+        return float(2 / (2 + np.exp(own[0])))
+
     def reported(self, own: Floats) -> tuple[float, float]:
         return float(np.exp(own[0])), float(np.exp(own[0]))

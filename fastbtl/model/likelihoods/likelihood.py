@@ -78,6 +78,10 @@ class Likelihood(ABC):
         """Whether no result gets less likely, however far the gaps and `own` go in this direction."""
         return not np.any((change < -slack) & (tally[:, 0] > 0) | (change > slack) & (tally[:, 1] > 0))
 
+    def steepness(self, own: Floats) -> float:
+        """The slope of the expected share at a gap of 0, relative to the logistic function's."""
+        return 1.0
+
     def reported(self, own: Floats) -> tuple[float, float] | None:
         """Its parameter as users know it, and that value's slope in `own`."""
         return None

@@ -41,6 +41,9 @@ class Probit(Likelihood):
         )
         return Terms(_terms(tally, gap, tail, density, logs, flow, conductance), flow, conductance)
 
+    def steepness(self, own: Floats) -> float:
+        return float(4 / np.sqrt(2 * np.pi))
+
     def chances(self, gap: Floats, own: Floats) -> Chances:
         from scipy.special import ndtr
 

@@ -44,5 +44,8 @@ class RaoKupper(DrawLikelihood):
         win, loss = logistic(gap - own[0]).p, logistic(-gap - own[0]).p
         return Chances(win, win * loss * np.expm1(2 * own[0]), loss)
 
+    def steepness(self, own: Floats) -> float:
+        return float(1 / np.cosh(own[0] / 2) ** 2)
+
     def reported(self, own: Floats) -> tuple[float, float]:
         return float(own[0]), 1.0

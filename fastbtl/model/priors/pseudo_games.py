@@ -83,7 +83,7 @@ class _Augmented(NamedTuple):
 
     def slopes(self, theta: Floats, *, expected: bool = False) -> Slopes:
         real = self.real.slopes(theta, expected=expected)
-        pseudo = self.pseudo.slopes(theta)
+        pseudo = self.pseudo.slopes(theta[: self.pseudo.edges.n])
         conductance = real.conductance + pseudo.conductance
         # Only the real part of an edge's conductance involves the extra parameters. These keep their Hessian as it was.
         columns = real.columns * (real.conductance / conductance)

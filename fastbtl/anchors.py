@@ -1,0 +1,74 @@
+"""The scores that a user fixes: a mapping from labels, or a whole earlier result."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from fastbtl.checks import real_array
+from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, Label, Labels
+from fastbtl.data.labels import Index, name_some, objects
+from fastbtl.data.rows import Rows, with_items
+from fastbtl.errors import DataError, warn
+from fastbtl.model.spec import ModelName
+from fastbtl.results.result import Result
+from fastbtl.wording import by_interface, option
+
+Fixed = Mapping[Label, float] | Result | None
+
+_WIDEST_SCORE = 1e4
+_LOWEST_RATING = 100  # as log-odds it is absurd, and as a typical Elo rating it is low
+
+
+def check_fixed(fixed: Fixed, model: ModelName) -> None:
+    if isinstance(fixed, Result):
+        if fixed.coef or fixed.draw is not None or fixed.model != model:
+            raise DataError(
+                "fixed takes a Result only if it has the same model, and no coefficients or draw parameter; "
+                "to fix its scores alone, pass dict(zip(result.items, result.scores))"
+            )
+    elif fixed is not None and not hasattr(fixed, "items"):
+        raise DataError(f"fixed must map labels to scores, or be a Result, not a {type(fixed).__name__}")
+
+
+def with_frozen_items(rows: Rows, fixed: Fixed) -> Rows:
+    """Every item of a frozen board stays on it, under its name, whether or not it has new games."""
+    if not isinstance(fixed, Result):
+        return rows
+    scored = fixed.component >= 0
+    rows = with_items(rows, fixed.items[scored])
+    if fixed.names is None:
+        return rows
+    names = np.full(len(rows.items), None, object)
+    names[Index(rows.items).find_alike(fixed.items[scored])] = fixed.names[scored]
+    has_new_name = np.zeros(len(names), bool) if rows.names is None else np.array([bool(name) for name in rows.names])
+    return replace(rows, names=np.where(has_new_name, rows.names, names))  # type: ignore[arg-type]
+
+
+def fixed_scores(rows: Rows, fixed: Fixed) -> tuple[Ints, Floats]:
+    """The positions of the fixed items, and their scores."""
+    if fixed is None:
+        return NO_INDICES, NO_VALUES
+    if isinstance(fixed, Result):
+        labels, scores = fixed.items[fixed.component >= 0], fixed.scores[fixed.component >= 0]
+    else:
+        labels, scores = _checked(dict(fixed.items()))
+    position = Index(rows.items).find_alike(labels)
+    if (is_absent := position < 0).any():
+        warn(f"{option('fixed')} is ignored for {name_some(labels, np.flatnonzero(is_absent))}, which have no games")
+    return position[~is_absent].astype(INDEX), scores[~is_absent]
+
+
+def _checked(given: dict[Label, float]) -> tuple[Labels, Floats]:
+    scores = real_array(list(given.values()), f"the scores in {option('fixed')}")
+    if scores.ndim != 1 or not np.all(np.abs(scores) <= _WIDEST_SCORE):
+        raise DataError(
+            f"each score in {option('fixed')} must be a number from -{_WIDEST_SCORE:g} to {_WIDEST_SCORE:g}"
+        )
+    if len(scores) and scores.min() >= 0 and np.median(scores) > _LOWEST_RATING:
+        remedy = by_interface("convert each with (elo - 1000) * ln(10) / 400", "put them in a column called elo")
+        raise DataError(
+            f"the scores in {option('fixed')}, such as {scores.max():g}, cannot be log-odds; "
+            f"if they are Elo ratings, {remedy}"
+        )
+    return objects(given), scores

@@ -1,0 +1,13 @@
+"""The Elo scale, on which a lead of 400 points means odds of 10 to 1."""
+
+import numpy as np
+
+from fastbtl.compute.arrays import Floats
+from fastbtl.model.likelihoods.likelihood import Likelihood
+
+ELO_BASE = 1000
+
+
+def elo_per_score(likelihood: Likelihood, own: Floats) -> float:
+    """The points for one unit of score, under which Elo's own formula gives the model's share in a close game."""
+    return float(400 / np.log(10) * likelihood.steepness(own))
