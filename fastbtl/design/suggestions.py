@@ -26,6 +26,7 @@ _DIRECTIONS = 2 * WIDTH
 _CANDIDATES = 2048
 _PICKS_PER_DRAW = 64  # from one set of candidates
 _MOST_ROUNDS = 12
+_DOUBT = 2.5  # standard errors of a gap; with 1, intervals after twelve rounds cover only half the time
 _EXACT_ITEMS, _EXACT_WORK = 1_000, 1e9  # and items squared times picks, which is a few seconds
 
 
@@ -133,6 +134,17 @@ def _pick(model: _ExactModel | _SketchedModel, a: Ints, b: Ints, noise: Floats, 
         closed |= limits.closed_by(pair, a, b)
 
 
+def _proven_gaps(system: System, scores: Floats, a: Ints, b: Ints) -> Floats:
+    """The part of each gap that is not noise.
+
+    Pairing items by gaps that may be noise would confirm that noise: each would go on to win half of its games
+    wherever chance had put it, and the scores would spread without bound.
+    """
+    variance = inverted(system.diagonal)
+    doubt = _DOUBT * np.sqrt(variance[a] + variance[b])
+    return (np.abs(scores[a] - scores[b]) - doubt).clip(min=0)
+
+
 def suggest(system: System, scores: Floats, information: Information, limits: Limits) -> tuple[Ints, Ints]:
     """Pairs of positions, given what `system` holds on the items; the first ones connect its graph."""
     rng, n = np.random.default_rng(0), len(scores)
@@ -142,7 +154,7 @@ def suggest(system: System, scores: Floats, information: Information, limits: Li
     with serial_blas(n * min(n, _DIRECTIONS * _DIRECTIONS)):
         while limits.left:
             a, b = np.array(limits.pairs, INDEX).reshape(-1, 2).T
-            conductance = np.r_[system.conductance, information(scores[a] - scores[b])]
+            conductance = np.r_[system.conductance, information(_proven_gaps(system, scores, a, b))]
             topology = Topology(join(system.edges, Edges(a, b, n)))
             played = System(
                 topology,
@@ -157,6 +169,7 @@ def suggest(system: System, scores: Floats, information: Information, limits: Li
                 allowed = limits.allows(*offered)
                 first, second = offered[0][allowed], offered[1][allowed]
                 batch = limits.left - goal if is_exact else min(_PICKS_PER_DRAW, limits.left - goal)
-                _pick(model, first, second, 1 / information(scores[first] - scores[second]), batch, limits)
+                noise = 1 / information(_proven_gaps(system, scores, first, second))
+                _pick(model, first, second, noise, batch, limits)
     chosen = np.array(limits.pairs, np.int64).reshape(-1, 2)
     return chosen[:, 0], chosen[:, 1]

@@ -125,8 +125,9 @@ def _fit_on_workers(
     if isinstance(options.fixed, Result):
         raise refusal("a Result as fixed, with more than max_local_pairs pairs,")
     n, fixed = len(rows.items), spec.fixed[0]
+    total = partial(_total, rounds, shards)
     if METHODS[spec.method].is_exact:
-        spec = settle_prior(rows, spec, partial(extremes_on_workers, rounds, shards, n, fixed))
+        spec = settle_prior(rows, spec, partial(extremes_on_workers, rounds, shards, n, fixed), total)
     else:
         warn_if_compressed(*one_sided)
         spec = spec.rescaled(prior=spec.precision)
@@ -135,13 +136,17 @@ def _fit_on_workers(
     settings.begin("solve")
     if spec.prior == "auto":
         group = strong_components_on_workers(rounds, shards, n, fixed)
-        spec, problem, estimate = fit_with_pseudo_games(group, solver.total, solver.solve)
+        spec, problem, estimate = fit_with_pseudo_games(rows, group, total, solver.solve)
     else:
         spec, problem, estimate = solver.solve(None, None)
     info = Info.of(estimate, stopwatch.finish(), rounds.count)
     fit = Fit(rows, spec, problem, estimate.theta, solver.components, info, options.preconditioner, options.threads)
     fit.warn_of_doubts()
     return fit
+
+
+def _total(rounds: Rounds, shards: list[Future], function: Callable[..., Floats], *arguments: object) -> Floats:
+    return rounds.reduce(np.add, rounds.map(function, shards, shared=arguments))
 
 
 def _problem_on_workers(rounds: Rounds, shards: list[Future], rows: Rows, spec: Spec) -> Problem:
@@ -155,7 +160,7 @@ def _problem_on_workers(rounds: Rounds, shards: list[Future], rows: Rows, spec: 
 
 @dataclass
 class _Solver:
-    """Sums and fits over the shards. `components` are known once it has solved."""
+    """Fits over the shards. `components` are known once it has solved."""
 
     rounds: Rounds
     shards: list[Future]
@@ -163,9 +168,6 @@ class _Solver:
     problem: Problem
     settings: Settings
     components: Components = field(init=False)
-
-    def total(self, function: Callable[..., Floats], *arguments: object) -> Floats:
-        return self.rounds.reduce(np.add, self.rounds.map(function, self.shards, shared=arguments))
 
     def solve(self, pseudo_games: PseudoGames | None, guess: Floats | None) -> Fitted:
         problem, settings = self.problem, self.settings

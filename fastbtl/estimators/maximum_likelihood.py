@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fastbtl.compute.arrays import Floats
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
-from fastbtl.estimators.automatic_prior import fit_with_pseudo_games
+from fastbtl.estimators.automatic_prior import Total, fading, fit_with_pseudo_games, total_over
 from fastbtl.estimators.estimate import Fitted, Settings
 from fastbtl.estimators.evidence import Part, maximise_evidence
 from fastbtl.estimators.existence import Extremes, find_extremes, strong_components
@@ -22,17 +22,18 @@ _FIRST_SCALE = 0.3
 _PRECISIONS, _SCALES = (1e-4, 1e6), (1e-3, 30.0)
 
 
-def settle_prior(rows: Rows, spec: Spec, find: Callable[[], Extremes | None]) -> Spec:
-    """Leave the prior "auto" only where pseudo-games are needed, and refuse 0 there.
+def settle_prior(rows: Rows, spec: Spec, find: Callable[[], Extremes | None], total: Total) -> Spec:
+    """Leave the prior "auto" only where pseudo-games are needed, and refuse 0 where the likelihood has no maximum.
 
-    `find` looks for what would keep the likelihood from having a maximum.
+    `find` looks for the items that would prevent one.
     """
     if spec.varies_by:
         return spec.rescaled(prior=_WEAK_PRIOR) if spec.prior == "auto" else spec
     if spec.prior not in ("auto", 0):
         return spec
     if (extremes := find()) is None:
-        return spec.rescaled(prior=0.0)
+        has_faded = spec.prior == "auto" and fading(rows, total).any()
+        return spec if has_faded else spec.rescaled(prior=0.0)
     problem = f"the maximum-likelihood estimate does not exist ({extremes.describe(rows.items)})"
     if spec.prior == 0:
         raise DataError(f"{problem}; use a positive {option('prior')}, or {option('prior', 'auto')}")
@@ -51,7 +52,7 @@ def _refuse_collinear(rows: Rows, spec: Spec) -> None:
 
 
 def maximum_likelihood(rows: Rows, asked: Spec, settings: Settings) -> Fitted:
-    spec = settle_prior(rows, asked, lambda: find_extremes(rows.pairs, asked.fixed[0]))
+    spec = settle_prior(rows, asked, lambda: find_extremes(rows.pairs, asked.fixed[0]), total_over(rows.pairs))
     settings.begin("setup")
     _refuse_collinear(rows, asked)
     names = list(rows.columns.covariates)
@@ -84,7 +85,7 @@ def _with_pseudo_games(rows: Rows, spec: Spec, settings: Settings) -> Fitted:
             guess = settings.start(problem)
         return Fitted(spec._replace(pseudo_games=pseudo_games), problem, Posterior(problem, settings).mode(guess))
 
-    return fit_with_pseudo_games(group, lambda function, *arguments: function(rows.pairs, *arguments), solve)
+    return fit_with_pseudo_games(rows, group, total_over(rows.pairs), solve)
 
 
 def _with_scales(rows: Rows, spec: Spec, settings: Settings) -> Fitted:

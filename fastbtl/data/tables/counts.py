@@ -10,18 +10,11 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats
 from fastbtl.data.tables import cells
-from fastbtl.data.tables.request import Layout, words_of
+from fastbtl.data.tables.request import words_of
 from fastbtl.data.tables.results import Table
+from fastbtl.data.tables.suspects import PLAIN_COUNTS, may_count
 from fastbtl.errors import DataError
 from fastbtl.wording import by_interface, option
-
-_PLAIN = r"counts?|n|freq|frequency|(n|num|number of) (votes|times|comparisons)|(votes?|games?) count"
-_DOUBTFUL = r"weights?|times|votes|((n|num|number of) )?(games|wins)"  # or a boxer's weight, or the games in a set
-
-
-def may_count(name: str, layout: Layout) -> bool:
-    is_open = not (layout.weights or layout.wins_a or layout.ignores_counts)
-    return is_open and re.fullmatch(f"{_PLAIN}|{_DOUBTFUL}", words_of(name)) is not None
 
 
 def with_counts(table: Table) -> Table:
@@ -49,7 +42,7 @@ def _could_change_weights(table: Table, name: str) -> bool:
 
 def _is_plain(table: Table, name: str) -> bool:
     """Whether its name means a count, and every cell is a whole number."""
-    if not re.fullmatch(_PLAIN, words_of(name)):
+    if not re.fullmatch(PLAIN_COUNTS, words_of(name)):
         return False
     try:
         counts = table.counts(name)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from fastbtl.data.tables.counts import may_count
 from fastbtl.data.tables.request import Layout, key, result_options
 from fastbtl.data.tables.suspects import is_suspect
 from fastbtl.errors import DataError
@@ -163,9 +162,9 @@ def resolve(names: Sequence[str], request: Layout) -> Layout:
     if layout.is_fixtures:
         return layout
     layout = _with_extras(header, layout)
-    order = order_of(layout)[0]
-    watched = [name for name in header.unused(layout) if may_count(name, layout) or is_suspect(name, layout, order)]
-    return layout._replace(watched=tuple(watched))
+    return layout._replace(
+        watched=tuple(name for name in header.unused(layout) if is_suspect(name, layout, order_of(layout)[0]))
+    )
 
 
 def _with_sides(header: _Header, layout: Layout) -> Layout:

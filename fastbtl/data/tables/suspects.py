@@ -85,6 +85,8 @@ _SUSPECTS = [
         "neutral",
     ),
 ]
+PLAIN_COUNTS = r"counts?|n|freq|frequency|(n|num|number of) (votes|times|comparisons)|votes? count"
+_DOUBTFUL_COUNTS = r"weights?|times|votes|((n|num|number of) )?(games|wins)"  # a boxer's weight, or a set's games
 _OWN_POINTS = r"^(w|winner|winning|l|loser|losing) (score|goals|points|pts)$"
 
 
@@ -92,8 +94,15 @@ def _matching(name: str, layout: Layout, order: str | None) -> list[Suspect]:
     return [each for each in _SUSPECTS if re.search(each.pattern, words_of(name)) and each.applies(layout, order)]
 
 
+def may_count(name: str, layout: Layout) -> bool:
+    """Whether a column could say how many games each row stands for, which `counts.py` then settles."""
+    is_open = not (layout.weights or layout.wins_a or layout.ignores_counts)
+    return is_open and re.fullmatch(f"{PLAIN_COUNTS}|{_DOUBTFUL_COUNTS}", words_of(name)) is not None
+
+
 def is_suspect(name: str, layout: Layout, order: str | None) -> bool:
-    return bool(_matching(name, layout, order) or (not layout.has_result and re.search(_OWN_POINTS, words_of(name))))
+    may_hold_points = not layout.has_result and re.search(_OWN_POINTS, words_of(name))
+    return bool(_matching(name, layout, order) or may_hold_points or may_count(name, layout))
 
 
 def _remedy(keyword: str, name: str) -> str:
@@ -105,7 +114,7 @@ def _remedy(keyword: str, name: str) -> str:
 
 
 def suspicions(columns: Mapping[str, pl.Series], layout: Layout, order: str | None) -> Iterator[str]:
-    watched = [name for name in layout.watched if name != layout.weights and cells.is_flat(columns[name])]
+    watched = [name for name in layout.watched if cells.is_flat(columns[name])]
     for name in watched:
         words = set(map(cells.word, cells.distinct(columns[name]).values.tolist()))
         if suspect := next((each for each in _matching(name, layout, order) if each.matters(words)), None):
