@@ -20,7 +20,7 @@ def measure(family: str) -> tuple[np.ndarray, np.ndarray]:
     points = []
     for size in SIZES:
         played = problem(family, int(size))
-        points.append((len(played.a), best_time(partial(fastbtl.fit, *played.counts), 5)))
+        points.append((len(played.a), best_time(partial(fastbtl.fit, *played.counts, method="lsq"), 5)))
     pairs, seconds = np.transpose(points)
     return pairs, seconds
 

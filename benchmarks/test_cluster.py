@@ -17,7 +17,7 @@ from fastbtl.distributed.cluster import local_cluster
 pytestmark = pytest.mark.long
 
 FILES, ROWS_PER_FILE, PAIRS, ITEMS = 50, 4 * MILLION, 40 * MILLION, MILLION
-LOCAL_FIT = "import sys, numpy, fastbtl; numpy.save(sys.argv[1], fastbtl.fit(sys.argv[2:]).scores)"
+LOCAL_FIT = "import sys, numpy, fastbtl; numpy.save(sys.argv[1], fastbtl.fit(sys.argv[2:], method='lsq').scores)"
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_two_hundred_million_rows(client, tmp_path, report):
     write_games(tmp_path)
     workers = client.run(os.getpid).values()
     with peak_memory() as peaks:
-        result = fastbtl.distributed.fit(tmp_path, client=client)
+        result = fastbtl.distributed.fit(tmp_path, client=client, method="lsq")
     seconds = result.info.seconds
     report(seconds=round(sum(seconds.values())), **{stage: round(each) for stage, each in seconds.items()})
     report(rounds=result.info.rounds, iterations=result.info.iterations)

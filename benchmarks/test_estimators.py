@@ -89,7 +89,7 @@ def test_grid_standard_errors(report):
     job = partial(fastbtl.fit, a, b, np.full(len(a), 2), np.full(len(a), 2), method="mle")
     seconds = min(best_time(result.stderr, 1) for result in [job(), job()])
     played = fastbtl.simulate.play(a, b, np.random.default_rng(0).uniform(0, np.log(10), b.max() + 1))
-    fits = seconds / best_time(partial(fastbtl.fit, *played.counts))
+    fits = seconds / best_time(partial(fastbtl.fit, *played.counts, method="lsq"))
     angles = [np.pi * np.arange(side) / side for side in shape]
     rows, columns = (np.cos(np.outer(np.arange(len(each)) + 0.5, each)) ** 2 for each in angles)
     eigenvalues = np.add.outer(*(2 - 2 * np.cos(each) for each in angles))
@@ -131,7 +131,7 @@ def test_priors_in_mle_fits(prior, tennis, in_turns, report):
 
 def test_tennis_held_out(tennis, report):
     held = np.random.default_rng(0).random(len(tennis[0])) < 0.1
-    for method, prior in (("lsq", 0), ("wls", 0), ("mle", 0.25), ("rank_centrality", 0), ("asr", 0)):
+    for method, prior in (("lsq", 0), ("wls", 0), ("mle", "auto"), ("rank_centrality", 0), ("asr", 0)):
         result = fastbtl.fit(
             *(side[~held] for side in tennis), method=method, prior=prior, items=range(np.max(tennis) + 1)
         )
@@ -146,7 +146,7 @@ def test_average_resistance(family, timed, report):
     played = problem(family)
     graph, n = fastbtl.Comparisons.from_counts(*played.counts), len(played.scores)
     job = partial(fastbtl.resistance.average, graph)
-    fits = timed(job) / best_time(partial(fastbtl.fit, *played.counts))
+    fits = timed(job) / best_time(partial(fastbtl.fit, *played.counts, method="lsq"))
     if family == "grid2d":
         side = 2 - 2 * np.cos(np.pi * np.arange(round(n**0.5)) / n**0.5)
         reference = np.sum(1 / np.add.outer(side, side).ravel()[1:]) / n

@@ -69,7 +69,7 @@ def test_race_on_composed_graphs(seed, in_turns, report):
 
 @pytest.mark.long
 def test_two_threads(in_turns, report):
-    job = partial(fastbtl.fit, *problem("random", 10 * MILLION).counts)
+    job = partial(fastbtl.fit, *problem("random", 10 * MILLION).counts, method="lsq")
     two, one = in_turns(partial(job, threads=2), partial(job, threads=1))
     report(one=one, two=two, speedup=one / two)
     at_least(1.4, one / two)

@@ -25,7 +25,7 @@ def our_jobs(played):
         "assembly": partial(fastbtl.Comparisons.from_counts, *played.counts),
         "setup": set_up,
         "solve": partial(set_up().solve, rhs),
-        "fit": partial(fastbtl.fit, *played.counts),
+        "fit": partial(fastbtl.fit, *played.counts, method="lsq"),
     }
 
 

@@ -9,6 +9,7 @@ from fastbtl.compute.interpreting import Tiered
 from fastbtl.compute.lanes import WIDTH, pack
 from fastbtl.data.choices import Choices
 from fastbtl.data.comparisons import Comparisons
+from fastbtl.errors import collected_warnings
 from fastbtl.laplacian.cg import Aim, conjugate_gradients
 from fastbtl.laplacian.equations import Load
 from fastbtl.laplacian.exact import solve_exactly
@@ -39,6 +40,8 @@ def warm_up() -> None:
     for family in ("grid2d", "line"):
         fit(*simulate.comparisons(family, 7000).counts, method="wls").stderr()
     result.suggest_pairs(1)
+    with collected_warnings():  # that items are unbeaten, which is what the automatic prior needs
+        fit(a, b)
     fit([0, 2], [2, 3], [2, 2], [1, 1], items=range(5))
     fit(Choices.from_rankings([[0, 1, 2], [2, 1, 0]]), method="mle")
     resistance.of_edges(Comparisons.from_games(*simulate.lattice(3100)))

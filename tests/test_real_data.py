@@ -48,7 +48,7 @@ def test_nascar_matches_hunter(data_folder):
 
 @allows("does not exist")
 def test_chameleons_need_a_prior(data_folder):
-    assert fit(data_folder / "chameleons.csv", method="mle").prior == 0.25
+    assert fit(data_folder / "chameleons.csv").prior != 0
 
 
 def by_goals(table, home, away):
@@ -73,11 +73,12 @@ AS_ARRAYS = {
 }
 
 
-@allows("disconnected", "one-sided", "self-comparison")
+@allows("disconnected", "does not exist", "self-comparison")
 @pytest.mark.parametrize("name", AS_ARRAYS)
 def test_files_need_no_column_names(data_folder, name):
     expected = fit(AS_ARRAYS[name](pl.read_csv(data_folder / name, infer_schema=False)))
     result = fit(read(data_folder / name))
+    assert result.method == "mle"
     assert result.items.tolist() == expected.items.tolist()
     assert_allclose(result.scores, expected.scores, atol=1e-12)
 
@@ -85,20 +86,24 @@ def test_files_need_no_column_names(data_folder, name):
 @allows("disconnected", "does not exist", "too old")
 @pytest.mark.parametrize("half_life", [30, 90, 365, 1460])
 def test_football_at_any_half_life(data_folder, half_life):
-    result = fit(
-        data_folder / "international_football.csv", method="mle", home_advantage=True, date="date", half_life=half_life
-    )
-    assert np.isfinite(np.array(result.interval())[:, result.component == 0]).all()
+    games = read(data_folder / "international_football.csv", home_advantage=True, date="date", half_life=half_life)
+    automatic, result = fit(games), fit(games, prior=0.25)
+    for each in (automatic, result):
+        assert np.isfinite(np.array(each.interval())[:, each.component == 0]).all()
     assert result.coef["home"] == pytest.approx(0.4387, abs=1e-4 if half_life == 365 else 0.5)
 
 
 def test_least_squares_warns_on_ice_hockey(data_folder):
     with pytest.warns(DataWarning, match="47% of the pairs are one-sided"):
-        fit(data_folder / "icehockey.csv")
+        fit(data_folder / "icehockey.csv", method="lsq")
 
 
 JUDGES = {"icehockey": None, "premier_league_2000": "Referee", "llmfao": "worker"}
 R_MODELS = {"logit": "logit", "thurstone": "probit", "davidson": "davidson", "rao_kupper": "rao_kupper"}
+
+
+def judges_of(path, judge, options):
+    return fit(path, judge=judge, **options).misfit("judge").rows()
 
 
 @pytest.mark.parametrize("name", JUDGES)
@@ -109,7 +114,6 @@ def test_models_and_errors_match_r(data_folder, name, variant):
             "model": R_MODELS.get(title, "logit"),
             "method": "mle",
             "home_advantage": variant == "home",
-            "judge": JUDGES[name],
         }
         cluster = title.removeprefix("cluster_") if title.startswith("cluster_") else None
         if title == "prior":
@@ -129,11 +133,13 @@ def test_models_and_errors_match_r(data_folder, name, variant):
                 assert by_item(result, columns[column]) == pytest.approx(
                     {item: row[at] for item, row in block["items"].items()}, abs=1e-6
                 ), (title, column)
-        for judge, _, *fits in result.misfit("judge").rows() if "judges" in block else ():
+        for judge, _, *fits in (
+            judges_of(data_folder / f"{name}.csv", JUDGES[name], options) if "judges" in block else ()
+        ):
             assert fits == pytest.approx(block["judges"][judge], abs=1e-6)
         found = {
             "loglik": result.log_likelihood,
-            "ssr": result.reliability,
+            "ssr": 1 - np.mean(result.stderr() ** 2) / np.var(result.scores, ddof=1),
             "nu": result.draw,
             "tau": result.draw,
             "tau_se": result.draw_stderr,
@@ -150,7 +156,12 @@ def test_models_and_errors_match_r(data_folder, name, variant):
 
 def test_groups_of_prompts_forecast_better(data_folder):
     path, folds = data_folder / "llmfao.csv", {"cluster": "id", "prior": 0.25}
-    assert fit(path, group="prompt").group_sd == pytest.approx(0.42, abs=0.03)
+    by_prompt = fit(path, group="prompt")
+    assert by_prompt.group_sd == pytest.approx(0.59, abs=0.03)
+    board = by_prompt.to_frame(intervals=True)
+    of_level = 2 / np.sqrt(59)  # under a prior of 0.25
+    assert_allclose(board.sort("item")["stderr"], np.sqrt(by_prompt.stderr() ** 2 - of_level**2), atol=1e-6)
+    assert board["rank_high"][0] < 59
     assert evaluate(path, **folds).log_loss == pytest.approx(0.650, abs=0.004)
     assert evaluate(path, group="prompt", **folds).log_loss <= 0.622
     assert evaluate(path, group="prompt", model="davidson", **folds).log_loss <= 0.617

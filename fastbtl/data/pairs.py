@@ -1,6 +1,7 @@
 """Merge rows of results into distinct pairs, by a counting sort on each row's lower item."""
 
-from typing import NamedTuple, cast
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -45,6 +46,16 @@ class Pairs(NamedTuple):
 
     def select(self, which: Mask | Ints) -> "Pairs":
         return Pairs(Edges(self.edges.a[which], self.edges.b[which], self.edges.n), self.tally[which])
+
+    def total(self, function: Callable[..., Floats], *arguments: object) -> Floats:
+        """The `Total` for pairs that are all on this machine."""
+        return function(self, *arguments)
+
+
+class Total(Protocol):
+    """Adds up `function(pairs, *arguments)` over all the pairs, wherever they are kept."""
+
+    def __call__(self, function: Callable[..., Floats], *arguments: object) -> Floats: ...
 
 
 class Counts(NamedTuple):

@@ -103,10 +103,6 @@ class Rows:
         return ledger._replace(last_day=np.full(len(self.items), -np.inf)) if is_empty else ledger
 
     @property
-    def has_dates(self) -> bool:
-        return "date" in self.columns or (self.counted is not None and len(self.counted.last_day) > 0)
-
-    @property
     def firsts(self) -> Floats:
         """How many more games each item has had as a than as b; 0 where that is not known."""
         if any(self.columns):

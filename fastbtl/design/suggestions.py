@@ -6,6 +6,7 @@ hundred items V is kept exactly. Beyond, it is modelled as its leading direction
 
 import heapq
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -26,7 +27,8 @@ _DIRECTIONS = 2 * WIDTH
 _CANDIDATES = 2048
 _PICKS_PER_DRAW = 64  # from one set of candidates
 _MOST_ROUNDS = 12
-_DOUBT = 2.5  # standard errors of a gap; with 1, intervals after twelve rounds cover only half the time
+# Standard errors of a gap that may be noise. A prior has already shrunk most of that away.
+_DOUBT, _DOUBT_UNDER_PRIOR = 2.5, 1.0
 _EXACT_ITEMS, _EXACT_WORK = 1_000, 1e9  # and items squared times picks, which is a few seconds
 
 
@@ -134,27 +136,30 @@ def _pick(model: _ExactModel | _SketchedModel, a: Ints, b: Ints, noise: Floats, 
         closed |= limits.closed_by(pair, a, b)
 
 
-def _proven_gaps(system: System, scores: Floats, a: Ints, b: Ints) -> Floats:
+def _proven_gaps(system: System, scores: Floats, doubt: float, a: Ints, b: Ints) -> Floats:
     """The part of each gap that is not noise.
 
     Pairing items by gaps that may be noise would confirm that noise: each would go on to win half of its games
     wherever chance had put it, and the scores would spread without bound.
     """
     variance = inverted(system.diagonal)
-    doubt = _DOUBT * np.sqrt(variance[a] + variance[b])
-    return (np.abs(scores[a] - scores[b]) - doubt).clip(min=0)
+    stderr = np.sqrt(variance[a] + variance[b])
+    return (np.abs(scores[a] - scores[b]) - doubt * stderr).clip(min=0)
 
 
-def suggest(system: System, scores: Floats, information: Information, limits: Limits) -> tuple[Ints, Ints]:
+def suggest(
+    system: System, scores: Floats, information: Information, limits: Limits, *, has_prior: bool
+) -> tuple[Ints, Ints]:
     """Pairs of positions, given what `system` holds on the items; the first ones connect its graph."""
     rng, n = np.random.default_rng(0), len(scores)
+    proven_gaps = partial(_proven_gaps, system, scores, _DOUBT_UNDER_PRIOR if has_prior else _DOUBT)
     _bridge(system, system.diagonal * information(scores), limits)
     is_exact = n <= _EXACT_ITEMS and n * n * limits.left <= _EXACT_WORK
     per_round = limits.left if is_exact else max(WIDTH, -(-limits.left // _MOST_ROUNDS))
     with serial_blas(n * min(n, _DIRECTIONS * _DIRECTIONS)):
         while limits.left:
             a, b = np.array(limits.pairs, INDEX).reshape(-1, 2).T
-            conductance = np.r_[system.conductance, information(_proven_gaps(system, scores, a, b))]
+            conductance = np.r_[system.conductance, information(proven_gaps(a, b))]
             topology = Topology(join(system.edges, Edges(a, b, n)))
             played = System(
                 topology,
@@ -169,7 +174,7 @@ def suggest(system: System, scores: Floats, information: Information, limits: Li
                 allowed = limits.allows(*offered)
                 first, second = offered[0][allowed], offered[1][allowed]
                 batch = limits.left - goal if is_exact else min(_PICKS_PER_DRAW, limits.left - goal)
-                noise = 1 / information(_proven_gaps(system, scores, first, second))
+                noise = 1 / information(proven_gaps(first, second))
                 _pick(model, first, second, noise, batch, limits)
     chosen = np.array(limits.pairs, np.int64).reshape(-1, 2)
     return chosen[:, 0], chosen[:, 1]

@@ -21,7 +21,7 @@ from fastbtl.distributed.objective import ShardedPosterior
 from fastbtl.distributed.shards import coalesce, dated_ledger, joined, shuffle, survey
 from fastbtl.distributed.sources import readers
 from fastbtl.errors import DataError
-from fastbtl.estimators.automatic_prior import fit_with_pseudo_games
+from fastbtl.estimators.automatic_prior import fit_with_automatic_prior
 from fastbtl.estimators.default_method import PairSummary, summarise
 from fastbtl.estimators.estimate import Estimate, Fitted, Settings
 from fastbtl.estimators.least_squares import warn_if_compressed
@@ -32,7 +32,6 @@ from fastbtl.fitting import TUNABLE, Options, fit_rows
 from fastbtl.laplacian.graph.components import Components, connected
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.likelihoods.likelihood import Likelihood
-from fastbtl.model.priors.pseudo_games import PseudoGames
 from fastbtl.model.problem import Problem
 from fastbtl.model.spec import Spec, build_problem, fixed_means
 from fastbtl.progress import Stopwatch
@@ -125,20 +124,19 @@ def _fit_on_workers(
     if isinstance(options.fixed, Result):
         raise refusal("a Result as fixed, with more than max_local_pairs pairs,")
     n, fixed = len(rows.items), spec.fixed[0]
-    total = partial(_total, rounds, shards)
     if METHODS[spec.method].is_exact:
-        spec = settle_prior(rows, spec, partial(extremes_on_workers, rounds, shards, n, fixed), total)
+        spec = settle_prior(rows, spec, partial(extremes_on_workers, rounds, shards, n, fixed))
     else:
         warn_if_compressed(*one_sided)
         spec = spec.rescaled(prior=spec.precision)
     settings.begin("setup")
-    solver = _Solver(rounds, shards, spec, _problem_on_workers(rounds, shards, rows, spec), settings)
+    solver = _Solver(rounds, shards, rows, _prior_mean(rounds, shards, spec), settings)
     settings.begin("solve")
     if spec.prior == "auto":
         group = strong_components_on_workers(rounds, shards, n, fixed)
-        spec, problem, estimate = fit_with_pseudo_games(rows, group, total, solver.solve)
+        spec, problem, estimate = fit_with_automatic_prior(spec, group, partial(_total, rounds, shards), solver.solve)
     else:
-        spec, problem, estimate = solver.solve(None, None)
+        spec, problem, estimate = solver.solve(spec, None)
     info = Info.of(estimate, stopwatch.finish(), rounds.count)
     fit = Fit(rows, spec, problem, estimate.theta, solver.components, info, options.preconditioner, options.threads)
     fit.warn_of_doubts()
@@ -149,35 +147,35 @@ def _total(rounds: Rounds, shards: list[Future], function: Callable[..., Floats]
     return rounds.reduce(np.add, rounds.map(function, shards, shared=arguments))
 
 
-def _problem_on_workers(rounds: Rounds, shards: list[Future], rows: Rows, spec: Spec) -> Problem:
-    """With no games of its own. The prior's mean depends on which items the shards link to the fixed ones."""
-    problem = build_problem(rows, spec)
+def _prior_mean(rounds: Rounds, shards: list[Future], spec: Spec) -> Floats:
+    """It depends on which items the shards link to the fixed ones."""
     if not len(spec.fixed[0]):
-        return problem
+        return NO_VALUES
     label = connected(rounds.reduce(joined_forests, rounds.map(forest_of, shards))).label
-    return Problem(problem.nodes, problem.observations, problem.prior._replace(mean=fixed_means(label, *spec.fixed)))
+    return fixed_means(label, *spec.fixed)
 
 
 @dataclass
 class _Solver:
-    """Fits over the shards. `components` are known once it has solved."""
+    """Fits over the shards; `rows` has no games of its own. `components` are known once it has solved."""
 
     rounds: Rounds
     shards: list[Future]
-    spec: Spec
-    problem: Problem
+    rows: Rows
+    prior_mean: Floats
     settings: Settings
     components: Components = field(init=False)
 
-    def solve(self, pseudo_games: PseudoGames | None, guess: Floats | None) -> Fitted:
-        problem, settings = self.problem, self.settings
-        loss_for = cast(Callable[[Likelihood], Likelihood], METHODS[self.spec.method].loss)
+    def solve(self, spec: Spec, guess: Floats | None) -> Fitted:
+        problem, settings = build_problem(self.rows, spec), self.settings
+        problem = Problem(problem.nodes, problem.observations, problem.prior._replace(mean=self.prior_mean))
+        loss_for = cast(Callable[[Likelihood], Likelihood], METHODS[spec.method].loss)
         loss = loss_for(problem.observations.likelihood)
-        objective = ShardedPosterior(self.rounds, self.shards, problem, loss, settings, pseudo_games)
+        objective = ShardedPosterior(self.rounds, self.shards, problem, loss, settings, spec.pseudo_games)
         if guess is None and settings.start is not None:
             guess = objective.stand_in.admissible(settings.start(problem))
         found = minimise(objective, guess, settings.rtol, settings.max_iter)
         self.components = objective.stand_in.components
         steps = 0 if loss.is_quadratic else found.steps
         estimate = Estimate.of(found.theta, objective.hessian.stand_in.system, found.iterations, found.residual, steps)
-        return Fitted(self.spec._replace(pseudo_games=pseudo_games), problem, estimate)
+        return Fitted(spec, problem, estimate)

@@ -46,7 +46,7 @@ class _Point(NamedTuple):
 
 
 def _loss_of_shard(pairs: Pairs, likelihood: Likelihood, pseudo_games: PseudoGames | None) -> Loss:
-    dealt = None if pseudo_games is None else pseudo_games.on(pairs)
+    dealt = None if pseudo_games is None else pseudo_games.on_pairs(pairs.edges)
     return with_pseudo_games(PairObservations(likelihood, pairs), dealt)
 
 

@@ -1,44 +1,81 @@
-"""The prior "auto": where pseudo-games are needed, and how many each item gets.
+"""The prior "auto", where the likelihood has no maximum.
 
-A helping is about one pseudo-game. Three things earn one:
+It adds pseudo-games against an item's own opponents. A helping of them is about one game, and three things earn one:
 
-- A strongly connected component, such as an unbeaten item, whose links to the rest all go one way.
-- An item whose wins, or whose losses, a half-life has all but erased.
+- A strongly connected component, such as an unbeaten item, whose links to the rest each go one way.
+- An item whose wins, or whose losses, weigh almost nothing, as happens under a half-life.
 - Thin data, in which the first kind is common. Every item then gets a helping, or part of one.
 
-So one unbeaten newcomer leaves the other scores all but alone.
+So one unbeaten newcomer leaves the other scores all but alone, and a ladder keeps its length.
+
+Thin data on a shallow schedule, such as a knock-out, gets a weak Gaussian prior instead. It has no ladder to flatten,
+and only a prior with one mean for all can tell a finalist from an item that lost to the champion in the first round.
 """
 
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 
 from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, inverted
 from fastbtl.compute.grouping import sum_by
-from fastbtl.data.pairs import Pairs
-from fastbtl.data.rows import Rows
+from fastbtl.data.pairs import Pairs, Total
 from fastbtl.estimators.estimate import Fitted
+from fastbtl.estimators.schedule_depth import is_shallow
 from fastbtl.laplacian.graph.edges import degrees
 from fastbtl.model.priors.pseudo_games import PseudoGames, link_weights
+from fastbtl.model.spec import Spec
 
-_THIN = 0.25  # linked components for each item, from which on every item gets a whole helping
-_RARER_RESULT = 0.5  # games in a helping: half a win and half a loss, unless one of them is the more usual
+WEAK_PRIOR = 0.25  # a precision: scores have a standard deviation of 2
+
+_THIN = 0.25  # components with links, for each item, from which on the data counts as thin
+_RARER_RESULT = 0.5  # games in a helping: half a win and half a loss, and more of whichever is the usual result
 _LEAST_SHARE = 0.2  # of a helping that is won, or lost; so it is at most 2.5 games
 _FADED = 0.1  # of a win or a loss; with less, a score's standard error is above 3
 
-Solve = Callable[[PseudoGames, Floats | None], Fitted]  # finds the mode, from a guess if there is one
+Solve = Callable[[Spec, Floats | None], Fitted]  # finds the mode, from a guess if there is one
 
 
-class Total(Protocol):
-    """Sums `function(pairs, *arguments)` over all the pairs, wherever they are kept."""
+def fit_with_automatic_prior(spec: Spec, group: Ints, total: Total, solve: Solve) -> Fitted:
+    """`group` is each item's strongly connected component."""
+    opponents, links = total(_opponents), total(_links_by_group, group, NO_VALUES)
+    thinness = min(1.0, np.count_nonzero(links) / np.count_nonzero(opponents) / _THIN)
+    if thinness == 1 and is_shallow(opponents, total):
+        return solve(spec.rescaled(prior=WEAK_PRIOR), None)
 
-    def __call__(self, function: Callable[..., Floats], *arguments: object) -> Floats: ...
+    wins, losses = total(_wins_and_losses)
+    share = _usual_share(wins, losses)
+    helping = _RARER_RESULT / min(share, 1 - share)
+    # Split evenly, whatever the games' weights, so that the pseudo-games link items as well as the schedule does.
+    per_opponent = helping * np.maximum(thinness, _fading(wins, losses)) * inverted(opponents)
+    pseudo_games = PseudoGames(group, per_opponent, helping * inverted(links)[group], share)
+    first = solve(spec._replace(pseudo_games=pseudo_games), None)
+    if thinness == 1:
+        return first
+
+    # A newcomer who beat both ends of a ladder would draw them together. So the links' pseudo-games move to the
+    # opponents that turned out close. In thin data the real games of so many newcomers outweigh that pull.
+    scores = first.estimate.theta[: len(group)]
+    links = total(_links_by_group, group, scores)
+    moved = pseudo_games._replace(per_link=helping * inverted(links)[group], scores=scores)
+    second = solve(spec._replace(pseudo_games=moved), first.estimate.theta)
+    return second._replace(estimate=second.estimate.after(first.estimate))
 
 
-def total_over(pairs: Pairs) -> Total:
-    """For pairs that are all on this machine."""
-    return lambda function, *arguments: function(pairs, *arguments)
+def _usual_share(wins: Floats, losses: Floats) -> float:
+    """The mean of the items' shares of wins. It is well under half where losers leave early, as on a tennis tour."""
+    games = wins + losses
+    shares = wins[games > 0] / games[games > 0]
+    return float(np.clip(shares.mean(), _LEAST_SHARE, 1 - _LEAST_SHARE))
+
+
+def _fading(wins: Floats, losses: Floats) -> Floats:
+    """Rises from 0 to 1 as an item's wins or losses fade away. One that never had any is served by its links."""
+    rarer = np.minimum(wins, losses)
+    return np.where(rarer > 0, 1 - rarer / _FADED, 0).clip(min=0)
+
+
+def _opponents(pairs: Pairs) -> Floats:
+    return degrees(pairs.edges)
 
 
 def _wins_and_losses(pairs: Pairs) -> Floats:
@@ -49,42 +86,4 @@ def _wins_and_losses(pairs: Pairs) -> Floats:
 
 
 def _links_by_group(pairs: Pairs, group: Ints, scores: Floats) -> Floats:
-    return sum_by(group, degrees(pairs.edges, link_weights(pairs, group, scores)))
-
-
-def fading(rows: Rows, total: Total) -> Floats:
-    """For each item, 0 until age has nearly erased its wins or its losses, and 1 once they are gone."""
-    if not rows.has_dates:
-        return np.zeros(len(rows.items))
-    ledger = rows.ledger
-    played = np.minimum(ledger.wins, ledger.losses) + ledger.draws / 2
-    remembered = total(_wins_and_losses).min(axis=0)
-    enough = _FADED * played.clip(max=1)
-    return (enough - remembered).clip(min=0) * inverted(enough)
-
-
-def fit_with_pseudo_games(rows: Rows, group: Ints, total: Total, solve: Solve) -> Fitted:
-    """`group` is each item's strongly connected component."""
-    wins, losses = total(_wins_and_losses)
-    games = wins + losses
-    has_played = games > 0
-    # Where losers leave early, as in a knock-out, the usual item wins well under half of its games.
-    usual_share = np.mean(wins[has_played] / games[has_played])
-    share = float(np.clip(usual_share, _LEAST_SHARE, 1 - _LEAST_SHARE))
-    helping = _RARER_RESULT / min(share, 1 - share)
-
-    links = total(_links_by_group, group, NO_VALUES)
-    thinness = min(1.0, np.count_nonzero(links) / np.count_nonzero(has_played) / _THIN)
-    per_game = helping * np.maximum(thinness, fading(rows, total)) * inverted(games)
-    pseudo_games = PseudoGames(group, per_game, helping * inverted(links)[group], share)
-    first = solve(pseudo_games, None)
-    if not links.any() or thinness == 1:
-        return first
-
-    # A newcomer who beat both ends of a ladder would draw them together. So the links' pseudo-games move to the
-    # opponents that turned out close. In thin data the real games of so many newcomers outweigh that pull.
-    scores = first.estimate.theta[: len(group)]
-    links = total(_links_by_group, group, scores)
-    moved = pseudo_games._replace(per_link=helping * inverted(links)[group], scores=scores)
-    second = solve(moved, first.estimate.theta)
-    return second._replace(estimate=second.estimate.after(first.estimate))
+    return sum_by(group, degrees(pairs.edges, link_weights(pairs.edges, group, scores)))

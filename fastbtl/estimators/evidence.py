@@ -7,7 +7,7 @@ there; Broyden's method speeds that up.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -94,19 +94,21 @@ def _log_ratios(posterior: Posterior, theta: Floats, parts: list[Part]) -> Float
     return np.array(ratios)
 
 
+def _has_half_wins(problem: Problem) -> bool:
+    """Whether there are draws, and no parameter to model them."""
+    observations = problem.observations
+    return not len(observations.likelihood.start) and bool(observations.pairs.draw_mass.any())
+
+
 def _without_underdispersion(problem: Problem, theta: Floats) -> Problem:
     """Draws that count as half-wins vary less than wins do, so such games tell more than their number says.
 
     Taken at face value, the missing noise would be subtracted from the scores' true spread.
     """
-    observations = problem.observations
-    if not isinstance(observations, PairObservations) or len(observations.likelihood.start):
-        return problem
+    observations = cast(PairObservations, problem.observations)
     pairs = observations.pairs
-    if not (draw_mass := pairs.draw_mass.sum()):
-        return problem
     chances = observations.likelihood.chances(observations.gaps(theta), NO_VALUES)
-    dispersion = max(1 - draw_mass / dot(pairs.games, chances.win * chances.loss), _LEAST_DISPERSION)
+    dispersion = max(1 - pairs.draw_mass.sum() / dot(pairs.games, chances.win * chances.loss), _LEAST_DISPERSION)
     return problem.with_values(observations.with_tally(pairs.tally / dispersion))
 
 
@@ -118,11 +120,14 @@ def maximise_evidence(
     posterior, is_small = Posterior(problem, settings), problem.nodes.count <= tuning.EXACT_SIZE
     total, jacobian, earlier = Estimate(NO_VALUES, 0, 0.0, "", 0), -np.eye(len(parts)), None
     scaled = problem
+    if any(part.is_springs for part in parts) and _has_half_wins(problem):  # a spring spans few games: mostly noise
+        posterior.problem = problem.with_values(prior=prior_at(np.exp(logs)))
+        total = posterior.mode(start, max(_ROUGH_RTOL, settings.rtol))
+        start, scaled = total.theta, _without_underdispersion(problem, total.theta)
     for _ in range(_MOST_ROUNDS):
         posterior.problem = scaled.with_values(prior=prior_at(np.exp(logs)))
         total = posterior.mode(start, None if is_small else max(_ROUGH_RTOL, settings.rtol)).after(total)
         start, ratios = total.theta, _log_ratios(posterior, total.theta, parts)
-        scaled = _without_underdispersion(problem, total.theta)
         if earlier is not None:
             moved = logs - earlier[0]
             jacobian += np.outer(ratios - earlier[1] - jacobian @ moved, moved) / (moved @ moved)

@@ -54,7 +54,7 @@ class Problem:
         return Problem(
             self.nodes,
             PairObservations(self.observations.likelihood, Pairs(edges, np.zeros((len(edges.a), 2)))),
-            self.prior,
+            self.prior._replace(pseudo_games=None),  # they belong to the observations' edges
         )
 
     def __getstate__(self) -> dict[str, object]:

@@ -112,13 +112,19 @@ def nodes_for(rows: Rows, spec: Spec) -> Nodes:
     return nodes
 
 
-def prior_for_spec(rows: Rows, nodes: Nodes, spec: Spec) -> Prior:
+def prior_for_spec(rows: Rows, nodes: Nodes, observations: Observations, spec: Spec) -> Prior:
     """In a component with fixed scores, the prior has their mean as its own."""
     (fixed, values), mean = spec.fixed, NO_VALUES
     if len(fixed):
         label = connected(rows.games.edges).label if len(rows.games.tally) else np.zeros(len(rows.items), INDEX)
         mean = fixed_means(label, fixed, values)[nodes.item]
-    return prior_on(nodes, spec.precision, spec.scale, mean)
+    prior = prior_on(nodes, spec.precision, spec.scale, mean)
+    if spec.pseudo_games is None:
+        return prior
+    observed = observations.pairs
+    if observed is rows.pairs:
+        return prior._replace(pseudo_games=spec.pseudo_games.on_pairs(observed.edges))
+    return prior._replace(pseudo_games=spec.pseudo_games.on_rows(observed))  # covariates and sets repeat a pair
 
 
 def fixed_means(label: Ints, fixed: Ints, values: Floats) -> Floats:
@@ -146,10 +152,7 @@ def build_problem(rows: Rows, spec: Spec) -> Problem:
         observations = SetObservations(rows.sets, nodes.count)
     else:
         observations = observe(rows, nodes, likelihood_for(rows, spec.model))
-    prior = prior_for_spec(rows, nodes, spec)
-    if spec.pseudo_games is not None:
-        prior = prior._replace(pseudo_games=spec.pseudo_games.on(observations.pairs))
-    return Problem(nodes, observations, prior)
+    return Problem(nodes, observations, prior_for_spec(rows, nodes, observations, spec))
 
 
 def rows_by_group(rows: Rows, spec: Spec) -> Iterator[tuple[int, Rows]]:

@@ -97,7 +97,7 @@ def build_board(view: View, wanted: Wanted) -> Board:
         columns |= _changes(view, columns, wanted)
     if view.fit.rows.names is not None:
         columns["name"] = view.fit.rows.names
-    if view.fit.rows.has_dates:
+    if "date" in view.fit.rows.columns or (view.fit.rows.counted is not None and len(view.ledger.last_day)):
         columns["last_played"] = as_dates(view.ledger.last_day)
     order = np.lexsort((-scores, rank, component, component < 0))
     order = order[shown[order]]

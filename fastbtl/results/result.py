@@ -408,11 +408,12 @@ class Result:
             If the limits cannot be met.
         """
         require_count(count=count, max_per_item=max_per_item)
-        view = self._view
+        view, fit = self._view, self._view.fit
         with view.uncertainty.working():
-            limits = Limits(view.fit.rows.pairs.edges, count, max_per_item, distinct=distinct, unplayed=unplayed)
-            a, b = suggest(view.item_system(), np.nan_to_num(self.scores), view.fit.information_of_game, limits)
-        a, b = balanced_sides(a, b, view.fit.rows)
+            limits = Limits(fit.rows.pairs.edges, count, max_per_item, distinct=distinct, unplayed=unplayed)
+            scores, has_prior = np.nan_to_num(self.scores), fit.spec.precision > 0
+            a, b = suggest(view.item_system(), scores, fit.information_of_game, limits, has_prior=has_prior)
+        a, b = balanced_sides(a, b, fit.rows)
         return self.items[a], self.items[b]
 
     def to_frame(

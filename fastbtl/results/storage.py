@@ -225,12 +225,12 @@ def _rows(archive: _Archive, description: dict[str, Any]) -> Rows:
 
 def _pseudo_games(archive: _Archive, n: int) -> PseudoGames:
     group = archive.indices("pseudo_games/group", n, n)
-    per_game = archive.numbers("pseudo_games/per_game", n, 0, _MOST)
+    per_opponent = archive.numbers("pseudo_games/per_opponent", n, 0, _MOST)
     per_link = archive.numbers("pseudo_games/per_link", n, 0, _MOST)
     (share,) = archive.numbers("pseudo_games/share", 1, 0, 1)
     scores = archive.numbers("pseudo_games/scores", None, -LARGEST, LARGEST)
     _require(len(scores) in (0, n), "pseudo_games/scores")
-    return PseudoGames(group, per_game, per_link, float(share), scores)
+    return PseudoGames(group, per_opponent, per_link, float(share), scores)
 
 
 def _solved(archive: _Archive, folder: str, rows: Rows, spec: Spec) -> tuple[Problem, Floats]:

@@ -182,3 +182,51 @@ def test_ctrl_c_is_clean():
         process.send_signal(signal.SIGINT)
         assert b"Traceback" not in process.communicate()[1]
     assert process.returncode == 130
+
+
+def board_of(ran):
+    assert ran.code == 0, ran.err
+    return pl.read_csv(io.StringIO(ran.out))
+
+
+@pytest.mark.parametrize(("counts", "method"), [("60,40", "least squares (lsq)"), ("6,4", "maximum likelihood (mle)")])
+def test_the_board_names_the_method_that_was_chosen(run, tmp_path, counts, method):
+    (tmp_path / "games.csv").write_text(f"a,b,wins_a,wins_b\nA,B,{counts}\n")
+    assert f"method: {method}" in run("fit games.csv").out
+    assert f"method: {method}" in run("fit games.csv --format csv").err
+    assert method in run("fit games.csv --format html").out
+
+
+def test_a_column_of_counts_is_used_or_refused(run, tmp_path):
+    (tmp_path / "counted.csv").write_text("winner,loser,count\nA,B,1\nB,A,9\n")
+    (tmp_path / "bouts.csv").write_text("winner,loser,weight\nA,B,61\nB,A,90\n")
+    ran = run("fit counted.csv --format csv")
+    assert "weights=count" in ran.err
+    assert board_of(ran)["strength"].to_list() == pytest.approx([0.9, 0.1])
+    assert re.search("--weights weight.*--no-weights", " ".join(run("fit bouts.csv").err.split()))
+    assert board_of(run("fit bouts.csv --no-weights --format csv"))["score"].to_list() == [0, 0]
+
+
+@pytest.mark.parametrize(("model", "cedar"), [("logit", 2653.9), ("probit", 2654.7)])
+def test_anchors_may_be_elo_ratings_in_a_column_of_that_name(run, tmp_path, model, cedar):
+    (tmp_path / "engines.csv").write_text("a,b,wins_a,wins_b\nCedar,Alder,30,70\nCedar,Birch,55,45\n")
+    (tmp_path / "elo.csv").write_text("item,elo\nAlder,2800\nBirch,2620\n")
+    (tmp_path / "score.csv").write_text("item,score\nAlder,2800\nBirch,2620\n")
+    board = board_of(run(f"fit engines.csv --fixed elo.csv --model {model} --elo --format csv"))
+    assert board["elo"].to_list() == pytest.approx([2800, cedar, 2620], abs=0.1)
+    refused = run("fit engines.csv --fixed score.csv")
+    assert (refused.code, "column called elo" in " ".join(refused.err.split())) == (2, True)
+
+
+def test_predict_assumes_a_home_side_only_where_it_is_told_of_one(run, tmp_path):
+    (tmp_path / "league.csv").write_text("home,away,wins_a,wins_b\nA,B,8,2\nB,A,5,5\n")
+    (tmp_path / "plain.csv").write_text("a,b\nA,B\n")
+    (tmp_path / "venue.csv").write_text("home,away\nA,B\n")
+    run("fit league.csv --home-advantage --save league.fastbtl")
+    neutral = run("predict league.fastbtl plain.csv --format csv")
+    assert "neutral ground" in " ".join(neutral.err.split())
+    assert board_of(neutral)["share"][0] == pytest.approx(2 / 3)
+    for fixtures, column in (("venue.csv", "home"), ("plain.csv --home-advantage", "a")):
+        ran = run(f"predict league.fastbtl {fixtures} --format csv")
+        assert f"home: {column}" in ran.err
+        assert board_of(ran)["share"][0] == pytest.approx(0.8)

@@ -68,7 +68,7 @@ def test_winner_first_layouts(header, saved):
     assert by_item(fit(saved(f"{header}\nA,B\nA,B\nB,A\n"))) == pytest.approx({"A": 0.346574, "B": -0.346574}, abs=1e-6)
 
 
-@allows("one-sided")
+@allows("does not exist")
 def test_ids_are_preferred_to_names_and_categories_are_labels():
     frame = pd.DataFrame({"winner_name": ["x", "x"], "loser_name": ["x", "y"], "winner_id": [1, 2], "loser_id": [2, 3]})
     assert fit(frame).items.tolist() == [1, 2, 3]
@@ -125,7 +125,7 @@ def test_other_formats_several_files_and_standard_input(tmp_path, monkeypatch):
     assert_same([tmp_path / "first.csv", tmp_path / "second.parquet"])
 
 
-@allows("one-sided")
+@allows("does not exist")
 def test_labels_stay_as_typed(saved):
     assert read(saved("winner,loser\nNA,007\n7,null\n007,7\n")).items.tolist() == ["007", "7", "NA", "null"]
     assert fit(saved("left,right,label\nNA,null,NA\n")).rank.tolist() == [1, 2]

@@ -142,7 +142,6 @@ def test_an_archive_of_one_file(saved):  # noqa: F811
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ("winner,loser,count\nA,B,1\nB,A,9\n", {}, "'count' is not used.*weights=\"count\""),
         ("x,y,pts1,pts2\nA,B,0,2\n", {"a": "x", "b": "y"}, "'pts.' is not used, and 'x' is taken to have won.*score_a"),
         ("x,y,Verdict\nA,B,y\n", {"a": "x", "b": "y"}, "'Verdict' is not used.*outcome"),
         (
@@ -231,7 +230,7 @@ def test_serial_and_weekday_dates(days, form, saved):  # noqa: F811
 
 
 def test_tables_of_wins_are_matched_by_label(saved):  # noqa: F811
-    assert_allclose(fit(saved(MATRIX), matrix=True).scores, [0.5973, -0.1352, -0.4621], atol=1e-4)
+    assert_allclose(fit(saved(MATRIX), matrix=True, method="lsq").scores, [0.5973, -0.1352, -0.4621], atol=1e-4)
     games = pd.DataFrame({"winner": list("AAABCCC"), "loser": list("CCEEBBB")})
     for table in (
         pd.crosstab(games.winner, games.loser, margins=True),

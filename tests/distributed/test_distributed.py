@@ -81,13 +81,26 @@ def test_files_split_into_ranges(client, games, tmp_path, monkeypatch, max_local
 
 
 @allows("does not exist")
+@BOTH_PATHS
+@pytest.mark.parametrize(
+    ("family", "count", "method"),
+    [("random", 300, "lsq"), ("random", 3, "mle"), ("grid2d", 1, "mle"), ("line", 5, "mle")],
+)
+def test_the_defaults_are_those_of_a_local_fit(client, family, count, method, max_local_pairs):
+    frame = counts_frame(family, 300, games=count)
+    result = fit_on_cluster(dd.from_pandas(frame, 3), client=client, max_local_pairs=max_local_pairs)
+    assert (result.method, result.prior) == (method, 0 if family == "random" else "auto")
+    assert_same(result, fastbtl.fit(frame))
+
+
+@allows("does not exist")
 @pytest.mark.parametrize("returned", [0, 1])
 def test_existence_is_exact_when_every_item_wins_and_loses(client, returned):
     """Two cycles, with wins from one over the other."""
     rows = [(i, (i + 1) % 6 + i // 6 * 6) for i in range(12)] + [(0, 6)] + [(9, 3)] * returned
     frame = pd.DataFrame(rows, columns=["winner", "loser"])
     result = fit_on_cluster(dd.from_pandas(frame, 3), client=client, method="mle", max_local_pairs=0)
-    assert result.prior == (0 if returned else 0.25)
+    assert result.prior == (0 if returned else "auto")
     assert_same(result, fastbtl.fit(frame, method="mle"))
 
 

@@ -26,7 +26,9 @@ def test_scores_equal_dense_algebra_with_every_preconditioner(family, method, pr
 
 @pytest.mark.parametrize("family", simulate.FAMILIES)
 def test_iterations_stay_flat_as_graphs_grow(family):
-    small, large = (fit(*simulate.comparisons(family, m).counts, preconditioner="amg").info for m in (10_000, 300_000))
+    small, large = (
+        fit(*simulate.comparisons(family, m).counts, method="lsq", preconditioner="amg").info for m in (10_000, 300_000)
+    )
     assert large.preconditioner == "amg"
     assert large.iterations <= min(small.iterations + 10, 30)
 

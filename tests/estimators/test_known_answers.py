@@ -39,10 +39,10 @@ def test_a_cycle_ties_everyone(method):
 
 def test_a_chain_of_single_wins():
     with pytest.warns(DataWarning, match='compresses.*method="mle"'):
-        assert_allclose(gaps(fit(["A", "B"], ["B", "C"])), LN2)
-    with pytest.warns(DataWarning, match="unbeaten: 'A'; winless: 'C'.*shrinks"):
-        result = fit(["A", "B"], ["B", "C"], method="mle")
-    assert result.prior == 0.25
+        assert_allclose(gaps(fit(["A", "B"], ["B", "C"], method="lsq")), LN2)
+    with pytest.warns(DataWarning, match="unbeaten: 'A'; winless: 'C'.*automatic prior"):
+        result = fit(["A", "B"], ["B", "C"])
+    assert (result.method, result.prior) == ("mle", 0.25)
     assert 0.25 * result.scores[0] == pytest.approx(1 - result.predict("A", "B"))
     with pytest.raises(DataError, match="does not exist"):
         fit(["A", "B"], ["B", "C"], method="mle", prior=0)
@@ -124,7 +124,7 @@ def test_a_chain_of_very_uneven_links(method):
 @allows("one-sided")
 @pytest.mark.parametrize(("wins", "ratio"), [(0.1, 2), (1, 2), (5, 10)])
 def test_one_sided_pairs(wins, ratio):
-    assert_allclose(gaps(fit(["A"], ["B"], [wins], [0])), np.log(ratio))
+    assert_allclose(gaps(fit(["A"], ["B"], [wins], [0], method="lsq")), np.log(ratio))
 
 
 @every_method
@@ -139,14 +139,14 @@ def test_equal_scores_share_a_rank():
     assert_array_equal(fit(list("AABC"), list("BCDD"), [2] * 4, [1] * 4).rank, [1, 2, 2, 4])
 
 
-@allows("one-sided")
+@allows("does not exist")
 @pytest.mark.parametrize("container", [list, np.array])
 def test_huge_ids_stay_distinct(container):
     result = fit(container([10**12, 2**53, 2**53 + 1]), container([-1, 2**53 + 1, -1]))
     assert result.items.tolist() == [-1, 10**12, 2**53, 2**53 + 1]
 
 
-@allows("disconnected", "one-sided")
+@allows("disconnected", "does not exist")
 def test_signed_ids_beside_unsigned_ones():
     result = fit(np.array([-1, 2**53]), np.array([2**63 + 1, 2**53 + 1], np.uint64))
     assert result.items.tolist() == [-1, 2**53, 2**53 + 1, 2**63 + 1]
@@ -201,13 +201,12 @@ def test_ambiguous_outcomes_are_refused():
         Comparisons.from_games(list("ABC"), list("BCA"), ["win", "loss", "forfeit"])
 
 
-@allows("one-sided")
+@allows("does not exist")
 def test_an_unknown_item_is_named():
     with pytest.raises(DataError, match="unknown item 'Q'"):
         fit(["A"], ["B"]).predict(["A", "Q"], "B")
 
 
-@allows("counts each pair once", "one-sided")
 def test_every_way_to_give_the_same_games():
     wins = np.array([[0, 2, 1], [1, 0, 3], [0, 1, 0]])
     games = [(i, j) for i, j in itertools.product(range(3), repeat=2) for _ in range(wins[i, j])]
@@ -230,7 +229,7 @@ def test_warnings_for_dropped_rows_and_ignored_weights():
     with pytest.warns(DataWarning, match="dropped 2 self-comparisons"):
         fit([0, 1, 1], [1, 1, 1], [1, 1, 1], [1, 1, 1])
     with pytest.warns(DataWarning, match="counts each pair once"):
-        fit(Comparisons.from_games([0, 1], [1, 0], weights=[1, 2]))
+        fit(Comparisons.from_games([0, 1], [1, 0], weights=[1, 2]), method="lsq")
 
 
 @every_method

@@ -34,16 +34,15 @@ def test_a_weight_that_underflows_drops_its_row():
 
 
 @pytest.mark.parametrize("half_life", [365, 30])
-@pytest.mark.parametrize("kind", ["model", "sandwich"])
-def test_an_item_long_gone_widens_every_interval_and_is_named(half_life, kind):
+def test_an_item_long_gone_widens_every_interval_and_is_named(half_life):
     recent = [("2024-05-01", *pair, 18, 2) for pair in (("Alder", "Birch"), ("Birch", "Cedar"), ("Alder", "Cedar"))]
     result = fit(dated(("1994-05-01", "Oak", "Alder", 1, 1), *recent), method="mle", date="date", half_life=half_life)
     with pytest.warns(DataWarning, match="little is known of 'Oak',.*widens every interval"):
-        errors = result.stderr(kind=kind)
+        errors = result.stderr()
     assert_allclose(errors, np.array([1, 1, 1, 3]) / 4 * np.sqrt(2 * 2 ** (10958 / half_life)), rtol=1e-6)
-    assert_allclose(
-        result.stderr("Alder", kind)[:3], fit(dated(*recent), method="mle").stderr("Alder", kind), rtol=1e-6
-    )
+    for kind in ("model", "sandwich"):
+        assert_allclose(result.stderr("Alder", kind)[:3], fit(dated(*recent)).stderr("Alder", kind), rtol=1e-6)
+    assert result.stderr("Alder", "sandwich")[3] == pytest.approx(np.sqrt(2))  # the noise of 1-1, however old
 
 
 @pytest.mark.parametrize(("n", "halvings"), [(150, 100), (150, 800), (6000, 60)])

@@ -108,7 +108,6 @@ def test_misfit_finds_the_judge_who_guesses():
     for table, rows in ((judges.row(7), judge == 7), (result.misfit().row(3), (a == 3) | (b == 3))):
         squares, variance = (won - p)[rows] ** 2, (p * (1 - p))[rows]
         assert table[1:] == pytest.approx((rows.sum(), squares.sum() / variance.sum(), np.mean(squares / variance)))
-    assert result.reliability == pytest.approx(1 - np.mean(result.stderr() ** 2) / np.var(result.scores, ddof=1))
 
 
 @pytest.mark.parametrize(

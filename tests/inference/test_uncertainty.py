@@ -98,7 +98,7 @@ def test_suggestions_bridge_components_first():
     result = fit(
         Comparisons.from_counts(list("ABD"), list("BCE"), [2] * 3, [1] * 3, items=list("ABCDEF")), method="mle"
     )
-    a, b = result.suggest_pairs(2)
+    a, b = zip(*map(sorted, zip(*result.suggest_pairs(2), strict=True)), strict=True)
     assert set(a) <= set("ABC")
     assert b[0] in "DE"
     assert b[1] == "F"

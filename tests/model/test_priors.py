@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from fastbtl import Comparisons, DataWarning, fit, simulate
 from tests import oracles
+from tests.conftest import allows
 
 
 @pytest.mark.parametrize(("method", "prior"), [("mle", 0), ("mle", 0.5), ("wls", 0.5), ("lsq", 0)])
@@ -70,18 +71,19 @@ def ladder(seed):
     return truth, Comparisons.from_games(np.r_[a, 300], np.r_[b, 150], np.r_[won, 1])
 
 
-def test_firth_keeps_a_ladder_that_the_automatic_prior_flattens():
+@allows("does not exist")
+@pytest.mark.parametrize("prior", ["auto", "firth"])
+def test_a_ladder_survives_an_unbeaten_newcomer(prior):
     slopes, covered = [], []
     for seed in range(6):
         truth, games = ladder(seed)
-        result = fit(games, prior="firth")
+        result = fit(games, prior=prior)
         centred = result.scores[:300] - result.scores[:300].mean()
         slopes.append(np.polyfit(truth, centred, 1)[0])
         covered.append(np.abs(centred - truth + truth.mean()) <= 1.96 * result.stderr()[:300])
     assert np.mean(slopes) > 0.85
     assert np.mean(covered) > 0.9
-    with pytest.warns(DataWarning, match='prior="firth"'):
-        assert np.polyfit(truth, fit(games, method="mle").scores[:300], 1)[0] < 0.3
+    assert np.polyfit(truth, fit(games, prior=0.25).scores[:300], 1)[0] < 0.3
 
 
 def test_probed_leverages_give_the_same_fit_under_other_labels():

@@ -45,6 +45,7 @@ def process(nodes, kernel, a, b, context, share, home):
     return theta, covariance
 
 
+@allows("neutral ground")
 @pytest.mark.parametrize("home", [False, True])
 @pytest.mark.parametrize("rows", [80, 400])
 def test_drift(home, rows):
@@ -74,11 +75,15 @@ def test_drift(home, rows):
         assert_allclose([then.scores, then.stderr()], [theta[at : at + 8], errors[at : at + 8]], atol=1e-7)
         gaps = np.diag(block) + block[2, 2] - 2 * block[2]
         assert_allclose([then.stderr(2) ** 2, then.difference(range(8), 2)[1] ** 2], [gaps, gaps], atol=1e-7)
-        shrunk = (theta[at] - theta[at + 1]) / np.sqrt(1 + np.pi * (block[0, 0] + block[1, 1]) / 8)
+        shrunk = (theta[at] - theta[at + 1]) / np.sqrt(1 + np.pi * (block[0, 0] + block[1, 1] - 2 * block[0, 1]) / 8)
         assert result.predict(0, 1, date=FIRST_DAY + when, shrink=True) == pytest.approx(expit(shrunk))
+        centring = np.eye(8) - 1 / 8
+        board = then.to_frame(intervals=True).sort("item")
+        assert_allclose(board["stderr"] ** 2, np.diag(centring @ block @ centring), atol=1e-7)
     assert_array_equal(np.isnan(result.at("2020-01-02").scores), first > 0)
 
 
+@allows("neutral ground")
 @pytest.mark.parametrize("home", [False, True])
 @pytest.mark.parametrize("groups", [3, 40])
 def test_groups(home, groups):
@@ -93,6 +98,11 @@ def test_groups(home, groups):
     assert_allclose(np.ravel([each.scores for each in boards]), theta[: len(nodes)], atol=1e-7)
     assert_allclose(np.ravel([each.stderr() for each in boards]) ** 2, np.diag(covariance)[: len(nodes)], atol=1e-7)
     assert_allclose(result.predict(0, 1, group=[2, None]), expit([theta[24] - theta[25], theta[0] - theta[1]]))
+    centring = np.eye(8) - 1 / 8
+    for at, board in enumerate(boards[:3]):
+        block = covariance[8 * at : 8 * at + 8, 8 * at : 8 * at + 8]
+        errors = board.to_frame(intervals=True).sort("item")["stderr"]
+        assert_allclose(errors**2, np.diag(centring @ block @ centring), atol=1e-7)
     assert sum(each.games for each in boards[1:]).sum() == 2 * np.sum(group >= 0)
     with pytest.raises(DataError, match="unknown group 'poetry'"):
         result.group("poetry")

@@ -1,4 +1,4 @@
-"""One small fit of each kind. The files in version_1/ were saved from these, and must never be saved again."""
+"""One small fit of each kind. The files in version_*/ were saved from these, and must never be saved again."""
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ GAMES = pl.DataFrame(
     }
 ).with_columns(first=pl.format("Player {}", "a"), second=pl.format("Player {}", "b"))
 OPTIONS = {
-    "lsq": {"name_a": "first", "name_b": "second"},
+    "lsq": {"method": "lsq", "name_a": "first", "name_b": "second"},
     "wls": {"method": "wls", "date": "date", "half_life": 100},
     "markov": {"method": "asr"},
     "mle": {"covariates": ["x"], "cluster": "judge", "judge": "judge", "sampling_weights": "importance"},
@@ -32,10 +32,17 @@ OPTIONS = {
     "groups": {"group": "topic", "group_sd": 0.4},
     "groups_alone": {"group": "topic", "group_sd": np.inf},
 }
-KINDS = [*OPTIONS, "rankings", "one_day"]
+KINDS_IN_VERSION_1 = [*OPTIONS, "rankings", "one_day"]
+KINDS = [*KINDS_IN_VERSION_1, "thin", "newcomer"]
 
 
 def example(kind):
     if kind == "rankings":
         return fit(Choices.from_rankings([[0, {1, 2}, 3], [3, 1, 0], [2, 0, 1], [1, 3, 2]]), method="mle")
+    if kind == "thin":
+        return fit(_ROW[:20], _ROW[1:21], _ROW[:20] % 3, 1 * (_ROW[:20] % 3 == 0))
+    if kind == "newcomer":  # 12 beats two members of a ring
+        ring = np.arange(12)
+        a, b = np.r_[ring, 12, 12], np.r_[np.roll(ring, 1), 0, 5]
+        return fit(a, b, np.r_[1 + ring % 3, 1, 2], np.r_[1 + ring % 2, 0, 0], covariates={"x": np.arange(14) % 4})
     return example("drift").at("2024-05-15") if kind == "one_day" else fit(GAMES, **OPTIONS[kind])

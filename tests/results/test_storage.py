@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from polars.testing import assert_frame_equal
 
 from fastbtl import DataError, fit, load
-from tests.results.examples import KINDS, example
+from tests.conftest import allows
+from tests.results.examples import KINDS, KINDS_IN_VERSION_1, example
 
 
 def assert_same(found, expected, tolerance):
@@ -19,7 +20,8 @@ def assert_same(found, expected, tolerance):
     pairs = [(found, expected), *((found.group(name), expected.group(name)) for name in expected.groups)]
     for one, other in pairs:
         assert_frame_equal(one.to_frame(**board), other.to_frame(**board), rel_tol=tolerance, abs_tol=tolerance)
-        assert_allclose(one.probabilities([0, 1], 2), other.probabilities([0, 1], 2), atol=tolerance)
+        fixtures = [0, 1], 2, dict.fromkeys(expected.coef, 1)
+        assert_allclose(one.probabilities(*fixtures), other.probabilities(*fixtures), atol=tolerance)
     for name in (
         "method",
         "model",
@@ -37,6 +39,7 @@ def assert_same(found, expected, tolerance):
         assert_frame_equal(found.history(stderr=True), expected.history(stderr=True), abs_tol=tolerance)
 
 
+@allows("does not exist", "absent from these games")
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_result_comes_back_whole(kind, tmp_path):
     result = example(kind)
@@ -48,9 +51,27 @@ def test_a_result_comes_back_whole(kind, tmp_path):
     assert_allclose(fit([0], [1], [2], [1], method="mle", init=copy).scores, [np.log(2) / 2, -np.log(2) / 2])
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_files_of_version_1_still_open(kind):
-    assert_same(load(Path(__file__).with_name("version_1") / f"{kind}.fastbtl"), example(kind), 1e-6)
+@allows("does not exist")
+@pytest.mark.parametrize(
+    ("version", "kind"), [*((1, kind) for kind in KINDS_IN_VERSION_1), (2, "lsq"), (2, "thin"), (2, "newcomer")]
+)
+def test_files_of_every_version_still_open(version, kind):
+    assert_same(load(Path(__file__).with_name(f"version_{version}") / f"{kind}.fastbtl"), example(kind), 1e-6)
+
+
+@allows("does not exist")
+@pytest.mark.parametrize("kind", ["wls", "mle", "rankings", "newcomer"])
+def test_one_wrong_bit_in_any_member_name_is_refused(kind, tmp_path):
+    example(kind).save(path := tmp_path / "saved")
+    whole = path.read_bytes()
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+    for name in names:
+        damaged = bytearray(whole)
+        damaged[whole.rindex(name.encode()) + 1] ^= 2  # the last copy is in the archive's directory
+        path.write_bytes(damaged)
+        with pytest.raises(DataError, match=r"damaged|not a result"):
+            load(path)
 
 
 def rewritten(path, change):
@@ -66,8 +87,8 @@ def rewritten(path, change):
     ("change", "message"),
     [
         (
-            lambda m: m.update({"result.json": json.dumps(json.loads(m["result.json"]) | {"version": 2})}),
-            "newer than 1; upgrade",
+            lambda m: m.update({"result.json": json.dumps(json.loads(m["result.json"]) | {"version": 3})}),
+            "newer than 2; upgrade",
         ),
         (lambda m: m.pop("result.json"), "not a result saved by fastbtl"),
         (lambda m: m.update({"result.json": "[" * 10**5}), "damaged"),

@@ -8,9 +8,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, read_only
+from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, inverted, read_only
+from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.pairs import Pairs
+from fastbtl.laplacian.graph.edges import Edges, pair_keys
 from fastbtl.model.likelihoods.logit import Logit
 from fastbtl.model.observations import Observations, PairObservations, Slopes, differences
 
@@ -18,45 +20,50 @@ _WIDEST_GAP = 30.0  # past which a link's weight could underflow
 
 
 class PseudoGames(NamedTuple):
-    """How many pseudo-games each item has, and what `share` of them it wins.
+    """How many pseudo-games each item has against each of its opponents, and what `share` of them it wins.
 
-    A link is a pair of items in different strongly connected components; `group` is each item's. On each of its
-    pairs, an item has `per_game` times the pair's games, or `per_link` times its weight as a link if that is more.
-    `scores` are those at which the links are weighed, as in `link_weights`.
+    It has `per_opponent` against every one. A link is a pair of items in different strongly connected components, and
+    `group` is each item's component. On a link, it has `per_link` times the link's weight if that is more. `scores`
+    are those at which `link_weights` weighs them.
     """
 
     group: Ints
-    per_game: Floats
+    per_opponent: Floats
     per_link: Floats
     share: float
     scores: Floats = NO_VALUES
 
-    def on(self, games: Pairs) -> Pairs:
-        """The pseudo-games that go with each row of `games`."""
-        tally = np.empty((len(games.tally), 2))
-        weights = link_weights(games, self.group, self.scores)
-        _deal(games, weights, read_only(self.per_game), read_only(self.per_link), self.share, tally)
-        return Pairs(games.edges, tally)
+    def on_pairs(self, pairs: Edges) -> Pairs:
+        """The pseudo-games of distinct pairs."""
+        tally = np.empty((len(pairs.a), 2))
+        weights = link_weights(pairs, self.group, self.scores)
+        _deal(pairs, weights, read_only(self.per_opponent), read_only(self.per_link), self.share, tally)
+        return Pairs(pairs, tally)
+
+    def on_rows(self, rows: Pairs) -> Pairs:
+        """Where a pair has several rows, they divide its pseudo-games in proportion to their games."""
+        _, pair = np.unique(pair_keys(rows.edges), return_inverse=True)
+        part = rows.games * inverted(sum_by(pair, rows.games))[pair]
+        return Pairs(rows.edges, self.on_pairs(rows.edges).tally * part[:, None])
 
 
 @plain_kernel
-def _deal(games: Pairs, weights: Floats, per_game: Floats, per_link: Floats, share: float, tally: Floats) -> None:
+def _deal(pairs: Edges, weights: Floats, per_opponent: Floats, per_link: Floats, share: float, tally: Floats) -> None:
     for e in range(len(tally)):
-        a, b = games.edges.a[e], games.edges.b[e]
-        played = games.tally[e, 0] + games.tally[e, 1]
-        of_a = max(per_game[a] * played, per_link[a] * weights[e])
-        of_b = max(per_game[b] * played, per_link[b] * weights[e])
+        a, b = pairs.a[e], pairs.b[e]
+        of_a = max(per_opponent[a], per_link[a] * weights[e])
+        of_b = max(per_opponent[b], per_link[b] * weights[e])
         tally[e, 0] = share * of_a + (1 - share) * of_b
         tally[e, 1] = (1 - share) * of_a + share * of_b
 
 
-def link_weights(games: Pairs, group: Ints, scores: Floats) -> Floats:
-    """The games of each link, and 0 for other pairs. Given `scores`, a game counts by how much it tells at them."""
-    weights = games.games * (group[games.edges.a] != group[games.edges.b])
+def link_weights(pairs: Edges, group: Ints, scores: Floats) -> Floats:
+    """1 for a link and 0 for any other pair. Given `scores`, a link counts by how much a game would tell at them."""
+    is_link = group[pairs.a] != group[pairs.b]
     if not len(scores):
-        return weights
-    gaps = differences(games.edges, scores).clip(-_WIDEST_GAP, _WIDEST_GAP)
-    return weights / np.cosh(gaps / 2) ** 2
+        return is_link.astype(float)
+    gaps = differences(pairs, scores).clip(-_WIDEST_GAP, _WIDEST_GAP)
+    return is_link / np.cosh(gaps / 2) ** 2
 
 
 class Loss(Protocol):

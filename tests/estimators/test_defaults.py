@@ -1,0 +1,142 @@
+"""A fit with no options: the method that it picks, and the automatic prior."""
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
+
+from fastbtl import Choices, Comparisons, fit, simulate
+from scripts.default_accuracy import DESIGNS, accuracy, ladder_with_newcomer
+from tests import oracles
+from tests.conftest import allows
+
+pytestmark = allows("does not exist")
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("games", [1, 10, 300, (1, 1000)], ids=str)
+def test_the_default_is_as_accurate_as_the_likelihood_and_covers(design, games):
+    found = accuracy(design, games, pairs=1_500, seasons=8)
+    assert found.method == ("lsq" if games == 300 else "mle")
+    assert found.error_ratio <= 1.1
+    assert found.coverage >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("wins_a", "wins_b", "options", "method"),
+    [
+        ([60, 55, 70], [40, 45, 30], {}, "lsq"),
+        ([60, 55, 70], [40, 45, 30], {"prior": 0}, "lsq"),
+        ([6, 5, 7], [4, 5, 3], {}, "mle"),  # few games
+        ([600, 55, 70], [400, 45, 30], {}, "mle"),  # uneven
+        ([60, 55, 100], [40, 45, 0], {}, "mle"),  # one-sided
+        ([60, 55, 97], [40, 45, 3], {}, "mle"),  # lopsided
+        ([60, 55, 70], [40, 45, 30], {"prior": 0.5}, "mle"),
+        ([60, 55, 70], [40, 45, 30], {"judge": [0, 0, 1]}, "mle"),
+    ],
+)
+def test_least_squares_is_the_default_only_for_large_even_counts(wins_a, wins_b, options, method):
+    counts = [0, 1, 0], [1, 2, 2], wins_a, wins_b
+    result = fit(*counts, **options)
+    assert result.method == method
+    assert_array_equal(result.scores, fit(*counts, method=method, **options).scores)
+    assert f"method={method}" in repr(result)
+
+
+def test_many_opponents_need_more_games_before_least_squares():
+    methods = [fit(*simulate.comparisons("complete", 2_000, games=k, spread=2).counts).method for k in (100, 300)]
+    assert methods == ["mle", "lsq"]
+
+
+def test_a_half_life_makes_recent_games_count():
+    games = pl.DataFrame(
+        [("2014-01-01", "A", "C", 90, 10), ("2024-01-01", "A", "B", 40, 60), ("2024-01-01", "B", "C", 40, 60)],
+        ["date", "a", "b", "wins_a", "wins_b"],
+        orient="row",
+    )
+    assert fit(games, date="date", half_life=100).predict("A", "B") == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("wins", [1, 3, 100])
+def test_a_lone_newcomer_follows_the_rule_of_succession_and_moves_nobody(wins):
+    ring = np.arange(20)
+    league = Comparisons.from_counts(ring, np.roll(ring, 1), np.full(20, 1e6), 1e6 * (1 + ring % 3))
+    before, result = fit(league, method="mle"), fit(league + Comparisons.from_counts([20], [0], [wins], [0]))
+    usual = np.mean(result.to_frame(counts=True).select(pl.col("wins") / pl.col("games")).to_numpy())
+    pseudo_wins = 0.5 / min(usual, 1 - usual)  # about 1, and as many losses
+    share = (wins + pseudo_wins) / (wins + 2 * pseudo_wins)
+    assert result.prior == "auto"
+    assert result.predict(20, 0) == pytest.approx(share)
+    assert result.difference(20, 0)[1] == pytest.approx(((wins + 2 * pseudo_wins) * share * (1 - share)) ** -0.5)
+    assert_allclose(np.diff(result.scores[:20]), np.diff(before.scores), atol=1e-6)
+    assert result.log_likelihood - before.log_likelihood == pytest.approx(wins * np.log(share), abs=1e-4)
+
+
+def test_a_ladder_keeps_its_slope_and_coverage_beside_a_newcomer():
+    slope, coverage = ladder_with_newcomer(1_000, seasons=3, prior="auto")
+    assert slope >= 0.9
+    assert coverage >= 0.9
+
+
+def test_a_newcomer_who_beat_both_ends_of_a_chain_does_not_draw_them_together():
+    chain = Comparisons.from_counts(*simulate.lattice(1_000), np.full(999, 11), np.full(999, 9))
+    result = fit(chain + Comparisons.from_games([1_000] * 3, [0, 500, 999]))
+    assert np.ptp(result.scores[:1_000]) == pytest.approx(999 * np.log(11 / 9), rel=0.01)
+    assert result.rank[1_000] <= 10
+
+
+def test_a_link_between_two_leagues_gets_a_finite_gap():
+    a, b = np.triu_indices(30, 1)
+    leagues = Comparisons.from_counts(np.r_[a, a + 30], np.r_[b, b + 30], np.full(870, 20), np.full(870, 20))
+    result = fit(leagues + Comparisons.from_games([0], [30]))
+    assert result.predict(0, 30) == pytest.approx(2 / 3, abs=0.001)
+
+
+def chain_of_wins(links):
+    """Item i beat item i + 1. Each item spreads one drawn pseudo-game over its pairs, so the end pairs have 1.5."""
+    pseudo_games = np.ones(links)
+    pseudo_games[[0, -1]] = 1.5
+    return np.arange(links), np.arange(1, links + 1), pseudo_games
+
+
+def test_pseudo_games_take_no_part_in_a_covariate():
+    a, b, pseudo_games = chain_of_wins(30)
+    home = np.repeat([1.0, -1, 0], 30)
+    a, b, won = np.tile(a, 3), np.tile(b, 3), np.repeat([3.0, 1, 2], 30)
+    result = fit(a, b, won, 0 * won, covariates={"home": home})
+    design = np.c_[oracles.incidence(np.r_[a, a[:30]], np.r_[b, b[:30]]), np.r_[home, np.zeros(30)]]
+    theta, covariance = oracles.logistic(design, np.r_[won, pseudo_games / 2], np.r_[0 * won, pseudo_games / 2])
+    assert_allclose(np.r_[result.scores, result.coef["home"]], theta, atol=1e-6)
+    assert_allclose(np.r_[result.stderr(), result.coef_stderr["home"]] ** 2, np.diag(covariance), rtol=1e-6)
+
+
+def test_pseudo_games_join_the_likelihood_of_choices():
+    a, b, pseudo_games = chain_of_wins(30)
+    result = fit(Choices.from_choices(np.tile(a, 2), np.tile(np.c_[a, b], (2, 1))))
+    assert_allclose(-np.diff(result.scores), np.log((2 + pseudo_games / 2) / (pseudo_games / 2)))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_automatic_prior_ignores_labels_order_and_the_start(seed):
+    rng = np.random.default_rng(seed)
+    a, b, won, lost = simulate.comparisons("power_law", 300, games=1 + seed, seed=rng).counts
+    result = fit(a, b, won, lost)
+    renamed, order = rng.permutation(len(result.items)), rng.permutation(len(a))
+    other = fit(renamed[b][order], renamed[a][order], lost[order], won[order])
+    assert_allclose(other.scores[renamed], result.scores, atol=1e-6)
+    assert_allclose(fit(a, b, won, lost, init=result).scores, result.scores, atol=1e-6)
+    assert_allclose(fit(a, b, lost, won).scores, -result.scores, atol=1e-6)
+
+
+def test_a_knock_out_does_not_rank_a_first_round_loser_above_the_runner_up():
+    rng = np.random.default_rng(0)
+    truth, left, games = rng.normal(size=256), np.arange(256), []
+    while len(left) > 1:
+        a, b = left.reshape(2, -1)
+        a_won = rng.random(len(a)) < expit(truth[a] - truth[b])
+        left = np.where(a_won, a, b)
+        games.append((left, np.where(a_won, b, a)))
+    result = fit(*np.hstack(games))
+    assert (result.prior, result.rank[left[0]]) == (0.25, 1)
+    assert result.scores[games[0][1]].max() < result.scores[games[-1][1][0]]

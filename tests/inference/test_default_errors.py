@@ -1,0 +1,104 @@
+"""The errors and the reliability that a fit gives unasked, against simulation and closed forms."""
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
+
+from fastbtl import Comparisons, fit, simulate
+from scripts.default_accuracy import judged_study
+from tests.conftest import allows
+
+
+def votes(rng, judges=40, each=30):
+    """Six equal items, and judges who each have tastes of their own."""
+    judge = np.arange(judges).repeat(each)
+    a = rng.integers(6, size=len(judge))
+    b, taste = (a + rng.integers(1, 6, len(a))) % 6, rng.normal(size=(judges, 6))
+    return a, b, 1.0 * (rng.random(len(a)) < expit(taste[judge, a] - taste[judge, b])), judge
+
+
+def test_errors_are_clustered_by_judge():
+    rng, covered = np.random.default_rng(0), {None: [], "model": []}
+    for _ in range(40):
+        a, b, won, judge = votes(rng)
+        result = fit(a, b, outcome=won, judge=judge)
+        for kind, hits in covered.items():
+            low, high = result.interval(kind=kind)
+            hits.append((low <= 0) & (high >= 0))
+    assert np.mean(covered[None]) >= 0.9 > np.mean(covered["model"])
+    assert_array_equal(result.stderr(), fit(a, b, outcome=won, cluster=judge).stderr())
+    assert_allclose(result.stderr(kind="model"), fit(a, b, outcome=won, method="mle").stderr())
+
+
+def test_a_lone_judge_is_no_cluster_and_a_row_with_no_judge_is_its_own():
+    a, b, won, judge = votes(np.random.default_rng(0))
+    assert_allclose(fit(a, b, outcome=won, judge=0 * judge).stderr(), fit(a, b, outcome=won, method="mle").stderr())
+    named = [None if each < 10 else each for each in judge.tolist()]
+    alone = np.where(judge < 10, 100 + np.arange(len(judge)), judge)
+    assert_allclose(fit(a, b, outcome=won, judge=named).stderr(), fit(a, b, outcome=won, cluster=alone).stderr())
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "wls"}, {"model": "probit"}], ids=str)
+def test_a_half_life_enters_the_sandwich_squared(options):
+    ages = np.arange(1_000)
+    games = pl.DataFrame({"a": "A", "b": "B", "wins_a": 1, "wins_b": 1, "date": np.datetime64("2024-01-01") - ages})
+    result, decay = fit(games, date="date", half_life=100, **options), 0.5 ** (ages / 100)
+    of_share = np.sqrt(np.sum(2 * decay**2) / 4) / np.sum(2 * decay)
+    slope = (2 * np.pi) ** -0.5 if result.model == "probit" else 1 / 4
+    assert result.difference("A", "B", "sandwich")[1] == pytest.approx(of_share / slope)
+
+
+@allows("disconnected")
+@pytest.mark.parametrize("options", [{}, {"method": "lsq"}, {"prior": 0.3}], ids=str)
+@pytest.mark.parametrize("size", [5, 20])
+def test_small_components_of_a_large_fit_have_exact_errors(options, size):
+    a, b = np.triu_indices(size, 1)
+    won, lost = np.random.default_rng(0).integers(1, 4, (2, len(a)))
+    copies, large = size * np.arange(30)[:, None], simulate.comparisons("random", 31_000)
+    small = Comparisons.from_counts((a + copies).ravel(), (b + copies).ravel(), np.tile(won, 30), np.tile(lost, 30))
+    result = fit(small + Comparisons.from_counts(large.a + 1_000, large.b + 1_000, *large.counts[2:]), **options)
+    expected = fit(a, b, won, lost, **options).stderr()
+    assert_allclose(result.stderr()[: 30 * size], np.tile(expected, 30), rtol=1e-6)
+
+
+@allows("does not exist")
+@pytest.mark.parametrize("spread", [0, 1])
+def test_reliability_on_suggested_pairs_is_the_share_of_true_variance(spread):
+    rng = np.random.default_rng(0)
+    reliability, squared_correlation = np.mean([judged_study(spread, 100, 600, rng) for _ in range(3)], axis=0)
+    assert 0 <= reliability == pytest.approx(squared_correlation, abs=0.15)
+
+
+@allows("stopped at its limit")
+@pytest.mark.parametrize("options", [{}, {"prior": "estimate"}, {"method": "lsq"}], ids=str)
+def test_items_that_are_all_level_have_no_reliability(options):
+    assert fit([0, 1, 2], [1, 2, 0], [5] * 3, [5] * 3, **options).reliability == pytest.approx(0, abs=1e-9)
+
+
+def test_reliability_follows_the_closed_form_of_a_round_robin():
+    """With close scores each game has an information of 1/4, so with 4 games a pair a score has a variance of 1/60."""
+    truth = np.random.default_rng(0).normal(0, 0.2, 60)
+    result = fit(*simulate.play(*np.triu_indices(60, 1), truth, 4).counts)
+    assert result.reliability == pytest.approx(1 - (1 / 60) / np.var(result.scores, ddof=1), abs=0.02)
+
+
+def shares_with_draws(rng, gap):
+    """The expected share is logistic(gap), and about a third of the games are draws."""
+    share = expit(gap)
+    draw, luck = 1.5 * share * (1 - share), rng.random(len(gap))
+    return np.select([luck < draw, luck < share + draw / 2], [0.5, 1.0], 0.0)
+
+
+@pytest.mark.parametrize("scale", ["group_sd", "drift"])
+def test_draws_do_not_shrink_an_estimated_scale(scale):
+    rng, items, contexts, rows = np.random.default_rng(0), 60, 12, 6_000
+    steps = rng.normal(0, 0.4, (contexts, items))
+    truth = rng.normal(0, 0.5, items) + (steps if scale == "group_sd" else steps.cumsum(axis=0))
+    a, context = rng.integers(items, size=rows), rng.integers(contexts, size=rows)
+    b = (a + rng.integers(1, items, rows)) % items
+    outcome = shares_with_draws(rng, truth[context, a] - truth[context, b])
+    dated = {"date": np.datetime64("2000-01-01") + 365 * context, "drift": "estimate"}
+    result = fit(a, b, outcome=outcome, **({"group": context} if scale == "group_sd" else dated))
+    assert getattr(result, scale) == pytest.approx(0.4, abs=0.04)
