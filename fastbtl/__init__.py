@@ -15,7 +15,7 @@ from fastbtl.results.result import Result, load
 from fastbtl.theory import sin_error
 from fastbtl.warming import warm_up
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Choices",
     "Comparisons",

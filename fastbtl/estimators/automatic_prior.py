@@ -39,7 +39,8 @@ def fit_with_automatic_prior(spec: Spec, group: Ints, total: Total, solve: Solve
     """`group` is each item's strongly connected component."""
     opponents, links = total(_opponents), total(_links_by_group, group, NO_VALUES)
     thinness = min(1.0, np.count_nonzero(links) / np.count_nonzero(opponents) / _THIN)
-    if thinness == 1 and is_shallow(opponents, total):
+    is_thin, may_be_ladder = thinness == 1, not is_shallow(opponents, total)
+    if is_thin and not may_be_ladder:
         return solve(spec.rescaled(prior=WEAK_PRIOR), None)
 
     wins, losses = total(_wins_and_losses)
@@ -49,7 +50,7 @@ def fit_with_automatic_prior(spec: Spec, group: Ints, total: Total, solve: Solve
     per_opponent = helping * np.maximum(thinness, _fading(wins, losses)) * inverted(opponents)
     pseudo_games = PseudoGames(group, per_opponent, helping * inverted(links)[group], share)
     first = solve(spec._replace(pseudo_games=pseudo_games), None)
-    if thinness == 1:
+    if is_thin or not may_be_ladder:
         return first
 
     # A newcomer who beat both ends of a ladder would draw them together. So the links' pseudo-games move to the

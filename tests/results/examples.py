@@ -41,8 +41,8 @@ def example(kind):
         return fit(Choices.from_rankings([[0, {1, 2}, 3], [3, 1, 0], [2, 0, 1], [1, 3, 2]]), method="mle")
     if kind == "thin":
         return fit(_ROW[:20], _ROW[1:21], _ROW[:20] % 3, 1 * (_ROW[:20] % 3 == 0))
-    if kind == "newcomer":  # 12 beats two members of a ring
-        ring = np.arange(12)
-        a, b = np.r_[ring, 12, 12], np.r_[np.roll(ring, 1), 0, 5]
-        return fit(a, b, np.r_[1 + ring % 3, 1, 2], np.r_[1 + ring % 2, 0, 0], covariates={"x": np.arange(14) % 4})
+    if kind == "newcomer":  # 40 beats two members of a ring
+        ring = np.arange(40)
+        a, b = np.r_[ring, 40, 40], np.r_[np.roll(ring, 1), 0, 5]
+        return fit(a, b, np.r_[1 + ring % 3, 1, 2], np.r_[1 + ring % 2, 0, 0], covariates={"x": np.arange(42) % 4})
     return example("drift").at("2024-05-15") if kind == "one_day" else fit(GAMES, **OPTIONS[kind])
