@@ -4,7 +4,7 @@ It adds pseudo-games against an item's own opponents. A helping of them is about
 
 - A strongly connected component, such as an unbeaten item, whose links to the rest each go one way.
 - An item whose wins, or whose losses, weigh almost nothing, as happens under a half-life.
-- Thin data, in which the first kind is common. Every item then gets a helping, or part of one.
+- Every item, where the first kind is common, since the likelihood then stretches all the scores.
 
 So one unbeaten newcomer leaves the other scores all but alone, and a ladder keeps its length.
 
@@ -27,7 +27,8 @@ from fastbtl.model.spec import Spec
 
 WEAK_PRIOR = 0.25  # a precision: scores have a standard deviation of 2
 
-_THIN = 0.25  # components with links, for each item, from which on the data counts as thin
+# Components with links, as a share of the items: from which on every item gets a whole helping, and the data is thin.
+_COMMON, _THIN = 0.05, 0.25
 _RARER_RESULT = 0.5  # games in a helping: half a win and half a loss, and more of whichever is the usual result
 _LEAST_SHARE = 0.2  # of a helping that is won, or lost; so it is at most 2.5 games
 _FADED = 0.1  # of a win or a loss; with less, a score's standard error is above 3
@@ -38,16 +39,18 @@ Solve = Callable[[Spec, Floats | None], Fitted]  # finds the mode, from a guess 
 def fit_with_automatic_prior(spec: Spec, group: Ints, total: Total, solve: Solve) -> Fitted:
     """`group` is each item's strongly connected component."""
     opponents, links = total(_opponents), total(_links_by_group, group, NO_VALUES)
-    thinness = min(1.0, np.count_nonzero(links) / np.count_nonzero(opponents) / _THIN)
-    is_thin, may_be_ladder = thinness == 1, not is_shallow(opponents, total)
+    components, items = np.count_nonzero(links), np.count_nonzero(opponents)
+    is_thin, may_be_ladder = components >= _THIN * items, not is_shallow(opponents, total)
     if is_thin and not may_be_ladder:
         return solve(spec.rescaled(prior=WEAK_PRIOR), None)
 
     wins, losses = total(_wins_and_losses)
     share = _usual_share(wins, losses)
     helping = _RARER_RESULT / min(share, 1 - share)
+    # A lone newcomer and the field are two components. They say nothing of how well the rest are measured.
+    for_everyone = min(1.0, (components - 2) / (_COMMON * items))
     # Split evenly, whatever the games' weights, so that the pseudo-games link items as well as the schedule does.
-    per_opponent = helping * np.maximum(thinness, _fading(wins, losses)) * inverted(opponents)
+    per_opponent = helping * np.maximum(for_everyone, _fading(wins, losses)) * inverted(opponents)
     pseudo_games = PseudoGames(group, per_opponent, helping * inverted(links)[group], share)
     first = solve(spec._replace(pseudo_games=pseudo_games), None)
     if is_thin or not may_be_ladder:

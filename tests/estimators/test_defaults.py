@@ -82,7 +82,7 @@ def test_a_ladder_keeps_its_slope_and_coverage_beside_a_newcomer():
 def test_a_newcomer_who_beat_both_ends_of_a_chain_does_not_draw_them_together():
     chain = Comparisons.from_counts(*simulate.lattice(1_000), np.full(999, 11), np.full(999, 9))
     result = fit(chain + Comparisons.from_games([1_000] * 3, [0, 500, 999]))
-    assert np.ptp(result.scores[:1_000]) == pytest.approx(999 * np.log(11 / 9), rel=0.01)
+    assert np.ptp(result.scores[:1_000]) == pytest.approx(999 * np.log(11 / 9), rel=0.001)
     assert result.rank[1_000] <= 10
 
 
