@@ -10,6 +10,7 @@ from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, L
 from fastbtl.data.labels import Index, name_some, objects
 from fastbtl.data.rows import Rows, with_items
 from fastbtl.errors import DataError, warn
+from fastbtl.model.elo import ELO_BASE
 from fastbtl.model.spec import ModelName
 from fastbtl.results.result import Result
 from fastbtl.wording import by_interface, option
@@ -55,7 +56,7 @@ def fixed_scores(rows: Rows, fixed: Fixed) -> tuple[Ints, Floats]:
         labels, scores = _checked(dict(fixed.items()))
     position = Index(rows.items).find_alike(labels)
     if (is_absent := position < 0).any():
-        warn(f"{option('fixed')} is ignored for {name_some(labels, np.flatnonzero(is_absent))}, which have no games")
+        warn(f"{option('fixed')} is ignored for items with no games: {name_some(labels, np.flatnonzero(is_absent))}")
     return position[~is_absent].astype(INDEX), scores[~is_absent]
 
 
@@ -66,7 +67,10 @@ def _checked(given: dict[Label, float]) -> tuple[Labels, Floats]:
             f"each score in {option('fixed')} must be a number from -{_WIDEST_SCORE:g} to {_WIDEST_SCORE:g}"
         )
     if len(scores) and scores.min() >= 0 and np.median(scores) > _LOWEST_RATING:
-        remedy = by_interface("convert each with (elo - 1000) * ln(10) / 400", "put them in a column called elo")
+        remedy = by_interface(
+            f"convert each with (elo - {ELO_BASE}) * ln(10) / 400, and under probit divide that by 1.596",
+            "put them in a column called elo",
+        )
         raise DataError(
             f"the scores in {option('fixed')}, such as {scores.max():g}, cannot be log-odds; "
             f"if they are Elo ratings, {remedy}"

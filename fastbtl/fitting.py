@@ -190,7 +190,7 @@ def fit_rows(rows: Rows, options: Options, stopwatch: Stopwatch, rounds: int = 0
 
 def _fit_alone(rows: Rows, spec: Spec, options: Options) -> Fit:
     spec, problem, estimate = METHODS["mle"].run(
-        rows, spec._replace(fixed=Spec().fixed), Settings(options.preconditioner, options.rtol, options.max_iter)
+        rows, spec.unfixed(), Settings(options.preconditioner, options.rtol, options.max_iter)
     )
     return Fit(
         rows,

@@ -135,6 +135,8 @@ def fit(
     with working("preparing the leaderboard"):
         content = reports.board_as(form, view, showing)
         notes = [f"method: {method_text(view.fit.spec)}"]
+        if showing.wanted.intervals and view.uncertainty.checked(showing.wanted.kind) == "cluster":
+            notes.append(f"errors: clustered by {view.uncertainty.clustered_by}")
         notes += parameter_notes(view, with_errors=view.uncertainty.is_available)
         notes += alignment_notes(view, showing.wanted)
         if plot and picture_format:

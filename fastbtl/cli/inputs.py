@@ -147,6 +147,8 @@ def read_scores(path: str, model: ModelName) -> dict[Label, float]:
     from fastbtl.data.tables.files import faults_in
 
     with faults_in(path):
+        if path.endswith(".fastbtl"):
+            raise DataError(f"{option('fixed')} takes a board and not a saved result; write one with fit -o board.csv")
         columns = _columns_of(path, "item", "score", "group")
         if "score" not in columns:
             columns = _columns_of(path, "item", "elo", "group")

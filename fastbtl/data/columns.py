@@ -112,6 +112,7 @@ def joined_columns(parts: Sequence[Columns], sizes: Sequence[int]) -> Columns:
     if len(parts) == 1:
         return parts[0]
     covariates = {name: np.concatenate([part.covariates[name] for part in parts]) for name in parts[0].covariates}
+    # Only a half-life can be missing from a part, which is the same as an infinite one.
     numbers = {
         name: np.concatenate(
             [part.numbers.get(name, np.full(size, np.inf)) for part, size in zip(parts, sizes, strict=True)]

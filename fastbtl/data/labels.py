@@ -267,8 +267,15 @@ class Index:
         array = np.asarray(labels) if hasattr(labels, "__array__") else np.array(labels, object)
         positions = self.find_alike(array.ravel())
         if strict and (positions < 0).any():
-            raise DataError(f"unknown item {label_of(array.ravel(), positions.argmin())}")
+            unknown = array.ravel()[positions < 0][:1]
+            raise DataError(f"unknown item {label_of(unknown, 0)}{self._hint(unknown[0])}")
         return positions.reshape(array.shape)
+
+    def _hint(self, label: object) -> str:
+        """An item that differs from the label only in case and spaces."""
+        wanted = str(label).casefold().replace(" ", "")
+        alike = (item for item in self.items.tolist() if str(item).casefold().replace(" ", "") == wanted)
+        return next((f"; did you mean {item!r}?" for item in alike), "")
 
     def locate_pairs(self, a: ArrayLike, b: ArrayLike, *, strict: bool = True) -> tuple[Ints, Ints]:
         """The positions of two sets of labels, broadcast against each other."""

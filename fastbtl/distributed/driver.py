@@ -33,7 +33,7 @@ from fastbtl.laplacian.graph.components import Components, connected
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.problem import Problem
-from fastbtl.model.spec import Spec, build_problem, fixed_means
+from fastbtl.model.spec import Spec, build_problem, prior_means
 from fastbtl.progress import Stopwatch
 from fastbtl.results.fit import Fit, Info
 from fastbtl.results.result import Result
@@ -123,18 +123,18 @@ def _fit_on_workers(
         )
     if isinstance(options.fixed, Result):
         raise refusal("a Result as fixed, with more than max_local_pairs pairs,")
-    n, fixed = len(rows.items), spec.fixed[0]
+    n, fixed, total = len(rows.items), spec.fixed[0], partial(_total, rounds, shards)
     if METHODS[spec.method].is_exact:
-        spec = settle_prior(rows, spec, partial(extremes_on_workers, rounds, shards, n, fixed))
+        spec = settle_prior(rows, spec, partial(extremes_on_workers, rounds, shards, n, fixed), total)
     else:
         warn_if_compressed(*one_sided)
         spec = spec.rescaled(prior=spec.precision)
     settings.begin("setup")
-    solver = _Solver(rounds, shards, rows, _prior_mean(rounds, shards, spec), settings)
+    solver = _Solver(rounds, shards, rows, settings)
     settings.begin("solve")
     if spec.prior == "auto":
-        group = strong_components_on_workers(rounds, shards, n, fixed)
-        spec, problem, estimate = fit_with_automatic_prior(spec, group, partial(_total, rounds, shards), solver.solve)
+        component = strong_components_on_workers(rounds, shards, n, fixed)
+        spec, problem, estimate = fit_with_automatic_prior(rows, spec, component, total, solver.solve)
     else:
         spec, problem, estimate = solver.solve(spec, None)
     info = Info.of(estimate, stopwatch.finish(), rounds.count)
@@ -152,7 +152,7 @@ def _prior_mean(rounds: Rounds, shards: list[Future], spec: Spec) -> Floats:
     if not len(spec.fixed[0]):
         return NO_VALUES
     label = connected(rounds.reduce(joined_forests, rounds.map(forest_of, shards))).label
-    return fixed_means(label, *spec.fixed)
+    return prior_means(label, spec)
 
 
 @dataclass
@@ -162,13 +162,13 @@ class _Solver:
     rounds: Rounds
     shards: list[Future]
     rows: Rows
-    prior_mean: Floats
     settings: Settings
     components: Components = field(init=False)
 
     def solve(self, spec: Spec, guess: Floats | None) -> Fitted:
         problem, settings = build_problem(self.rows, spec), self.settings
-        problem = Problem(problem.nodes, problem.observations, problem.prior._replace(mean=self.prior_mean))
+        prior = problem.prior._replace(mean=_prior_mean(self.rounds, self.shards, spec))
+        problem = Problem(problem.nodes, problem.observations, prior)
         loss_for = cast(Callable[[Likelihood], Likelihood], METHODS[spec.method].loss)
         loss = loss_for(problem.observations.likelihood)
         objective = ShardedPosterior(self.rounds, self.shards, problem, loss, settings, spec.pseudo_games)

@@ -28,7 +28,7 @@ _LONGEST_STEP = 2.0  # in the log of a stiffness
 _EXACT_CLOSE, _PROBED_CLOSE = 1e-5, 0.01  # likewise; with probes, their own noise is about as large
 _ROUGH_RTOL = 1e-4  # of the fits along the way, where they are large
 _ONE_PROBE_FROM = 100_000  # nodes, over which a single probe's noise averages out
-_LEAST_DISPERSION = 0.1  # of a result's variance, relative to that of a win or a loss
+LEAST_DISPERSION = 0.1  # of a result's variance, relative to that of a win or a loss
 _NUDGE = 1e-5  # of the scores, for the change in curvature
 
 
@@ -108,7 +108,7 @@ def _without_underdispersion(problem: Problem, theta: Floats) -> Problem:
     observations = cast(PairObservations, problem.observations)
     pairs = observations.pairs
     chances = observations.likelihood.chances(observations.gaps(theta), NO_VALUES)
-    dispersion = max(1 - pairs.draw_mass.sum() / dot(pairs.games, chances.win * chances.loss), _LEAST_DISPERSION)
+    dispersion = max(1 - pairs.draw_mass.sum() / dot(pairs.games, chances.win * chances.loss), LEAST_DISPERSION)
     return problem.with_values(observations.with_tally(pairs.tally / dispersion))
 
 
@@ -120,7 +120,8 @@ def maximise_evidence(
     posterior, is_small = Posterior(problem, settings), problem.nodes.count <= tuning.EXACT_SIZE
     total, jacobian, earlier = Estimate(NO_VALUES, 0, 0.0, "", 0), -np.eye(len(parts)), None
     scaled = problem
-    if any(part.is_springs for part in parts) and _has_half_wins(problem):  # a spring spans few games: mostly noise
+    # A spring spans few games, so its stretch is mostly noise, and its scale suffers most if that noise is misjudged.
+    if any(part.is_springs for part in parts) and _has_half_wins(problem):
         posterior.problem = problem.with_values(prior=prior_at(np.exp(logs)))
         total = posterior.mode(start, max(_ROUGH_RTOL, settings.rtol))
         start, scaled = total.theta, _without_underdispersion(problem, total.theta)

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 
 from fastbtl.compute.arrays import Floats
+from fastbtl.data.pairs import Total
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
-from fastbtl.estimators.automatic_prior import WEAK_PRIOR, fit_with_automatic_prior
+from fastbtl.estimators.automatic_prior import WEAK_PRIOR, fit_with_automatic_prior, fit_with_weak_prior
 from fastbtl.estimators.estimate import Fitted, Settings
 from fastbtl.estimators.evidence import Part, maximise_evidence
 from fastbtl.estimators.existence import Extremes, find_extremes, strong_components
+from fastbtl.estimators.fading import faded_extremes
 from fastbtl.estimators.firth import firth
 from fastbtl.estimators.posterior import Posterior, Unbounded, collinear_column
 from fastbtl.model.priors.prior import Prior, prior_on
@@ -20,21 +22,22 @@ _FIRST_SCALE = 0.3
 _PRECISIONS, _SCALES = (1e-4, 1e6), (1e-3, 30.0)
 
 
-def settle_prior(rows: Rows, spec: Spec, find: Callable[[], Extremes | None]) -> Spec:
+def settle_prior(rows: Rows, spec: Spec, find: Callable[[], Extremes | None], total: Total) -> Spec:
     """Where the likelihood has a maximum, "auto" becomes 0. Where it has none, "auto" stays and 0 is refused.
 
-    `find` looks for the items that would prevent one.
+    `find` looks for the items that would prevent one. "auto" also stays if the maximum rests on faded results.
     """
-    if spec.varies_by:
-        return spec.rescaled(prior=WEAK_PRIOR) if spec.prior == "auto" else spec
-    if spec.prior not in ("auto", 0):
+    if spec.varies_by or spec.prior not in ("auto", 0):
         return spec
-    if (extremes := find()) is None:
+    if extremes := find():
+        problem = f"the maximum-likelihood estimate does not exist ({extremes.describe(rows.items)})"
+    elif spec.prior == "auto" and (extremes := faded_extremes(rows, total, spec.fixed[0])):
+        problem = f"but for games too old to count, the estimate does not exist ({extremes.describe(rows.items)})"
+    else:
         return spec.rescaled(prior=0.0)
-    problem = f"the maximum-likelihood estimate does not exist ({extremes.describe(rows.items)})"
     if spec.prior == 0:
         raise DataError(f"{problem}; use a positive {option('prior')}, or {option('prior', 'auto')}")
-    warn(f"{problem}, so the automatic prior keeps their scores finite")
+    warn(f"{problem}, so a weak prior keeps the scores finite")
     return spec
 
 
@@ -49,11 +52,13 @@ def _refuse_collinear(rows: Rows, spec: Spec) -> None:
 
 
 def maximum_likelihood(rows: Rows, asked: Spec, settings: Settings) -> Fitted:
-    spec = settle_prior(rows, asked, lambda: find_extremes(rows.pairs, asked.fixed[0]))
+    spec = settle_prior(rows, asked, lambda: find_extremes(rows.pairs, asked.fixed[0]), rows.pairs.total)
     settings.begin("setup")
     _refuse_collinear(rows, asked)
     names = list(rows.columns.covariates)
     try:
+        if spec.prior == "auto" and spec.varies_by:  # the prior sets the level, so it must be a Gaussian
+            return fit_with_weak_prior(spec, lambda weak: _with_scales(rows, weak, settings))
         return (_with_automatic_prior if spec.prior == "auto" else _with_scales)(rows, spec, settings)
     except Unbounded as endless:
         if endless.parameter < len(names):
@@ -64,24 +69,29 @@ def maximum_likelihood(rows: Rows, asked: Spec, settings: Settings) -> Fitted:
     problem = (
         "the maximum-likelihood estimate does not exist (wide enough gaps explain every win, and leave the rest draws)"
     )
-    if asked.prior != "auto" or spec.precision:
-        raise DataError(f"{problem}; use {'fewer covariates' if spec.precision else 'a positive ' + option('prior')}")
+    if spec.precision or spec.varies_by:
+        raise DataError(f"{problem}; use fewer covariates")
+    if asked.prior != "auto":
+        raise DataError(f"{problem}; use a positive {option('prior')}")
     warn(f"{problem}, so {option('prior', WEAK_PRIOR)} is used")
-    return maximum_likelihood(rows, spec.rescaled(prior=WEAK_PRIOR), settings)
+    return fit_with_weak_prior(spec, lambda weak: maximum_likelihood(rows, weak, settings))
 
 
 def _with_automatic_prior(rows: Rows, spec: Spec, settings: Settings) -> Fitted:
     plain = build_problem(rows, spec)
-    group = strong_components(rows.pairs, spec.fixed[0])
+    component = strong_components(rows.pairs, spec.fixed[0])
     settings.begin("solve")
 
     def solve(chosen: Spec, guess: Floats | None) -> Fitted:
-        problem = plain.with_values(prior=prior_for_spec(rows, plain.nodes, plain.observations, chosen))
+        if len(chosen.fixed[0]) == len(spec.fixed[0]):  # the graph's set-up can be shared
+            problem = plain.with_values(prior=prior_for_spec(rows, plain.nodes, plain.observations, chosen))
+        else:
+            problem = build_problem(rows, chosen)
         if guess is None and settings.start is not None:
             guess = settings.start(problem)
         return Fitted(chosen, problem, Posterior(problem, settings).mode(guess))
 
-    return fit_with_automatic_prior(spec, group, rows.pairs.total, solve)
+    return fit_with_automatic_prior(rows, spec, component, rows.pairs.total, solve)
 
 
 def _with_scales(rows: Rows, spec: Spec, settings: Settings) -> Fitted:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, Floats, Ints, Labels, Mask
+from fastbtl.compute.arrays import Floats, Ints, Labels, Mask
 from fastbtl.data.labels import name_some
 from fastbtl.errors import warn
 from fastbtl.laplacian.graph.edges import Edges, degrees
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
 _TOO_QUIET = 0.01  # of the model's variance; residuals below it come from too few games to measure anything
+_DOMINANT = 0.6  # of an item's games; a cluster that holds more makes 95% intervals cover under 90%
 
 
 def scaled(factor: "csc_array", by_column: Floats | None) -> "csc_array":
@@ -88,20 +89,21 @@ class Noise:
             (np.full(rows, np.sqrt(count / (count - 1))), cluster.astype(np.int32), np.arange(rows + 1, dtype=np.int32))
         )
         factor = (scaled(games.row_gradients(self._theta), gain) @ membership).tocsc()
-        # At the fit an item's residuals add up to nothing, so in a single cluster they show no noise.
-        sides, some = [self._item[end] for end in games.edges[:2]], np.zeros(len(self._items), INDEX)
-        for side in sides:
-            some[side] = cluster
-        spread, played = (
-            sum(np.bincount(side, weigh(side), len(some)) for side in sides)
-            for weigh in (lambda side: some[side] != cluster, lambda _: None)
-        )
-        alone: Mask = np.logical_and(spread == 0, played > 0)
+        dominated = self._dominated(games, cluster)
         stand_ins = (
-            self._stand_in(alone, "{} appear in only one cluster"),
-            self._stand_in(self._quiet(factor) & ~alone, _QUIET),
+            self._stand_in(dominated, "one cluster holds most or all of the games of {}"),
+            self._stand_in(self._quiet(factor) & ~dominated, _QUIET),
         )
         return side_by_side([factor, *stand_ins])
+
+    def _dominated(self, games: PairObservations, cluster: Ints) -> Mask:
+        """The items with most of their games in one cluster. The fit follows that cluster, and so hides its noise."""
+        import scipy.sparse as sp
+
+        items = self._item[np.concatenate(games.edges[:2])]
+        shape = len(self._items), int(cluster.max()) + 1
+        played = sp.csr_array((np.tile(games.pairs.games, 2), (items, np.tile(cluster, 2))), shape)
+        return played.max(axis=1).toarray().ravel() > _DOMINANT * played.sum(axis=1)
 
 
 _QUIET = "the results of {} vary too little to measure their noise"

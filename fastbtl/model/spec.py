@@ -45,7 +45,8 @@ _UNMEASURABLE = 1e-7  # variance of a whole spring, times an item's games: no sc
 class Spec(NamedTuple):
     """As asked for, or as used. By then each word that stood for a number has been replaced by it.
 
-    The prior is still "auto" in a fit that used `pseudo_games`.
+    The prior is still "auto" in a fit that used `pseudo_games`. `leads` say how far each fixed score is above the mean
+    of a Gaussian prior; if there are none, the fixed items are taken to be average.
     """
 
     method: MethodName = "lsq"
@@ -54,6 +55,7 @@ class Spec(NamedTuple):
     drift: Scale = None
     group_sd: Scale = None
     fixed: tuple[Ints, Floats] = (NO_INDICES, NO_VALUES)
+    leads: Floats = NO_VALUES
     pseudo_games: PseudoGames | None = None
 
     @property
@@ -68,6 +70,9 @@ class Spec(NamedTuple):
     @property
     def scale(self) -> float:
         return 0.0 if self.varies_by is None else getattr(self, self.varies_by)
+
+    def unfixed(self) -> "Spec":
+        return self._replace(fixed=(NO_INDICES, NO_VALUES), leads=NO_VALUES)
 
     def rescaled(self, **values: float) -> "Spec":
         return self._replace(**values)  # type: ignore[arg-type]
@@ -113,11 +118,10 @@ def nodes_for(rows: Rows, spec: Spec) -> Nodes:
 
 
 def prior_for_spec(rows: Rows, nodes: Nodes, observations: Observations, spec: Spec) -> Prior:
-    """In a component with fixed scores, the prior has their mean as its own."""
-    (fixed, values), mean = spec.fixed, NO_VALUES
-    if len(fixed):
+    mean = NO_VALUES
+    if len(spec.fixed[0]):
         label = connected(rows.games.edges).label if len(rows.games.tally) else np.zeros(len(rows.items), INDEX)
-        mean = fixed_means(label, fixed, values)[nodes.item]
+        mean = prior_means(label, spec)[nodes.item]
     prior = prior_on(nodes, spec.precision, spec.scale, mean)
     if spec.pseudo_games is None:
         return prior
@@ -127,8 +131,11 @@ def prior_for_spec(rows: Rows, nodes: Nodes, observations: Observations, spec: S
     return prior._replace(pseudo_games=spec.pseudo_games.on_rows(observed))  # covariates and sets repeat a pair
 
 
-def fixed_means(label: Ints, fixed: Ints, values: Floats) -> Floats:
-    """For each item, the mean of the fixed scores with its label; 0 if there are none."""
+def prior_means(label: Ints, spec: Spec) -> Floats:
+    """For each item, the mean of the fixed scores with its label, less their leads; 0 if there are none."""
+    fixed, values = spec.fixed
+    if len(spec.leads):
+        values = values - spec.leads
     totals, counts = (sum_by(label[fixed], each, len(label)) for each in (values, np.ones(len(values))))
     return (totals * inverted(counts))[label]
 

@@ -51,7 +51,7 @@ class Board(NamedTuple):
 
 
 def position_of(view: View, label: Label) -> int:
-    position = view.fit.index.locate(label)
+    position = view.fit.named_index.locate(label)
     if position.ndim or np.isnan(view.scores[position]):
         raise DataError(f"{label!r} is not one item that has played")
     return int(position)
@@ -104,13 +104,20 @@ def build_board(view: View, wanted: Wanted) -> Board:
     return Board({name: values[order] for name, values in columns.items()}, order, view, wanted)
 
 
+def _on_scale_of(view: View, earlier: View) -> Floats:
+    """The earlier scores. Those of another model are converted through their Elo ratings."""
+    if earlier.fit.spec.model == view.fit.spec.model:
+        return earlier.scores
+    return earlier.scores * (earlier.fit.elo_per_score / view.fit.elo_per_score)
+
+
 def earlier_anchor_score(view: View, wanted: Wanted) -> float:
     """The anchor's score in the result given as `versus`; NaN if there is no anchor, or it had none there."""
     if wanted.anchor is None or (earlier := wanted.versus) is None:
         return np.nan
     anchor = view.fit.rows.items[[position_of(view, wanted.anchor)]]
     (position,) = earlier.fit.index.find_alike(anchor)
-    return float(earlier.scores[position]) if position >= 0 else np.nan
+    return float(_on_scale_of(view, earlier)[position]) if position >= 0 else np.nan
 
 
 def _less_mean(change: Floats, components: Ints) -> Floats:
@@ -123,7 +130,7 @@ def _changes(view: View, columns: Table, wanted: Wanted) -> Table:
     """Against the earlier board under the same filters. The two are aligned at the anchor, or else on average."""
     earlier = cast(View, wanted.versus)
     position = earlier.fit.index.find_alike(view.fit.rows.items)
-    change = np.where(position >= 0, columns["score"] - earlier.scores[position], np.nan)
+    change = np.where(position >= 0, columns["score"] - _on_scale_of(view, earlier)[position], np.nan)
     common = ~np.isnan(change) & (columns["rank"] > 0)
     if not np.isnan(anchor_score := earlier_anchor_score(view, wanted)):
         change += anchor_score

@@ -10,21 +10,47 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastbtl.data.rows import Rows
 from fastbtl.errors import collected_warnings
 from fastbtl.estimators.estimate import Settings
+from fastbtl.estimators.evidence import LEAST_DISPERSION
 from fastbtl.estimators.maximum_likelihood import maximum_likelihood
+from fastbtl.model.likelihoods.draws import draws_in
+from fastbtl.results.fit import Fit
 from fastbtl.results.view import View
 
 
 def reliability(view: View) -> float:
     fit = view.fit
     view.uncertainty.require_errors()
-    asked = fit.spec._replace(method="mle", prior="estimate", pseudo_games=None)
+    rows = _at_true_worth(fit)
+    leads = fit.spec.fixed[1] - np.nanmean(view.scores)  # centres the prior on the field, and not on the fixed items
+    asked = fit.spec._replace(method="mle", prior="estimate", leads=leads, pseudo_games=None)
     # Among equal items the estimate stops at its limit, which is the answer and no cause for a warning.
     with view.uncertainty.working(), collected_warnings():
-        spec, problem, estimate = maximum_likelihood(fit.rows, asked, Settings(fit.preconditioner))
-        posterior = View(replace(fit, spec=spec, problem=problem, theta=estimate.theta, parts={}), view.context)
-        scored = posterior.component >= 0
-        unknown = np.mean(posterior.variances_among(scored, posterior.uncertainty.default)[scored])
-    known = np.var(posterior.scores[scored])
-    return float(known / (known + unknown)) if known > 0 else 0.0
+        spec, problem, estimate = maximum_likelihood(rows, asked, Settings(fit.preconditioner))
+        refit = replace(fit, rows=rows, spec=spec, problem=problem, theta=estimate.theta, parts={})
+        posterior = View(refit, view.context)
+        measured = posterior.component >= 0
+        variances = posterior.variances_among(measured, posterior.uncertainty.default)
+    measured[spec.fixed[0]] = False  # the games reveal nothing of a score that was given
+    known = np.var(posterior.scores[measured]) if measured.any() else 0.0
+    return float(known / (known + variances[measured].mean())) if known > 0 else 0.0
+
+
+def _at_true_worth(fit: Fit) -> Rows:
+    """The games, weighted up where their results vary less than the likelihood expects.
+
+    Otherwise the noise that is missing would be taken out of the true scores' spread.
+    """
+    rows, pairs = fit.rows, fit.rows.weighted()
+    decay = rows.columns.numbers.get("decay", np.ones(len(pairs.tally)))
+    # A game of weight w adds w to the information, and only w squared to the noise.
+    dispersion = np.average(decay, weights=pairs.games)
+    if not len(fit.own):  # a draw counts as half a win, and between equals that has no noise at all
+        drawn = draws_in(pairs.tally).sum() / pairs.games.sum()
+        dispersion *= max(1 - drawn, LEAST_DISPERSION)
+    if np.isclose(dispersion, 1):
+        return rows
+    numbers = {**rows.columns.numbers, "decay": decay / dispersion}
+    return replace(rows, columns=rows.columns._replace(numbers=numbers))

@@ -17,6 +17,7 @@ from fastbtl.design.sides import balanced_sides
 from fastbtl.design.suggestions import suggest
 from fastbtl.errors import DataError
 from fastbtl.inference.ranks import normal_quantile, ranks, strengths
+from fastbtl.model.elo import ELO_BASE
 from fastbtl.model.spec import MethodName, ModelName, has_draw_parameter
 from fastbtl.results import storage
 from fastbtl.results.board import Backend, Wanted, as_frame, build_board, position_of
@@ -52,8 +53,9 @@ class Result:
 
     @property
     def scores(self) -> Floats:
-        """Log-strengths, NaN with no games. A component has mean 0, unless fixed scores, drift or groups set its
-        level.
+        """Log-strengths, NaN with no games and no fixed score.
+
+        A component has mean 0, unless fixed scores, drift or groups set its level.
         """
         return self._view.scores
 
@@ -64,12 +66,12 @@ class Result:
 
     @property
     def component(self) -> Ints:
-        """Each item's connected component: 0 is the largest, ties going to the first item; -1 with no games."""
+        """Each item's connected component: 0 is the largest, ties going to the first item; -1 with no score."""
         return self._view.component
 
     @cached_property
     def rank(self) -> Ints:
-        """1 plus the number of items in the component that lead by more than 1e-7; 0 with no games."""
+        """1 plus the number of items in the component that lead by more than 1e-7; 0 with no score."""
         return read_only(ranks(self.component, self.scores))
 
     @property
@@ -228,7 +230,7 @@ class Result:
         win, draw, _ = self.probabilities(a, b, covariates, date=date, group=group, unknown=unknown, shrink=shrink)
         return win + draw / 2
 
-    def elo(self, base: float = 1000, anchor: Label | None = None) -> Floats:
+    def elo(self, base: float = ELO_BASE, anchor: Label | None = None) -> Floats:
         """Scores on the Elo scale: base + 400 / ln 10 x k x score.
 
         k is 1 for the logit model. For any other, it makes Elo's formula give the model's share in a close game.
@@ -300,7 +302,7 @@ class Result:
         Returns
         -------
         low, high : numpy.ndarray
-            The best and the worst rank; 0 for an item with no games.
+            The best and the worst rank; 0 for an item with no score.
         """
         require_choice(get_args(RanksBy), by=by)
         shown, used = self.component >= 0, self._view.uncertainty.checked(kind)
@@ -341,7 +343,9 @@ class Result:
             With `item`, `date`, `score`, and `stderr` if asked.
         """
         return as_frame(
-            history(self._view, None if item is None else self._view.fit.index.locate(item).ravel(), stderr=stderr)
+            history(
+                self._view, None if item is None else self._view.fit.named_index.locate(item).ravel(), stderr=stderr
+            )
         )
 
     def at(self, date: object) -> "Result":
@@ -431,7 +435,7 @@ class Result:
         versus: "Result | None" = None,
         ranks_by: RanksBy = "scores",
     ) -> Any:
-        """The leaderboard: the largest component first, best first within each, and items with no games last.
+        """The leaderboard: the largest component first, best first within each, and items with no score last.
 
         Parameters
         ----------

@@ -73,6 +73,8 @@ def _arrays(fit: Fit) -> Iterator[tuple[str, np.ndarray]]:
         "fixed/item": fit.spec.fixed[0],
         "fixed/score": fit.spec.fixed[1],
     }.items()
+    if len(fit.spec.leads):
+        yield "fixed/lead", fit.spec.leads
     if len(rows.merged_firsts):
         yield "items/firsts", rows.firsts
     if (pseudo_games := fit.spec.pseudo_games) is not None:
@@ -224,13 +226,13 @@ def _rows(archive: _Archive, description: dict[str, Any]) -> Rows:
 
 
 def _pseudo_games(archive: _Archive, n: int) -> PseudoGames:
-    group = archive.indices("pseudo_games/group", n, n)
+    component = archive.indices("pseudo_games/component", n, n)
     per_opponent = archive.numbers("pseudo_games/per_opponent", n, 0, _MOST)
     per_link = archive.numbers("pseudo_games/per_link", n, 0, _MOST)
     (share,) = archive.numbers("pseudo_games/share", 1, 0, 1)
     scores = archive.numbers("pseudo_games/scores", None, -LARGEST, LARGEST)
     _require(len(scores) in (0, n), "pseudo_games/scores")
-    return PseudoGames(group, per_opponent, per_link, float(share), scores)
+    return PseudoGames(component, per_opponent, per_link, float(share), scores)
 
 
 def _solved(archive: _Archive, folder: str, rows: Rows, spec: Spec) -> tuple[Problem, Floats]:
@@ -259,6 +261,8 @@ def _view(archive: _Archive, description: dict[str, Any]) -> View:
     preconditioner, n = settings.pop("preconditioner"), len(rows.items)
     fixed = archive.indices("fixed/item", n)
     spec = Spec(**settings, fixed=(fixed, archive.numbers("fixed/score", len(fixed), -LARGEST, LARGEST)))
+    if "fixed/lead" in archive:
+        spec = spec._replace(leads=archive.numbers("fixed/lead", len(fixed), -LARGEST, LARGEST))
     if spec.prior == "auto":
         spec = spec._replace(pseudo_games=_pseudo_games(archive, n))
     _require(
@@ -272,7 +276,7 @@ def _view(archive: _Archive, description: dict[str, Any]) -> View:
     _require(np.bincount(label).all(), "list of components")
     parts = {}
     for code, part in rows_by_group(rows, spec):
-        problem, theta = _solved(archive, f"group_{code}/", part, alone := spec._replace(fixed=Spec().fixed))
+        problem, theta = _solved(archive, f"group_{code}/", part, alone := spec.unfixed())
         parts[code] = Fit(part, alone, problem, theta, problem.item_components, info, preconditioner)
     view = View(
         Fit(

@@ -172,13 +172,15 @@ class View:
         """The scores, centred on the items shown wherever they are centred at all."""
         if self.fit.problem.nodes.sets_level or (origin := self._origin(shown)) is None:
             return self.scores
-        return origin.subtracted_from(np.nan_to_num(self.scores)) + 0 * self.scores
+        centred = origin.subtracted_from(np.nan_to_num(self.scores))
+        return np.where(np.isnan(self.scores), np.nan, centred)
 
     def variances_among(self, shown: Mask, kind: Kind) -> Floats:
         """Of each score minus the mean of the items shown. A level that is uncertain moves no item against another."""
         if kind == "quasi" or (origin := self._origin(shown)) is None:
             return self.variances(kind)
-        # The mean holds a share of each item's unseen variance too.
+        # The unseen parts u are independent, and the mean holds a share w of each. So for item i,
+        # var(u_i - mean) = var(u_i) - 2 w_i var(u_i) + sum(w^2 var(u)), whose first term `variances_of` includes.
         unseen = self._unseen(self.places(self.everyone))
         shares = self._shares(shown & ~np.isnan(unseen))
         in_mean, components = shares * np.nan_to_num(unseen, posinf=0), self.fit.components

@@ -1,5 +1,6 @@
 """A column of counts that the user did not name."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -43,3 +44,10 @@ def test_a_column_that_could_change_nothing_is_passed_over(columns):
 
 def test_named_weights_settle_the_matter():
     assert fit(games(count=[5, 5, 5], w=[1, 3, 0]), weights="w").predict("A", "B") == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("keep", [slice(None, None, -1), np.random.default_rng(0).permutation(1_000)[:200]])
+def test_row_numbers_are_not_counts_in_any_order(keep):
+    numbered = pl.DataFrame({"n": np.arange(1_000), "winner": ["A", "B"] * 500, "loser": ["B", "A"] * 500})
+    with pytest.raises(DataError, match="'n' may say how many games"):
+        fit(numbered[keep])

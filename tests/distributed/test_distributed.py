@@ -17,6 +17,7 @@ from fastbtl import DataError, simulate
 from fastbtl.distributed import cluster, objective, sources
 from fastbtl.distributed import fit as fit_on_cluster
 from tests.conftest import allows
+from tests.estimators.test_defaults import league_with_an_old_loss
 
 BOTH_PATHS = pytest.mark.parametrize("max_local_pairs", [10**6, 0], ids=["gathered", "on workers"])
 
@@ -91,6 +92,18 @@ def test_the_defaults_are_those_of_a_local_fit(client, family, count, method, ma
     result = fit_on_cluster(dd.from_pandas(frame, 3), client=client, max_local_pairs=max_local_pairs)
     assert (result.method, result.prior) == (method, 0 if family == "random" else "auto")
     assert_same(result, fastbtl.fit(frame))
+
+
+@allows("does not exist")
+@BOTH_PATHS
+@pytest.mark.parametrize(
+    ("since", "options"), [("2020", {"fixed": {"D": 5}}), ("2010", {"date": "date", "half_life": 100})], ids=str
+)
+def test_anchors_and_faded_results_get_the_local_prior(client, since, options, max_local_pairs):
+    frame = league_with_an_old_loss().to_pandas().query("date > @since")
+    result = fit_on_cluster(dd.from_pandas(frame, 2), client=client, max_local_pairs=max_local_pairs, **options)
+    assert result.prior != 0
+    assert_same(result, fastbtl.fit(frame, **options))
 
 
 @allows("does not exist")

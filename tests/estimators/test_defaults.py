@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
-from fastbtl import Choices, Comparisons, fit, simulate
+from fastbtl import Choices, Comparisons, first_pairs, fit, simulate
 from scripts.default_accuracy import DESIGNS, accuracy, ladder_with_newcomer
 from tests import oracles
 from tests.conftest import allows
@@ -140,3 +140,54 @@ def test_a_knock_out_does_not_rank_a_first_round_loser_above_the_runner_up():
     result = fit(*np.hstack(games))
     assert (result.prior, result.rank[left[0]]) == (0.25, 1)
     assert result.scores[games[0][1]].max() < result.scores[games[-1][1][0]]
+
+
+@allows("disconnected")
+@pytest.mark.parametrize("rounds", [1, 2, 3])
+def test_the_first_rounds_of_a_study_are_not_taken_for_a_ladder(rounds):
+    rng = np.random.default_rng(rounds)
+    truth = rng.normal(size=400)
+    result = fit(*simulate.play(*first_pairs(np.arange(400), rounds), truth, 1, seed=rng).counts)
+    assert np.std(result.scores - truth) < 1.3
+
+
+@pytest.mark.parametrize("links", [2, 10, 11, 1_000])
+def test_a_chain_of_wins_keeps_its_order(links):
+    assert_array_equal(fit(np.arange(links), np.arange(links) + 1).rank, np.arange(links + 1) + 1)
+
+
+def test_fixing_the_champion_of_a_knock_out_only_shifts_the_scale():
+    winners, losers = [0, 2, 4, 6, 0, 4, 0], [1, 3, 5, 7, 2, 6, 4]
+    free = fit(winners, losers).scores
+    assert_allclose(fit(winners, losers, fixed={0: 7}).scores, free - free[0] + 7, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"drift": 0.1, "date": ["2024-01-01", "2024-02-01"] * 30}, {"group": ["x", "y"] * 30, "group_sd": 0.1}],
+    ids=["drift", "group"],
+)
+def test_a_fixed_leader_does_not_lift_the_field_to_its_own_level(options):
+    counts = [0] * 60, np.arange(1, 31).repeat(2), [9] * 60, [1] * 60
+    free, fixed = fit(*counts, **options).scores, fit(*counts, **options, fixed={0: 7}).scores
+    assert_allclose(fixed, free - free[0] + 7, atol=0.02)
+
+
+def league_with_an_old_loss():
+    """D lost once, ten years ago, and has just beaten each of the others."""
+    recent = [("2024-01-01", a, b, 5, 5) for a, b in ("AB", "BC", "CA")]
+    of_d = [("2014-01-01", "D", "A", 0, 1), *(("2024-01-01", "D", other, 1, 0) for other in "ABC")]
+    return pl.DataFrame(recent + of_d, ["date", "a", "b", "wins_a", "wins_b"], orient="row")
+
+
+def test_a_loss_that_has_faded_away_does_not_make_a_win_certain():
+    result = fit(league_with_an_old_loss(), date="date", half_life=100)
+    assert 0.75 < result.predict("D", "A") < 0.95
+    assert result.stderr().max() < 2
+    assert fit(league_with_an_old_loss(), date="date", half_life=100, prior=0).predict("D", "A") > 1 - 1e-9
+
+
+def test_small_weights_are_not_faded_results():
+    counts = [0, 1], [1, 2], [999, 1], [1, 1]
+    result = fit(*counts, weights=[1e-6, 1e-3])
+    assert (result.prior, result.predict(0, 1)) == (0, pytest.approx(0.999))

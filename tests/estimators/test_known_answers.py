@@ -40,7 +40,7 @@ def test_a_cycle_ties_everyone(method):
 def test_a_chain_of_single_wins():
     with pytest.warns(DataWarning, match='compresses.*method="mle"'):
         assert_allclose(gaps(fit(["A", "B"], ["B", "C"], method="lsq")), LN2)
-    with pytest.warns(DataWarning, match="unbeaten: 'A'; winless: 'C'.*automatic prior"):
+    with pytest.warns(DataWarning, match="unbeaten: 'A'; winless: 'C'.*weak prior"):
         result = fit(["A", "B"], ["B", "C"])
     assert (result.method, result.prior) == ("mle", 0.25)
     assert 0.25 * result.scores[0] == pytest.approx(1 - result.predict("A", "B"))

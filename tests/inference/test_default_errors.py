@@ -102,3 +102,48 @@ def test_draws_do_not_shrink_an_estimated_scale(scale):
     dated = {"date": np.datetime64("2000-01-01") + 365 * context, "drift": "estimate"}
     result = fit(a, b, outcome=outcome, **({"group": context} if scale == "group_sd" else dated))
     assert getattr(result, scale) == pytest.approx(0.4, abs=0.04)
+
+
+@allows("most or all of the games")
+@pytest.mark.parametrize("share", [0.7, 0.98])
+def test_intervals_cover_when_one_judge_casts_most_of_the_votes(share):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(40):
+        a, b, won, _ = votes(rng, judges=1_500, each=1)
+        judge = np.where(rng.random(len(a)) < share, 0, rng.integers(1, 30, len(a)))
+        low, high = fit(a, b, outcome=won, judge=judge).interval()
+        covered.append((low <= 0) & (high >= 0))
+    assert np.mean(covered) >= 0.9
+
+
+def random_league(rng, spread, games, draws=0.0):
+    """The truth of 300 items, and games of which up to the share `draws` are drawn, as half wins would have it."""
+    truth, a = rng.normal(0, spread, 300), rng.integers(300, size=games)
+    b = (a + rng.integers(1, 300, games)) % 300
+    share, luck = expit(truth[a] - truth[b]), rng.random(games)
+    drawn = 4 * draws * share * (1 - share)
+    outcome = np.where(luck < share - drawn / 2, 1, np.where(luck < share + drawn / 2, 0.5, 0))
+    days = np.datetime64("2024-01-01") - rng.integers(1_000, size=games)
+    return truth, pl.DataFrame({"a": a, "b": b, "outcome": outcome, "date": days})
+
+
+@allows("does not exist")
+@pytest.mark.parametrize("spread", [0, 0.4])
+@pytest.mark.parametrize(
+    ("games", "draws", "options"),
+    [(3_000, 0.3, {}), (15_000, 0, {"date": "date", "half_life": 70})],
+    ids=["draws", "half-life"],
+)
+def test_reliability_allows_for_results_with_less_noise(spread, games, draws, options):
+    truth, played = random_league(np.random.default_rng(0), spread, games, draws)
+    result = fit(played, **options)
+    squared_correlation = np.corrcoef(result.scores, truth)[0, 1] ** 2 if spread else 0
+    assert result.reliability == pytest.approx(squared_correlation, abs=0.15)
+
+
+@allows("does not exist")
+def test_reliability_gives_no_credit_for_fixed_scores():
+    truth, played = random_league(np.random.default_rng(0), 1, 900)
+    result = fit(played, fixed=dict(enumerate(truth[:150])))
+    assert result.reliability == pytest.approx(np.corrcoef(result.scores[150:], truth[150:])[0, 1] ** 2, abs=0.15)
+    assert fit(played, fixed=dict(enumerate(truth))).reliability == 0

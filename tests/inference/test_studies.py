@@ -83,7 +83,7 @@ def test_doubtful_clusters_are_named():
     a, b, won, judge, _ = study(0, judges=4)
     with pytest.warns(DataWarning) as caught:
         errors = fit(np.r_[a, 99, 99], np.r_[b, 0, 0], outcome=np.r_[won, 1, 0], cluster=np.r_[judge, 0, 0]).stderr()
-    assert re.search("only 4 clusters.*99 appear in only one", " ".join(str(each.message) for each in caught))
+    assert re.search("only 4 clusters.*most or all of the games of 99", " ".join(str(each.message) for each in caught))
     assert errors[-1] > 1
     with pytest.raises(DataError, match="needs cluster"):
         fit(a, b, outcome=won).stderr(kind="cluster")

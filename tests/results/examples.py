@@ -33,14 +33,16 @@ OPTIONS = {
     "groups_alone": {"group": "topic", "group_sd": np.inf},
 }
 KINDS_IN_VERSION_1 = [*OPTIONS, "rankings", "one_day"]
-KINDS = [*KINDS_IN_VERSION_1, "thin", "newcomer"]
+KINDS = [*KINDS_IN_VERSION_1, "thin", "knock_out", "newcomer"]
 
 
 def example(kind):
     if kind == "rankings":
         return fit(Choices.from_rankings([[0, {1, 2}, 3], [3, 1, 0], [2, 0, 1], [1, 3, 2]]), method="mle")
     if kind == "thin":
-        return fit(_ROW[:20], _ROW[1:21], _ROW[:20] % 3, 1 * (_ROW[:20] % 3 == 0))
+        return fit(_ROW[:40], _ROW[1:41], 2 + _ROW[:40] % 2, 1 * (_ROW[:40] % 7 == 0))
+    if kind == "knock_out":
+        return fit([0, 2, 0], [1, 3, 2], fixed={0: 3.0, 2: 2.0})
     if kind == "newcomer":  # 40 beats two members of a ring
         ring = np.arange(40)
         a, b = np.r_[ring, 40, 40], np.r_[np.roll(ring, 1), 0, 5]

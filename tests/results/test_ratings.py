@@ -115,3 +115,21 @@ def test_the_level_does_not_widen_rank_intervals():
     result = fit(*played.counts, date=["2024-01-01"] * 15, drift=0.1)
     assert result.stderr().min() > 0.8
     assert np.array_equal(result.rank_interval(), [result.rank, result.rank])
+
+
+@pytest.mark.parametrize("anchor", [None, "A"])
+def test_changes_since_a_fit_of_another_model_are_those_of_the_elo_ratings(anchor):
+    counts = ["A", "B"], ["B", "C"], [60, 70], [40, 30]
+    before, after = fit(*counts, method="mle"), fit(*counts, model="probit")
+    changes = after.to_frame(versus=before, anchor=anchor)["score_change"].to_numpy()
+    points_per_score = 400 / np.log(10) * 4 / np.sqrt(2 * np.pi)
+    assert_allclose(changes * points_per_score, after.elo(anchor=anchor) - before.elo(anchor=anchor), atol=1e-9)
+
+
+def test_an_anchor_may_be_a_name_and_a_near_miss_gets_a_hint():
+    ids = {"winner_id": ["x1", "x1", "x2"], "loser_id": ["x2", "x2", "x1"]}
+    result = fit(pl.DataFrame(ids | {"winner_name": ["Ann", "Ann", "Bo"], "loser_name": ["Bo", "Bo", "Ann"]}))
+    assert_allclose(result.elo(anchor="Bo"), result.elo(anchor="x2"))
+    assert_allclose(result.stderr("Bo"), result.stderr("x2"))
+    with pytest.raises(DataError, match="unknown item 'X 2'; did you mean 'x2'"):
+        result.elo(anchor="X 2")

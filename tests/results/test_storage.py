@@ -53,7 +53,8 @@ def test_a_result_comes_back_whole(kind, tmp_path):
 
 @allows("does not exist")
 @pytest.mark.parametrize(
-    ("version", "kind"), [*((1, kind) for kind in KINDS_IN_VERSION_1), (2, "lsq"), (2, "thin"), (2, "newcomer")]
+    ("version", "kind"),
+    [*((1, kind) for kind in KINDS_IN_VERSION_1), *((2, kind) for kind in ("lsq", "thin", "knock_out", "newcomer"))],
 )
 def test_files_of_every_version_still_open(version, kind):
     assert_same(load(Path(__file__).with_name(f"version_{version}") / f"{kind}.fastbtl"), example(kind), 1e-6)

@@ -16,6 +16,8 @@ from fastbtl.data.tables.suspects import PLAIN_COUNTS, may_count
 from fastbtl.errors import DataError
 from fastbtl.wording import by_interface, option
 
+_TOO_MANY_TO_MISS = 4  # expected repeats
+
 
 def with_counts(table: Table) -> Table:
     """The table with its column of counts as `weights`, if it has one."""
@@ -52,6 +54,10 @@ def _is_plain(table: Table, name: str) -> bool:
 
 
 def _numbers_the_rows(values: Floats) -> bool:
-    """Some rows may have been left out."""
-    steps = np.diff(values)
-    return len(steps) > 1 and bool(steps.min() > 0 and np.median(steps) == 1)
+    """Whether these look like row numbers, though the rows may have been thinned out, reversed or shuffled."""
+    if len(values) < 3 or len(np.unique(values)) < len(values):
+        return False
+    is_in_sequence = abs(np.median(np.diff(values))) == 1 and len(np.unique(np.sign(np.diff(values)))) == 1
+    # Among k counts within a range of r, about k^2 / 2r pairs would be equal.
+    should_repeat = len(values) ** 2 / (2 * np.ptp(values)) > _TOO_MANY_TO_MISS
+    return bool(is_in_sequence or should_repeat)

@@ -16,18 +16,18 @@ from fastbtl.laplacian.graph.edges import Edges, pair_keys
 from fastbtl.model.likelihoods.logit import Logit
 from fastbtl.model.observations import Observations, PairObservations, Slopes, differences
 
-_WIDEST_GAP = 30.0  # past which a link's weight could underflow
+_WIDEST_LINK = 30.0  # a gap past which a link's weight could underflow
 
 
 class PseudoGames(NamedTuple):
     """How many pseudo-games each item has against each of its opponents, and what `share` of them it wins.
 
     It has `per_opponent` against every one. A link is a pair of items in different strongly connected components, and
-    `group` is each item's component. On a link, it has `per_link` times the link's weight if that is more. `scores`
+    `component` is each item's. On a link, it has `per_link` times the link's weight if that is more. `scores`
     are those at which `link_weights` weighs them.
     """
 
-    group: Ints
+    component: Ints
     per_opponent: Floats
     per_link: Floats
     share: float
@@ -36,7 +36,7 @@ class PseudoGames(NamedTuple):
     def on_pairs(self, pairs: Edges) -> Pairs:
         """The pseudo-games of distinct pairs."""
         tally = np.empty((len(pairs.a), 2))
-        weights = link_weights(pairs, self.group, self.scores)
+        weights = link_weights(pairs, self.component, self.scores)
         _deal(pairs, weights, read_only(self.per_opponent), read_only(self.per_link), self.share, tally)
         return Pairs(pairs, tally)
 
@@ -57,12 +57,12 @@ def _deal(pairs: Edges, weights: Floats, per_opponent: Floats, per_link: Floats,
         tally[e, 1] = (1 - share) * of_a + share * of_b
 
 
-def link_weights(pairs: Edges, group: Ints, scores: Floats) -> Floats:
+def link_weights(pairs: Edges, component: Ints, scores: Floats) -> Floats:
     """1 for a link and 0 for any other pair. Given `scores`, a link counts by how much a game would tell at them."""
-    is_link = group[pairs.a] != group[pairs.b]
+    is_link = component[pairs.a] != component[pairs.b]
     if not len(scores):
         return is_link.astype(float)
-    gaps = differences(pairs, scores).clip(-_WIDEST_GAP, _WIDEST_GAP)
+    gaps = differences(pairs, scores).clip(-_WIDEST_LINK, _WIDEST_LINK)
     return is_link / np.cosh(gaps / 2) ** 2
 
 
