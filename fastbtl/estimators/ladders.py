@@ -9,7 +9,8 @@ from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.pairs import Pairs, Total
 from fastbtl.laplacian.graph.edges import Edges, add_net_flow, degrees
 
-_FEW_OPPONENTS = 4
+_FEW_OPPONENTS = 3.5  # a grid has 4, which is enough to measure a slope across it
+_FEW_GAMES = 5
 _BEYOND_CHANCE = 3  # standard deviations
 
 
@@ -54,21 +55,23 @@ def is_deep(opponents: Floats, total: Total) -> bool:
 
 
 def is_sparse_and_unordered(opponents: Floats, total: Total) -> bool:
-    """Whether items have so few opponents that any schedule would be deep, and the results show no ladder either.
+    """Whether items have only a few games and opponents, so that any schedule is deep, and the results show no ladder.
 
     On a ladder, an item beats those below it and loses to those above, so its margins cancel. By lot they do not, and
     the square of their sum is on average at least the sum of their squares.
     """
-    # Averaged over the pairs, so that a crowd of newcomers cannot hide a well-linked core.
-    if np.average(opponents, weights=opponents) >= _FEW_OPPONENTS:
+    if opponents[opponents > 0].mean() >= _FEW_OPPONENTS:
         return False
-    sums, squares = total(_margins)
+    games, sums, squares = total(_games_and_margins)
+    # Weighted, so that a crowd of newcomers cannot hide a well-measured ladder.
+    if np.average(games, weights=games) >= _FEW_GAMES:
+        return False
     by_chance = _BEYOND_CHANCE / math.sqrt(opponents.sum() / 2)
     return bool(np.sum(sums**2) >= (1 - by_chance) * squares.sum())
 
 
-def _margins(pairs: Pairs) -> Floats:
-    """For each item, the sum of its margins of wins over its opponents, and the sum of their squares."""
+def _games_and_margins(pairs: Pairs) -> Floats:
+    """For each item: its games, the sum of its margins of wins over its opponents, and the sum of their squares."""
     margins = pairs.wins_a - pairs.wins_b
     sums = add_net_flow(np.zeros(pairs.edges.n), pairs.edges, drop=margins)
-    return np.array([sums, degrees(pairs.edges, margins**2)])
+    return np.array([degrees(pairs.edges, pairs.games), sums, degrees(pairs.edges, margins**2)])

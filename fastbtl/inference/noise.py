@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
 _TOO_QUIET = 0.01  # of the model's variance; residuals below it come from too few games to measure anything
-_DOMINANT = 0.6  # of an item's games; a cluster that holds more makes 95% intervals cover under 90%
+_DOMINANT = 2 / 3  # of an item's games; a cluster that holds more hides about half of its variance, or more
 
 
 def scaled(factor: "csc_array", by_column: Floats | None) -> "csc_array":

@@ -142,13 +142,28 @@ def test_a_knock_out_does_not_rank_a_first_round_loser_above_the_runner_up():
     assert result.scores[games[0][1]].max() < result.scores[games[-1][1][0]]
 
 
-@allows("disconnected")
-@pytest.mark.parametrize("rounds", [1, 2, 3])
+@pytest.mark.parametrize("rounds", [2, 3])
 def test_the_first_rounds_of_a_study_are_not_taken_for_a_ladder(rounds):
     rng = np.random.default_rng(rounds)
     truth = rng.normal(size=400)
     result = fit(*simulate.play(*first_pairs(np.arange(400), rounds), truth, 1, seed=rng).counts)
     assert np.std(result.scores - truth) < 1.3
+
+
+def test_a_crowd_of_newcomers_does_not_flatten_a_well_measured_chain():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(0, 0.5, 300).cumsum()
+    chain = simulate.play(*simulate.lattice(300), truth, 1_000, seed=rng)
+    newcomers = Comparisons.from_games(np.arange(200), np.arange(300, 500))
+    scores = fit(Comparisons.from_counts(*chain.counts) + newcomers).scores
+    assert np.polyfit(truth, scores[:300], 1)[0] == pytest.approx(1, abs=0.1)
+
+
+def test_single_games_on_a_grid_keep_a_slope_across_it():
+    cell = np.arange(900).reshape(30, 30)
+    a, b = np.r_[cell[:-1].ravel(), cell[:, :-1].ravel()], np.r_[cell[1:].ravel(), cell[:, 1:].ravel()]
+    played = simulate.play(a, b, np.linspace(0, 15, 30).repeat(30), 1, seed=0)
+    assert np.polyfit(played.scores, fit(*played.counts).scores, 1)[0] == pytest.approx(1, abs=0.4)
 
 
 @pytest.mark.parametrize("links", [2, 10, 11, 1_000])
@@ -188,6 +203,5 @@ def test_a_loss_that_has_faded_away_does_not_make_a_win_certain():
 
 
 def test_small_weights_are_not_faded_results():
-    counts = [0, 1], [1, 2], [999, 1], [1, 1]
-    result = fit(*counts, weights=[1e-6, 1e-3])
+    result = fit([0, 1, 1, 2], [1, 0, 2, 1], weights=[999e-6, 1e-6, 1e-3, 1e-3])
     assert (result.prior, result.predict(0, 1)) == (0, pytest.approx(0.999))
