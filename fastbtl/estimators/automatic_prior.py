@@ -75,7 +75,8 @@ def fit_with_weak_prior(spec: Spec, fit: Callable[[Spec], Fitted]) -> Fitted:
 
     Fixed items are often the best known, and so far from average. A fit that leaves them free tells how far.
     """
-    weak, fixed = spec.rescaled(prior=WEAK_PRIOR), spec.fixed[0]
+    weak = spec.rescaled(prior=WEAK_PRIOR)
+    fixed = spec.fixed[0]
     if not len(fixed):
         return fit(weak)
     with collected_warnings():  # the second fit gives them

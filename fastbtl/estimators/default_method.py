@@ -53,7 +53,8 @@ def _scan(tally: Floats) -> tuple[float, float, float, float]:
         games = won + lost
         if games < _FEWEST_GAMES or min(won, lost) < 1:
             return 0.0, 0.0, 0.0, 0.0
-        fewest, most = min(fewest, games), max(most, games)
+        fewest = min(fewest, games)
+        most = max(most, games)
         precision = won * (lost / games)
         variance += 1 / precision
         information += precision

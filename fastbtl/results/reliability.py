@@ -43,7 +43,8 @@ def _at_true_worth(fit: Fit) -> Rows:
 
     Otherwise the noise that is missing would be taken out of the true scores' spread.
     """
-    rows, pairs = fit.rows, fit.rows.weighted()
+    rows = fit.rows
+    pairs = rows.weighted()
     decay = rows.columns.numbers.get("decay", np.ones(len(pairs.tally)))
     # A game of weight w adds w to the information, and only w squared to the noise.
     dispersion = np.average(decay, weights=pairs.games)

@@ -21,7 +21,8 @@ def variances_in_small_components(inverse: Inverse, is_small: Mask, factor: "csc
     start, members = group(components.label, components.count)
     seat = np.empty(n, np.int64)  # each vertex's position in its component
     seat[members] = np.arange(n) - start[components.label[members]]
-    vertices, variance = np.flatnonzero(is_small), np.zeros(n)
+    vertices = np.flatnonzero(is_small)
+    variance = np.zeros(n)
     for first in range(0, int(seat[vertices].max()) + 1, WIDTH):
         seated = vertices[(seat[vertices] >= first) & (seat[vertices] < first + WIDTH)]
         units = np.zeros((n, seat[seated].max() - first + 1))
