@@ -81,16 +81,16 @@ class Options(NamedTuple):
         }
         return {name: text for name, text in spelled.items() if text}
 
-    def _default_method(self, rows: Rows, summary: Callable[[], PairSummary]) -> MethodName:
+    def _default_method(self, rows: Rows, features: dict[str, str], summary: Callable[[], PairSummary]) -> MethodName:
         """Least squares where it is as good as maximum likelihood: on plain counts that are large and about even."""
-        is_plain = not self._features(rows) and rows.sets is None and "judge" not in rows.columns
+        is_plain = not features and rows.sets is None and "judge" not in rows.columns
         has_prior = self.prior not in ("auto", 0)
         return "lsq" if is_plain and not has_prior and summary().suits_least_squares(len(rows.items)) else "mle"
 
     def spec(self, rows: Rows, summary: Callable[[], PairSummary]) -> Spec:
         """Refusing what cannot be combined. `summary` describes the pairs, wherever they are kept."""
         features = self._features(rows)
-        method = self.method or self._default_method(rows, summary)
+        method = self.method or self._default_method(rows, features, summary)
         named = features | {"choices": "choices and rankings"} if rows.sets is not None else features
         for one, other in CLASHES:
             if one in named and other in named:
@@ -109,7 +109,7 @@ class Options(NamedTuple):
                 f"{option('prior', 0)} cannot be combined with {features.get('drift') or features['group']}, under "
                 f"which the prior sets the level"
             )
-        if self.method is not None:
+        if self.method is not None:  # the default was chosen to suit the games and their weights
             check_method(rows, spec, features)
         return spec
 

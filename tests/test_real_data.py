@@ -48,7 +48,7 @@ def test_nascar_matches_hunter(data_folder):
 
 @allows("does not exist")
 def test_chameleons_need_a_prior(data_folder):
-    assert fit(data_folder / "chameleons.csv").prior != 0
+    assert fit(data_folder / "chameleons.csv").prior == 0.25
 
 
 def by_goals(table, home, away):

@@ -92,7 +92,8 @@ class Reading(NamedTuple):
                 )
         say(f"columns: {layout.describe()}")
         if has_venue and layout.home is None:
-            say(f"home: {printable(_home_column(layout))}{', except on neutral ground' * bool(layout.neutral)}")
+            exception = ", except on neutral ground" if layout.neutral else ""
+            say(f"home: {printable(_home_column(layout))}{exception}")
         warn_of_omitted(fit, found)
         taken: dict[str, pl.Series] = {}
         for name, column in zip(sheet.names, loaded.columns, strict=True):

@@ -292,10 +292,16 @@ class NamedIndex(Index):
 
     def __init__(self, items: Labels, names: Labels) -> None:
         super().__init__(items)
-        self._bearers: dict[object, list[int]] = {}
-        for position, name in enumerate(names.tolist()):
+        self._names = names
+
+    @cached_property
+    def _bearers(self) -> dict[object, list[int]]:
+        """The positions of the items with each name."""
+        bearers: dict[object, list[int]] = {}
+        for position, name in enumerate(self._names.tolist()):
             if name is not None:
-                self._bearers.setdefault(name, []).append(position)
+                bearers.setdefault(name, []).append(position)
+        return bearers
 
     def find_alike(self, labels: Labels) -> Ints:
         position = super().find_alike(labels)

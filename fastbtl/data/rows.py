@@ -10,13 +10,12 @@ import numpy as np
 from fastbtl.checks import SMALLEST
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Labels, Mask, read_only
 from fastbtl.compute.grouping import sum_by
-from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.vectors import dot
 from fastbtl.data.columns import Columns, joined_columns
 from fastbtl.data.labels import Index, encode, name_some, objects, plain_text
 from fastbtl.data.pairs import Counts, Pairs, is_uneven, merge, merged, require_valid_counts
 from fastbtl.errors import DataError, warn
-from fastbtl.laplacian.graph.edges import Edges, degrees
+from fastbtl.laplacian.graph.edges import Edges, add_net_flow, degrees
 from fastbtl.wording import option
 
 Face = TypeVar("Face", bound="Data")
@@ -115,17 +114,10 @@ class Rows:
         return replace(self, games=chosen, columns=columns, counted=None)
 
 
-@plain_kernel
-def _count_firsts(sides: Edges, games: Floats, firsts: Floats) -> None:
-    for row in range(len(games)):
-        firsts[sides.a[row]] += games[row]
-        firsts[sides.b[row]] -= games[row]
-
-
 def _firsts(sides: Edges, wins_a: Floats, wins_b: Floats) -> Floats:
     firsts = np.zeros(sides.n)
     if wins_b.any():  # if a always won, the rows list the winner first and say nothing of the sides
-        _count_firsts(sides, wins_a + wins_b, firsts)
+        add_net_flow(firsts, sides, drop=wins_a + wins_b)
     return firsts
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
@@ -123,7 +123,9 @@ def _fit_on_workers(
         )
     if isinstance(options.fixed, Result):
         raise refusal("a Result as fixed, with more than max_local_pairs pairs,")
-    n, fixed, total = len(rows.items), spec.fixed[0], partial(_total, rounds, shards)
+    n = len(rows.items)
+    fixed = spec.fixed[0]
+    total = partial(_total, rounds, shards)
     if METHODS[spec.method].is_exact:
         spec = settle_prior(rows, spec, partial(extremes_on_workers, rounds, shards, n, fixed), total)
     else:
@@ -147,14 +149,6 @@ def _total(rounds: Rounds, shards: list[Future], function: Callable[..., Floats]
     return rounds.reduce(np.add, rounds.map(function, shards, shared=arguments))
 
 
-def _prior_mean(rounds: Rounds, shards: list[Future], spec: Spec) -> Floats:
-    """It depends on which items the shards link to the fixed ones."""
-    if not len(spec.fixed[0]):
-        return NO_VALUES
-    label = connected(rounds.reduce(joined_forests, rounds.map(forest_of, shards))).label
-    return prior_means(label, spec)
-
-
 @dataclass
 class _Solver:
     """Fits over the shards; `rows` has no games of its own. `components` are known once it has solved."""
@@ -165,10 +159,16 @@ class _Solver:
     settings: Settings
     components: Components = field(init=False)
 
+    @cached_property
+    def _linked_by_games(self) -> Components:
+        return connected(self.rounds.reduce(joined_forests, self.rounds.map(forest_of, self.shards)))
+
     def solve(self, spec: Spec, guess: Floats | None) -> Fitted:
-        problem, settings = build_problem(self.rows, spec), self.settings
-        prior = problem.prior._replace(mean=_prior_mean(self.rounds, self.shards, spec))
-        problem = Problem(problem.nodes, problem.observations, prior)
+        settings = self.settings
+        problem = build_problem(self.rows, spec)
+        if len(spec.fixed[0]):  # the prior's mean depends on which items the shards link to the fixed ones
+            prior = problem.prior._replace(mean=prior_means(self._linked_by_games.label, spec))
+            problem = Problem(problem.nodes, problem.observations, prior)
         loss_for = cast(Callable[[Likelihood], Likelihood], METHODS[spec.method].loss)
         loss = loss_for(problem.observations.likelihood)
         objective = ShardedPosterior(self.rounds, self.shards, problem, loss, settings, spec.pseudo_games)

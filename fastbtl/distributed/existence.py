@@ -37,7 +37,8 @@ def _search(rounds: Rounds, shards: list[Future], n: int, fixed: Ints) -> Iterat
     """After each round, each item's group and the items that were set aside. The last groups are the components."""
     group = np.arange(n)
     group[fixed] = fixed[:1]
-    is_open, kept = np.ones(n, bool), np.empty((2, 0), int)
+    is_open = np.ones(n, bool)
+    kept = np.empty((2, 0), int)
     while is_open.any():
         found = rounds.map(_random_arcs, shards, range(len(shards)), shared=(group, is_open, rounds.count))
         arcs = rounds.reduce(np.maximum, found)

@@ -124,7 +124,8 @@ def maximise_evidence(
     if any(part.is_springs for part in parts) and _has_half_wins(problem):
         posterior.problem = problem.with_values(prior=prior_at(np.exp(logs)))
         total = posterior.mode(start, max(_ROUGH_RTOL, settings.rtol))
-        start, scaled = total.theta, _without_underdispersion(problem, total.theta)
+        start = total.theta
+        scaled = _without_underdispersion(problem, start)
     for _ in range(_MOST_ROUNDS):
         posterior.problem = scaled.with_values(prior=prior_at(np.exp(logs)))
         total = posterior.mode(start, None if is_small else max(_ROUGH_RTOL, settings.rtol)).after(total)

@@ -8,7 +8,7 @@ from fastbtl.compute.arrays import NO_INDICES, Ints, Labels
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.labels import name_some
 from fastbtl.data.pairs import Pairs
-from fastbtl.laplacian.graph.edges import Edges, join, spanning_forest
+from fastbtl.laplacian.graph.edges import Edges, spanning_forest, with_ring
 
 
 class Extremes(NamedTuple):
@@ -73,7 +73,7 @@ def strong_components(pairs: Pairs, fixed: Ints = NO_INDICES) -> Ints:
     one_sided = won != (pairs.wins_b > 0)
     # Items that have beaten each other are strongly connected, and that usually leaves little to search.
     mutual = Edges(a, np.where(one_sided, a, b), n)
-    root, _ = spanning_forest(join(mutual, Edges(fixed, np.roll(fixed, 1), n)) if len(fixed) else mutual)
+    root, _ = spanning_forest(with_ring(mutual, fixed))
     a, b, won = root[a[one_sided]], root[b[one_sided]], won[one_sided]
     winner, loser = np.where(won, a, b)[a != b], np.where(won, b, a)[a != b]
     return strong_groups(winner, loser, n)[root] if len(winner) else root

@@ -12,7 +12,7 @@ from fastbtl.data.pairs import Pairs
 from fastbtl.laplacian.bordered import Bordered
 from fastbtl.laplacian.escalation import Choice
 from fastbtl.laplacian.graph.components import Components, connected
-from fastbtl.laplacian.graph.edges import Edges, add_net_flow, join
+from fastbtl.laplacian.graph.edges import Edges, add_net_flow, join, with_ring
 from fastbtl.laplacian.graph.grounding import Grounding
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.model.nodes import Nodes
@@ -70,7 +70,7 @@ class Problem:
         """Sets of nodes whose scores are comparable. Fixed scores are all on one scale."""
         if not len(fixed := self.nodes.fixed):
             return (self._topology or self.topology()).components
-        return connected(join(self.edges, Edges(fixed, np.roll(fixed, 1), self.edges.n)))
+        return connected(with_ring(self.edges, fixed))
 
     @property
     def item_components(self) -> Components:

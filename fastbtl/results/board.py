@@ -69,7 +69,8 @@ def build_board(view: View, wanted: Wanted) -> Board:
     if wanted.active_since is not None and not len(view.ledger.last_day):
         raise DataError(f"{option('active_since')} needs a fit made with {option('date')}")
     shown, kind = _shown(view, wanted), view.uncertainty.checked(wanted.kind)
-    scores, component = view.scores_among(shown), np.where(shown, view.component, -1)
+    scores = view.scores_among(shown)
+    component = np.where(shown, view.component, -1)
     if wanted.anchor is not None:
         scores = scores - scores[position_of(view, wanted.anchor)]
     rank = ranks(component, scores)

@@ -86,7 +86,8 @@ def fixtures_of(
 
 def fixtures_in(fit: Fit, items: Labels, sides: Edges, columns: Columns) -> Fixtures:
     """From rows of games, with whichever of their columns the fit can use."""
-    position, context = fit.named_index.find_alike(items), None
+    position = fit.named_index.find_alike(items)
+    context = None
     if fit.spec.drift is not None:
         context = columns.numbers.get("date")
     elif fit.spec.group_sd is not None and "group" in columns:

@@ -305,7 +305,8 @@ class Result:
             The best and the worst rank; 0 for an item with no score.
         """
         require_choice(get_args(RanksBy), by=by)
-        shown, used = self.component >= 0, self._view.uncertainty.checked(kind)
+        shown = self.component >= 0
+        used = self._view.uncertainty.checked(kind)
         stderr = np.sqrt(self._view.variances_among(shown, used))
         return self._view.rank_intervals(shown, self.scores, stderr, level, used, by)
 
@@ -322,7 +323,8 @@ class Result:
         gap, stderr : float or numpy.ndarray
             NaN across components.
         """
-        view, (first, second) = self._view, self._view.fit.named_index.locate_pairs(a, b)
+        view = self._view
+        first, second = view.fit.named_index.locate_pairs(a, b)
         gap = np.where(view.are_linked(first, second), self.scores[first] - self.scores[second], np.nan)
         variance, linked = np.full(gap.shape, np.nan), ~np.isnan(gap)
         variance[linked] = view.gap_variances(first[linked], second[linked], view.uncertainty.checked(kind))
@@ -415,7 +417,8 @@ class Result:
         view, fit = self._view, self._view.fit
         with view.uncertainty.working():
             limits = Limits(fit.rows.pairs.edges, count, max_per_item, distinct=distinct, unplayed=unplayed)
-            scores, has_prior = np.nan_to_num(self.scores), fit.spec.precision > 0
+            scores = np.nan_to_num(self.scores)
+            has_prior = fit.spec.precision > 0
             a, b = suggest(view.item_system(), scores, fit.information_of_game, limits, has_prior=has_prior)
         a, b = balanced_sides(a, b, fit.rows)
         return self.items[a], self.items[b]

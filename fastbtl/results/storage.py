@@ -166,7 +166,8 @@ def _rows(archive: _Archive, description: dict[str, Any]) -> Rows:
     labels, kind = description["items"], description["item_type"]
     items = objects(labels) if kind == "object" else np.array(labels, str if kind == "text" else np.dtype(kind))
     _require(items.dtype.kind in "iufUO" and len(Index.of(items).items) > 1, "list of items")
-    n, tally = len(items), archive.numbers("games/tally", None, 0, _MOST)
+    n = len(items)
+    tally = archive.numbers("games/tally", None, 0, _MOST)
     a, b = (archive.indices(f"games/{end}", n, len(tally)) for end in "ab")
     m, edges = len(tally), Edges(a, b, n)
     _require(

@@ -183,13 +183,16 @@ class View:
         # var(u_i - mean) = var(u_i) - 2 w_i var(u_i) + sum(w^2 var(u)), whose first term `variances_of` includes.
         unseen = self._unseen(self.places(self.everyone))
         shares = self._shares(shown & ~np.isnan(unseen))
-        in_mean, components = shares * np.nan_to_num(unseen, posinf=0), self.fit.components
+        in_mean = shares * np.nan_to_num(unseen, posinf=0)
+        components = self.fit.components
         of_mean = components.spread(components.totals(shares * in_mean))
         return (self.variances_of(self.everyone, None, kind, origin) - 2 * in_mean + of_mean).clip(min=0)
 
     def forecast_variances(self, a: Ints, b: Ints, contexts: Floats | None) -> Floats:
         """Of the gap in each fixture, where a side of -1 counts as known exactly. Rough for many in a large fit."""
-        parent, nodes, weights, unseen = self.fit.problem.nodes.parent, [], [], np.zeros(len(a))
+        parent = self.fit.problem.nodes.parent
+        nodes, weights = [], []
+        unseen = np.zeros(len(a))
         for side, sign in ((a, 1.0), (b, -1.0)):
             places = self.places(side.clip(min=0), contexts)
             counts = sign * (side >= 0)
@@ -249,7 +252,8 @@ class View:
         )
 
     def _quasi_variances(self) -> Floats:
-        found, known = np.full(len(self.everyone), np.nan), (self.component >= 0) & self.fit.has_score
+        found = np.full(len(self.everyone), np.nan)
+        known = (self.component >= 0) & self.fit.has_score
         if (count := np.count_nonzero(known)) > tuning.EXACT_SIZE:
             raise DataError(
                 f"{option('kind', 'quasi')} takes up to {tuning.EXACT_SIZE:,} items, and there are {count:,}"

@@ -144,6 +144,11 @@ def join(first: Edges, second: Edges) -> Edges:
     return Edges(np.r_[first.a, second.a], np.r_[first.b, second.b], first.n) if len(second.a) else first
 
 
+def with_ring(edges: Edges, vertices: Ints) -> Edges:
+    """With a ring of edges that puts these vertices in one component."""
+    return join(edges, Edges(vertices, np.roll(vertices, 1), edges.n))
+
+
 def pair_keys(edges: Edges) -> Ints:
     """One number for each edge, the same for all between the same two vertices."""
     return np.minimum(edges.a, edges.b).astype(np.int64) * edges.n + np.maximum(edges.a, edges.b)
