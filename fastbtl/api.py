@@ -52,7 +52,7 @@ def fit(
         The precision of a zero-mean Gaussian on each score; for "lsq", a ridge. "auto" is none, unless the
         likelihood has no maximum: then unbeaten and winless items get pseudo-games against their own opponents, and
         so does every item if those are common. It is 0.25 for data as thin as a knock-out's, and under `drift` or a
-        `group`. "firth" is Jeffreys' penalty, and "estimate" maximises the marginal likelihood.
+        `group` except on a ladder. "firth" is Jeffreys' penalty, and "estimate" maximises the marginal likelihood.
     fixed : mapping or Result, optional
         Scores that are given, by label; or a board whose items all keep their scores.
     drift : float or "estimate", optional

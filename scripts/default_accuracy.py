@@ -50,15 +50,23 @@ def accuracy(design: str, games: int | tuple[int, int], pairs: int, seasons: int
     return Accuracy(methods.most_common(1)[0][0], float(np.sqrt(squares[0] / squares[1])), float(np.mean(covered)))
 
 
-def ladder_with_newcomer(items: int, seasons: int, prior: float | str) -> tuple[float, float]:
-    """The slope of the old items' scores on the truth, and their coverage, once a newcomer has beaten three of them."""
+def ladder_with_newcomer(items: int, seasons: int, prior: float | str, visitors: int = 0) -> tuple[float, float]:
+    """The slope of the old items' scores on the truth, and their coverage, once a newcomer has beaten three of them.
+
+    Each of the `visitors` also plays two of them, drawn by lot.
+    """
     rng = np.random.default_rng(0)
     slopes, covered = [], []
     for _ in range(seasons):
         a, b, truth = ladder(items, 10 * items, rng)
         played = simulate.play(a, b, truth, 3, seed=rng)
         newcomer = [items] * 3, rng.choice(items, 3, replace=False), [1] * 3, [0] * 3
-        result = fastbtl.fit(*map(np.concatenate, zip(played.counts, newcomer, strict=True)), prior=prior)
+        parts = [played.counts, newcomer]
+        if visitors:
+            guests = items + 1 + np.arange(visitors).repeat(2)
+            everyone = np.r_[truth, rng.choice(truth, 1 + visitors)]
+            parts.append(simulate.play(guests, rng.integers(items, size=len(guests)), everyone, 1, seed=rng).counts)
+        result = fastbtl.fit(*map(np.concatenate, zip(*parts, strict=True)), prior=prior)
         scores = result.scores[:items] - result.scores[:items].mean()
         slopes.append(np.polyfit(played.scores, scores, 1)[0])
         covered.append(np.mean(np.abs(scores - played.scores) <= 1.96 * result.stderr()[:items]))
@@ -88,10 +96,10 @@ def main() -> None:
         cells = [f"{each.method}, {each.error_ratio:.2f}, {each.coverage:.0%}" for each in found]
         print_row(games if isinstance(games, int) else "{} to {:,}".format(*games), *cells)
 
-    print_row("prior", "slope", "coverage")
-    for prior in ("auto", "firth", 0.25):
-        slope, coverage = ladder_with_newcomer(1_000, 20, prior)
-        print_row(prior, f"{slope:.2f}", f"{coverage:.0%}")
+    print_row("prior", "no visitors", "100 visitors", "800 visitors")
+    for prior in ("auto", 0.25):
+        ladders = [ladder_with_newcomer(1_000, 20, prior, visitors) for visitors in (0, 100, 800)]
+        print_row(prior, *(f"{slope:.2f}, {coverage:.0%}" for slope, coverage in ladders))
 
     print_row("standard deviation of the true scores", "squared correlation", "reliability")
     rng = np.random.default_rng(0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import cast
 
 import numpy as np
@@ -24,10 +24,12 @@ from fastbtl.errors import DataError
 from fastbtl.estimators.automatic_prior import fit_with_automatic_prior
 from fastbtl.estimators.default_method import PairSummary, summarise
 from fastbtl.estimators.estimate import Estimate, Fitted, Settings
+from fastbtl.estimators.fading import without_faded
 from fastbtl.estimators.least_squares import warn_if_compressed
 from fastbtl.estimators.maximum_likelihood import settle_prior
 from fastbtl.estimators.methods import METHODS
 from fastbtl.estimators.newton import minimise
+from fastbtl.estimators.schedule import Schedule
 from fastbtl.fitting import TUNABLE, Options, fit_rows
 from fastbtl.laplacian.graph.components import Components, connected
 from fastbtl.laplacian.graph.edges import Edges
@@ -123,11 +125,9 @@ def _fit_on_workers(
         )
     if isinstance(options.fixed, Result):
         raise refusal("a Result as fixed, with more than max_local_pairs pairs,")
-    n = len(rows.items)
-    fixed = spec.fixed[0]
-    total = partial(_total, rounds, shards)
+    schedule = _schedule(rounds, shards, len(rows.items), spec.fixed[0])
     if METHODS[spec.method].is_exact:
-        spec = settle_prior(rows, spec, partial(extremes_on_workers, rounds, shards, n, fixed), total)
+        spec = settle_prior(rows, spec, schedule)
     else:
         warn_if_compressed(*one_sided)
         spec = spec.rescaled(prior=spec.precision)
@@ -135,14 +135,22 @@ def _fit_on_workers(
     solver = _Solver(rounds, shards, rows, settings)
     settings.begin("solve")
     if spec.prior == "auto":
-        component = strong_components_on_workers(rounds, shards, n, fixed)
-        spec, problem, estimate = fit_with_automatic_prior(rows, spec, component, total, solver.solve)
+        spec, problem, estimate = fit_with_automatic_prior(rows, spec, schedule, solver.solve)
     else:
         spec, problem, estimate = solver.solve(spec, None)
     info = Info.of(estimate, stopwatch.finish(), rounds.count)
     fit = Fit(rows, spec, problem, estimate.theta, solver.components, info, options.preconditioner, options.threads)
     fit.warn_of_doubts()
     return fit
+
+
+def _schedule(rounds: Rounds, shards: list[Future], n: int, fixed: Ints) -> Schedule:
+    return Schedule(
+        total=partial(_total, rounds, shards),
+        extremes=partial(extremes_on_workers, rounds, shards, n, fixed),
+        tiers=partial(strong_components_on_workers, rounds, shards, n, fixed),
+        recent_tiers=cache(lambda: strong_components_on_workers(rounds, rounds.map(without_faded, shards), n, fixed)),
+    )
 
 
 def _total(rounds: Rounds, shards: list[Future], function: Callable[..., Floats], *arguments: object) -> Floats:

@@ -2,9 +2,9 @@
 
 It adds pseudo-games against an item's own opponents. An allowance of them is about one game, and three things get one:
 
-- A strongly connected component, such as an unbeaten item, whose links to the rest each go one way.
-- An item whose wins, or whose losses, a half-life has all but erased.
-- Every item, where the first kind is common, since the likelihood then stretches all the scores.
+- A tier, or strongly connected component, such as an unbeaten item. Its links to the rest each go one way.
+- An item whose wins, or whose losses, a half-life has all but erased, alone or as one of a group.
+- Every item, where tiers are common, since the likelihood then stretches all the scores.
 
 So one unbeaten newcomer leaves the other scores all but alone, and a ladder keeps its length.
 
@@ -13,61 +13,112 @@ with one mean for all can tell a finalist from an item that lost to the champion
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, inverted
+from fastbtl.compute.arrays import NO_INDICES, NO_VALUES, Floats, Ints, Mask, inverted
 from fastbtl.compute.grouping import sum_by
 from fastbtl.data.pairs import Pairs, Total
 from fastbtl.data.rows import Rows
 from fastbtl.errors import collected_warnings
 from fastbtl.estimators.estimate import Fitted
-from fastbtl.estimators.fading import fading, wins_and_losses
-from fastbtl.estimators.ladders import is_deep, is_sparse_and_unordered
+from fastbtl.estimators.fading import faded_groups, fading, wins_and_losses
+from fastbtl.estimators.ladders import (
+    PLAINLY,
+    count_opponents,
+    is_deep,
+    is_sparse_and_unordered,
+    opponents_of,
+    visitors_to_a_ladder,
+)
+from fastbtl.estimators.schedule import Schedule
 from fastbtl.laplacian.graph.edges import degrees
 from fastbtl.model.priors.pseudo_games import PseudoGames, link_weights
 from fastbtl.model.spec import Spec
 
 WEAK_PRIOR = 0.25  # a precision: scores have a standard deviation of 2
 
-# These two are numbers of strongly connected components, as a share of the items.
+_LONE_NEWCOMER = 2  # tiers: it and the field. They say nothing of how well the field is measured.
+
+# These two are numbers of tiers, as a share of the items.
 _COMMON = 0.05  # from here on, every item gets a whole allowance
 _THIN = 0.25  # from here on, the data is thin
 
 _RARER_RESULT = 0.5  # An allowance holds this many wins or losses, whichever the usual item has fewer of.
 _LEAST_SHARE = 0.2  # of an allowance that is won, or lost; so it is at most 2.5 games
 
+# A newcomer who beat both ends of a ladder would draw them together. So each refit moves the links' pseudo-games to
+# the opponents that turned out close, at these multiples of the last scores.
+_REFITS = [1.0]
+_REFITS_FOR_SHORTCUTS = [2.0, 2.0]  # many shortcuts pull hard, so they must favour the closest opponent sharply
+
 Solve = Callable[[Spec, Floats | None], Fitted]  # finds the mode, from a guess if there is one
 
 
-def fit_with_automatic_prior(rows: Rows, spec: Spec, component: Ints, total: Total, solve: Solve) -> Fitted:
-    """`component` is each item's strongly connected one. The pairs are read through `total`, wherever they are kept."""
-    opponents = total(_opponents)
-    links = total(_links_by_component, component, NO_VALUES)
-    components, items = np.count_nonzero(links), np.count_nonzero(opponents)
-    is_thin = components >= _THIN * items
-    if is_thin and (is_sparse_and_unordered(opponents, total) or not is_deep(opponents, total)):
+class _Plan(NamedTuple):
+    """How pseudo-games are placed: the `refits` that move them, and any `visitors`, whose own all move."""
+
+    refits: list[float]
+    visitors: Mask | None = None
+
+
+def fit_with_automatic_prior(rows: Rows, spec: Spec, schedule: Schedule, solve: Solve) -> Fitted:
+    """Fit with pseudo-games or with a Gaussian, by the number of tiers and the shape of the schedule."""
+    total = schedule.total
+    tier = schedule.tiers()
+    tiers = int(np.count_nonzero(total(_links_by_tier, tier, NO_VALUES)))
+    opponents = total(count_opponents)
+    wins, losses = total(wins_and_losses)
+    plan = _plan(total, tiers, opponents, wins + losses)
+    if plan is None:
         return fit_with_weak_prior(spec, lambda weak: solve(weak, None))
 
-    wins, losses = total(wins_and_losses)
     share = _usual_share(wins, losses)
     allowance = _RARER_RESULT / min(share, 1 - share)
-    # A lone newcomer and the field are two components. They say nothing of how well the rest are measured.
-    for_everyone = min(1.0, (components - 2) / (_COMMON * items))
+    for_everyone = min(1.0, (tiers - _LONE_NEWCOMER) / (_COMMON * np.count_nonzero(opponents)))
+    faded = fading(rows, wins, losses)
+    if for_everyone < 1 and (groups := faded_groups(rows, total, schedule.recent_tiers, spec.fixed[0])):
+        faded[np.r_[groups.unbeaten, groups.winless]] = 1
     # Split evenly, whatever the games' weights, so that the pseudo-games link items as well as the schedule does.
-    per_opponent = allowance * np.maximum(for_everyone, fading(rows, wins, losses)) * inverted(opponents)
-    pseudo_games = PseudoGames(component, per_opponent, allowance * inverted(links)[component], share)
-    first = solve(spec._replace(pseudo_games=pseudo_games), None)
+    per_opponent = allowance * np.maximum(for_everyone, faded) * inverted(opponents)
+    spared = _spared(spec.fixed[0], faded > 0, total)
+    if plan.visitors is not None:
+        tier = _with_tiers_of_their_own(tier, plan.visitors)
+        per_opponent[plan.visitors] = 0
 
-    # A newcomer who beat both ends of a ladder would draw them together. So the links' pseudo-games move to the
-    # opponents that turned out close. In thin data there is no need: the newcomers' real games outweigh that pull.
-    if is_thin or not components or not is_deep(opponents, total):
-        return first
-    scores = first.estimate.theta[: len(component)]
-    links = total(_links_by_component, component, scores)
-    moved = pseudo_games._replace(per_link=allowance * inverted(links)[component], scores=scores)
-    second = solve(spec._replace(pseudo_games=moved), first.estimate.theta)
-    return second._replace(estimate=second.estimate.after(first.estimate))
+    def fit_at(scores: Floats, guess: Floats | None) -> Fitted:
+        per_link = allowance * inverted(total(_links_by_tier, tier, scores))[tier]
+        pseudo_games = PseudoGames(tier, per_opponent, per_link, share, scores, spared)
+        return solve(spec._replace(pseudo_games=pseudo_games), guess)
+
+    return _refitted(fit_at, plan.refits)
+
+
+def _refitted(fit_at: Callable[[Floats, Floats | None], Fitted], refits: list[float]) -> Fitted:
+    """`fit_at` takes the scores at which to weigh the links, and a guess."""
+    found = fit_at(NO_VALUES, None)
+    for multiple in refits:
+        earlier = found.estimate
+        scores = earlier.theta[: found.problem.nodes.count]
+        found = fit_at(multiple * scores, earlier.theta)
+        found = found._replace(estimate=found.estimate.after(earlier))
+    return found
+
+
+def _plan(total: Total, tiers: int, opponents: Floats, games: Floats) -> _Plan | None:
+    """None if the data suits a Gaussian prior, and not pseudo-games."""
+    is_thin = tiers > _LONE_NEWCOMER and tiers >= _THIN * np.count_nonzero(opponents)
+    if is_thin and is_sparse_and_unordered(opponents, total):
+        return None
+    is_ladder = is_deep(opponents, total)
+    # A tour with a long history is deep too, and needs no refits. So there the regulars must be deeper still.
+    visitors = visitors_to_a_ladder(games, total, PLAINLY if is_ladder else 1)
+    if visitors is not None:
+        return _Plan(_REFITS_FOR_SHORTCUTS, visitors)
+    if is_ladder:
+        return _Plan(_REFITS if tiers and not is_thin else [])
+    return None if is_thin else _Plan([])
 
 
 def fit_with_weak_prior(spec: Spec, fit: Callable[[Spec], Fitted]) -> Fitted:
@@ -94,9 +145,21 @@ def _usual_share(wins: Floats, losses: Floats) -> float:
     return float(np.clip(shares.mean(), _LEAST_SHARE, 1 - _LEAST_SHARE))
 
 
-def _opponents(pairs: Pairs) -> Floats:
-    return degrees(pairs.edges)
+def _spared(fixed: Ints, is_faded: Mask, total: Total) -> Ints:
+    """The fixed items, since pseudo-games against strong anchors would lift the whole field.
+
+    Those that a faded item has met are left out, since it may have no other opponent to steady it.
+    """
+    if not len(fixed):
+        return NO_INDICES
+    return fixed[total(opponents_of, is_faded)[fixed] == 0]
 
 
-def _links_by_component(pairs: Pairs, component: Ints, scores: Floats) -> Floats:
-    return sum_by(component, degrees(pairs.edges, link_weights(pairs.edges, component, scores)))
+def _with_tiers_of_their_own(tier: Ints, items: Mask) -> Ints:
+    """Every pair of these items becomes a link."""
+    apart = np.where(items, -1 - np.arange(len(tier)), tier)
+    return np.unique(apart, return_inverse=True)[1]
+
+
+def _links_by_tier(pairs: Pairs, tier: Ints, scores: Floats) -> Floats:
+    return sum_by(tier, degrees(pairs.edges, link_weights(pairs.edges, tier, scores)))

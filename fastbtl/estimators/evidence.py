@@ -88,7 +88,7 @@ def _log_ratios(posterior: Posterior, theta: Floats, parts: list[Part]) -> Float
             )
         move = covariance.solve(np.r_[pull, np.zeros(len(theta) - n)][:, None], rtol=1e-3)[:, 0]
         nudge = _NUDGE / max(float(largest(move)), _NUDGE)
-        bent = problem.observations.slopes(theta + nudge * move, expected=True).conductance
+        bent = problem.augmented.slopes(theta + nudge * move, expected=True).conductance
         share = float(informed - dot(bent - slopes.conductance[: len(bent)], spread.gaps) / nudge)
         ratios.append(np.log(max(share, 1e-3 * float(squares)) / squares) if squares > 0 else _LONGEST_STEP)
     return np.array(ratios)

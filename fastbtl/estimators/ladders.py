@@ -1,6 +1,7 @@
 """The signs that tell a ladder, where opponents are matched by skill, from a schedule that was drawn by lot."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from fastbtl.laplacian.graph.edges import Edges, add_net_flow, degrees
 _FEW_OPPONENTS = 3.5  # a grid has 4, which is enough to measure a slope across it
 _FEW_GAMES = 5
 _BEYOND_CHANCE = 3  # standard deviations
+_REGULAR = 0.25  # of the games of the item that plays a typical game
+PLAINLY = 3  # times the diameter of a random schedule; Swiss rounds and long histories stay below it
+_MOST_SEARCHES = 3  # each covers one connected component
 
 
 @plain_kernel
@@ -23,35 +27,93 @@ def _mark_opponents(pairs: Edges, items: Mask, marks: Floats) -> None:
             marks[pairs.a[e]] = 1.0
 
 
-def _opponents_of(pairs: Pairs, items: Mask) -> Floats:
+def opponents_of(pairs: Pairs, items: Mask) -> Floats:
+    """Positive for every item that has met one of these."""
     marks = np.zeros(len(items))
     _mark_opponents(pairs.edges, read_only(items), marks)
     return marks
 
 
-def _farthest(total: Total, start: int, n: int, most_steps: int) -> int | None:
-    """An item as many steps from `start` as any, where a step is to an opponent; None if that is past `most_steps`."""
-    reached = np.arange(n) == start
+def count_opponents(pairs: Pairs) -> Floats:
+    return degrees(pairs.edges)
+
+
+def _opponents_among(pairs: Pairs, members: Mask) -> Floats:
+    is_among = members[pairs.edges.a] & members[pairs.edges.b]
+    return degrees(pairs.edges, is_among.astype(float))
+
+
+class _Reach(NamedTuple):
+    """What a search `reached`, and the item that it reached last, in so many `steps` from opponent to opponent."""
+
+    reached: Mask
+    farthest: int
+    steps: int
+
+
+def _search(total: Total, start: int, members: Mask, most_steps: int) -> _Reach:
+    """Breadth first among the members. It gives up one step past `most_steps`."""
+    reached = np.arange(len(members)) == start
     newest = reached.copy()
-    for _ in range(most_steps + 1):
-        beyond = (total(_opponents_of, newest) > 0) & ~reached
+    steps = 0
+    while steps <= most_steps:
+        beyond = (total(opponents_of, newest) > 0) & members & ~reached
         if not beyond.any():
-            return int(newest.argmax())
+            break
         reached |= beyond
         newest = beyond
+        steps += 1
+    return _Reach(reached, int(newest.argmax()), steps)
+
+
+def is_deep(opponents: Floats, total: Total, times: int = 1) -> bool:
+    """Whether one of the busiest components has a diameter of more than `times` that of a random schedule.
+
+    `opponents` is each item's number of them, and items with none are left out. With k each, a random schedule of n
+    items has a diameter of about 2 log n / log k. A search goes out from the busiest item not yet reached, and then
+    back from the farthest that it found.
+    """
+    left = opponents > 0
+    if not left.any():
+        return False
+    most_steps = times * math.ceil(2 * math.log(left.sum(), max(opponents[left].mean(), 2)))
+    for _ in range(_MOST_SEARCHES):
+        if left.sum() <= most_steps:
+            break
+        out = _search(total, int(np.argmax(opponents * left)), left, most_steps)
+        if out.steps > most_steps:
+            return True
+        may_be_deep = 2 * out.steps > most_steps  # any two items are linked through the start
+        if may_be_deep and _search(total, out.farthest, left, most_steps).steps > most_steps:
+            return True
+        left = left & ~out.reached
+    return False
+
+
+def _regulars(games: Floats) -> Mask:
+    """The items that play often, beside the one that plays the median game."""
+    ordered = np.sort(games)
+    typical = ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2)]
+    return games >= _REGULAR * typical
+
+
+def visitors_to_a_ladder(games: Floats, total: Total, times: int) -> Mask | None:
+    """The items that play seldom, if there are any and the regulars' schedule `is_deep`; otherwise None.
+
+    Visitors may have met opponents at any height, and such shortcuts make a ladder look like a random schedule.
+    """
+    is_regular = _regulars(games)
+    is_visitor = (games > 0) & ~is_regular
+    if is_visitor.any() and is_deep(total(_opponents_among, is_regular), total, times):
+        return is_visitor
     return None
 
 
-def is_deep(opponents: Floats, total: Total) -> bool:
-    """Whether the busiest item's component has a larger diameter than a random schedule would.
-
-    `opponents` is each item's number of them. With k each, a random schedule of n items has a diameter of about
-    2 log n / log k. The search goes out from the busiest item, and then back from the farthest that it found.
-    """
-    counts = opponents[opponents > 0]
-    most_steps = math.ceil(2 * math.log(len(counts), max(counts.mean(), 2)))
-    edge = _farthest(total, int(opponents.argmax()), len(opponents), most_steps)
-    return edge is None or _farthest(total, edge, len(opponents), most_steps) is None
+def is_plainly_a_ladder(total: Total) -> bool:
+    """Whether the regulars' schedule is so deep that something other than these results must have matched them."""
+    games, _, _ = total(_games_and_margins)
+    opponents = total(_opponents_among, _regulars(games))
+    return is_deep(opponents, total, PLAINLY) and not is_sparse_and_unordered(opponents, total)
 
 
 def is_sparse_and_unordered(opponents: Floats, total: Total) -> bool:

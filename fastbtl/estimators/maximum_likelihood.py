@@ -1,19 +1,21 @@
 """The whole of method="mle": settle the prior, refuse what has no answer, and find the mode."""
 
-from collections.abc import Callable
+import math
 
-from fastbtl.compute.arrays import Floats
-from fastbtl.data.pairs import Total
+from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
 from fastbtl.estimators.automatic_prior import WEAK_PRIOR, fit_with_automatic_prior, fit_with_weak_prior
 from fastbtl.estimators.estimate import Fitted, Settings
 from fastbtl.estimators.evidence import Part, maximise_evidence
-from fastbtl.estimators.existence import Extremes, find_extremes, strong_components
-from fastbtl.estimators.fading import faded_extremes
+from fastbtl.estimators.existence import Extremes
+from fastbtl.estimators.fading import faded_groups, faded_items
 from fastbtl.estimators.firth import firth
+from fastbtl.estimators.ladders import is_plainly_a_ladder
 from fastbtl.estimators.posterior import Posterior, Unbounded, collinear_column
+from fastbtl.estimators.schedule import Schedule, local_schedule
 from fastbtl.model.priors.prior import Prior, prior_on
+from fastbtl.model.priors.pseudo_games import PseudoGames
 from fastbtl.model.spec import Spec, build_problem, prior_for_spec
 from fastbtl.wording import option
 
@@ -22,16 +24,16 @@ _FIRST_SCALE = 0.3
 _PRECISIONS, _SCALES = (1e-4, 1e6), (1e-3, 30.0)
 
 
-def settle_prior(rows: Rows, spec: Spec, find: Callable[[], Extremes | None], total: Total) -> Spec:
+def settle_prior(rows: Rows, spec: Spec, schedule: Schedule) -> Spec:
     """Where the likelihood has a maximum, "auto" becomes 0. Where it has none, "auto" stays and 0 is refused.
 
-    `find` looks for the items that would prevent one. "auto" also stays if the maximum rests on faded results.
+    "auto" also stays if the maximum rests on faded results.
     """
     if spec.varies_by or spec.prior not in ("auto", 0):
         return spec
-    if extremes := find():
+    if extremes := schedule.extremes():
         problem = f"the maximum-likelihood estimate does not exist ({extremes.describe(rows.items)})"
-    elif spec.prior == "auto" and (extremes := faded_extremes(rows, total, spec.fixed[0])):
+    elif spec.prior == "auto" and (extremes := _faded_extremes(rows, schedule, spec.fixed[0])):
         problem = f"but for games too old to count, the estimate does not exist ({extremes.describe(rows.items)})"
     else:
         return spec.rescaled(prior=0.0)
@@ -39,6 +41,10 @@ def settle_prior(rows: Rows, spec: Spec, find: Callable[[], Extremes | None], to
         raise DataError(f"{problem}; use a positive {option('prior')}, or {option('prior', 'auto')}")
     warn(f"{problem}, so a weak prior keeps the scores finite")
     return spec
+
+
+def _faded_extremes(rows: Rows, schedule: Schedule, fixed: Ints) -> Extremes | None:
+    return faded_items(rows, schedule.total, fixed) or faded_groups(rows, schedule.total, schedule.recent_tiers, fixed)
 
 
 def _refuse_collinear(rows: Rows, spec: Spec) -> None:
@@ -52,14 +58,17 @@ def _refuse_collinear(rows: Rows, spec: Spec) -> None:
 
 
 def maximum_likelihood(rows: Rows, asked: Spec, settings: Settings) -> Fitted:
-    spec = settle_prior(rows, asked, lambda: find_extremes(rows.pairs, asked.fixed[0]), rows.pairs.total)
+    schedule = local_schedule(rows.pairs, asked.fixed[0])
+    spec = settle_prior(rows, asked, schedule)
     settings.begin("setup")
     _refuse_collinear(rows, asked)
     names = list(rows.columns.covariates)
     try:
-        if spec.prior == "auto" and spec.varies_by:  # the prior sets the level, so it must be a Gaussian
-            return fit_with_weak_prior(spec, lambda weak: _with_scales(rows, weak, settings))
-        return (_with_automatic_prior if spec.prior == "auto" else _with_scales)(rows, spec, settings)
+        if spec.prior == "auto" and spec.varies_by:
+            return _with_automatic_level(rows, spec, settings)
+        if spec.prior == "auto":
+            return _with_automatic_prior(rows, spec, schedule, settings)
+        return _with_scales(rows, spec, settings)
     except Unbounded as endless:
         if endless.parameter < len(names):
             raise DataError(
@@ -77,9 +86,8 @@ def maximum_likelihood(rows: Rows, asked: Spec, settings: Settings) -> Fitted:
     return fit_with_weak_prior(spec, lambda weak: maximum_likelihood(rows, weak, settings))
 
 
-def _with_automatic_prior(rows: Rows, spec: Spec, settings: Settings) -> Fitted:
+def _with_automatic_prior(rows: Rows, spec: Spec, schedule: Schedule, settings: Settings) -> Fitted:
     plain = build_problem(rows, spec)
-    component = strong_components(rows.pairs, spec.fixed[0])
     settings.begin("solve")
 
     def solve(chosen: Spec, guess: Floats | None) -> Fitted:
@@ -91,7 +99,21 @@ def _with_automatic_prior(rows: Rows, spec: Spec, settings: Settings) -> Fitted:
             guess = settings.start(problem)
         return Fitted(chosen, problem, Posterior(problem, settings).mode(guess))
 
-    return fit_with_automatic_prior(rows, spec, component, rows.pairs.total, solve)
+    return fit_with_automatic_prior(rows, spec, schedule, solve)
+
+
+def _with_automatic_level(rows: Rows, spec: Spec, settings: Settings) -> Fitted:
+    """Under drift or groups a Gaussian prior sets the level, but the usual one would flatten a ladder.
+
+    So a ladder takes the pseudo-games of a fit with one score an item, and a Gaussian that does nothing else.
+    """
+    if spec.group_sd != math.inf and is_plainly_a_ladder(rows.pairs.total):
+        one_score = spec._replace(drift=None, group_sd=None)
+        used = maximum_likelihood(rows, one_score, settings._replace(start=None)).spec
+        if not used.precision:
+            pseudo_games = used.pseudo_games or PseudoGames.none(len(rows.items))
+            return _with_scales(rows, spec._replace(pseudo_games=pseudo_games), settings)
+    return fit_with_weak_prior(spec, lambda weak: _with_scales(rows, weak, settings))
 
 
 def _with_scales(rows: Rows, spec: Spec, settings: Settings) -> Fitted:
@@ -118,7 +140,9 @@ def _with_scales(rows: Rows, spec: Spec, settings: Settings) -> Fitted:
         )
 
     def prior_at(factors: Floats) -> Prior:
-        return prior_on(problem.nodes, spec_at(factors).precision, spec_at(factors).scale, problem.prior.mean)
+        scaled = spec_at(factors)
+        gaussian = prior_on(problem.nodes, scaled.shift(len(rows.items)), scaled.scale, problem.prior.mean)
+        return gaussian._replace(pseudo_games=problem.prior.pseudo_games)
 
     parts = [
         Part(False, 1.0, *_PRECISIONS)

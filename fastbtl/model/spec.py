@@ -39,6 +39,7 @@ LIKELIHOODS: dict[ModelName, type[Likelihood]] = {
     "davidson": Davidson,
     "rao_kupper": RaoKupper,
 }
+_LEVEL_PRECISION = 0.25  # of the mean of all the scores
 _UNMEASURABLE = 1e-7  # variance of a whole spring, times an item's games: no score could move by more
 
 
@@ -70,6 +71,12 @@ class Spec(NamedTuple):
     @property
     def scale(self) -> float:
         return 0.0 if self.varies_by is None else getattr(self, self.varies_by)
+
+    def shift(self, items: int) -> float:
+        """The Gaussian's precision. Beside pseudo-games, drift and groups need just enough of one to set the level."""
+        if self.pseudo_games is not None and self.varies_by:
+            return _LEVEL_PRECISION / items
+        return self.precision
 
     def unfixed(self) -> "Spec":
         return self._replace(fixed=(NO_INDICES, NO_VALUES), leads=NO_VALUES)
@@ -122,13 +129,14 @@ def prior_for_spec(rows: Rows, nodes: Nodes, observations: Observations, spec: S
     if len(spec.fixed[0]):
         label = connected(rows.games.edges).label if len(rows.games.tally) else np.zeros(len(rows.items), INDEX)
         mean = prior_means(label, spec)[nodes.item]
-    prior = prior_on(nodes, spec.precision, spec.scale, mean)
+    prior = prior_on(nodes, spec.shift(len(rows.items)), spec.scale, mean)
     if spec.pseudo_games is None:
         return prior
     observed = observations.pairs
     if observed is rows.pairs:
         return prior._replace(pseudo_games=spec.pseudo_games.on_pairs(observed.edges))
-    return prior._replace(pseudo_games=spec.pseudo_games.on_rows(observed))  # covariates and sets repeat a pair
+    # Covariates, sets, days and groups repeat a pair.
+    return prior._replace(pseudo_games=spec.pseudo_games.on_rows(observed, nodes.item))
 
 
 def prior_means(label: Ints, spec: Spec) -> Floats:

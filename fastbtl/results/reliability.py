@@ -4,38 +4,64 @@ The usual 1 - mean(stderr^2) / var(scores) fails where pairs were chosen from ea
 spread even among equal items. A posterior does not depend on how the pairs were chosen. So the games are fitted under
 the Gaussian prior that explains them best, and the variance of the truth is split into that of the posterior means,
 which is known, and the mean posterior variance, which is not.
+
+That prior takes the schedule to say nothing of skill, and so sees little in a ladder's close games. But a schedule that
+follows only the results starts by lot, and is never so deep. So on a ladder the usual figure holds too.
 """
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
+from fastbtl.compute.arrays import Mask, inverted
 from fastbtl.data.rows import Rows
 from fastbtl.errors import collected_warnings
 from fastbtl.estimators.estimate import Settings
 from fastbtl.estimators.evidence import LEAST_DISPERSION
+from fastbtl.estimators.fading import FADED
+from fastbtl.estimators.ladders import is_plainly_a_ladder
 from fastbtl.estimators.maximum_likelihood import maximum_likelihood
+from fastbtl.laplacian.graph.edges import degrees
 from fastbtl.model.likelihoods.draws import draws_in
+from fastbtl.model.observations import PairObservations
+from fastbtl.model.spec import PriorChoice
 from fastbtl.results.fit import Fit
 from fastbtl.results.view import View
 
 
 def reliability(view: View) -> float:
-    fit = view.fit
     view.uncertainty.require_errors()
-    rows = _at_true_worth(fit)
+    rows = _at_true_worth(view.fit)
+    known, unknown = _variances(view, rows, "estimate")
+    share = known / (known + unknown) if known > 0 else 0.0
+    if not is_plainly_a_ladder(rows.pairs.total):
+        return share
+    spread, noise = _variances(view, rows, "auto")
+    return max(share, 1 - noise / spread) if spread > 0 else share
+
+
+def _variances(view: View, rows: Rows, prior: PriorChoice) -> tuple[float, float]:
+    """Under this prior, the variance of the scores and their mean squared error."""
+    fit = view.fit
     leads = fit.spec.fixed[1] - np.nanmean(view.scores)  # centres the prior on the field, and not on the fixed items
-    asked = fit.spec._replace(method="mle", prior="estimate", leads=leads, pseudo_games=None)
+    asked = fit.spec._replace(method="mle", prior=prior, leads=leads, pseudo_games=None)
     # Among equal items the estimate stops at its limit, which is the answer and no cause for a warning.
     with view.uncertainty.working(), collected_warnings():
         spec, problem, estimate = maximum_likelihood(rows, asked, Settings(fit.preconditioner))
-        refit = replace(fit, rows=rows, spec=spec, problem=problem, theta=estimate.theta, parts={})
-        posterior = View(refit, view.context)
-        measured = posterior.component >= 0
-        variances = posterior.variances_among(measured, posterior.uncertainty.default)
+        refit = View(replace(fit, rows=rows, spec=spec, problem=problem, theta=estimate.theta, parts={}), view.context)
+        measured = (refit.component >= 0) & ~_has_left(fit.rows)
+        variances = refit.variances_among(measured, refit.uncertainty.default)
     measured[spec.fixed[0]] = False  # the games reveal nothing of a score that was given
-    known = np.var(posterior.scores[measured]) if measured.any() else 0.0
-    return float(known / (known + variances[measured].mean())) if known > 0 else 0.0
+    if not measured.any():
+        return 0.0, 0.0
+    return float(np.var(refit.scores[measured])), float(variances[measured].mean())
+
+
+def _has_left(rows: Rows) -> Mask:
+    """The items whose games a half-life has all but erased. They are as good as unplayed."""
+    weighted = rows.weighted()
+    return degrees(weighted.edges, weighted.games) < FADED * np.minimum(rows.ledger.games, 1)
 
 
 def _at_true_worth(fit: Fit) -> Rows:
@@ -50,8 +76,22 @@ def _at_true_worth(fit: Fit) -> Rows:
     dispersion = np.average(decay, weights=pairs.games)
     if not len(fit.own):  # a draw counts as half a win, and between equals that has no noise at all
         drawn = draws_in(pairs.tally).sum() / pairs.games.sum()
-        dispersion *= max(1 - drawn, LEAST_DISPERSION)
+        of_draws = dispersion * max(1 - drawn, LEAST_DISPERSION)
+        # Any other share may be a win rate, which has all the noise of its games. Only the residuals can tell.
+        dispersion = np.clip(_observed_dispersion(fit), of_draws, dispersion) if rows.whole is False else of_draws
     if np.isclose(dispersion, 1):
         return rows
     numbers = {**rows.columns.numbers, "decay": decay / dispersion}
     return replace(rows, columns=rows.columns._replace(numbers=numbers))
+
+
+def _observed_dispersion(fit: Fit) -> float:
+    """Pearson's chi-squared over its degrees of freedom; 0 if there are none."""
+    observations = cast(PairObservations, fit.problem.observations)
+    pairs = observations.pairs
+    freedom = len(pairs.tally) - len(fit.rows.items)
+    if freedom <= 0:
+        return 0.0
+    chances = fit.likelihood.chances(observations.gaps(fit.theta), fit.own)
+    residuals = pairs.wins_a - pairs.games * chances.win
+    return float(np.sum(residuals**2 * inverted(pairs.games * chances.win * chances.loss)) / freedom)

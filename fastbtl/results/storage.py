@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastbtl.checks import LARGEST
-from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, read_only
+from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, read_only
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.choices import MAX_SET_PAIRS, MAX_SET_SIZE, require_once_each
 from fastbtl.data.columns import Columns
@@ -78,7 +78,13 @@ def _arrays(fit: Fit) -> Iterator[tuple[str, np.ndarray]]:
     if len(rows.merged_firsts):
         yield "items/firsts", rows.firsts
     if (pseudo_games := fit.spec.pseudo_games) is not None:
-        yield from ((f"pseudo_games/{name}", np.atleast_1d(each)) for name, each in pseudo_games._asdict().items())
+        yield "pseudo_games/component", pseudo_games.tier
+        yield "pseudo_games/per_opponent", pseudo_games.per_opponent
+        yield "pseudo_games/per_link", pseudo_games.per_link
+        yield "pseudo_games/share", np.array([pseudo_games.share])
+        yield "pseudo_games/scores", pseudo_games.scores
+        if len(pseudo_games.spared):
+            yield "pseudo_games/spared", pseudo_games.spared
     yield from _solution(fit, "nodes/")
     for code, part in fit.parts.items():
         yield from _solution(part, f"group_{code}/")
@@ -227,13 +233,14 @@ def _rows(archive: _Archive, description: dict[str, Any]) -> Rows:
 
 
 def _pseudo_games(archive: _Archive, n: int) -> PseudoGames:
-    component = archive.indices("pseudo_games/component", n, n)
+    tier = archive.indices("pseudo_games/component", n, n)
     per_opponent = archive.numbers("pseudo_games/per_opponent", n, 0, _MOST)
     per_link = archive.numbers("pseudo_games/per_link", n, 0, _MOST)
     (share,) = archive.numbers("pseudo_games/share", 1, 0, 1)
     scores = archive.numbers("pseudo_games/scores", None, -LARGEST, LARGEST)
     _require(len(scores) in (0, n), "pseudo_games/scores")
-    return PseudoGames(component, per_opponent, per_link, float(share), scores)
+    spared = archive.indices("pseudo_games/spared", n) if "pseudo_games/spared" in archive else NO_INDICES
+    return PseudoGames(tier, per_opponent, per_link, float(share), scores, spared)
 
 
 def _solved(archive: _Archive, folder: str, rows: Rows, spec: Spec) -> tuple[Problem, Floats]:

@@ -71,10 +71,18 @@ class Uncertainty:
     def clusters(self) -> int:
         return len(np.unique(self._cluster)) if self.clustered_by in self._fit.rows.columns else 0
 
+    @cached_property
+    def _judges(self) -> int:
+        """How many are named in the rows."""
+        if "judge" not in self._fit.rows.columns:
+            return 0
+        values, codes = self._fit.rows.columns.categories["judge"]
+        return len(np.unique(codes[codes < len(values)]))
+
     @property
     def default(self) -> Kind:
         columns = self._fit.rows.columns
-        if "cluster" in columns or self.clusters > 1:  # one judge alone has nobody to differ from
+        if "cluster" in columns or self._judges > 1:  # one judge alone has nobody to differ from
             return "cluster"
         return "sandwich" if "sampling_weights" in columns else "model"
 

@@ -304,7 +304,7 @@ class View:
         fit, n = self.fit, len(self.everyone)
         fit.require_games("standard errors, intervals and suggestions")
         if len(fit.problem.nodes.parent):  # too many nodes for that, so each score stands by itself
-            variance = np.nan_to_num(self.variances("model"), nan=1 / fit.spec.precision).clip(min=_SMALLEST_VARIANCE)
+            variance = np.nan_to_num(self.variances("model"), nan=1 / fit.spec.shift(n)).clip(min=_SMALLEST_VARIANCE)
             edges = fit.rows.pairs.edges
             return System(Topology(edges), np.full(len(edges.a), _SMALLEST_VARIANCE / variance.max()), 1 / variance)
         hessian = self.uncertainty.information

@@ -99,11 +99,22 @@ def test_the_defaults_are_those_of_a_local_fit(client, family, count, method, ma
 @pytest.mark.parametrize(
     ("since", "options"), [("2020", {"fixed": {"D": 5}}), ("2010", {"date": "date", "half_life": 100})], ids=str
 )
-def test_anchors_and_faded_results_get_the_local_prior(client, since, options, max_local_pairs):
-    frame = league_with_an_old_loss().to_pandas().query("date > @since")
+@pytest.mark.parametrize("has_rival", [False, True])
+def test_anchors_and_faded_results_get_the_local_prior(client, has_rival, since, options, max_local_pairs):
+    frame = league_with_an_old_loss(has_rival=has_rival).to_pandas().query("date > @since")
     result = fit_on_cluster(dd.from_pandas(frame, 2), client=client, max_local_pairs=max_local_pairs, **options)
     assert result.prior != 0
     assert_same(result, fastbtl.fit(frame, **options))
+
+
+@allows("does not exist")
+def test_visitors_to_a_ladder_get_the_local_prior(client):
+    rng = np.random.default_rng(0)
+    rungs = pd.DataFrame({"a": range(99), "b": range(1, 100), "wins_a": 11, "wins_b": 9})
+    won = rng.integers(2, size=80)
+    visits = {"a": np.arange(100, 140).repeat(2), "b": rng.integers(100, size=80), "wins_a": won, "wins_b": 1 - won}
+    frame = pd.concat([rungs, pd.DataFrame(visits)], ignore_index=True)
+    assert_same(fit_on_cluster(dd.from_pandas(frame, 3), client=client, max_local_pairs=0), fastbtl.fit(frame))
 
 
 @allows("does not exist")

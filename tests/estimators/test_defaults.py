@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
-from fastbtl import Choices, Comparisons, first_pairs, fit, simulate
-from scripts.default_accuracy import DESIGNS, accuracy, ladder_with_newcomer
+from fastbtl import Choices, Comparisons, first_pairs, fit, load, simulate
+from scripts.default_accuracy import DESIGNS, accuracy, ladder, ladder_with_newcomer
 from tests import oracles
 from tests.conftest import allows
 
@@ -77,6 +77,73 @@ def test_a_ladder_keeps_its_slope_and_coverage_beside_a_newcomer():
     slope, coverage = ladder_with_newcomer(1_000, seasons=3, prior="auto")
     assert slope >= 0.9
     assert coverage >= 0.9
+
+
+@pytest.mark.parametrize("visitors", [100, 800])
+def test_visitors_who_play_at_any_height_do_not_shorten_a_ladder(visitors):
+    slope, coverage = ladder_with_newcomer(1_000, seasons=6, prior="auto", visitors=visitors)
+    assert slope >= 0.85
+    assert coverage >= 0.85
+
+
+def played_ladder(rng):
+    return simulate.play(*ladder(1_000, 10_000, rng), 3, seed=rng).counts
+
+
+@allows("disconnected")
+@pytest.mark.parametrize("league", [0, 40])
+def test_an_unrelated_event_does_not_flatten_a_ladder(league):
+    """One item plays 400 others once, and a league may have more opponents an item than the ladder has."""
+    rng = np.random.default_rng(0)
+    games = Comparisons.from_counts(*played_ladder(rng))
+    others = Comparisons.from_games(np.full(400, 1_000), np.arange(1_001, 1_401), rng.integers(2, size=400))
+    if league:
+        a, b = np.add(np.triu_indices(league, 1), 2_000)
+        others += Comparisons.from_counts(a, b, np.ones(len(a)), np.ones(len(a)))
+    slope = np.polyfit(fit(games).scores, fit(games + others).scores[:1_000], 1)[0]
+    assert slope == pytest.approx(1, abs=0.1)  # every item has a pseudo-game beside its 60 real ones
+
+
+@pytest.mark.parametrize("newcomer", [False, True])
+@pytest.mark.parametrize("varies_by", ["group", "drift"])
+def test_groups_and_drift_do_not_flatten_a_ladder(varies_by, newcomer, tmp_path):
+    rng = np.random.default_rng(0)
+    counts = np.array(played_ladder(rng), int)
+    if newcomer:
+        counts = np.c_[counts, [1_000, 500, 3, 0]]
+    days = rng.integers(9, size=counts.shape[1])
+    options = {
+        "group": {"group": days % 2, "group_sd": 0.01},
+        "drift": {"date": np.datetime64("2024-01-01") + days, "drift": 0.05},
+    }
+    result, one_score = fit(*counts, **options[varies_by]), fit(*counts)
+    assert result.prior == "auto"
+    assert_allclose(result.scores, one_score.scores, atol=0.1)
+    result.save(tmp_path / "ladder.fastbtl")
+    assert_allclose(load(tmp_path / "ladder.fastbtl").difference(0, 999), result.difference(0, 999))
+    assert result.difference(0, 999)[1] == pytest.approx(one_score.difference(0, 999)[1], rel=0.05)
+
+
+@pytest.mark.parametrize("teams", [3, 4, 7])
+def test_beating_only_the_worst_of_a_small_league_does_not_win_it(teams):
+    a, b = np.triu_indices(teams, 1)
+    share = expit(3 * (a - b) / (teams - 1))
+    result = fit(np.r_[a, teams], np.r_[b, 0], np.r_[1_000 * share, 3], np.r_[1_000 * (1 - share), 0])
+    assert result.rank[teams] > 1
+    assert result.predict(teams, 0) == pytest.approx(0.8, abs=0.04)
+
+
+def test_strong_anchors_do_not_lift_the_field(tmp_path):
+    lifts = []
+    for rng in map(np.random.default_rng, range(20)):
+        truth = rng.normal(size=120) + 3 * (np.arange(120) < 5)
+        a = rng.integers(120, size=600)
+        played = simulate.play(a, (a + rng.integers(1, 120, size=600)) % 120, truth, 1, seed=rng)
+        result = fit(*played.counts, fixed=dict(enumerate(truth[:5])))
+        lifts.append(np.mean(result.scores[5:] - truth[5:]))
+    assert abs(np.mean(lifts)) < 0.3
+    result.save(tmp_path / "anchored.fastbtl")
+    assert_allclose(load(tmp_path / "anchored.fastbtl").stderr(), result.stderr())
 
 
 def test_a_newcomer_who_beat_both_ends_of_a_chain_does_not_draw_them_together():
@@ -188,10 +255,12 @@ def test_a_fixed_leader_does_not_lift_the_field_to_its_own_level(options):
     assert_allclose(fixed, free - free[0] + 7, atol=0.02)
 
 
-def league_with_an_old_loss():
-    """D lost once, ten years ago, and has just beaten each of the others."""
+def league_with_an_old_loss(*, has_rival=False):
+    """D lost once, ten years ago, and has just beaten each of the others. Its rival E has met only D."""
     recent = [("2024-01-01", a, b, 5, 5) for a, b in ("AB", "BC", "CA")]
     of_d = [("2014-01-01", "D", "A", 0, 1), *(("2024-01-01", "D", other, 1, 0) for other in "ABC")]
+    if has_rival:
+        of_d.append(("2024-01-01", "D", "E", 1, 1))
     return pl.DataFrame(recent + of_d, ["date", "a", "b", "wins_a", "wins_b"], orient="row")
 
 
@@ -200,6 +269,14 @@ def test_a_loss_that_has_faded_away_does_not_make_a_win_certain():
     assert 0.75 < result.predict("D", "A") < 0.95
     assert result.stderr().max() < 2
     assert fit(league_with_an_old_loss(), date="date", half_life=100, prior=0).predict("D", "A") > 1 - 1e-9
+
+
+@pytest.mark.parametrize("fixed", [None, {"A": 0, "B": 0, "C": 0}])
+@pytest.mark.parametrize("has_rival", [False, True])
+def test_neither_a_close_rival_nor_anchors_hide_a_faded_loss(has_rival, fixed):
+    result = fit(league_with_an_old_loss(has_rival=has_rival), date="date", half_life=100, fixed=fixed)
+    assert 0.75 < result.predict("D", "A") < 0.95
+    assert result.difference("D", "A")[1] < 2
 
 
 def test_small_weights_are_not_faded_results():

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 from fastbtl import Comparisons, fit, simulate
-from scripts.default_accuracy import judged_study
+from scripts.default_accuracy import judged_study, ladder
 from tests.conftest import allows
 
 
@@ -35,6 +35,8 @@ def test_errors_are_clustered_by_judge():
 def test_a_lone_judge_is_no_cluster_and_a_row_with_no_judge_is_its_own():
     a, b, won, judge = votes(np.random.default_rng(0))
     assert_allclose(fit(a, b, outcome=won, judge=0 * judge).stderr(), fit(a, b, outcome=won, method="mle").stderr())
+    one_blank = [None] + ["Ann"] * (len(a) - 1)
+    assert_allclose(fit(a, b, outcome=won, judge=one_blank).interval(), fit(a, b, outcome=won, method="mle").interval())
     named = [None if each < 10 else each for each in judge.tolist()]
     alone = np.where(judge < 10, 100 + np.arange(len(judge)), judge)
     assert_allclose(fit(a, b, outcome=won, judge=named).stderr(), fit(a, b, outcome=won, cluster=alone).stderr())
@@ -147,3 +149,32 @@ def test_reliability_gives_no_credit_for_fixed_scores():
     result = fit(played, fixed=dict(enumerate(truth[:150])))
     assert result.reliability == pytest.approx(np.corrcoef(result.scores[150:], truth[150:])[0, 1] ** 2, abs=0.15)
     assert fit(played, fixed=dict(enumerate(truth))).reliability == 0
+
+
+@pytest.mark.parametrize("height", [0, 2, 6])
+def test_reliability_on_a_ladder_is_the_share_of_true_variance(height):
+    found = []
+    for rng in map(np.random.default_rng, range(4)):
+        a, b, truth = ladder(600, 6_000, rng)
+        result = fit(*simulate.play(a, b, truth * height / 6, 3, seed=rng).counts)
+        found.append((result.reliability, np.corrcoef(result.scores, truth)[0, 1] ** 2 if height else 0))
+    reliability, share = np.mean(found, axis=0)
+    assert reliability == pytest.approx(share, abs=0.15)
+
+
+@pytest.mark.parametrize("spread", [0, 0.2])
+def test_a_win_rate_has_the_reliability_of_its_games(spread):
+    rng = np.random.default_rng(1)
+    a, b, won, lost = simulate.play(*np.triu_indices(30, 1), rng.normal(0, spread, 30), 10, seed=rng).counts
+    as_rates = fit(pl.DataFrame({"a": a, "b": b, "outcome": won / 10, "count": 10}))
+    assert as_rates.reliability == pytest.approx(fit(a, b, won, lost).reliability, abs=0.05)
+
+
+def test_items_that_left_long_ago_do_not_lower_the_reliability():
+    rng = np.random.default_rng(0)
+    counts = simulate.play(*np.triu_indices(12, 1), rng.normal(size=12), 4, seed=rng).counts
+    recent = pl.DataFrame(dict(zip(["a", "b", "wins_a", "wins_b"], counts, strict=True)))
+    old = recent.with_columns(pl.col("b") + 12, date=pl.lit("1950-01-01"))
+    recent = recent.with_columns(date=pl.lit("2024-01-01"))
+    together = fit(pl.concat([old, recent]), date="date", half_life=365)
+    assert together.reliability == pytest.approx(fit(recent).reliability, abs=0.02)

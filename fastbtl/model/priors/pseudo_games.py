@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, inverted, read_only
+from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, Mask, inverted, read_only
 from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.pairs import Pairs
@@ -22,44 +22,55 @@ _WIDEST_LINK = 30.0  # a gap past which a link's weight could underflow
 class PseudoGames(NamedTuple):
     """How many pseudo-games each item has against each of its opponents, and what `share` of them it wins.
 
-    It has `per_opponent` against every one. A link is a pair of items in different strongly connected components, and
-    `component` is each item's. On a link, it has `per_link` times the link's weight if that is more. `scores`
-    are those at which `link_weights` weighs them.
+    It has `per_opponent` against every one, unless either is `spared`. A link is a pair of items that differ in
+    `tier`. On a link, it has `per_link` times the link's weight if that is more. `scores` are those at which
+    `link_weights` weighs them.
     """
 
-    component: Ints
+    tier: Ints
     per_opponent: Floats
     per_link: Floats
     share: float
     scores: Floats = NO_VALUES
+    spared: Ints = NO_INDICES
+
+    @classmethod
+    def none(cls, items: int) -> "PseudoGames":
+        return cls(np.zeros(items, INDEX), np.zeros(items), np.zeros(items), 0.5)
 
     def on_pairs(self, pairs: Edges) -> Pairs:
         """The pseudo-games of distinct pairs."""
         tally = np.empty((len(pairs.a), 2))
-        weights = link_weights(pairs, self.component, self.scores)
-        _deal(pairs, weights, read_only(self.per_opponent), read_only(self.per_link), self.share, tally)
+        weights = link_weights(pairs, self.tier, self.scores)
+        is_spared = np.zeros(len(self.tier), bool)
+        is_spared[self.spared] = True
+        _deal(pairs, weights, is_spared, read_only(self.per_opponent), read_only(self.per_link), self.share, tally)
         return Pairs(pairs, tally)
 
-    def on_rows(self, rows: Pairs) -> Pairs:
-        """Where a pair has several rows, they divide its pseudo-games in proportion to their games."""
-        _, pair = np.unique(pair_keys(rows.edges), return_inverse=True)
+    def on_rows(self, rows: Pairs, item: Ints) -> Pairs:
+        """The rows of one pair of items divide its pseudo-games in proportion to their games. `item` is each node's."""
+        items = Edges(item[rows.edges.a].astype(INDEX), item[rows.edges.b].astype(INDEX), len(self.tier))
+        _, pair = np.unique(pair_keys(items), return_inverse=True)
         part = rows.games * inverted(sum_by(pair, rows.games))[pair]
-        return Pairs(rows.edges, self.on_pairs(rows.edges).tally * part[:, None])
+        return Pairs(rows.edges, self.on_pairs(items).tally * part[:, None])
 
 
 @plain_kernel
-def _deal(pairs: Edges, weights: Floats, per_opponent: Floats, per_link: Floats, share: float, tally: Floats) -> None:
+def _deal(
+    pairs: Edges, weights: Floats, is_spared: Mask, per_opponent: Floats, per_link: Floats, share: float, tally: Floats
+) -> None:
     for e in range(len(tally)):
         a, b = pairs.a[e], pairs.b[e]
-        of_a = max(per_opponent[a], per_link[a] * weights[e])
-        of_b = max(per_opponent[b], per_link[b] * weights[e])
+        part = 0.0 if is_spared[a] or is_spared[b] else 1.0
+        of_a = max(part * per_opponent[a], per_link[a] * weights[e])
+        of_b = max(part * per_opponent[b], per_link[b] * weights[e])
         tally[e, 0] = share * of_a + (1 - share) * of_b
         tally[e, 1] = (1 - share) * of_a + share * of_b
 
 
-def link_weights(pairs: Edges, component: Ints, scores: Floats) -> Floats:
+def link_weights(pairs: Edges, tier: Ints, scores: Floats) -> Floats:
     """1 for a link and 0 for any other pair. Given `scores`, a link counts by how much a game would tell at them."""
-    is_link = component[pairs.a] != component[pairs.b]
+    is_link = tier[pairs.a] != tier[pairs.b]
     if not len(scores):
         return is_link.astype(float)
     gaps = differences(pairs, scores).clip(-_WIDEST_LINK, _WIDEST_LINK)
