@@ -97,8 +97,9 @@ def main() -> None:
         print_row(games if isinstance(games, int) else "{} to {:,}".format(*games), *cells)
 
     print_row("prior", "no visitors", "100 visitors", "800 visitors")
-    for prior in ("auto", 0.25):
-        ladders = [ladder_with_newcomer(1_000, 20, prior, visitors) for visitors in (0, 100, 800)]
+    crowds = {"auto": (0, 100, 800), 0.25: (0, 100, 800), "firth": (0,)}  # Firth is slow among many visitors
+    for prior, sizes in crowds.items():
+        ladders = [ladder_with_newcomer(1_000, 20, prior, visitors) for visitors in sizes]
         print_row(prior, *(f"{slope:.2f}, {coverage:.0%}" for slope, coverage in ladders))
 
     print_row("standard deviation of the true scores", "squared correlation", "reliability")

@@ -134,11 +134,12 @@ def test_beating_only_the_worst_of_a_small_league_does_not_win_it(teams):
 
 
 def test_strong_anchors_do_not_lift_the_field(tmp_path):
+    """With 7 or 8 games an item, pseudo-games against the anchors would lift it by about 1."""
     lifts = []
     for rng in map(np.random.default_rng, range(20)):
         truth = rng.normal(size=120) + 3 * (np.arange(120) < 5)
-        a = rng.integers(120, size=600)
-        played = simulate.play(a, (a + rng.integers(1, 120, size=600)) % 120, truth, 1, seed=rng)
+        a = rng.integers(120, size=450)
+        played = simulate.play(a, (a + rng.integers(1, 120, size=450)) % 120, truth, 1, seed=rng)
         result = fit(*played.counts, fixed=dict(enumerate(truth[:5])))
         lifts.append(np.mean(result.scores[5:] - truth[5:]))
     assert abs(np.mean(lifts)) < 0.3
