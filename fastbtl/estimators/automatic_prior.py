@@ -112,7 +112,7 @@ def _plan(total: Total, tiers: int, opponents: Floats, games: Floats) -> _Plan |
     if is_thin and is_sparse_and_unordered(opponents, total):
         return None
     is_ladder = is_deep(opponents, total)
-    # A tour with a long history is deep too, and needs no refits. So there the regulars must be deeper still.
+    # Where the whole schedule is deep, shortcuts are scarce. Refits then repay their time only on the longest ladders.
     visitors = visitors_to_a_ladder(games, total, PLAINLY if is_ladder else 1)
     if visitors is not None:
         return _Plan(_REFITS_FOR_SHORTCUTS, visitors)

@@ -15,6 +15,8 @@ _FEW_GAMES = 5
 _BEYOND_CHANCE = 3  # standard deviations
 _REGULAR = 0.25  # of the games of the item that plays a typical game
 PLAINLY = 3  # times the diameter of a random schedule; Swiss rounds and long histories stay below it
+# On a deep schedule, chance alone can tilt the scores. It seldom makes their variance this many times their errors'.
+CLEAR_SPREAD = 4
 _MOST_SEARCHES = 3  # each covers one connected component
 
 
@@ -98,15 +100,15 @@ def _regulars(games: Floats) -> Mask:
 
 
 def visitors_to_a_ladder(games: Floats, total: Total, times: int) -> Mask | None:
-    """The items that play seldom, if there are any and the regulars' schedule `is_deep`; otherwise None.
+    """The items that play seldom, and mostly against regulars; None unless the regulars' schedule `is_deep`.
 
     Visitors may have met opponents at any height, and such shortcuts make a ladder look like a random schedule.
     """
     is_regular = _regulars(games)
-    is_visitor = (games > 0) & ~is_regular
-    if is_visitor.any() and is_deep(total(_opponents_among, is_regular), total, times):
-        return is_visitor
-    return None
+    plays_seldom = (games > 0) & ~is_regular
+    if not plays_seldom.any() or not is_deep(total(_opponents_among, is_regular), total, times):
+        return None
+    return plays_seldom & (2 * total(_opponents_among, plays_seldom) < total(count_opponents))
 
 
 def is_plainly_a_ladder(total: Total) -> bool:

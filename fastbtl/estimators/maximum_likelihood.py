@@ -1,6 +1,6 @@
 """The whole of method="mle": settle the prior, refuse what has no answer, and find the mode."""
 
-import math
+import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.data.rows import Rows
@@ -11,9 +11,11 @@ from fastbtl.estimators.evidence import Part, maximise_evidence
 from fastbtl.estimators.existence import Extremes
 from fastbtl.estimators.fading import faded_groups, faded_items
 from fastbtl.estimators.firth import firth
-from fastbtl.estimators.ladders import is_plainly_a_ladder
+from fastbtl.estimators.ladders import CLEAR_SPREAD, is_plainly_a_ladder
 from fastbtl.estimators.posterior import Posterior, Unbounded, collinear_column
 from fastbtl.estimators.schedule import Schedule, local_schedule
+from fastbtl.inference.covariance import Covariance
+from fastbtl.laplacian.graph.edges import degrees
 from fastbtl.model.priors.prior import Prior, prior_on
 from fastbtl.model.priors.pseudo_games import PseudoGames
 from fastbtl.model.spec import Spec, build_problem, prior_for_spec
@@ -105,15 +107,25 @@ def _with_automatic_prior(rows: Rows, spec: Spec, schedule: Schedule, settings: 
 def _with_automatic_level(rows: Rows, spec: Spec, settings: Settings) -> Fitted:
     """Under drift or groups a Gaussian prior sets the level, but the usual one would flatten a ladder.
 
-    So a ladder takes the pseudo-games of a fit with one score an item, and a Gaussian that does nothing else.
+    So a ladder takes the pseudo-games of a fit with one score an item, and a Gaussian that does nothing else. A long
+    history of players who come and go is just as deep, so that fit must also show a clear spread.
     """
-    if spec.group_sd != math.inf and is_plainly_a_ladder(rows.pairs.total):
+    if spec.group_sd != np.inf and is_plainly_a_ladder(rows.pairs.total):
         one_score = spec._replace(drift=None, group_sd=None)
-        used = maximum_likelihood(rows, one_score, settings._replace(start=None)).spec
-        if not used.precision:
-            pseudo_games = used.pseudo_games or PseudoGames.none(len(rows.items))
+        found = maximum_likelihood(rows, one_score, settings._replace(start=None))
+        if not found.spec.precision and _has_clear_spread(rows, found, settings):
+            pseudo_games = found.spec.pseudo_games or PseudoGames.none(len(rows.items))
             return _with_scales(rows, spec._replace(pseudo_games=pseudo_games), settings)
     return fit_with_weak_prior(spec, lambda weak: _with_scales(rows, weak, settings))
+
+
+def _has_clear_spread(rows: Rows, found: Fitted, settings: Settings) -> bool:
+    """Whether the scores vary by much more than their errors, with items counted by their games."""
+    theta = found.estimate.theta
+    variances = Covariance.of(found.problem.information(theta, settings.preconditioner)).of_nodes()
+    games = degrees(rows.pairs.edges, rows.pairs.games)
+    spread = np.cov(theta[: len(games)], aweights=games, ddof=0)
+    return bool(spread > CLEAR_SPREAD * np.average(variances[games > 0], weights=games[games > 0]))
 
 
 def _with_scales(rows: Rows, spec: Spec, settings: Settings) -> Fitted:

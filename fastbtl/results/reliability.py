@@ -6,7 +6,8 @@ the Gaussian prior that explains them best, and the variance of the truth is spl
 which is known, and the mean posterior variance, which is not.
 
 That prior takes the schedule to say nothing of skill, and so sees little in a ladder's close games. But a schedule that
-follows only the results starts by lot, and is never so deep. So on a ladder the usual figure holds too.
+follows only the results starts by lot, and is never so deep. So on a ladder the usual figure holds too, once it is
+more than a chance tilt would give.
 """
 
 from dataclasses import replace
@@ -20,7 +21,7 @@ from fastbtl.errors import collected_warnings
 from fastbtl.estimators.estimate import Settings
 from fastbtl.estimators.evidence import LEAST_DISPERSION
 from fastbtl.estimators.fading import FADED
-from fastbtl.estimators.ladders import is_plainly_a_ladder
+from fastbtl.estimators.ladders import CLEAR_SPREAD, is_plainly_a_ladder
 from fastbtl.estimators.maximum_likelihood import maximum_likelihood
 from fastbtl.laplacian.graph.edges import degrees
 from fastbtl.model.likelihoods.draws import draws_in
@@ -38,7 +39,7 @@ def reliability(view: View) -> float:
     if not is_plainly_a_ladder(rows.pairs.total):
         return share
     spread, noise = _variances(view, rows, "auto")
-    return max(share, 1 - noise / spread) if spread > 0 else share
+    return max(share, 1 - noise / spread) if spread > CLEAR_SPREAD * noise else share
 
 
 def _variances(view: View, rows: Rows, prior: PriorChoice) -> tuple[float, float]:

@@ -124,6 +124,16 @@ def test_groups_and_drift_do_not_flatten_a_ladder(varies_by, newcomer, tmp_path)
     assert result.difference(0, 999)[1] == pytest.approx(one_score.difference(0, 999)[1], rel=0.05)
 
 
+def test_a_long_history_of_players_who_come_and_go_keeps_the_gaussian():
+    rng = np.random.default_rng(0)
+    a, b, _ = ladder(1_000, 5_000, rng)
+    truth = rng.normal(size=1_000)
+    counts = simulate.play(a, b, truth, 1, seed=rng).counts
+    result = fit(*counts, date=np.datetime64("1980-01-01") + 15 * counts[0], drift=0.1)
+    assert result.prior == 0.25
+    assert np.std(result.scores - truth) < 0.8
+
+
 @pytest.mark.parametrize("teams", [3, 4, 7])
 def test_beating_only_the_worst_of_a_small_league_does_not_win_it(teams):
     a, b = np.triu_indices(teams, 1)

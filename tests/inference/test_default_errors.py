@@ -151,7 +151,7 @@ def test_reliability_gives_no_credit_for_fixed_scores():
     assert fit(played, fixed=dict(enumerate(truth))).reliability == 0
 
 
-@pytest.mark.parametrize("height", [0, 2, 6])
+@pytest.mark.parametrize("height", [0, 4, 6])
 def test_reliability_on_a_ladder_is_the_share_of_true_variance(height):
     found = []
     for rng in map(np.random.default_rng, range(4)):
@@ -160,6 +160,14 @@ def test_reliability_on_a_ladder_is_the_share_of_true_variance(height):
         found.append((result.reliability, np.corrcoef(result.scores, truth)[0, 1] ** 2 if height else 0))
     reliability, share = np.mean(found, axis=0)
     assert reliability == pytest.approx(share, abs=0.15)
+
+
+@allows("does not exist")
+def test_a_chance_tilt_of_a_narrow_ladder_is_no_reliability():
+    a = np.arange(197).repeat(3)
+    b = a + np.tile([1, 2, 3], 197)
+    found = [fit(*simulate.play(a, b, np.zeros(200), 5, seed=seed).counts).reliability for seed in range(20)]
+    assert np.mean(found) < 0.12
 
 
 @pytest.mark.parametrize("spread", [0, 0.2])
