@@ -25,7 +25,7 @@ from fastbtl.errors import collected_warnings
 from fastbtl.estimators.estimate import Fitted
 from fastbtl.estimators.fading import faded_groups, fading, wins_and_losses
 from fastbtl.estimators.ladders import (
-    PLAINLY,
+    LONG_LADDER,
     count_opponents,
     is_deep,
     is_sparse_and_unordered,
@@ -67,16 +67,16 @@ def fit_with_automatic_prior(rows: Rows, spec: Spec, schedule: Schedule, solve: 
     """Fit with pseudo-games or with a Gaussian, by the number of tiers and the shape of the schedule."""
     total = schedule.total
     tier = schedule.tiers()
-    tiers = int(np.count_nonzero(total(_links_by_tier, tier, NO_VALUES)))
+    tier_count = int(np.count_nonzero(total(_links_by_tier, tier, NO_VALUES)))
     opponents = total(count_opponents)
     wins, losses = total(wins_and_losses)
-    plan = _plan(total, tiers, opponents, wins + losses)
+    plan = _plan(total, tier_count, opponents, wins + losses)
     if plan is None:
         return fit_with_weak_prior(spec, lambda weak: solve(weak, None))
 
     share = _usual_share(wins, losses)
     allowance = _RARER_RESULT / min(share, 1 - share)
-    for_everyone = min(1.0, (tiers - _LONE_NEWCOMER) / (_COMMON * np.count_nonzero(opponents)))
+    for_everyone = min(1.0, (tier_count - _LONE_NEWCOMER) / (_COMMON * np.count_nonzero(opponents)))
     faded = fading(rows, wins, losses)
     if for_everyone < 1 and (groups := faded_groups(rows, total, schedule.recent_tiers, spec.fixed[0])):
         faded[np.r_[groups.unbeaten, groups.winless]] = 1
@@ -106,18 +106,18 @@ def _refitted(fit_at: Callable[[Floats, Floats | None], Fitted], refits: list[fl
     return found
 
 
-def _plan(total: Total, tiers: int, opponents: Floats, games: Floats) -> _Plan | None:
+def _plan(total: Total, tier_count: int, opponents: Floats, games: Floats) -> _Plan | None:
     """None if the data suits a Gaussian prior, and not pseudo-games."""
-    is_thin = tiers > _LONE_NEWCOMER and tiers >= _THIN * np.count_nonzero(opponents)
+    is_thin = tier_count > _LONE_NEWCOMER and tier_count >= _THIN * np.count_nonzero(opponents)
     if is_thin and is_sparse_and_unordered(opponents, total):
         return None
     is_ladder = is_deep(opponents, total)
     # Where the whole schedule is deep, shortcuts are scarce. Refits then repay their time only on the longest ladders.
-    visitors = visitors_to_a_ladder(games, total, PLAINLY if is_ladder else 1)
+    visitors = visitors_to_a_ladder(games, total, LONG_LADDER if is_ladder else 1)
     if visitors is not None:
         return _Plan(_REFITS_FOR_SHORTCUTS, visitors)
     if is_ladder:
-        return _Plan(_REFITS if tiers and not is_thin else [])
+        return _Plan(_REFITS if tier_count and not is_thin else [])
     return None if is_thin else _Plan([])
 
 

@@ -14,7 +14,7 @@ _FEW_OPPONENTS = 3.5  # a grid has 4, which is enough to measure a slope across 
 _FEW_GAMES = 5
 _BEYOND_CHANCE = 3  # standard deviations
 _REGULAR = 0.25  # of the games of the item that plays a typical game
-PLAINLY = 3  # times the diameter of a random schedule; Swiss rounds and long histories stay below it
+LONG_LADDER = 3  # times the diameter of a random schedule; Swiss rounds and tours such as tennis stay below it
 # On a deep schedule, chance alone can tilt the scores. It seldom makes their variance this many times their errors'.
 CLEAR_SPREAD = 4
 _MOST_SEARCHES = 3  # each covers one connected component
@@ -38,6 +38,10 @@ def opponents_of(pairs: Pairs, items: Mask) -> Floats:
 
 def count_opponents(pairs: Pairs) -> Floats:
     return degrees(pairs.edges)
+
+
+def count_games(pairs: Pairs) -> Floats:
+    return degrees(pairs.edges, pairs.games)
 
 
 def _opponents_among(pairs: Pairs, members: Mask) -> Floats:
@@ -111,11 +115,10 @@ def visitors_to_a_ladder(games: Floats, total: Total, times: int) -> Mask | None
     return plays_seldom & (2 * total(_opponents_among, plays_seldom) < total(count_opponents))
 
 
-def is_plainly_a_ladder(total: Total) -> bool:
+def is_long_ladder(total: Total) -> bool:
     """Whether the regulars' schedule is so deep that something other than these results must have matched them."""
-    games, _, _ = total(_games_and_margins)
-    opponents = total(_opponents_among, _regulars(games))
-    return is_deep(opponents, total, PLAINLY) and not is_sparse_and_unordered(opponents, total)
+    opponents = total(_opponents_among, _regulars(total(count_games)))
+    return is_deep(opponents, total, LONG_LADDER) and not is_sparse_and_unordered(opponents, total)
 
 
 def is_sparse_and_unordered(opponents: Floats, total: Total) -> bool:
@@ -138,4 +141,4 @@ def _games_and_margins(pairs: Pairs) -> Floats:
     """For each item: its games, the sum of its margins of wins over its opponents, and the sum of their squares."""
     margins = pairs.wins_a - pairs.wins_b
     sums = add_net_flow(np.zeros(pairs.edges.n), pairs.edges, drop=margins)
-    return np.array([degrees(pairs.edges, pairs.games), sums, degrees(pairs.edges, margins**2)])
+    return np.array([count_games(pairs), sums, degrees(pairs.edges, margins**2)])

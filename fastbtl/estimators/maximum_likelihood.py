@@ -11,11 +11,10 @@ from fastbtl.estimators.evidence import Part, maximise_evidence
 from fastbtl.estimators.existence import Extremes
 from fastbtl.estimators.fading import faded_groups, faded_items
 from fastbtl.estimators.firth import firth
-from fastbtl.estimators.ladders import CLEAR_SPREAD, is_plainly_a_ladder
+from fastbtl.estimators.ladders import CLEAR_SPREAD, count_games, is_long_ladder
 from fastbtl.estimators.posterior import Posterior, Unbounded, collinear_column
 from fastbtl.estimators.schedule import Schedule, local_schedule
 from fastbtl.inference.covariance import Covariance
-from fastbtl.laplacian.graph.edges import degrees
 from fastbtl.model.priors.prior import Prior, prior_on
 from fastbtl.model.priors.pseudo_games import PseudoGames
 from fastbtl.model.spec import Spec, build_problem, prior_for_spec
@@ -60,7 +59,7 @@ def _refuse_collinear(rows: Rows, spec: Spec) -> None:
 
 
 def maximum_likelihood(rows: Rows, asked: Spec, settings: Settings) -> Fitted:
-    schedule = local_schedule(rows.pairs, asked.fixed[0])
+    schedule = local_schedule(rows, asked.fixed[0])
     spec = settle_prior(rows, asked, schedule)
     settings.begin("setup")
     _refuse_collinear(rows, asked)
@@ -110,7 +109,7 @@ def _with_automatic_level(rows: Rows, spec: Spec, settings: Settings) -> Fitted:
     So a ladder takes the pseudo-games of a fit with one score an item, and a Gaussian that does nothing else. A long
     history of players who come and go is just as deep, so that fit must also show a clear spread.
     """
-    if spec.group_sd != np.inf and is_plainly_a_ladder(rows.pairs.total):
+    if spec.group_sd != np.inf and is_long_ladder(rows.pairs.total):
         one_score = spec._replace(drift=None, group_sd=None)
         found = maximum_likelihood(rows, one_score, settings._replace(start=None))
         if not found.spec.precision and _has_clear_spread(rows, found, settings):
@@ -123,7 +122,7 @@ def _has_clear_spread(rows: Rows, found: Fitted, settings: Settings) -> bool:
     """Whether the scores vary by much more than their errors, with items counted by their games."""
     theta = found.estimate.theta
     variances = Covariance.of(found.problem.information(theta, settings.preconditioner)).of_nodes()
-    games = degrees(rows.pairs.edges, rows.pairs.games)
+    games = count_games(rows.pairs)
     spread = np.cov(theta[: len(games)], aweights=games, ddof=0)
     return bool(spread > CLEAR_SPREAD * np.average(variances[games > 0], weights=games[games > 0]))
 

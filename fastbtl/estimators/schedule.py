@@ -1,11 +1,12 @@
 """The pairs that have met, as the automatic prior sees them: through a few questions, wherever they are kept."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 from fastbtl.compute.arrays import Ints
-from fastbtl.data.pairs import Pairs, Total
+from fastbtl.data.pairs import Total
+from fastbtl.data.rows import Rows
 from fastbtl.estimators.existence import Extremes, find_extremes, strong_components
 from fastbtl.estimators.fading import without_faded
 
@@ -29,11 +30,11 @@ class Schedule(NamedTuple):
     recent_tiers: Callable[[], Ints]
 
 
-def local_schedule(pairs: Pairs, fixed: Ints) -> Schedule:
-    """For pairs that are all on this machine."""
+def local_schedule(rows: Rows, fixed: Ints) -> Schedule:
+    """For games that are all on this machine. They are merged into pairs only if a question is asked."""
     return Schedule(
-        total=pairs.total,
-        extremes=partial(find_extremes, pairs, fixed),
-        tiers=partial(strong_components, pairs, fixed),
-        recent_tiers=cache(lambda: strong_components(without_faded(pairs), fixed)),
+        total=lambda function, *arguments: function(rows.pairs, *arguments),
+        extremes=lambda: find_extremes(rows.pairs, fixed),
+        tiers=lambda: strong_components(rows.pairs, fixed),
+        recent_tiers=cache(lambda: strong_components(without_faded(rows.pairs), fixed)),
     )

@@ -21,9 +21,8 @@ from fastbtl.errors import collected_warnings
 from fastbtl.estimators.estimate import Settings
 from fastbtl.estimators.evidence import LEAST_DISPERSION
 from fastbtl.estimators.fading import FADED
-from fastbtl.estimators.ladders import CLEAR_SPREAD, is_plainly_a_ladder
+from fastbtl.estimators.ladders import CLEAR_SPREAD, count_games, is_long_ladder
 from fastbtl.estimators.maximum_likelihood import maximum_likelihood
-from fastbtl.laplacian.graph.edges import degrees
 from fastbtl.model.likelihoods.draws import draws_in
 from fastbtl.model.observations import PairObservations
 from fastbtl.model.spec import PriorChoice
@@ -36,7 +35,7 @@ def reliability(view: View) -> float:
     rows = _at_true_worth(view.fit)
     known, unknown = _variances(view, rows, "estimate")
     share = known / (known + unknown) if known > 0 else 0.0
-    if not is_plainly_a_ladder(rows.pairs.total):
+    if not is_long_ladder(rows.pairs.total):
         return share
     spread, noise = _variances(view, rows, "auto")
     return max(share, 1 - noise / spread) if spread > CLEAR_SPREAD * noise else share
@@ -61,8 +60,7 @@ def _variances(view: View, rows: Rows, prior: PriorChoice) -> tuple[float, float
 
 def _has_left(rows: Rows) -> Mask:
     """The items whose games a half-life has all but erased. They are as good as unplayed."""
-    weighted = rows.weighted()
-    return degrees(weighted.edges, weighted.games) < FADED * np.minimum(rows.ledger.games, 1)
+    return count_games(rows.weighted()) < FADED * np.minimum(rows.ledger.games, 1)
 
 
 def _at_true_worth(fit: Fit) -> Rows:
