@@ -1,26 +1,30 @@
 """Compile ahead of use."""
 
+from itertools import product
+
 import numpy as np
 
 from fastbtl import resistance, simulate
 from fastbtl.api import fit
-from fastbtl.compute.arrays import INDEX
+from fastbtl.compute.arrays import INDEX, Floats
 from fastbtl.compute.interpreting import Tiered
 from fastbtl.compute.lanes import WIDTH, pack
+from fastbtl.compute.tiles import tiled_zeros
 from fastbtl.data.choices import Choices
 from fastbtl.data.comparisons import Comparisons
 from fastbtl.errors import collected_warnings
-from fastbtl.laplacian.cg import Aim, conjugate_gradients
+from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.equations import Load
 from fastbtl.laplacian.exact import solve_exactly
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.iteration.cg import Aim
 from fastbtl.laplacian.solver import LaplacianSolver
 from fastbtl.laplacian.stages.clusters import Clusters
 from fastbtl.laplacian.stages.jacobi import Jacobi
 from fastbtl.laplacian.stages.multigrid import Multigrid
 from fastbtl.laplacian.stages.randomized import Randomized
-from fastbtl.laplacian.stages.stage import Core
+from fastbtl.laplacian.stages.stage import Stage
 from fastbtl.laplacian.system import System
 
 
@@ -73,8 +77,11 @@ def _warm_solver(rng: np.random.Generator) -> None:
         load = Load(system, pack(rng.standard_normal((system.edges.n, columns))))
         load.throughput(load.residual(system.solve(load.rhs).x, exact=True))
         solve_exactly(load, np.zeros(system.edges.n), np.arange(system.edges.n) == 200 * 200)
-        for kind in (Jacobi, Clusters, Multigrid, Randomized):
-            stage = kind(Core(system.topology, system.conductance, system.shift))
-            for dtype in (np.float64, np.float32):
-                rhs = pack(rng.standard_normal((stage.operator.size, columns)))
-                conjugate_gradients(stage.operator, stage.preconditioner(rhs, dtype), rhs, Aim(0.0, 1), dtype)
+        for kind, precision in product((Jacobi, Clusters, Multigrid), (np.float64, np.float32)):
+            _iterate_once(kind(Core(system.topology, system.conductance, system.shift, precision)), load.rhs)
+        _iterate_once(Randomized(Core(system.topology, system.conductance, system.shift)), load.rhs)
+
+
+def _iterate_once(stage: Stage, like: Floats) -> None:
+    stage.iterate(tiled_zeros(len(stage.core.vertices), like), Aim(np.zeros(()), 0))
+    stage.core.forest  # noqa: B018

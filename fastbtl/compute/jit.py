@@ -29,6 +29,11 @@ def kernel(function: Function) -> Function:
     return _compile(function, fastmath=_FUSED)
 
 
+def pass_kernel(function: Function) -> Function:
+    """A kernel for a `Call`, whose first argument is the number of a block. Only compiled code can run it."""
+    return _compile(function, fastmath=_FUSED, no_cpython_wrapper=True)
+
+
 def plain_kernel(function: Function) -> Function:
     """A kernel that rounds exactly as Python does, so that small jobs can run it without waiting for the compiler."""
     return cast(Function, Tiered(cast(Dispatcher, _compile(function))))

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.base import BaseContext
 from numba.core.typing import Context, Signature
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import Floats, PerColumn
@@ -24,22 +24,24 @@ Intrinsic = tuple[Signature, Callable[..., ir.Value | None]]  # its type, and wh
 _LINE = 64  # bytes
 WIDTH = 16  # single-precision numbers in a cache line
 _FEWEST_IN_BLOCK = 4  # fewer columns are faster one at a time
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INT32 = ir.IntType(32)
 
 
-class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="fastbtl.Lanes")
+class Lanes(types.Type):
+    """Numba's type for a SIMD vector of float64."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(name=f"fastbtl.Lanes{width}")
+        self.width = width
 
 
-@register_model(_Lanes)
+@register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: object, front_type: types.Type) -> None:
-        super().__init__(manager, front_type, _VECTOR)
+    def __init__(self, manager: object, front_type: Lanes) -> None:
+        super().__init__(manager, front_type, ir.VectorType(ir.DoubleType(), front_type.width))
 
 
-_LANES = _Lanes()
+_LANES = Lanes(WIDTH)
 
 
 def _row_type(array: types.Array) -> types.Type:
@@ -54,12 +56,10 @@ def _row_pointer(context: BaseContext, builder: ir.IRBuilder, signature: Signatu
     return builder.gep(data, [context.cast(builder, arguments[1], index, types.intp)])
 
 
-def _broadcast(context: BaseContext, builder: ir.IRBuilder, value: ir.Value, value_type: types.Type) -> ir.Value:
-    if value_type == _LANES:
-        return value
-    number = context.cast(builder, value, value_type, types.float64)
-    first = builder.insert_element(_VECTOR(ir.Undefined), number, _INT32(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, WIDTH)(None))
+def broadcast(builder: ir.IRBuilder, number: ir.Value, width: int) -> ir.Value:
+    """Emit a vector with one number in every lane."""
+    first = builder.insert_element(ir.VectorType(number.type, width)(ir.Undefined), number, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, width)(None))
 
 
 @intrinsic
@@ -158,19 +158,24 @@ def successor(typing: Context, index: types.Integer) -> Intrinsic:
 
 
 def _define_arithmetic(instruction: str, *operators: object) -> None:
-    @intrinsic
-    def apply(typing: Context, left: types.Type, right: types.Type) -> Intrinsic:
-        def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
-            rows = [_broadcast(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True)]
-            return getattr(builder, instruction)(*rows)
+    """Between two vectors of one width, or a vector and a number. Lowered directly, which compiles fastest."""
 
-        return _LANES(left, right), generate
+    def result_type(context: Context) -> Callable[..., types.Type | None]:
+        return lambda left, right: next((each for each in (left, right) if isinstance(each, Lanes)), None)
 
-    def implement(left, right):  # type: ignore[no-untyped-def]  # Numba wants the lambda's exact signature
-        return (lambda left, right: apply(left, right)) if _LANES in (left, right) else None
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
+        operands = []
+        for value, kind in zip(arguments, signature.args, strict=True):
+            if not isinstance(kind, Lanes):
+                number = context.cast(builder, value, kind, types.float64)
+                value = broadcast(builder, number, signature.return_type.width)
+            operands.append(value)
+        return getattr(builder, instruction)(*operands)
 
     for each in operators:
-        overload(each, jit_options={"forceinline": True})(implement)
+        type_callable(each)(result_type)
+        for kinds in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+            lower_builtin(each, *kinds)(generate)
 
 
 _define_arithmetic("fadd", operator.add, operator.iadd)
@@ -178,13 +183,18 @@ _define_arithmetic("fsub", operator.sub, operator.isub)
 _define_arithmetic("fmul", operator.mul, operator.imul)
 
 
+def aligned_zeros(size: int, dtype: DTypeLike) -> Floats:
+    """A flat array that starts on a cache line, so that no WIDTH numbers straddle more lines than they must."""
+    flat = np.zeros(size + WIDTH, dtype)
+    skip = -flat.ctypes.data % _LINE // flat.itemsize
+    return flat[skip : skip + size]
+
+
 def zeros(rows: int, like: Floats, dtype: DTypeLike = np.float64) -> Floats:
-    """Zeros as wide as `like`. A block starts on a cache line, so that no row straddles two."""
+    """Zeros as wide as `like`."""
     if like.ndim == 1:
         return np.zeros(rows, dtype)
-    flat = np.zeros((rows + 1) * WIDTH, dtype)
-    skip = -flat.ctypes.data % _LINE // flat.itemsize
-    return flat[skip : skip + rows * WIDTH].reshape(rows, WIDTH)
+    return aligned_zeros(rows * WIDTH, dtype).reshape(rows, WIDTH)
 
 
 def as_row(values: PerColumn) -> Floats:

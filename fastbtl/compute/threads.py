@@ -41,11 +41,11 @@ class _Team:
             job()
             del job  # and with it the arrays that it holds
 
-    def start(self, job: Callable[[], None], helpers: int) -> None:
-        while len(self._helpers) < helpers:
+    def start(self, jobs: Sequence[Callable[[], None]]) -> None:
+        while len(self._helpers) < len(jobs):
             self._helpers.append(Thread(target=self._serve, name="fastbtl", daemon=True))
             self._helpers[-1].start()
-        for _ in range(helpers):
+        for job in jobs:
             self._jobs.put(job)
 
     def close(self) -> None:
@@ -97,6 +97,12 @@ def team_size() -> int:
     return team.size if team else 1
 
 
+def start_on_helpers(jobs: Sequence[Callable[[], None]]) -> None:
+    """Start fewer jobs than `team_size`, each on a thread of its own, without waiting for them."""
+    if team := _team.get():
+        team.start(jobs)
+
+
 def _block_count(work: int, most: int) -> int:
     """A power of two that grows as the root of the work: few hand-overs when small, many cores when large."""
     if work < 2 * _LEAST_WORK:
@@ -110,11 +116,11 @@ def even_blocks(length: int, *, width: int = 1, most: int = _MOST_BLOCKS) -> Blo
     return [(length * block // count, length * (block + 1) // count) for block in range(count)]
 
 
-def balanced_blocks(start: Ints, *, most: int = _MOST_BLOCKS) -> Blocks:
-    """Ranges of rows with about equal work, where row i holds entries start[i] to start[i + 1]."""
+def balanced_blocks(start: Ints, *, width: int = 1, most: int = _MOST_BLOCKS) -> Blocks:
+    """Ranges of rows with about equal work, where row i holds entries start[i] to start[i + 1], each `width` wide."""
     rows = len(start) - 1
     work = int(start[-1]) + 4 * rows
-    count = _block_count(work, most)
+    count = _block_count(work * width, most)
     if count == 1:
         return [(0, rows)]
     marks = np.linspace(0, rows, 64 * count + 1).astype(np.int64)
@@ -139,7 +145,7 @@ def run_each(function: Callable[..., Value], calls: Sequence[tuple[object, ...]]
             except BaseException as error:
                 finished.put((index, error))
 
-    team.start(assist, min(team.size, len(calls)) - 1)
+    team.start([assist] * (min(team.size, len(calls)) - 1))
     try:
         for index in _claimed(waiting.popleft):
             results[index] = function(*calls[index])

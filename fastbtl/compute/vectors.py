@@ -8,6 +8,7 @@ from fastbtl.compute.lanes import WIDTH, as_row, load, prefetch_row, store, zero
 from fastbtl.compute.threads import Blocks, even_blocks, run
 
 AHEAD = 16  # rows to prefetch ahead of a shuffled access
+STREAM_AHEAD = 512  # likewise, of an array that is read in order
 CACHED = 250_000  # rows of a vector that stay in the cache, where prefetching only costs time
 
 

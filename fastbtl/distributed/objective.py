@@ -1,12 +1,15 @@
 """A Problem whose pairs stay on the workers. They supply the sums and the products; the rest is the local code."""
 
 import operator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from distributed import Future
 
-from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats
+from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats, Ints
+from fastbtl.compute.schedules import Pass
+from fastbtl.compute.tiles import tile_count, tiled
 from fastbtl.compute.vectors import dot, norm
 from fastbtl.data.pairs import Pairs
 from fastbtl.distributed.cluster import Rounds
@@ -14,8 +17,8 @@ from fastbtl.distributed.stand_in import StandIn, resistance_sketch, stand_in_fo
 from fastbtl.estimators.estimate import Settings
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.bordered import Bordered
-from fastbtl.laplacian.cg import Aim, Outcome, conjugate_gradients
 from fastbtl.laplacian.graph.edges import add_net_flow, degrees
+from fastbtl.laplacian.iteration.cg import Aim, Outcome, conjugate_gradients
 from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.observations import PairObservations
 from fastbtl.model.priors.pseudo_games import Loss, PseudoGames, with_pseudo_games
@@ -82,15 +85,29 @@ class _Hessian(NamedTuple):
     border: Floats
     stand_in: Bordered
 
-    def multiply(self, x: Floats, out: Floats) -> Floats:
+    @property
+    def size(self) -> int:
+        return self.stand_in.edges.n + len(self.border)
+
+    @property
+    def bounds(self) -> Ints:
+        return np.array([0, tile_count(self.size)])
+
+    def product_pass(self, x: Floats, out: Floats, energy: Floats) -> Pass:
+        return partial(self._multiply, x[: self.size], out[: self.size], energy)
+
+    def passes(self, r: Floats, z: Floats) -> list[Pass]:
+        return [partial(self._precondition, r[: self.size], z[: self.size])]
+
+    def _multiply(self, x: Floats, out: Floats, energy: Floats) -> None:
         n, shift = self.stand_in.edges.n, self.stand_in.shift
         out[:n] = self.rounds.reduce(np.add, self.rounds.map(_product, self.shards, self.conductances, shared=[x[:n]]))
         out[:n] += x[n:] @ self.border[:, :n] + (shift * x[:n] if len(shift) else 0.0)
         out[n:] = self.border @ x
         out[self.stand_in.grounding.fixed] = 0
-        return dot(x, out)
+        energy[0, 0] = dot(x, out)
 
-    def apply(self, residual: Floats, out: Floats) -> None:
+    def _precondition(self, residual: Floats, out: Floats) -> None:
         n = self.stand_in.edges.n
         out[:n] = self.stand_in.system.solve(residual[:n].copy(), rtol=_INNER_RTOL).x
         out[n:] = residual[n:] / np.diag(self.border[:, n:])
@@ -155,7 +172,7 @@ class ShardedPosterior:
         scaled = Aim(
             max(target / size, tuning.DEEPEST_CUT), _MOST_ITERATIONS if aim.budget is None else aim.budget, cut
         )
-        outcome = conjugate_gradients(self.hessian, self.hessian, descent / size, scaled)
+        outcome = conjugate_gradients(self.hessian, self.hessian.passes, tiled(descent / size, float), scaled)
         return outcome._replace(x=outcome.x * size)
 
     def overreach(self, theta: Floats, step: Floats) -> float:

@@ -17,10 +17,10 @@ from fastbtl.estimators.censoring import Chain, dense_law, through_core
 from fastbtl.estimators.estimate import Estimate, Settings
 from fastbtl.estimators.existence import find_extremes
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.cg import Outcome
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import Edges, add_net_flow
 from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.iteration.cg import Outcome
 from fastbtl.laplacian.system import System
 from fastbtl.model.problem import Problem
 from fastbtl.wording import option

@@ -7,7 +7,7 @@ import numpy as np
 from fastbtl.compute.arrays import Floats
 from fastbtl.compute.vectors import dot, largest, norm
 from fastbtl.errors import ConvergenceError
-from fastbtl.laplacian.cg import Aim, Outcome
+from fastbtl.laplacian.iteration.cg import Aim, Outcome
 from fastbtl.model.observations import TRUSTED_CHANGE
 from fastbtl.wording import advice
 

@@ -11,8 +11,8 @@ from fastbtl.estimators.estimate import Estimate, Settings
 from fastbtl.estimators.newton import minimise
 from fastbtl.laplacian.accuracy import error_share
 from fastbtl.laplacian.bordered import Bordered
-from fastbtl.laplacian.cg import Aim, Outcome
 from fastbtl.laplacian.graph.edges import degrees
+from fastbtl.laplacian.iteration.cg import Aim, Outcome
 from fastbtl.model.observations import Slopes
 from fastbtl.model.problem import Point, Problem
 from fastbtl.wording import advice

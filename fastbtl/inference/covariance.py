@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice, product, repeat
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from fastbtl.compute.lanes import WIDTH, load, numbers
 from fastbtl.compute.threads import run
 from fastbtl.compute.vectors import dot, row_blocks
 from fastbtl.laplacian.bordered import Bordered
+from fastbtl.laplacian.graph.bundles import bundle_variances
 from fastbtl.laplacian.graph.components import Components
-from fastbtl.laplacian.graph.topology import Bundles
 from fastbtl.laplacian.inverse.inverse import Inverse, dipoles, gap_variances
 from fastbtl.laplacian.inverse.probes import noise, own_factor
 from fastbtl.laplacian.inverse.small import variances_in_small_components
@@ -159,8 +159,8 @@ class Covariance:
         nodes = self._free(self.inverse.local_variance()) + self._through_border_from(None) + np.mean(far * far, axis=1)
         if self.inverse.blocks is None:
             return nodes, NO_VALUES
-        own, stretch = self.inverse.blocks.variances()
-        hangs_on_fixed = cast(Bundles, self.hessian.system.topology.bundles).parent != parent
+        own, stretch = bundle_variances(self.inverse.blocks)
+        hangs_on_fixed = self.inverse.blocks.parent != parent
         known = np.where(hangs_on_fixed, self._free(own), stretch)
         known += self.through_border(self.hessian.absorbed - self.hessian.absorbed.take(parent, axis=1)) * under_model
         return nodes, known + np.mean(np.square(far - far[parent]), axis=1)

@@ -17,7 +17,7 @@ from fastbtl.compute.vectors import largest, norm, put, take
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.equations import Load, Matrix
 from fastbtl.laplacian.escalation import Escalation
-from fastbtl.laplacian.graph.factor import Cholesky, Factor, levelled, push_forward, substitute_back
+from fastbtl.laplacian.graph.factor import Factor, levelled, push_forward, solve_factored, substitute_back
 
 Tolerance = Callable[[Floats], PerColumn]
 
@@ -53,12 +53,12 @@ class Judge:
 
     def _voltages(self, currents: Floats) -> Floats:
         """In place."""
-        matrix, stage, eliminated = self._matrix, self._escalation.stage, self._eliminated
+        matrix, core, eliminated = self._matrix, self._escalation.stage.core, self._eliminated
         if eliminated is not None:
             push_forward(eliminated, currents)
-        core = take(currents, stage.vertices, zeros(len(stage.vertices), currents))
-        Cholesky(stage.forest).apply(core, core)
-        put(core, stage.vertices, currents, np.ones(currents.shape[1:]))
+        in_core = take(currents, core.vertices, zeros(len(core.vertices), currents))
+        solve_factored(core.forest, in_core)
+        put(in_core, core.vertices, currents, np.ones(currents.shape[1:]))
         if eliminated is not None:
             if len(matrix.shift):
                 eliminated = levelled(eliminated, matrix.components.label, matrix.levels.total_shift)

@@ -3,15 +3,19 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from fastbtl.laplacian import tuning
+from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.equations import Matrix
+from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.stages.chains import Chains
 from fastbtl.laplacian.stages.clusters import Clusters
 from fastbtl.laplacian.stages.direct import Direct
 from fastbtl.laplacian.stages.jacobi import Jacobi
 from fastbtl.laplacian.stages.multigrid import Multigrid
 from fastbtl.laplacian.stages.randomized import Randomized
-from fastbtl.laplacian.stages.stage import Core, Stage
+from fastbtl.laplacian.stages.stage import Stage
 
 Choice = Literal["auto", "amg", "jacobi", "direct"]
 
@@ -29,8 +33,17 @@ def plan(choice: Choice, matrix: Matrix) -> list[type[Stage]]:
     if matrix.is_delicate or matrix.topology.search.depth > tuning.DEEP:
         return robust
     # Where degrees and conductances are all alike, there is no fringe, and what is slow is smooth.
-    is_even = matrix.topology.hubs < tuning.EVEN and matrix.heaviest < tuning.EVEN * matrix.weakest_cut
-    return [Jacobi, *robust] if is_even else [Jacobi, Clusters, *robust]
+    topology, spread = matrix.topology, matrix.heaviest / matrix.weakest_cut
+    has_hubs = topology.largest_degree >= tuning.EVEN * topology.mean_degree
+    if _has_communities(topology) or (spread >= tuning.UNEVEN and has_hubs):
+        return [Clusters, *robust]
+    return [Jacobi, Clusters, *robust] if has_hubs or spread >= tuning.EVEN else [Jacobi, *robust]
+
+
+def _has_communities(topology: Topology) -> bool:
+    """Whether a sparse graph is much deeper than a random one, in which each step multiplies the vertices reached."""
+    random_depth = np.log(len(topology.core_vertices)) / np.log(max(topology.mean_degree, 2))
+    return bool(topology.mean_degree < tuning.DENSE_DEGREE and topology.search.depth > tuning.FRINGE * random_depth)
 
 
 class Progress(NamedTuple):
@@ -51,7 +64,9 @@ class Escalation:
     @property
     def stage(self) -> Stage:
         if (stage := self.built) is None:
-            self.built = stage = self._next.set_up(self._core)
+            kind, set_up = self._next
+            # The last stage has no other to take over if single precision should fail it.
+            self.built = stage = set_up(self._core.in_double_precision() if kind is self.stages[-1] else self._core)
         return stage
 
     def progress(self, *, reuse: bool = True) -> Progress:

@@ -9,18 +9,20 @@ from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats, Mask, by_row, inverted
 from fastbtl.compute.lanes import column_groups, pack, zeros
+from fastbtl.compute.schedules import Schedule
+from fastbtl.compute.tiles import tiled_zeros
 from fastbtl.compute.vectors import norm, put, take
 from fastbtl.errors import ConvergenceError
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.accuracy import Judge, Tolerance, error_share, relative_tolerance
-from fastbtl.laplacian.cg import Aim, Outcome, Preconditioner
+from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.equations import Load, Matrix
 from fastbtl.laplacian.escalation import Choice, Escalation, Progress, plan
 from fastbtl.laplacian.exact import solve_exactly
 from fastbtl.laplacian.graph.elimination import eliminate
 from fastbtl.laplacian.graph.factor import push_forward, substitute_back
 from fastbtl.laplacian.graph.topology import Topology
-from fastbtl.laplacian.stages.stage import Core
+from fastbtl.laplacian.iteration.cg import Aim, Outcome
 from fastbtl.wording import advice
 
 
@@ -62,7 +64,8 @@ class System(Matrix):
         shift, self._eliminated = self._visible_shift(), None
         if topology.elimination:
             self._eliminated, conductance, shift = eliminate(topology.elimination, conductance, shift)
-        self.escalation = Escalation(Core(topology, conductance, shift), plan(preconditioner, self), earlier)
+        core = Core(topology, conductance, shift, self._precision())
+        self.escalation = Escalation(core, plan(preconditioner, self), earlier)
 
     def _visible_shift(self) -> Floats:
         """A shift far below the edges sets only the level, and would turn rounding errors into huge constants."""
@@ -76,9 +79,8 @@ class System(Matrix):
         """A rough condition number: the smoothest error's energy falls as the square of the depth."""
         return self.heaviest / self.weakest_cut * max(self.topology.search.depth, 1) ** 2
 
-    @cached_property
     def _precision(self) -> DTypeLike:
-        """Of the search directions."""
+        """Of the conductances and the search directions in the iteration."""
         single = (
             self.stiffness < tuning.SINGLE_STIFFNESS and 1 / tuning.SINGLE_RANGE < self.heaviest < tuning.SINGLE_RANGE
         )
@@ -122,31 +124,32 @@ class System(Matrix):
         size = norm(residual)
         size = size + (size == 0)
         x, escalation, iterations = self._to_core(residual), self.escalation, 0
-        total = None
+        total, vertices = None, self.topology.core_vertices
         while True:
             stage = escalation.stage
             following = escalation.after(stage)
-            r = take(x, stage.vertices, zeros(len(stage.vertices), x), 1 / size)
+            r = tiled_zeros(len(vertices), x)
+            take(x, vertices, r[: len(vertices)], 1 / size)
             budget = stage.budget if aim.budget is None else aim.budget - iterations
             patience = stage.patience if following else None
-            scaled = aim._replace(
-                target=np.maximum(aim.target / size, tuning.DEEPEST_CUT), budget=budget, patience=patience
-            )
-            outcome = stage.iterate(r, scaled, self._precision if patience else np.float64)
+            target = np.maximum(aim.target / size, tuning.DEEPEST_CUT)
+            known_range = 0.0 if total is None else np.ptp(total, axis=0) / size
+            scaled = aim._replace(target=target, budget=budget, patience=patience, known_range=known_range)
+            outcome = stage.iterate(r, scaled)
             iterations += outcome.iterations
             if outcome.reached or iterations == aim.budget or following is None:
                 break
             if np.isfinite(outcome.x).all() and np.isfinite(r).all():
                 total = zeros(len(x), x) if total is None else total
-                total[stage.vertices] += outcome.x * size
-                put(r, stage.vertices, x, size)
+                total[vertices] += outcome.x * size
+                put(r[: len(vertices)], vertices, x, size)
             del stage  # its memory is free for the next
             escalation.move_to(following)
-        put(outcome.x, stage.vertices, x, size)
+        put(outcome.x, vertices, x, size)
         to_go = None
         if outcome.to_go is not None and aim.measured:
             to_go = zeros(len(x), x)
-            put(outcome.to_go, stage.vertices, to_go, size)
+            put(outcome.to_go, vertices, to_go, size)
         return Outcome(self._from_core(x if total is None else x + total), iterations, outcome.reached, to_go)
 
     @np.errstate(all="ignore")  # a stage may break down, and the judge then sees it
@@ -260,19 +263,23 @@ class System(Matrix):
             trial = self.balance(np.random.default_rng(0).standard_normal(self.edges.n))
             self.correction(trial, Aim(1e-9 * norm(trial)))
         stage, levels = self.escalation.stage, self.levels
-        idle: list[Preconditioner] = []  # a cycle owns scratch space, so concurrent calls each take their own
+        vertices = self.topology.core_vertices
+        idle: list[tuple[Floats, Floats, Schedule]] = []  # concurrent calls each need their own vectors
         inverse_shift = np.where(levels.centred, 0.0, inverted(levels.total_shift))
 
         def apply(residual: Floats) -> Floats:
             try:
-                preconditioner = idle.pop()
+                r, z, schedule = idle.pop()
             except IndexError:
-                preconditioner = stage.preconditioner(residual, linear=True)
-            level, out = inverse_shift * self.components.totals(residual), np.zeros(len(stage.vertices))
+                r, z = tiled_zeros(len(vertices), residual), tiled_zeros(len(vertices), residual)
+                schedule = Schedule(stage.linear_passes(r, z))
+            level = inverse_shift * self.components.totals(residual)
             x = self._to_core(levels.balance(residual))
-            preconditioner.apply(x[stage.vertices], out)
-            idle.append(preconditioner)
-            x[stage.vertices] = out
+            r[: len(vertices)] = x[vertices]
+            with schedule.with_helpers():
+                schedule.run()
+            x[vertices] = z[: len(vertices)]
+            idle.append((r, z, schedule))
             return self._from_core(x) + self.components.spread(level)
 
         return apply

@@ -20,6 +20,7 @@ FINEST_ERROR = 1e-12  # relative; x is the sum of many rounded steps, so no rtol
 STEP_MARGIN = 2.0  # on the error that the last step and the recent rate imply, since rates fluctuate
 RATE_WINDOW = 6  # iterations over which that rate is taken
 SLOWEST_RATE = 0.9  # assumed where there are too few to tell
+FASTEST_RATE = 0.25  # a rate that seems faster is not counted on to last
 ROUNDING_MARGIN = 4.0  # units of rounding that a sum of flows may be off by
 STALE = 1e3  # uneven change in the conductances, past which an old set-up might not see a new weak cut
 DELICATE = 1e-7  # relative error that plain sums could cause, from which sums are compensated
@@ -37,10 +38,20 @@ EDGES_PER_REMOVABLE = 12  # with fewer removable vertices than this, elimination
 MESH_DEGREE = 6  # up to which rows are alike enough to leave unsorted
 DEGREE_CLASSES = 128  # sorting finer than this predicts no more branches
 
+# Inner loop
+SHORT_ROW = 16  # mean entries up to which a slice is faster than its rows one by one
+MOST_PADDING = 12  # mean entries a row that a slice may waste
+SINGLE_CUT = 1e-6  # of the residual, down to which conductances in single precision are as good as exact
+SETTLED_CUT = 1e-4  # likewise, from which x changes too little for their rounding to matter again
+STEPS_BETWEEN_LOOKS = 4  # of CG in compiled code; Python then judges the progress, and lets Ctrl-C through
+
 # Escalation
 DEEP = 40  # breadth-first levels; diagonal scaling needs at least one iteration for each
 EVEN = 5  # largest degree over the mean, and heaviest edge over the lightest, up to which multigrid beats clusters
-JACOBI_PATIENCE = Patience(4, 28, 6)  # measured: clustering costs 28 products, and then 6 a decade
+FRINGE = 2.5  # depth over that of a random graph as large and as dense, from which there are outlying communities
+DENSE_DEGREE = 32  # mean edges a vertex, from which clustering costs more than such communities usually do
+UNEVEN = 30  # heaviest edge over the lightest, from which heavy edges bind a fringe into clusters of their own
+JACOBI_PATIENCE = Patience(7, 45, 6)  # measured: clustering costs 45 products, and then 6 a decade
 CLUSTERS_PATIENCE = Patience(12, 60, 9)  # measured likewise, against multigrid
 CHAINS_PATIENCE = Patience(30, 100, 60)  # multigrid does badly on stiff springs, so it must promise much
 MULTIGRID_PATIENCE = Patience(12, 15, 13)  # measured likewise, against randomised elimination
@@ -48,7 +59,6 @@ SINGLE_STIFFNESS = 1e11  # condition number up to which search directions may be
 SINGLE_RANGE = 1e10  # and the conductances, either way, that its exponent leaves room for
 
 # Stages
-LEAST_REDUCED = 0.2  # share of the vertices whose removal repays a product in two passes
 DENSE_DIRECT_SIZE = 600  # beyond it SuperLU is faster
 WIDEST_DIRECT = 5_000  # a breadth-first level this wide fills in as a dense block
 
@@ -62,10 +72,11 @@ LEAST_SHRINKING = 0.7  # of a level; one that keeps more of the vertices repeats
 STRONG = 0.5  # of the heaviest edge at either end, for an edge to join an aggregate
 DOMINANT_SHIFT = 2.0  # times a vertex's conductance: smoothing alone then settles it
 CLUSTER_DEGREE = 8  # from this mean degree on, neighbours can outvote a stray edge
-NOTING_COST = 3  # of checking whether an entry's aggregate is new, in looks at one aggregate
-COARSEST = 120  # vertices, whose dense factor costs less than one more level
+DAMPING = 0.85  # of the smoother; measured best from meshes to nearest-neighbour graphs, and convergent below 1
+COARSEST = 60  # vertices, whose dense factor costs less than one more level
 BUDGET_DECAY = 0.7  # each doubled level may cost this share of the one before, which keeps a cycle O(entries)
-CALL_WORK = 10_000  # what visiting a level costs in Python, in entries
+VERTEX_WORK = 4  # what a level's passes over vectors cost for each vertex, in entries
+VISIT_WORK = 2_000  # what starting its passes costs, likewise
 LINEAR_STEP = 1.6  # two such steps keep the cycle's spectrum within (0, 1]
 
 # Inverses

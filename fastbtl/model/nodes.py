@@ -6,8 +6,8 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints
 from fastbtl.data.rows import Rows
+from fastbtl.laplacian.graph.bundles import Bundles
 from fastbtl.laplacian.graph.edges import Edges
-from fastbtl.laplacian.graph.topology import Bundles
 
 
 class Places(NamedTuple):

@@ -181,16 +181,16 @@ def test_the_command_line(client, games, tmp_path):
 def test_a_worker_killed_in_a_solve_changes_nothing(client, monkeypatch):
     frame = dd.from_pandas(counts_frame("ladder", 20_000), 4)
     expected = fit_on_cluster(frame, client=client, method="wls", max_local_pairs=0)
-    multiply, products = objective._Hessian.multiply, []
+    multiply, products = objective._Hessian._multiply, []
 
-    def multiply_after_a_loss(hessian, x, out):
+    def multiply_after_a_loss(hessian, x, out, energy):
         products.append(x)
         if len(products) == 4:
             holder = client.who_has(hessian.shards)[hessian.shards[0].key][0]
             psutil.Process(client.run(lambda: psutil.Process().pid)[holder]).kill()
-        return multiply(hessian, x, out)
+        return multiply(hessian, x, out, energy)
 
-    monkeypatch.setattr(objective._Hessian, "multiply", multiply_after_a_loss)
+    monkeypatch.setattr(objective._Hessian, "_multiply", multiply_after_a_loss)
     result = fit_on_cluster(frame, client=client, method="wls", max_local_pairs=0)
     assert len(products) > 4
     assert_array_equal(result.scores, expected.scores)

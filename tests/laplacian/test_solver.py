@@ -7,8 +7,9 @@ from scipy.sparse.linalg import cg
 from fastbtl import ConvergenceError, DataError, LaplacianSolver, fit, simulate
 from fastbtl.compute.arrays import INDEX
 from fastbtl.compute.threads import using_threads
-from fastbtl.laplacian.graph.operator import Graph
-from fastbtl.laplacian.stages.aggregation import Aggregates, contract
+from fastbtl.laplacian.graph.weighted import Graph
+from fastbtl.laplacian.iteration.transfer import Aggregates, Transfer
+from fastbtl.laplacian.stages.contraction import contract
 from tests import oracles
 from tests.composed import composed
 
@@ -97,7 +98,7 @@ def test_contraction_equals_the_triple_product(threads, crowded):
     links, shift = sp.csr_array(oracles.adjacency(a, b, conductance, n)), rng.random(n)
     fine = Graph(links.indptr.astype(INDEX), links.indices.astype(INDEX), links.data, shift)
     with using_threads(threads):
-        coarse = contract(fine, Aggregates(label.astype(INDEX), total))
+        coarse = contract(fine, Transfer(Aggregates(label.astype(INDEX), total)))
     found = sp.csr_array((coarse.conductance, coarse.neighbour, coarse.start), (total, total))
     membership = sp.eye_array(total + 1, total, format="csr")[label]
     expected = membership.T @ (sp.diags_array(links.sum(axis=1) + shift) - links) @ membership

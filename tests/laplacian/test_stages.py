@@ -8,9 +8,9 @@ from fastbtl import simulate
 from fastbtl.compute.arrays import INDEX, NO_VALUES
 from fastbtl.laplacian import escalation
 from fastbtl.laplacian.graph.edges import Edges
-from fastbtl.laplacian.graph.operator import weigh
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.graph.tree import heavy_forest
+from fastbtl.laplacian.graph.weighted import weigh
 from fastbtl.laplacian.stages.multigrid import Multigrid
 from fastbtl.laplacian.stages.randomized import Randomized
 from fastbtl.laplacian.system import System
@@ -52,9 +52,10 @@ def test_each_edge_of_the_forest_is_nearly_the_heaviest_across_its_cut(seed):
     a, b = np.triu_indices(n, 1)
     a, b = np.array([a, b])[:, (b == a + 1) | (rng.random(len(a)) < 0.2)]
     conductance = 10 ** rng.uniform(-30, 30, len(a))
-    forest = heavy_forest(weigh(system_of(a, b, conductance).topology.pattern, conductance, NO_VALUES), np.array([3]))
+    topology = system_of(a, b, conductance).topology
+    forest = heavy_forest(weigh(topology.pattern, conductance, NO_VALUES), topology.components)
     below = np.eye(n, dtype=bool)
     for vertex, parent, own in list(zip(*forest, strict=True))[:-1]:
         below[parent] |= below[vertex]
         assert conductance[below[vertex, a] != below[vertex, b]].max() <= 4 * own
-    assert below[3].all()
+    assert below[forest.vertex[-1]].all()

@@ -44,16 +44,10 @@ def substitute_back(factor: Factor, x: Floats) -> None:
         store(x, factor.vertex[step], total)
 
 
-class Cholesky:
-    """A preconditioner from a factor that removes every vertex."""
-
-    def __init__(self, factor: Factor) -> None:
-        self.factor = factor
-
-    def apply(self, residual: Floats, out: Floats) -> None:
-        out[...] = residual
-        push_forward(self.factor, out)
-        substitute_back(self.factor, out)
+def solve_factored(factor: Factor, x: Floats) -> None:
+    """Replace a right-hand side by its solution, for a factor that removes every vertex."""
+    push_forward(factor, x)
+    substitute_back(factor, x)
 
 
 def levelled(factor: Factor, label: Ints, total_shift: Floats) -> Factor:

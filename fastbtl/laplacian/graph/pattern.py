@@ -6,12 +6,14 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Ints
 from fastbtl.compute.grouping import lay_out, sorting_chunks
-from fastbtl.compute.jit import kernel, plain_kernel
+from fastbtl.compute.jit import kernel, plain_inlined, plain_kernel
 from fastbtl.compute.lanes import prefetch
 from fastbtl.compute.threads import balanced_blocks, run, run_each
 from fastbtl.compute.vectors import AHEAD, CACHED, later
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import Edges
+
+_WIDE_LEVEL = 8  # a level of a search with one entry in so many is cheaper to find from the other side
 
 
 class Pattern(NamedTuple):
@@ -87,9 +89,44 @@ def build_pattern(edges: Edges, counts: Ints, order: Ints, *, with_edges: bool) 
     return pattern
 
 
+@plain_inlined
+def _reach_out(pattern: Pattern, seen: Ints, order: Ints, source: Ints, head: int, level_end: int) -> int:
+    """Append to `order` the new neighbours of the level from `head` to `level_end`, and return its new length."""
+    start, neighbour = pattern.start, pattern.neighbour
+    tail = level_end
+    while head < level_end and tail < len(seen):
+        prefetch(start, order[min(head + AHEAD, tail - 1)])
+        prefetch(neighbour, start[order[min(head + AHEAD // 2, tail - 1)]])
+        vertex = order[head]
+        for k in range(start[vertex], start[vertex + 1]):
+            # Written always and kept only if new: the test would be mispredicted.
+            other = neighbour[k]
+            order[np.uint64(tail)], source[np.uint64(tail)] = other, vertex
+            tail += 1 - int(seen[other])
+            seen[other] = 1
+        head += 1
+    return tail
+
+
+@plain_inlined
+def _reach_back(pattern: Pattern, seen: Ints, order: Ints, source: Ints, level_end: int) -> int:
+    """The same next level, found by asking each vertex not yet seen for one neighbour that is (Beamer et al.)."""
+    tail = level_end
+    for vertex in range(len(seen)):
+        if not seen[vertex]:
+            for k in range(pattern.start[vertex], pattern.start[vertex + 1]):
+                if seen[pattern.neighbour[k]]:
+                    order[tail], source[tail] = vertex, pattern.neighbour[k]
+                    tail += 1
+                    break
+    for position in range(level_end, tail):
+        seen[order[position]] = 1
+    return tail
+
+
 @plain_kernel
 def _search(pattern: Pattern, seen: Ints, order: Ints, source: Ints, component: Ints) -> tuple[int, int, int]:
-    start, neighbour, n = pattern.start, pattern.neighbour, len(seen)
+    start, n = pattern.start, len(seen)
     head = tail = count = depth = width = 0
     for root in range(n):
         if seen[root]:
@@ -98,18 +135,14 @@ def _search(pattern: Pattern, seen: Ints, order: Ints, source: Ints, component: 
         seen[root], order[tail], source[tail] = 1, root, root
         tail += 1
         while head < tail and tail < n:
-            level_end = tail
-            while head < level_end and tail < n:
-                prefetch(start, order[min(head + AHEAD, tail - 1)])
-                prefetch(neighbour, start[order[min(head + AHEAD // 2, tail - 1)]])
-                vertex = order[head]
-                for k in range(start[vertex], start[vertex + 1]):
-                    # Written always and kept only if new: the test would be mispredicted.
-                    other = neighbour[k]
-                    order[np.uint64(tail)], source[np.uint64(tail)] = other, vertex
-                    tail += 1 - int(seen[other])
-                    seen[other] = 1
-                head += 1
+            level_end, entries = tail, 0
+            for position in range(head, level_end):
+                entries += int(np.int64(start[order[position] + 1] - start[order[position]]))
+            if _WIDE_LEVEL * entries > max(len(pattern.neighbour), _WIDE_LEVEL * n):
+                tail = _reach_back(pattern, seen, order, source, level_end)
+            else:
+                tail = _reach_out(pattern, seen, order, source, head, level_end)
+            head = level_end
             levels += 1
             width = max(width, tail - level_end)
         if count:
@@ -154,10 +187,14 @@ def _copy_rows(first: int, stop: int, old: Pattern, order: Ints, position: Ints,
         new.neighbour[k] = position[new.neighbour[k]]
 
 
-def renumber(pattern: Pattern, order: Ints) -> Pattern:
-    """The same graph with old vertex order[i] as vertex i."""
+def in_search_order(pattern: Pattern, search: Search) -> tuple[Pattern, Search]:
+    """The same graph and the same search, with the vertex that was found i-th as vertex i."""
+    order, components = search.order, search.components
     new = Pattern(*(np.empty_like(part) for part in pattern))
     position = np.empty(len(order), INDEX)
     _new_positions(pattern.start, order, position, new.start)
     run(_copy_rows, balanced_blocks(new.start), pattern, order, position, new)
-    return new
+    if components.count > 1:
+        components = Components(components.label.take(order), components.count)
+    order = np.arange(len(order), dtype=INDEX)
+    return new, search._replace(order=order, source=position.take(search.source), components=components)

@@ -1,36 +1,31 @@
 """Everything about a graph that does not depend on its conductances, and so is built once."""
 
 from collections.abc import Callable
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints
+from fastbtl.compute.arrays import INDEX, NO_INDICES
+from fastbtl.compute.grouping import group
 from fastbtl.compute.threads import Value
 from fastbtl.laplacian import tuning
+from fastbtl.laplacian.graph.bundles import Bundles
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.elimination import inherit_labels, plan_elimination
-from fastbtl.laplacian.graph.ordering import order_by_degree
-from fastbtl.laplacian.graph.pattern import breadth_first, build_pattern, count_ends
-
-
-class Bundles(NamedTuple):
-    """Trees of stiff springs, which are the graph's last edges: each vertex's earlier `parent`, or itself.
-
-    The other edges join vertices of about the same `position`, a number from 0 to a few hundred.
-    """
-
-    parent: Ints
-    position: Floats
+from fastbtl.laplacian.graph.pattern import breadth_first, build_pattern, count_ends, in_search_order
 
 
 class Topology:
     """The elimination plan, the core that it leaves, and the components.
 
-    Row i of `pattern` is vertex core_vertices[i], and the first `independent` rows share no edge.
-    With `bundles`, the vertices keep their order. Without `weighted`, only unit conductances can be used, and nothing
-    is stored for them.
+    Row i of `pattern` is vertex core_order[i] of `core_edges`, and core_vertices[i] of the whole graph.
+
+    A deep core is in breadth-first order, which keeps neighbours close in
+    memory. A shallow one has no such order, so it is sorted by degree, which makes adjacent rows equally long and keeps
+    the hubs together. With `bundles`, the vertices keep their order.
+
+    Without `weighted`, only unit conductances can be used, and nothing is stored for them.
     """
 
     def __init__(self, edges: Edges, *, weighted: bool = True, bundles: Bundles | None = None) -> None:
@@ -40,19 +35,25 @@ class Topology:
         degree = counts.sum(axis=0, dtype=INDEX)
         removable = np.count_nonzero(degree <= 2) if edges.n > tuning.DENSE_SIZE and not bundles else 0
         self.elimination = plan_elimination(edges) if removable * tuning.EDGES_PER_REMOVABLE > len(edges.a) else None
-        self.core_vertices: Ints = self.elimination.kept if self.elimination else np.arange(edges.n, dtype=INDEX)
         if self.elimination:
             core = self.elimination.core
             counts = count_ends(core)
             degree = counts.sum(axis=0, dtype=INDEX)
-        self.hubs = int(degree.max(initial=0)) * core.n / max(2 * len(core.a), 1)  # the largest degree over the mean
-        order, self.independent = NO_INDICES, 0
-        if core.n > tuning.DENSE_SIZE and not bundles and degree.max() > max(tuning.MESH_DEGREE, degree.min()):
-            order, self.independent = order_by_degree(core, degree)
-            self.core_vertices = self.core_vertices.take(order)
+        self.core_edges = core
+        self.mean_degree = 2 * len(core.a) / max(core.n, 1)
+        self.largest_degree = int(degree.max(initial=0))
         self.weighted = weighted or self.elimination is not None
+        may_reorder = core.n > tuning.DENSE_SIZE and not bundles
+        order = NO_INDICES
+        if may_reorder and self.largest_degree > max(tuning.MESH_DEGREE, degree.min()):
+            order = group(np.minimum(degree, tuning.DEGREE_CLASSES - 1), tuning.DEGREE_CLASSES)[1]
         self.pattern = build_pattern(core, counts, order, with_edges=self.weighted)
         self.search = breadth_first(self.pattern)
+        self.core_order = order if len(order) else np.arange(core.n, dtype=INDEX)
+        if may_reorder and self.search.depth > tuning.DEEP:
+            self.core_order = self.core_order.take(self.search.order)
+            self.pattern, self.search = in_search_order(self.pattern, self.search)
+        self.core_vertices = self.elimination.kept.take(self.core_order) if self.elimination else self.core_order
         self.components = self._all_components()
 
     def _all_components(self) -> Components:

@@ -4,14 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, Floats, Ints
-from fastbtl.compute.jit import plain_kernel
+from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints
+from fastbtl.compute.grouping import sum_by
+from fastbtl.compute.jit import plain_inlined, plain_kernel
 from fastbtl.compute.lanes import prefetch
+from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.factor import Factor
-from fastbtl.laplacian.graph.operator import Graph, conductance_at
+from fastbtl.laplacian.graph.pattern import Search
+from fastbtl.laplacian.graph.weighted import Graph, heavy_entries
 
 _BANDS = 2**10  # of conductance, each a factor of 4 wide: the leading bits of a double
 _TAKEN = _BANDS + 1
+_HEAVY_ENTRIES = 4  # a vertex; a random graph of that degree has 98% of its vertices in one component
+_SAMPLE = 1_000  # conductances, from which the threshold for that is read
 
 
 class Forest(NamedTuple):
@@ -23,7 +28,10 @@ class Forest(NamedTuple):
 
 
 class _Queues(NamedTuple):
-    """A first-in, first-out list for each band. An offer is an edge out of the forest; 0 ends a list."""
+    """A first-in, first-out list for each band. An offer is an edge out of the forest; 0 ends a list.
+
+    `count` holds the number of offers, and `best` the highest band offered to each vertex.
+    """
 
     head: Ints
     tail: Ints
@@ -31,54 +39,92 @@ class _Queues(NamedTuple):
     target: Ints
     source: Ints
     conductance: Floats
+    count: Ints
+    best: Ints
+
+
+@plain_inlined
+def _offer(queues: _Queues, source: int, target: int, conductance: float, band: int) -> None:
+    offer = queues.count[0] = queues.count[0] + 1
+    queues.best[target] = band
+    queues.target[offer], queues.source[offer], queues.conductance[offer] = target, source, conductance
+    queues.following[offer] = 0
+    if queues.head[band]:
+        queues.following[queues.tail[band]] = offer
+    else:
+        queues.head[band] = offer
+    queues.tail[band] = offer
+
+
+@plain_inlined
+def _band(conductance: float) -> int:
+    return 1 + int(np.float64(conductance).view(np.int64) >> 53)
 
 
 @plain_kernel
-def _grow(graph: Graph, bits: Ints, roots: Ints, best: Ints, queues: _Queues, forest: Forest) -> None:
-    """Prim's method, breadth first within each band, which keeps the trees shallow. O(entries)."""
-    head, tail, following, target, source, offered = queues
-    left, offers = len(best), 0
+def _grow(graph: Graph, roots: Ints, queues: _Queues, forest: Forest, left: int) -> int:
+    """Prim's method, breadth first within each band, which keeps the trees shallow. O(entries).
+
+    It starts the trees at `roots` or, given none, goes on from those that stand. Returns the vertices still `left`.
+    """
     for root in roots:
-        vertex, parent, conductance, top = np.int64(root), np.int64(root), 0.0, 0
-        while vertex >= 0:
-            left -= 1
-            best[vertex] = _TAKEN
-            forest.vertex[left], forest.parent[left], forest.conductance[left] = vertex, parent, conductance
-            for k in range(graph.start[vertex], graph.start[vertex + 1]):
-                band, other = 1 + (bits[k] >> 53) if len(bits) else 1, graph.neighbour[k]
-                if band > best[other]:
-                    offers += 1
-                    best[other], top = band, max(top, band)
-                    target[offers], source[offers], following[offers] = other, vertex, 0
-                    offered[offers] = conductance_at(graph, k)
-                    if head[band]:
-                        following[tail[band]] = offers
-                    else:
-                        head[band] = offers
-                    tail[band] = offers
-            vertex = np.int64(-1)
-            while vertex < 0 and top > 0:
-                offer = head[top]
-                if not offer:
-                    top -= 1
-                    continue
-                head[top] = following[offer]
-                row = graph.start[target[following[following[head[top]]]]]
-                prefetch(graph.neighbour, row)
-                prefetch(graph.neighbour, row + 15)
-                for ahead in range(0, 24, 8):
-                    prefetch(bits, row + ahead)
-                if best[target[offer]] != _TAKEN:
-                    vertex, parent, conductance = np.int64(target[offer]), np.int64(source[offer]), offered[offer]
+        _offer(queues, root, root, 0.0, _BANDS)
+    for vertex in range(0 if len(roots) else len(queues.best)):
+        if queues.best[vertex] == _TAKEN:
+            continue
+        for k in range(graph.start[vertex], graph.start[vertex + 1]):
+            band, other = _band(graph.conductance[k]), graph.neighbour[k]
+            if queues.best[other] == _TAKEN and band > queues.best[vertex]:
+                _offer(queues, other, vertex, graph.conductance[k], band)
+    top = _BANDS
+    while top > 0 and left > 0:
+        offer = queues.head[top]
+        if not offer:
+            top -= 1
+            continue
+        queues.head[top] = queues.following[offer]
+        coming = graph.start[queues.target[queues.following[queues.following[queues.head[top]]]]]
+        prefetch(graph.neighbour, coming)
+        prefetch(graph.conductance, coming)
+        vertex = queues.target[offer]
+        if queues.best[vertex] == _TAKEN:
+            continue
+        queues.best[vertex] = _TAKEN
+        left -= 1
+        forest.vertex[left], forest.parent[left] = vertex, queues.source[offer]
+        forest.conductance[left] = queues.conductance[offer]
+        for k in range(graph.start[vertex], graph.start[vertex + 1]):
+            band, other = _band(graph.conductance[k]), graph.neighbour[k]
+            if band > queues.best[other]:
+                _offer(queues, vertex, other, graph.conductance[k], band)
+                top = max(top, band)
+    return left
 
 
-def heavy_forest(graph: Graph, roots: Ints) -> Forest:
-    """One tree for each root's component. Each edge of it is within a factor of 4 of the heaviest across its cut."""
-    n, room = len(graph.start) - 1, len(graph.neighbour) // 2 + 1  # only the pages that get written take memory
+def search_forest(search: Search) -> Forest:
+    """The trees of a breadth-first search, where every conductance is 1."""
+    vertex, parent = search.order[::-1].copy(), search.source[::-1].copy()
+    return Forest(vertex, parent, 1.0 * (vertex != parent))
+
+
+def heavy_forest(graph: Graph, components: Components) -> Forest:
+    """One tree for each component. Each edge of it is within a factor of 4 of the heaviest across its cut.
+
+    The heaviest few edges a vertex nearly always span most of the graph, so the others are read only for the rest.
+    """
+    n, entries = len(graph.start) - 1, len(graph.neighbour)
+    sample = np.sort(graph.conductance[:: 1 + entries // _SAMPLE])
+    light_share = max(0.0, 1 - _HEAVY_ENTRIES * n / entries)
+    heavy = heavy_entries(graph, np.full(n, sample[int(light_share * len(sample))], float))
+    degree = sum_by(heavy.neighbour, heavy.conductance, n)
+    roots = components.leaders(degree + graph.shift if len(graph.shift) else degree).astype(INDEX)
+    room = entries // 2 + n + 1  # only the pages that get written take memory
+    head, tail, count = (np.zeros(size, INDEX) for size in (_TAKEN, _TAKEN, 1))
+    following, target, source = (np.zeros(room, INDEX) for _ in range(3))
+    queues = _Queues(head, tail, following, target, source, np.empty(room), count, np.zeros(n, np.int16))
     forest = Forest(np.empty(n, INDEX), np.empty(n, INDEX), np.empty(n))
-    head, tail, following, target, source = (np.zeros(size, INDEX) for size in (_TAKEN, _TAKEN, room, room, room))
-    queues = _Queues(head, tail, following, target, source, np.empty(room))
-    _grow(graph, graph.conductance.view(np.int64), roots.astype(INDEX), np.zeros(n, np.int16), queues, forest)
+    if left := _grow(heavy, roots, queues, forest, n):
+        _grow(graph, NO_INDICES, queues, forest, left)
     return forest
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, Ints
 from fastbtl.compute.jit import inlined, kernel
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.graph.operator import Graph
+from fastbtl.laplacian.graph.weighted import Graph
 
 
 class Fronts(NamedTuple):

@@ -9,10 +9,9 @@ from fastbtl.compute.arrays import Floats, Ints, PerColumn, by_row, inverted
 from fastbtl.compute.blas import serial_blas
 from fastbtl.compute.lanes import WIDTH, zeros
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.graph.operator import Operator, weigh
+from fastbtl.laplacian.graph.bundles import BundleFactor, bundle_variances, factor_bundles, solve_bundles
 from fastbtl.laplacian.inverse.probes import signs
 from fastbtl.laplacian.inverse.selected import selected_variances
-from fastbtl.laplacian.stages.chains import Blocks
 from fastbtl.laplacian.stages.direct import eliminate_densely
 from fastbtl.laplacian.system import System
 
@@ -120,24 +119,24 @@ class Inverse:
         return (tuning.PROBE_ERROR * np.sqrt(squares + floor)).reshape(len(x), *[1] * (x.ndim - 1))
 
     @cached_property
-    def blocks(self) -> Blocks | None:
-        topology = self.system.topology
-        return topology.bundles and Blocks(
-            Operator(weigh(topology.pattern, self.system.conductance, self.system.shift)), topology
-        )
+    def blocks(self) -> BundleFactor | None:
+        system, bundles = self.system, self.system.topology.bundles
+        return bundles and factor_bundles(bundles, system.edges, system.conductance, system.shift)
 
     def local(self, currents: Floats) -> Floats:
         """The voltages if every other vertex, or every other bundle, were held at 0."""
         if self.blocks is None:
             return by_row(inverted(self.system.diagonal), currents)
-        self.blocks.apply(currents, out := zeros(self.n, currents), zeros(self.n, currents))
-        return out
+        voltages = zeros(self.n, currents)
+        voltages[:] = currents
+        solve_bundles(0, self.blocks, voltages)
+        return voltages
 
     def local_variance(self, origin: Floats | None = None) -> Floats:
         """The part of each variance that `local` accounts for, with x as it is centred, or less its mean under
         `origin`.
         """
-        own = inverted(self.system.diagonal) if self.blocks is None else self.blocks.variances()[0]
+        own = inverted(self.system.diagonal) if self.blocks is None else bundle_variances(self.blocks)[0]
         components = self.system.components
         if origin is None:
             return own * components.spread(1 - 2 * self.system.levels.centred / components.sizes)

@@ -12,9 +12,9 @@ from fastbtl.compute.jit import allocating_kernel, inlined, kernel
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.elimination import Steps, eliminate
 from fastbtl.laplacian.graph.factor import Factor
-from fastbtl.laplacian.graph.operator import Graph, conductance_at, shift_at, total_conductance, weigh
-from fastbtl.laplacian.graph.pattern import renumber
+from fastbtl.laplacian.graph.pattern import in_search_order
 from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.graph.weighted import Graph, conductance_at, shift_at, total_conductance, weigh
 from fastbtl.laplacian.inverse.dissection import Fronts, dissect
 
 
@@ -119,10 +119,8 @@ def selected_variances(topology: Topology, conductance: Floats, shift: Floats) -
         factor, conductance, shift = eliminate(plan, conductance, shift)
         on_edges = np.zeros(plan.edge_count + 1)
     if len(topology.core_vertices):
-        pattern, vertices = (
-            renumber(topology.pattern, topology.search.order),
-            topology.core_vertices[topology.search.order],
-        )
+        pattern, _ = in_search_order(topology.pattern, topology.search)
+        vertices = topology.core_vertices[topology.search.order]
         graph = weigh(pattern, conductance, shift[vertices])
         if (found := dissect(graph)) is None:
             return None

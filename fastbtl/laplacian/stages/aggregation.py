@@ -1,22 +1,13 @@
-"""Group vertices into aggregates and contract them, giving a smaller Laplacian with no fill."""
-
-from typing import NamedTuple
+"""Group vertices into the aggregates of a multigrid level."""
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints
-from fastbtl.compute.grouping import group, lay_out
+from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.threads import balanced_blocks, run, run_each, team_size
+from fastbtl.compute.threads import balanced_blocks, run, run_each
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.graph.operator import Graph, conductance_at, shift_at, total_conductance
-
-
-class Aggregates(NamedTuple):
-    """Each vertex's aggregate. Those left to the smoother have the number `total`."""
-
-    label: Ints
-    total: int
+from fastbtl.laplacian.graph.weighted import Graph, conductance_at
+from fastbtl.laplacian.iteration.transfer import Aggregates
 
 
 @kernel
@@ -68,10 +59,10 @@ def _vote(first: int, stop: int, graph: Graph, label: Ints, pull: Floats, voted:
 
 
 @kernel
-def _number_in_order(graph: Graph, found: Ints, number: Ints, label: Ints) -> int:
+def _number_in_order(shift: Floats, degree: Floats, found: Ints, number: Ints, label: Ints) -> int:
     count = 0
     for i in range(len(found)):
-        if len(graph.shift) and graph.shift[i] >= tuning.DOMINANT_SHIFT * total_conductance(graph, i):
+        if len(shift) and shift[i] >= tuning.DOMINANT_SHIFT * degree[i]:
             found[i] = -1
         if found[i] >= 0 and number[found[i]] < 0:
             number[found[i]] = count
@@ -96,7 +87,7 @@ def _neighbourhoods(start: Ints, neighbour: Ints) -> tuple[Ints, int]:
     return label, membership.shape[1]
 
 
-def aggregate(graph: Graph) -> Aggregates:
+def aggregate(graph: Graph, degree: Floats) -> Aggregates:
     """Aggregates that follow the heavy edges and respect clusters, in O(entries)."""
     n, blocks = len(graph.start) - 1, balanced_blocks(graph.start)
     if len(graph.conductance):
@@ -113,71 +104,4 @@ def aggregate(graph: Graph) -> Aggregates:
         run_each(_vote, [(*block, graph, found, np.zeros(count + 1), voted) for block in blocks])
         found = voted
     label = np.empty(n, INDEX)
-    return Aggregates(label, _number_in_order(graph, found, np.full(count, -1, np.int32), label))
-
-
-class _Members(NamedTuple):
-    """Aggregate g holds vertex[start[g]:start[g + 1]], and those before it have entries[g] entries in all."""
-
-    start: Ints
-    vertex: Ints
-    entries: Ints
-
-
-@kernel
-def _count_entries(start: Ints, label: Ints, counts: Ints) -> None:
-    for i in range(len(label)):
-        counts[label[i]] += start[i + 1] - start[i]
-
-
-@kernel
-def _contract_rows(
-    first: int, stop: int, graph: Graph, label: Ints, members: _Members, pull: Floats, coarse: Graph
-) -> int:
-    """Rows first to stop of the coarse graph; `coarse.start` receives each row's length."""
-    outside, count = len(pull) - 1, 0
-    for own in range(first, stop):
-        begin, leak = count, 0.0
-        # Looking over all aggregates afterwards costs a large one less than noting each as it is met.
-        large = tuning.NOTING_COST * (members.entries[own + 1] - members.entries[own]) > outside
-        for i in members.vertex[members.start[own] : members.start[own + 1]]:
-            leak += shift_at(graph, i)
-            for k in range(graph.start[i], graph.start[i + 1]):
-                other = label[graph.neighbour[k]]
-                if not large:
-                    coarse.neighbour[np.uint64(count)] = other
-                    count += (pull[other] == 0) & (other != own) & (other != outside)
-                pull[other] += conductance_at(graph, k)
-        pull[own] = 0
-        for met in range(outside if large else 0):
-            coarse.neighbour[np.uint64(count)] = met
-            count += pull[met] != 0
-        for k in range(begin, count):
-            coarse.conductance[k] = pull[coarse.neighbour[k]]
-            pull[coarse.neighbour[k]] = 0
-        coarse.start[own + 1] = count - begin
-        if len(coarse.shift):
-            coarse.shift[own] = leak + pull[outside]
-        pull[outside] = 0
-    return count
-
-
-def contract(graph: Graph, aggregates: Aggregates) -> Graph:
-    """P'AP for the 0/1 membership matrix P, in O(entries)."""
-    label, count = aggregates
-    entry_counts = np.zeros((1, count + 1), INDEX)
-    _count_entries(graph.start, label, entry_counts[0])
-    members = _Members(*group(label, count + 1), lay_out(entry_counts))
-    start, shift = np.zeros(count + 1, INDEX), np.empty(count) if len(graph.shift) else NO_VALUES
-    # Aggregates around hubs hold most of the entries, so threads share the entries and not the rows.
-    blocks = balanced_blocks(members.entries[:-1], most=min(team_size(), 4))
-    room = len(graph.neighbour) + 1  # only the pages that get written take memory
-    parts = [Graph(start, np.empty(room, INDEX), np.empty(room), shift) for _ in blocks]
-    calls = [
-        (*block, graph, label, members, np.zeros(count + 1), part) for block, part in zip(blocks, parts, strict=True)
-    ]
-    (end, *sizes), (_, neighbour, conductance, _) = run_each(_contract_rows, calls), parts[0]
-    for part, size in zip(parts[1:], sizes, strict=True):
-        neighbour[end : end + size], conductance[end : end + size] = part.neighbour[:size], part.conductance[:size]
-        end += size
-    return Graph(np.cumsum(start, dtype=INDEX), neighbour[:end], conductance[:end], shift)
+    return Aggregates(label, _number_in_order(graph.shift, degree, found, np.full(count, -1, np.int32), label))

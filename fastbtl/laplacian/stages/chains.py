@@ -8,170 +8,147 @@ from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from fastbtl.compute.arrays import Floats, Ints, inverted
+from fastbtl.compute.arrays import INDEX, Floats, Ints, inverted
 from fastbtl.compute.blas import serial_blas
-from fastbtl.compute.jit import kernel
+from fastbtl.compute.calls import Call
+from fastbtl.compute.jit import kernel, pass_kernel, summing_kernel
 from fastbtl.compute.lanes import load, store, zero, zeros
-from fastbtl.compute.threads import run
+from fastbtl.compute.schedules import Pass
+from fastbtl.compute.threads import balanced_blocks
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.cg import Preconditioner
-from fastbtl.laplacian.graph.operator import Graph, Operator, conductance_at, shift_at
-from fastbtl.laplacian.graph.topology import Bundles, Topology
-from fastbtl.laplacian.stages.stage import Core, Stage
+from fastbtl.laplacian.core import Core
+from fastbtl.laplacian.graph.bundles import Bundles, factor_bundles, solve_bundles
+from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.stages.stage import Stage
 
-
-@kernel
-def _split_links(first: int, stop: int, graph: Graph, parent: Ints, spring: Floats, leak: Floats) -> None:
-    for i in range(first, stop):
-        up, rest = 0.0, shift_at(graph, i)
-        for k in range(graph.start[i], graph.start[i + 1]):
-            other = graph.neighbour[k]
-            up += conductance_at(graph, k) * (other == parent[i])
-            rest += conductance_at(graph, k) * ((other != parent[i]) & (parent[other] != i))
-        spring[i], leak[i] = up, rest
-
-
-@kernel
-def _fold(parent: Ints, spring_then_share: Floats, leak_then_inverse: Floats) -> None:
-    for i in range(len(parent) - 1, -1, -1):
-        spring, leak = spring_then_share[i], leak_then_inverse[i]
-        inverse = 1 / (spring + leak) if spring + leak > 0 else 0.0
-        leak_then_inverse[parent[i]] += leak * spring * inverse
-        spring_then_share[i], leak_then_inverse[i] = spring * inverse, inverse
+_RIDGE = 1e-10  # on the scaled matrix of the hats, which is singular if one has no vertices of its own
 
 
 class _Hats(NamedTuple):
-    """Each vertex lies the `fraction` of the way from its `knot` to the next."""
+    """The vertices from start[s] to start[s + 1] lie between knot[s] and the next, each the `fraction` of the way.
 
+    Block b of a pass has the stretches s from bounds[b] to bounds[b + 1].
+    """
+
+    start: Ints
     knot: Ints
     fraction: NDArray[np.float32]
-
-
-@kernel
-def _up(parent: Ints, share: Floats, hats: _Hats, r: Floats, pushed: Floats, sums: Floats) -> None:
-    """Also sums r under each hat, a run of equal knots at a time. `pushed` starts as r."""
-    total, moment = zero(r), zero(r)
-    for back in range(len(parent)):
-        i = np.uint64(len(parent) - 1 - back)
-        store(pushed, parent[i], load(pushed, parent[i]) + share[i] * load(pushed, i))
-        total += load(r, i)
-        moment += hats.fraction[i] * load(r, i)
-        knot = hats.knot[i]
-        if i == 0 or hats.knot[i - np.uint64(1)] != knot:
-            store(sums, knot, load(sums, knot) + total - moment)
-            store(sums, knot + 1, load(sums, knot + 1) + moment)
-            total, moment = zero(r), zero(r)
-
-
-@kernel
-def _down(
-    parent: Ints, share: Floats, inverse: Floats, hats: _Hats, pushed: Floats, coarse: Floats, out: Floats
-) -> None:
-    for i in range(np.uint64(0), np.uint64(len(parent))):
-        own, below = inverse[i] * load(pushed, i) + share[i] * load(pushed, parent[i]), load(coarse, hats.knot[i])
-        store(pushed, i, own)
-        store(out, i, own + below + hats.fraction[i] * (load(coarse, hats.knot[i] + 1) - below))
+    bounds: Ints
 
 
 def _hats(topology: Topology) -> _Hats:
     position = cast(Bundles, topology.bundles).position
-    return _Hats(position.astype(np.uint16), (position % 1).astype(np.float32))
+    knot = position.astype(INDEX)
+    start = np.r_[0, np.flatnonzero(knot[1:] != knot[:-1]) + 1, len(knot)].astype(INDEX)
+    bounds = np.array([0, *(stop for _, stop in balanced_blocks(start))])
+    return _Hats(start, knot[start[:-1]], (position - knot).astype(np.float32), bounds)
 
 
 @kernel
-def _variances(parent: Ints, share: Floats, inverse: Floats, own: Floats, stretch: Floats) -> None:
-    for i in range(len(parent)):
-        above = own[parent[i]] if parent[i] != i else 0.0
-        own[i] = inverse[i] + share[i] * share[i] * above
-        stretch[i] = inverse[i] + (1 - share[i]) * (1 - share[i]) * above if parent[i] != i else 0.0
+def _add_energies(edges: Edges, conductance: Floats, shift: Floats, position: Floats, energies: Floats) -> None:
+    """Add H'AH to `energies`, where H has a hat in each column."""
+    for i in range(len(shift)):
+        if shift[i]:
+            knot = np.int64(position[i])
+            heights = 1 + knot - position[i], position[i] - knot
+            for one in range(2):
+                for two in range(2):
+                    energies[knot + one, knot + two] += shift[i] * heights[one] * heights[two]
+    for e in range(len(edges.a)):
+        here, there = position[edges.a[e]], position[edges.b[e]]
+        if here == there:
+            continue
+        weight = conductance[e] if len(conductance) else 1.0
+        near, far = np.int64(here), np.int64(there)
+        if near == far:  # the commonest case, in which two of the four hats cancel
+            energy = weight * (here - there) ** 2
+            energies[near, near] += energy
+            energies[near + 1, near + 1] += energy
+            energies[near, near + 1] -= energy
+            energies[near + 1, near] -= energy
+            continue
+        knots = near, near + 1, far, far + 1
+        drops = 1 + near - here, here - near, there - far - 1, far - there
+        for one in range(4):
+            for two in range(4):
+                energies[knots[one], knots[two]] += weight * drops[one] * drops[two]
 
 
-@kernel
-def _hat_energies(graph: Graph, position: Floats, coarse: Floats) -> None:
-    for i in range(len(position)):
-        own = np.int64(position[i])
-        knots, weights = (own, own + 1, own, own), (1 + own - position[i], position[i] - own, 0.0, 0.0)
-        for k in range(graph.start[i] - (1 if shift_at(graph, i) else 0), graph.start[i + 1]):
-            conductance = shift_at(graph, i)  # the first turn is the shift's, if there is one
-            if k >= graph.start[i]:
-                there = position[graph.neighbour[k]]
-                if there >= position[i]:
-                    continue
-                conductance, other = conductance_at(graph, k), np.int64(there)
-                knots, weights = (
-                    (own, own + 1, other, other + 1),
-                    (weights[0], weights[1], there - other - 1, other - there),
-                )
-                if other == own:  # the commonest case, in which two of the four cancel
-                    energy = conductance * (position[i] - there) ** 2
-                    for one, two in ((0, 0), (0, 1), (1, 0), (1, 1)):
-                        coarse[own + one, own + two] += energy if one == two else -energy
-                    continue
-            for one in range(4):
-                for two in range(4):
-                    coarse[knots[one], knots[two]] += conductance * weights[one] * weights[two]
+def _coarse_inverse(core: Core, knots: int) -> Floats:
+    energies = np.zeros((knots, knots))
+    position = cast(Bundles, core.topology.bundles).position
+    _add_energies(core.topology.edges, core.conductance, core.shift, position, energies)
+    scale = np.sqrt(inverted(np.diag(energies)))
+    both_scales = np.outer(scale, scale)
+    with serial_blas(10 * energies.size):
+        return np.asarray(both_scales * np.linalg.inv(both_scales * energies + _RIDGE * np.eye(knots)))
 
 
-class Blocks:
-    """The exact inverse of the matrix without the edges between bundles, but with its whole diagonal."""
-
-    def __init__(self, operator: Operator, topology: Topology) -> None:
-        self._parent, self._hats = cast(Bundles, topology.bundles).parent, topology.memo(_hats)
-        self._share, self._inverse = np.empty((2, operator.size))
-        run(_split_links, operator.blocks, operator.graph, self._parent, self._share, self._inverse)
-        _fold(self._parent, self._share, self._inverse)
-        self.knots = int(self._hats.knot.max()) + 2
-
-    def apply(self, residual: Floats, out: Floats, scratch: Floats, coarse: Floats | None = None) -> None:
-        sums = zeros(self.knots, residual)
-        scratch[...] = residual
-        _up(self._parent, self._share, self._hats, residual, scratch, sums)
-        sums[:] = 0 if coarse is None else np.einsum("ij,j...->i...", coarse, sums)
-        _down(self._parent, self._share, self._inverse, self._hats, scratch, sums, out)
-
-    def variances(self) -> tuple[Floats, Floats]:
-        """Its diagonal, and the variance of each vertex minus its parent."""
-        own, stretch = np.empty((2, len(self._parent)))
-        _variances(self._parent, self._share, self._inverse, own, stretch)
-        return own, stretch
+@summing_kernel
+def _sum_stretches(block: int, hats: _Hats, r: Floats, z: Floats, moments: Floats) -> None:
+    """Copy r to z, and put each stretch's sums of r and of fraction r in two rows of `moments`."""
+    for s in range(hats.bounds[block], hats.bounds[block + 1]):
+        total, moment = zero(r), zero(r)
+        for i in range(hats.start[s], hats.start[s + 1]):
+            store(z, i, load(r, i))
+            total += load(r, i)
+            moment += hats.fraction[i] * load(r, i)
+        store(moments, 2 * s, total)
+        store(moments, 2 * s + 1, moment)
 
 
-class _TwoLevels(NamedTuple):
-    blocks: Blocks
-    coarse: Floats
-    scratch: Floats
+@pass_kernel
+def _solve_knots(block: int, hats: _Hats, inverse: Floats, moments: Floats, heights: Floats) -> None:
+    for knot in range(len(heights)):
+        store(heights, knot, zero(heights))
+    for s in range(len(hats.knot)):
+        on_next = load(moments, 2 * s + 1)
+        on_own = load(moments, 2 * s) - on_next
+        own, following = inverse[hats.knot[s]], inverse[hats.knot[s] + 1]
+        for knot in range(len(heights)):
+            store(heights, knot, load(heights, knot) + own[knot] * on_own + following[knot] * on_next)
 
-    def apply(self, residual: Floats, out: Floats) -> None:
-        self.blocks.apply(residual, out, self.scratch, self.coarse)
+
+@pass_kernel
+def _add_hats(block: int, hats: _Hats, heights: Floats, z: Floats) -> None:
+    for s in range(hats.bounds[block], hats.bounds[block + 1]):
+        first = load(heights, hats.knot[s])
+        rise = load(heights, hats.knot[s] + 1) - first
+        for i in range(hats.start[s], hats.start[s + 1]):
+            store(z, i, load(z, i) + first + hats.fraction[i] * rise)
 
 
 class Chains(Stage):
+    """An earlier stage's `coarse` inverse, that of the hats, can be reused."""
+
     name, patience = "chains", tuning.CHAINS_PATIENCE
 
     def __init__(self, core: Core, coarse: Floats | None = None) -> None:
         super().__init__(core)
-        bundles = cast(Bundles, core.topology.bundles)
-        self._blocks = Blocks(self.operator, core.topology)
-        if coarse is None:
-            energies = np.zeros((self._blocks.knots,) * 2)
-            _hat_energies(self.operator.graph, bundles.position, energies)
-            scale = np.sqrt(inverted(np.diag(energies)))
-            with serial_blas(10 * energies.size):  # hats with no vertices of their own make it singular
-                coarse = (
-                    scale
-                    * np.linalg.inv(scale * energies * scale[:, None] + 1e-10 * np.eye(len(scale)))
-                    * scale[:, None]
-                )
-        self._coarse = coarse
+        topology = core.topology
+        bundles = cast(Bundles, topology.bundles)
+        self._factor = factor_bundles(bundles, topology.edges, core.conductance, core.shift, core.precision)
+        self._hats = topology.memo(_hats)
+        self._coarse = _coarse_inverse(core, int(self._hats.knot.max()) + 2) if coarse is None else coarse
 
-    def preconditioner(self, like: Floats, dtype: DTypeLike = np.float64, *, linear: bool = False) -> Preconditioner:
-        return _TwoLevels(self._blocks, self._coarse, zeros(self.operator.size, like))
+    def passes(self, r: Floats, z: Floats) -> list[Pass]:
+        hats, blocks = self._hats, len(self._hats.bounds) - 1
+        moments = zeros(2 * len(hats.knot), r)
+        heights = zeros(len(self._coarse), r)
+        return [
+            Call(_sum_stretches, blocks, hats, r, z, moments),
+            Call(solve_bundles, 1, self._factor, z),
+            Call(_solve_knots, 1, hats, self._coarse, moments, heights),
+            Call(_add_hats, blocks, hats, heights, z),
+        ]
 
     def successor(self) -> Callable[[Core], Stage]:
         return partial(Chains, coarse=self._coarse)
 
     @property
     def levels(self) -> list[tuple[int, int]]:
-        return [*super().levels, (self._blocks.knots, self._blocks.knots - 1)]
+        knots = len(self._coarse)
+        return [*super().levels, (knots, knots - 1)]

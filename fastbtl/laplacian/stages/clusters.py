@@ -9,143 +9,131 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, inverted
-from fastbtl.compute.grouping import sum_by
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, inverted
+from fastbtl.compute.grouping import group, sum_by
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import load, numbers, store, successor, zero, zeros
+from fastbtl.compute.lanes import successor
+from fastbtl.compute.schedules import Pass
+from fastbtl.compute.tiles import tiled, tiled_zeros
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.cg import Preconditioner, Scaling
-from fastbtl.laplacian.graph.operator import Graph, Operator, conductance_at, size_of
-from fastbtl.laplacian.stages.aggregation import Aggregates, contract
-from fastbtl.laplacian.stages.stage import Core, Stage
+from fastbtl.laplacian.core import Core
+from fastbtl.laplacian.graph.weighted import Graph, conductance_at, heavy_entries, size_of, weighted_degrees
+from fastbtl.laplacian.iteration.transfer import Aggregates, Transfer, scaling_pass
+from fastbtl.laplacian.stages.contraction import contract
+from fastbtl.laplacian.stages.stage import Stage
 
 
 @kernel
-def _join_clusters(graph: Graph, degree: Floats, label: Ints, volume: Floats, pull: Floats) -> None:
+def _join_clusters(
+    graph: Graph, degree: Floats, total: float, label: Ints, volume: Floats, pull: Floats, met: Ints
+) -> None:
     """Move each vertex to the cluster that holds it hardest, less what chance would give (Blondel et al.).
 
-    A hub is judged by an even sample of its edges, unless one that the sample might miss could outweigh the rest.
+    A vertex with many edges is judged by an even sample of them. `total` is the sum of the degrees, and `pull` and
+    `met` are scratch space.
     """
-    total = 0.0
     for i in range(len(degree)):
-        total += degree[i]
-    for i in range(len(degree)):
-        begin, end = np.uint64(graph.start[i]), np.uint64(graph.start[i + 1])
-        stride = np.uint64(1) + (end - begin) // np.uint64(tuning.SAMPLED_EDGES)
-        least = 0.0
-        if stride > 1 and len(graph.conductance):
-            stride, least = np.uint64(1), 2 * degree[i] / (end - begin)
-        best, hardest, chance = label[i], 0.0, degree[i] / (total * stride)
+        k, end = np.uint64(graph.start[i]), np.uint64(graph.start[i + 1])
+        skipped = (end - k) // np.uint64(tuning.SAMPLED_EDGES)
+        chance = degree[i] / (total * (1 + skipped))
+        best, hardest, count = label[i], 0.0, np.uint64(0)
         volume[best] -= degree[i]
-        k, met = begin, 0
         while k < end:
-            if conductance_at(graph, k) >= least:
-                other = label[graph.neighbour[k]]
-                pull[other] += conductance_at(graph, k)
-                gain = pull[other] - chance * volume[other]
-                best, hardest = other if gain > hardest else best, max(gain, hardest)
-                pull[len(degree) + met], met = other, met + 1
-            k = successor(k + stride - np.uint64(1))
-        for j in range(met):
-            pull[np.uint32(pull[len(degree) + j])] = 0
+            other = label[graph.neighbour[k]]
+            pull[other] += conductance_at(graph, k)
+            gain = pull[other] - chance * volume[other]
+            best = other if gain > hardest else best
+            hardest = max(gain, hardest)
+            met[count] = other
+            count += np.uint64(1)
+            k = successor(k + skipped)
+        while count:
+            count -= np.uint64(1)
+            pull[met[count]] = 0
         label[i] = best
         volume[best] += degree[i]
 
 
-def cluster(graph: Graph, degree: Floats) -> Aggregates:
+def _cluster(graph: Graph, degree: Floats) -> Aggregates:
+    """Numbered by size, so that the rows of members that share a slice are about equally long."""
     n = len(degree)
-    label, volume = np.arange(n, dtype=INDEX), degree.copy()
-    pull = np.zeros(n + int(np.diff(graph.start).max()))  # and after it, the clusters that a vertex has met
+    if len(graph.conductance):
+        # A sample could miss the few edges that outweigh the rest, so a long row offers only its heavy ones.
+        length = np.diff(graph.start)
+        graph = heavy_entries(graph, (length >= tuning.SAMPLED_EDGES) * 2 * degree / np.maximum(length, 1))
+    label, volume, pull = np.arange(n, dtype=INDEX), degree.copy(), np.zeros(n)
+    met = np.empty(tuning.SAMPLED_EDGES, INDEX)
     for _ in range(tuning.CLUSTER_SWEEPS):
-        _join_clusters(graph, degree, label, volume, pull)
-    used = np.zeros(n, bool)
-    used[label] = True
-    number = np.cumsum(used, dtype=INDEX) - INDEX(1)
-    return Aggregates(number.take(label), int(number[-1]) + 1)
+        _join_clusters(graph, degree, degree.sum(), label, volume, pull, met)
+    sizes = np.bincount(label, minlength=n)
+    start, by_size = group(np.minimum(sizes, tuning.DEGREE_CLASSES - 1).astype(INDEX), tuning.DEGREE_CLASSES)
+    used = by_size[start[1] :]
+    number = np.empty(n, INDEX)
+    number[used] = np.arange(len(used), dtype=INDEX)
+    return Aggregates(number.take(label), len(used))
 
 
-@kernel
-def _climb(parent: Ints, sums: Floats) -> None:
-    for i in range(len(parent)):
-        store(sums, parent[i], load(sums, parent[i]) + load(sums, i))
+class _Level(NamedTuple):
+    """Clusters of the level below, the share of each one's conductance that leaves it, and the edges between them."""
 
-
-@kernel
-def _descend(parent: Ints, inverse: Floats, sums: Floats, out: Floats) -> Floats:
-    energy = zero(out)
-    for back in range(len(inverse)):
-        i = np.uint64(len(inverse) - 1 - back)
-        own = inverse[i] * load(sums, i)
-        energy += own * load(sums, i)
-        store(out, i, own + load(out, parent[i]) if i < len(parent) else own)
-    return numbers(energy)
-
-
-class Tree:
-    """All the clusters, level after level, each but the top ones with a parent."""
-
-    def __init__(self, parent: Ints, inverse: Floats, like: Floats) -> None:
-        self._parent, self._inverse = parent, inverse
-        self.sums, self.values = zeros(len(inverse), like), zeros(len(inverse), like)
-
-    def solve(self) -> Floats:
-        _climb(self._parent, self.sums)
-        energy = _descend(self._parent, self._inverse, self.sums, self.values)
-        self.sums.fill(0)
-        return np.asarray(energy)
-
-
-class _Nesting(NamedTuple):
-    """Each vertex's cluster and each cluster's parent; and the share of a cluster's conductance that leaves it."""
-
-    label: Ints
-    parent: Ints
+    transfer: Transfer
     exposure: Floats
-    sizes: list[tuple[int, int]]
-
-    def totals(self, values: Floats) -> Floats:
-        sums = sum_by(self.label, values, len(self.exposure))
-        _climb(self.parent, sums)
-        return sums
+    edges: int
 
 
-def _nest(graph: Graph, degree: Floats) -> _Nesting:
-    labels: list[Ints] = []
-    cuts: list[Floats] = []
-    graph, finest, sizes = graph._replace(shift=NO_VALUES), degree, []
+def _nest(graph: Graph, degree: Floats) -> list[_Level]:
+    levels: list[_Level] = []
+    graph, volume = graph._replace(shift=NO_VALUES), degree
     while True:
-        found = cluster(graph, degree)
-        if labels and not 1 < found.total < tuning.LEAST_SHRINKING * len(degree):
-            break
-        labels.append(np.add(found.label, sum(len(cut) for cut in cuts), dtype=INDEX, casting="unsafe"))
-        graph = contract(graph, found)
-        cuts.append(degree := inverted(Operator(graph).inverse_diagonal()))
-        sizes.append(size_of(graph))
-    nesting = _Nesting(labels[0], np.concatenate([NO_INDICES, *labels[1:]]), np.concatenate(cuts), sizes)
-    return nesting._replace(exposure=nesting.exposure * inverted(nesting.totals(finest)))
+        found = _cluster(graph, degree)
+        if levels and not 1 < found.total < tuning.LEAST_SHRINKING * len(degree):
+            return levels
+        transfer = Transfer(found)
+        graph = contract(graph, transfer)
+        degree = weighted_degrees(graph)
+        volume = sum_by(found.label, volume)
+        levels.append(_Level(transfer, degree * inverted(volume), size_of(graph)[1]))
 
 
 class Clusters(Stage):
+    """An earlier stage's clusters can be `reused`, each as exposed as it was."""
+
     name, patience = "clusters", tuning.CLUSTERS_PATIENCE
 
-    def __init__(self, core: Core, reused: _Nesting | None = None) -> None:
+    def __init__(self, core: Core, reused: list[_Level] | None = None) -> None:
         super().__init__(core)
-        graph = self.operator.graph
-        shift = graph.shift if len(graph.shift) else np.zeros(self.operator.size)
-        degree = (inverted(self.inverse_diagonal) - shift).clip(min=0)
-        self._nesting = nesting = reused or _nest(graph, degree)
-        self._inverse = tuning.CLUSTER_WEIGHT * inverted(
-            nesting.exposure * nesting.totals(degree) + nesting.totals(shift)
-        )
+        volume, shift = core.operator.degree, core.graph.shift
+        self._levels = reused or _nest(core.graph, volume)
+        self._scalings = [tiled(core.operator.inverse_diagonal(), core.precision)]
+        for transfer, exposure, _ in self._levels:
+            volume = sum_by(transfer.label, volume)
+            diagonal = exposure * volume
+            if len(shift):
+                shift = sum_by(transfer.label, shift)
+                diagonal += shift
+            self._scalings.append(tiled(tuning.CLUSTER_WEIGHT * inverted(diagonal), core.precision))
 
-    def preconditioner(self, like: Floats, dtype: DTypeLike = np.float64, *, linear: bool = False) -> Preconditioner:
-        return Scaling(self.inverse_diagonal, self._nesting.label, Tree(self._nesting.parent, self._inverse, like))
+    def passes(self, r: Floats, z: Floats) -> list[Pass]:
+        return self._scale_from(0, self.core.operator.bounds, r, z)
+
+    def _scale_from(self, depth: int, bounds: Ints, r: Floats, z: Floats) -> list[Pass]:
+        """z is r scaled on this level, plus its sums scaled on all those above."""
+        scaling = self._scalings[depth]
+        if depth == len(self._levels):
+            return [scaling_pass(bounds, scaling, r, z)]
+        transfer = self._levels[depth].transfer
+        sums = tiled_zeros(transfer.total, r)
+        values = tiled_zeros(transfer.total, r, z.dtype)
+        return [
+            transfer.restriction_pass(r, sums),
+            *self._scale_from(depth + 1, transfer.coarse_bounds, sums, values),
+            transfer.prolongation_pass(bounds, scaling, r, values, z),
+        ]
 
     def successor(self) -> Callable[[Core], Stage]:
-        return partial(Clusters, reused=self._nesting)
+        return partial(Clusters, reused=self._levels)
 
     @property
     def levels(self) -> list[tuple[int, int]]:
-        return [*super().levels, *self._nesting.sizes]
+        return [*super().levels, *((level.transfer.total, level.edges) for level in self._levels)]

@@ -1,21 +1,22 @@
 """Exact factors: dense for small graphs, SuperLU for thin ones."""
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.lanes import zeros
+from fastbtl.compute.schedules import Pass
 from fastbtl.errors import DataError
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.cg import Aim, Outcome
+from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.graph.components import Components
-from fastbtl.laplacian.graph.factor import Cholesky, Factor
-from fastbtl.laplacian.graph.operator import Graph, conductance_at
-from fastbtl.laplacian.stages.stage import Core, Factored
+from fastbtl.laplacian.graph.factor import Factor, solve_factored
+from fastbtl.laplacian.graph.weighted import Graph, conductance_at
+from fastbtl.laplacian.iteration.cg import Aim, Outcome
+from fastbtl.laplacian.stages.stage import Stage
 
 
 @plain_kernel
@@ -52,15 +53,14 @@ def _triangle(n: int) -> tuple[Ints, Ints, Ints]:
     return vertex.astype(INDEX), start.astype(INDEX), (np.arange(start[-1]) - start[:-1].repeat(vertex)).astype(INDEX)
 
 
-def dense_cholesky(graph: Graph) -> Cholesky:
+def dense_cholesky(graph: Graph) -> Factor:
     """The exact factor of a graph of a few hundred vertices."""
     n = len(graph.start) - 1
     links, inverse_pivot, (vertex, start, neighbour) = np.zeros((n, n)), np.empty(n), _triangle(n)
     _fill_links(graph, links)
     eliminate_densely(links, graph.shift.copy() if len(graph.shift) else np.zeros(n), inverse_pivot)
-    return Cholesky(
-        Factor(vertex, start, neighbour, links[::-1][np.tri(n, k=-1, dtype=bool)[::-1]], inverse_pivot[::-1].copy())
-    )
+    shares = links[::-1][np.tri(n, k=-1, dtype=bool)[::-1]]
+    return Factor(vertex, start, neighbour, shares, inverse_pivot[::-1].copy())
 
 
 class SparseDirect:
@@ -83,7 +83,7 @@ class SparseDirect:
         self._matrix = matrix
 
     @cached_property
-    def _solve(self) -> Callable[[Floats], Floats]:
+    def solve(self) -> Callable[[Floats], Floats]:
         from scipy.sparse.linalg import splu
 
         return splu(self._matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
@@ -91,30 +91,42 @@ class SparseDirect:
     def __getstate__(self) -> dict[str, object]:
         return {"_matrix": self._matrix}  # SuperLU's own object cannot be pickled
 
-    def apply(self, residual: Floats, out: Floats) -> None:
-        out[...] = self._solve(residual)
 
-
-class Direct(Factored):
+class Direct(Stage):
     name = "direct"
 
     def __init__(self, core: Core) -> None:
         super().__init__(core)
         search = core.topology.search
-        self._is_dense = self.operator.size <= tuning.DENSE_DIRECT_SIZE
-        if not self._is_dense and search.width > tuning.WIDEST_DIRECT:
+        self._factor: Factor | SparseDirect
+        if len(core.vertices) <= tuning.DENSE_DIRECT_SIZE:
+            self._factor = dense_cholesky(core.graph)
+        elif search.width <= tuning.WIDEST_DIRECT:
+            self._factor = SparseDirect(core.graph, search.components)
+        else:
             raise DataError(
                 f'preconditioner="direct" takes graphs up to {tuning.WIDEST_DIRECT:,} vertices across, '
                 f'and this one is {search.width:,}; use "auto"'
             )
-        graph = self.operator.graph
-        self.factor = dense_cholesky(graph) if self._is_dense else SparseDirect(graph, search.components)
 
-    def iterate(self, r: Floats, aim: Aim, dtype: DTypeLike) -> Outcome:
-        if not self._is_dense:
-            return super().iterate(r, aim, dtype)
-        x = zeros(len(r), r)
-        if aim.budget == 0 and len(r):
+    def _solve(self, r: Floats, z: Floats) -> None:
+        n = len(self.core.vertices)
+        if isinstance(self._factor, SparseDirect):
+            z[:n] = self._factor.solve(r[:n])
+        else:
+            z[:n] = r[:n]
+            solve_factored(self._factor, z)
+
+    def passes(self, r: Floats, z: Floats) -> list[Pass]:
+        return [partial(self._solve, r, z)]
+
+    def iterate(self, r: Floats, aim: Aim) -> Outcome:
+        """The dense factor is exact, so it needs no iteration, and a small fit compiles nothing."""
+        if isinstance(self._factor, SparseDirect):
+            return super().iterate(r, aim)
+        n = len(self.core.vertices)
+        x = zeros(n, r)
+        if aim.budget == 0 and n:
             return Outcome(x, 0, False)
-        self.factor.apply(r, x)
-        return Outcome(x, min(len(r), 1), True, zeros(len(r), r))
+        self._solve(r, x)
+        return Outcome(x, min(n, 1), True, zeros(n, r))

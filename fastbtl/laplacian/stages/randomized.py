@@ -10,9 +10,12 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.compute.jit import allocating_kernel, inlined, kernel
-from fastbtl.laplacian.graph.factor import Cholesky, Factor
-from fastbtl.laplacian.graph.operator import Graph, conductance_at
-from fastbtl.laplacian.stages.stage import Core, Factored
+from fastbtl.compute.schedules import Pass
+from fastbtl.laplacian.core import Core
+from fastbtl.laplacian.graph.factor import Factor
+from fastbtl.laplacian.graph.weighted import Graph, conductance_at
+from fastbtl.laplacian.iteration.substitution import factor_pass
+from fastbtl.laplacian.stages.stage import Stage
 
 _ENTRIES_PER_CALL = 2_000_000  # returning to Python this often lets Ctrl-C through
 
@@ -86,7 +89,7 @@ def _eliminate_some(turn: int, lists: _Lists, factor: Factor, uniform: Floats, s
     return turn
 
 
-def randomized_cholesky(graph: Graph) -> Cholesky:
+def randomized_cholesky(graph: Graph) -> Factor:
     """Remove vertices in order of degree, ties at random, in about O(edges log n). Seeded, so repeatable."""
     n, m = len(graph.start) - 1, len(graph.neighbour) // 2
     rng = np.random.default_rng(0)
@@ -107,12 +110,15 @@ def randomized_cholesky(graph: Graph) -> Cholesky:
         neighbours.append(part.neighbour[: start[turn]])
         shares.append(part.share[: start[turn]])
         start[first + 1 : turn + 1] += start[first]
-    return Cholesky(Factor(vertex, start, np.concatenate(neighbours), np.concatenate(shares), inverse_pivot))
+    return Factor(vertex, start, np.concatenate(neighbours), np.concatenate(shares), inverse_pivot)
 
 
-class Randomized(Factored):
+class Randomized(Stage):
     name = "randomized"
 
     def __init__(self, core: Core) -> None:
         super().__init__(core)
-        self.factor = randomized_cholesky(self.operator.graph)
+        self._factor = randomized_cholesky(core.graph)
+
+    def passes(self, r: Floats, z: Floats) -> list[Pass]:
+        return [factor_pass(self._factor, r, z)]

@@ -1,0 +1,120 @@
+"""A call of a kernel, written down with its arguments so that compiled code can make it, on any thread.
+
+The record of a call is an array of words: the address of a stub, the kernel's address, the number of blocks, and the
+arguments. The stub is compiled for the arguments' types. It reads them from the record and calls the kernel.
+"""
+
+from collections.abc import Callable
+from typing import cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.base import BaseContext
+from numba.core.dispatcher import Dispatcher
+from numba.core.typing import Context, Signature
+from numba.extending import intrinsic
+
+from fastbtl.compute.arrays import Ints
+from fastbtl.compute.jit import kernel
+from fastbtl.compute.lanes import Intrinsic, Values
+
+_STUB, _KERNEL, _BLOCKS, _ARGUMENTS = range(4)
+_RECORD_WORDS = 160
+_WORD = ir.IntType(64)
+_STUB_TYPE = ir.FunctionType(ir.VoidType(), [_WORD.as_pointer(), _WORD])
+
+_addresses: dict[tuple[object, int], int] = {}  # of each kernel, as compiled for the arguments that a stub reads
+
+
+def _field(builder: ir.IRBuilder, record: ir.Value, position: int, kind: ir.Type = _WORD) -> ir.Value:
+    return builder.bitcast(builder.gep(record, [_WORD(position)]), kind.as_pointer())
+
+
+def _emit_stub(context: BaseContext, module: ir.Module, arguments: types.BaseTuple) -> ir.Function:
+    stub = ir.Function(module, _STUB_TYPE, module.get_unique_name("stub"))
+    stub.linkage = "internal"
+    builder = ir.IRBuilder(stub.append_basic_block())
+    record, block = stub.args
+    stored = builder.load(_field(builder, record, _ARGUMENTS, context.get_value_type(arguments)))
+    values = [builder.extract_value(stored, position) for position in range(len(arguments))]
+    kinds = [types.int64, *arguments]
+    function_type = context.call_conv.get_function_type(types.void, kinds)
+    function = builder.load(_field(builder, record, _KERNEL, function_type.as_pointer()))
+    context.call_conv.call_function(builder, function, types.void, kinds, [block, *values])
+    builder.ret_void()
+    return stub
+
+
+@intrinsic
+def _store_arguments(typing: Context, record: types.Array, arguments: types.BaseTuple) -> Intrinsic:
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> None:
+        if context.get_abi_sizeof(values[1].type) > 8 * (_RECORD_WORDS - _ARGUMENTS):
+            raise TypeError(f"a record has no room for {arguments}")
+        words = context.make_array(record)(context, builder, values[0]).data
+        builder.store(values[1], _field(builder, words, _ARGUMENTS, values[1].type))
+        stub = _emit_stub(context, builder.module, arguments)
+        builder.store(builder.ptrtoint(stub, _WORD), _field(builder, words, _STUB))
+
+    return types.void(record, arguments), generate
+
+
+@intrinsic
+def _address_of(typing: Context, array: types.Array) -> Intrinsic:
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
+        return builder.ptrtoint(context.make_array(array)(context, builder, values[0]).data, _WORD)
+
+    return types.int64(array), generate
+
+
+@kernel
+def _write(record: Ints, arguments: tuple[object, ...]) -> int:
+    _store_arguments(record, arguments)
+    return _address_of(record)
+
+
+@intrinsic
+def block_count(typing: Context, address: types.Integer) -> Intrinsic:
+    """Read the number of blocks of the call that is recorded at `address`."""
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
+        return builder.load(_field(builder, builder.inttoptr(values[0], _WORD.as_pointer()), _BLOCKS))
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def run_block(typing: Context, address: types.Integer, block: types.Integer) -> Intrinsic:
+    """Run one block of the call that is recorded at `address`."""
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> None:
+        record = builder.inttoptr(values[0], _WORD.as_pointer())
+        builder.call(builder.load(_field(builder, record, _STUB, _STUB_TYPE.as_pointer())), [record, values[1]])
+
+    return types.void(types.int64, types.int64), generate
+
+
+def _compiled_address(function: Dispatcher, arguments: tuple[object, ...]) -> int:
+    kinds = (types.int64, *map(numba.typeof, arguments))
+    function.compile(kinds)
+    compiled = function.overloads[kinds]
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+class Call:
+    """`function(block, *arguments)` for each of some blocks, which may run in any order or at once.
+
+    The kernel must return nothing and raise nothing. It reads its arrays when it runs, not when it is recorded.
+    """
+
+    def __init__(self, function: Callable[..., None], blocks: int, *arguments: object) -> None:
+        self.blocks = blocks
+        self._arguments = arguments  # the record points into them
+        self._record = np.empty(_RECORD_WORDS, np.int64)
+        self.address = _write(self._record, arguments)
+        key = function, int(self._record[_STUB])
+        if key not in _addresses:
+            _addresses[key] = _compiled_address(cast(Dispatcher, function), arguments)
+        self._record[_KERNEL] = _addresses[key]
+        self._record[_BLOCKS] = blocks

@@ -1,0 +1,204 @@
+"""SIMD instructions over tiles: WIDTH numbers that lie together, being WIDTH rows of a vector or one row of a block.
+
+A kernel that loops over tiles serves both shapes at full width. Its vectors must come from `tiled_zeros`, which pads
+them to whole tiles. Numbers are widened to double precision when read, and rounded to their array's when written.
+Indices are not checked.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
+from numba.extending import intrinsic
+from numpy.typing import DTypeLike
+
+from fastbtl.compute.arrays import Floats
+from fastbtl.compute.lanes import WIDTH, Intrinsic, Lanes, Values, aligned_zeros, broadcast, zeros
+
+SPAN = 8  # entries of one long row that are summed side by side
+_TILE, _SPAN = Lanes(WIDTH), Lanes(SPAN)
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+
+
+def tile_count(rows: int) -> int:
+    """The tiles of a vector. They hold at least one spare row, which kernels leave at 0."""
+    return rows // WIDTH + 1
+
+
+def tiled_zeros(rows: int, like: Floats, dtype: DTypeLike = np.float64) -> Floats:
+    """Zeros as wide as `like`, with spare rows up to a multiple of WIDTH."""
+    padded = tile_count(rows) * WIDTH
+    return aligned_zeros(padded, dtype) if like.ndim == 1 else zeros(padded, like, dtype)
+
+
+def tiled(values: np.ndarray, dtype: DTypeLike, filler: float = 0) -> np.ndarray:
+    """A copy of one number a row, filled up to whole tiles."""
+    padded = tiled_zeros(len(values), values, dtype)
+    padded[: len(values)] = values
+    padded[len(values) :] = filler
+    return padded
+
+
+def _instruction(result: types.Type, kinds: tuple[types.Type, ...], emit: Callable[..., ir.Value | None]) -> Intrinsic:
+    """`emit` takes the builder and the arguments: arrays as pointers to their data, and integers as 64 bits."""
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
+        plain = []
+        for value, kind in zip(arguments, signature.args, strict=True):
+            if isinstance(kind, types.Array):
+                value = context.make_array(kind)(context, builder, value).data
+            elif isinstance(kind, types.Integer):
+                value = context.cast(builder, value, kind, types.int64)
+            plain.append(value)
+        return emit(builder, *plain)
+
+    return result(*kinds), generate
+
+
+def _place(builder: ir.IRBuilder, data: ir.Value, first: ir.Value, width: int) -> ir.Value:
+    return builder.bitcast(builder.gep(data, [first]), ir.VectorType(data.type.pointee, width).as_pointer())
+
+
+def _widened(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
+    doubles = ir.VectorType(ir.DoubleType(), vector.type.count)
+    return vector if vector.type == doubles else builder.fpext(vector, doubles)
+
+
+def _read(builder: ir.IRBuilder, data: ir.Value, first: ir.Value, width: int) -> ir.Value:
+    return _widened(builder, builder.load(_place(builder, data, first, width), align=4))
+
+
+def _read_tile(builder: ir.IRBuilder, data: ir.Value, t: ir.Value) -> ir.Value:
+    return _read(builder, data, builder.mul(t, _INT64(WIDTH)), WIDTH)
+
+
+def _index_at(builder: ir.IRBuilder, index: ir.Value, k: ir.Value) -> ir.Value:
+    return builder.zext(builder.load(builder.gep(index, [k])), _INT64)
+
+
+def _gather(builder: ir.IRBuilder, data: ir.Value, index: ir.Value, first: ir.Value, width: int) -> ir.Value:
+    """Lane by lane. Every processor can do that, and AVX-512's own gather measured half as slow again."""
+    vector = ir.VectorType(data.type.pointee, width)(ir.Undefined)
+    for lane in range(width):
+        row = _index_at(builder, index, builder.add(first, _INT64(lane)))
+        vector = builder.insert_element(vector, builder.load(builder.gep(data, [row])), _INT32(lane))
+    return _widened(builder, vector)
+
+
+def _lane_numbers(first: int, stop: int) -> ir.Constant:
+    return ir.VectorType(_INT32, stop - first)(list(range(first, stop)))
+
+
+def _compare_lanes(builder: ir.IRBuilder, relation: str, lane: ir.Value, width: int) -> ir.Value:
+    return builder.icmp_signed(
+        relation, _lane_numbers(0, width), broadcast(builder, builder.trunc(lane, _INT32), width)
+    )
+
+
+def _sum_lanes(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
+    while half := vector.type.count // 2:
+        low = builder.shuffle_vector(vector, vector, _lane_numbers(0, half))
+        high = builder.shuffle_vector(vector, vector, _lane_numbers(half, 2 * half))
+        vector = builder.fadd(low, high)
+    return builder.extract_element(vector, _INT32(0))
+
+
+@intrinsic
+def tile(typing: Context, x: types.Array, t: types.Integer) -> Intrinsic:
+    """Read tile `t`."""
+    return _instruction(_TILE, (x, t), _read_tile)
+
+
+@intrinsic
+def put_tile(typing: Context, x: types.Array, t: types.Integer, value: Lanes) -> Intrinsic:
+    """Write tile `t`."""
+
+    def emit(builder: ir.IRBuilder, data: ir.Value, t: ir.Value, value: ir.Value) -> None:
+        place = _place(builder, data, builder.mul(t, _INT64(WIDTH)), WIDTH)
+        rounded = value if x.dtype == types.float64 else builder.fptrunc(value, place.type.pointee)
+        builder.store(rounded, place, align=4)
+
+    return _instruction(types.void, (x, t, value), emit)
+
+
+@intrinsic
+def zero_tile(typing: Context) -> Intrinsic:
+    """Make a tile of zeros."""
+    return _instruction(_TILE, (), lambda builder: ir.VectorType(ir.DoubleType(), WIDTH)(None))
+
+
+@intrinsic
+def row_values(typing: Context, values: types.Array, t: types.Integer, like: types.Array) -> Intrinsic:
+    """Of one value a row, give each lane that of the row which it holds in tile `t` of `like`."""
+
+    def emit(builder: ir.IRBuilder, data: ir.Value, t: ir.Value, _: ir.Value) -> ir.Value:
+        if like.ndim == 1:
+            return _read_tile(builder, data, t)
+        return _widened(builder, broadcast(builder, builder.load(builder.gep(data, [t])), WIDTH))
+
+    return _instruction(_TILE, (values, t, like), emit)
+
+
+@intrinsic
+def gathered_tile(typing: Context, x: types.Array, index: types.Array, t: types.Integer) -> Intrinsic:
+    """Read tile `t` of x[index]."""
+
+    def emit(builder: ir.IRBuilder, data: ir.Value, index: ir.Value, t: ir.Value) -> ir.Value:
+        if x.ndim == 1:
+            return _gather(builder, data, index, builder.mul(t, _INT64(WIDTH)), WIDTH)
+        return _read_tile(builder, data, _index_at(builder, index, t))
+
+    return _instruction(_TILE, (x, index, t), emit)
+
+
+@intrinsic
+def column_sums(typing: Context, sums: Lanes, like: types.Array) -> Intrinsic:
+    """From a sum of tiles of `like`, give each lane the sum of its whole column."""
+
+    def emit(builder: ir.IRBuilder, sums: ir.Value, _: ir.Value) -> ir.Value:
+        return sums if like.ndim == 2 else broadcast(builder, _sum_lanes(builder, sums), WIDTH)
+
+    return _instruction(_TILE, (sums, like), emit)
+
+
+@intrinsic
+def with_lane(typing: Context, lanes: Lanes, lane: types.Integer, value: types.Float) -> Intrinsic:
+    """Replace one lane. A blend does it without a trip through memory."""
+
+    def emit(builder: ir.IRBuilder, lanes: ir.Value, lane: ir.Value, value: ir.Value) -> ir.Value:
+        return builder.select(_compare_lanes(builder, "==", lane, WIDTH), broadcast(builder, value, WIDTH), lanes)
+
+    return _instruction(_TILE, (lanes, lane, types.float64), emit)
+
+
+@intrinsic
+def span(typing: Context, values: types.Array, first: types.Integer) -> Intrinsic:
+    """Read values[first : first + SPAN]."""
+    return _instruction(_SPAN, (values, first), lambda builder, data, first: _read(builder, data, first, SPAN))
+
+
+@intrinsic
+def gathered_span(typing: Context, x: types.Array, index: types.Array, first: types.Integer) -> Intrinsic:
+    """Read x[index[first : first + SPAN]], for a vector."""
+    return _instruction(_SPAN, (x, index, first), lambda builder, *place: _gather(builder, *place, SPAN))
+
+
+@intrinsic
+def only_lanes(typing: Context, lanes: Lanes, first: types.Integer, stop: types.Integer) -> Intrinsic:
+    """Put 0 in all the lanes but those from `first` to `stop`."""
+    width = lanes.width
+
+    def emit(builder: ir.IRBuilder, lanes: ir.Value, first: ir.Value, stop: ir.Value) -> ir.Value:
+        kept = builder.and_(_compare_lanes(builder, ">=", first, width), _compare_lanes(builder, "<", stop, width))
+        return builder.select(kept, lanes, lanes.type(None))
+
+    return _instruction(lanes, (lanes, first, stop), emit)
+
+
+@intrinsic
+def lane_sum(typing: Context, lanes: Lanes) -> Intrinsic:
+    """Add up the lanes, in a fixed order."""
+    return _instruction(types.float64, (lanes,), _sum_lanes)

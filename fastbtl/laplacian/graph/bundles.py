@@ -1,0 +1,87 @@
+"""Bundles: trees of stiff springs within a graph, and the exact solve of each as if the others stood still."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fastbtl.compute.arrays import Floats, Ints
+from fastbtl.compute.jit import kernel
+from fastbtl.compute.lanes import load, store
+from fastbtl.laplacian.graph.edges import Edges, degrees
+
+
+class Bundles(NamedTuple):
+    """Each vertex's earlier `parent`, or itself. The springs to the parents are the graph's last edges, in order.
+
+    The other edges join vertices of about the same `position`, a number from 0 to a few hundred.
+    """
+
+    parent: Ints
+    position: Floats
+
+
+class BundleFactor(NamedTuple):
+    """The factor of the matrix without the edges between bundles, but with its whole diagonal.
+
+    A vertex's solution is its right-hand side times `inverse_pivot`, plus `share` of its parent's.
+    """
+
+    parent: Ints
+    share: Floats
+    inverse_pivot: Floats
+
+
+@kernel
+def _fold(springs: Floats, leak: Floats, factor: BundleFactor) -> None:
+    """From the leaves up, each vertex hands its parent what leaks through it."""
+    left = len(springs)
+    for i in range(len(leak) - 1, -1, -1):
+        parent = factor.parent[i]
+        left -= parent != i
+        spring = springs[np.uint64(left)] if parent != i else 0.0
+        inverse = 1 / (spring + leak[i]) if spring + leak[i] > 0 else 0.0
+        leak[parent] += leak[i] * spring * inverse
+        factor.share[i] = spring * inverse
+        factor.inverse_pivot[i] = inverse
+
+
+def factor_bundles(
+    bundles: Bundles, edges: Edges, conductance: Floats, shift: Floats, precision: DTypeLike = np.float64
+) -> BundleFactor:
+    springs = np.count_nonzero(bundles.parent != np.arange(edges.n, dtype=bundles.parent.dtype))
+    others = len(edges.a) - springs
+    conductance = conductance if len(conductance) else np.ones(len(edges.a))
+    leak = degrees(Edges(edges.a[:others], edges.b[:others], edges.n), conductance[:others])
+    if len(shift):
+        leak += shift
+    factor = BundleFactor(bundles.parent, np.empty(edges.n, precision), np.empty(edges.n, precision))
+    _fold(conductance[others:], leak, factor)
+    return factor
+
+
+@kernel
+def solve_bundles(block: int, factor: BundleFactor, x: Floats) -> None:
+    """Replace a right-hand side by its solution. As a pass it has only one `block`."""
+    parent, share, inverse_pivot = factor
+    for back in range(len(parent)):
+        i = np.uint64(len(parent) - 1 - back)
+        store(x, parent[i], load(x, parent[i]) + share[i] * load(x, i))
+    for i in range(np.uint64(0), np.uint64(len(parent))):
+        store(x, i, inverse_pivot[i] * load(x, i) + share[i] * load(x, parent[i]))
+
+
+@kernel
+def _variances(factor: BundleFactor, own: Floats, stretch: Floats) -> None:
+    parent, share, inverse_pivot = factor
+    for i in range(len(parent)):
+        above = own[parent[i]] if parent[i] != i else 0.0
+        own[i] = inverse_pivot[i] + share[i] * share[i] * above
+        stretch[i] = inverse_pivot[i] + (1 - share[i]) * (1 - share[i]) * above if parent[i] != i else 0.0
+
+
+def bundle_variances(factor: BundleFactor) -> tuple[Floats, Floats]:
+    """The diagonal of the factored matrix's inverse, and the variance of each vertex minus its parent."""
+    own, stretch = np.empty((2, len(factor.parent)))
+    _variances(factor, own, stretch)
+    return own, stretch

@@ -1,0 +1,62 @@
+"""The passes between a level and the next coarser one, whose vertices are aggregates of its own."""
+
+from typing import NamedTuple
+
+from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints
+from fastbtl.compute.calls import Call
+from fastbtl.compute.grouping import group
+from fastbtl.compute.jit import pass_kernel
+from fastbtl.compute.tiles import gathered_tile, put_tile, row_values, tile, tiled
+from fastbtl.laplacian.graph.weighted import Graph
+from fastbtl.laplacian.iteration.sharing import share_rows, tiles_of
+from fastbtl.laplacian.iteration.slices import Slices, outflows, slice_rows
+
+
+class Aggregates(NamedTuple):
+    """Each vertex's aggregate, from 0 to total - 1. Those in none have the number `total`."""
+
+    label: Ints
+    total: int
+
+
+@pass_kernel
+def _restrict(block: int, bounds: Ints, members: Graph, slices: Slices, fine: Floats, coarse: Floats) -> None:
+    for t in range(*tiles_of(block, bounds, coarse)):
+        put_tile(coarse, t, 0.0 - outflows(members, slices, fine, t, True))
+
+
+@pass_kernel
+def _scale(block: int, bounds: Ints, scaling: Floats, rhs: Floats, label: Ints, coarse: Floats, out: Floats) -> None:
+    for t in range(*tiles_of(block, bounds, out)):
+        scaled = row_values(scaling, t, out) * tile(rhs, t)
+        put_tile(out, t, scaled + gathered_tile(coarse, label, t) if len(label) else scaled)
+
+
+def scaling_pass(bounds: Ints, scaling: Floats, rhs: Floats, out: Floats) -> Call:
+    """out = scaling rhs."""
+    return Call(_scale, len(bounds) - 1, bounds, scaling, rhs, NO_INDICES, out[:0], out)
+
+
+class Transfer:
+    """The 0/1 matrix P that says which aggregate each vertex is in.
+
+    Row g of `members` lists aggregate g's vertices. Summing by rows lets threads share the work with no clashes.
+    """
+
+    def __init__(self, aggregates: Aggregates) -> None:
+        self.label, self.total = aggregates
+        start, vertices = group(self.label, self.total + 1)
+        self.members = Graph(start[:-1], vertices, NO_VALUES, NO_VALUES)
+        self.coarse_bounds = share_rows(self.members.start)
+        # The first row past the end of a tiled vector holds 0.
+        self._slices = slice_rows(self.members, spare=len(self.label))
+        self._tiled_label = tiled(self.label, INDEX, filler=self.total)
+
+    def restriction_pass(self, fine: Floats, coarse: Floats) -> Call:
+        """coarse = P' fine."""
+        bounds = self.coarse_bounds
+        return Call(_restrict, len(bounds) - 1, bounds, self.members, self._slices, fine, coarse)
+
+    def prolongation_pass(self, bounds: Ints, scaling: Floats, rhs: Floats, coarse: Floats, out: Floats) -> Call:
+        """out = scaling rhs + P coarse."""
+        return Call(_scale, len(bounds) - 1, bounds, scaling, rhs, self._tiled_label, coarse, out)

@@ -1,0 +1,82 @@
+"""Contract each aggregate to one vertex, which gives a smaller Laplacian with no fill."""
+
+import numpy as np
+
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints
+from fastbtl.compute.jit import kernel
+from fastbtl.compute.lanes import prefetch, successor
+from fastbtl.compute.threads import balanced_blocks, run_each, team_size
+from fastbtl.compute.vectors import later
+from fastbtl.laplacian.graph.weighted import Graph, conductance_at, shift_at
+from fastbtl.laplacian.iteration.transfer import Transfer
+
+_MOST_THREADS = 4  # each needs scratch space for every aggregate
+_ROWS_AHEAD = 4
+
+
+@kernel
+def _count_entries(start: Ints, label: Ints, counts: Ints) -> None:
+    for i in range(len(label)):
+        counts[label[i]] += start[i + 1] - start[i]
+
+
+@kernel
+def _contract_rows(
+    first: int, stop: int, graph: Graph, label: Ints, members: Graph, met_by: Ints, pull: Floats, coarse: Graph
+) -> int:
+    """Write rows `first` to `stop` of the coarse graph from its first entry on, with their lengths in `coarse.start`.
+
+    `pull` gathers a row's conductance to each aggregate, and `met_by` holds 1 + the last row that met each.
+    """
+    outside = len(pull) - 1
+    count = np.uint64(0)
+    for own in range(first, stop):
+        begin, leak, stamp = count, 0.0, np.uint32(own + 1)
+        met_by[own] = met_by[outside] = stamp
+        for position in range(members.start[own], members.start[own + 1]):
+            coming = graph.start[members.neighbour[later(position, _ROWS_AHEAD, len(members.neighbour))]]
+            prefetch(graph.neighbour, coming)
+            prefetch(graph.conductance, coming)
+            i = members.neighbour[position]
+            leak += shift_at(graph, i)
+            k, end = np.uint64(graph.start[i]), graph.start[i + 1]
+            while k < end:
+                # Written always and kept only if new: the test would be mispredicted.
+                other = label[graph.neighbour[k]]
+                coarse.neighbour[count] = other
+                count += np.uint64(met_by[other] != stamp)
+                met_by[other] = stamp
+                pull[other] += conductance_at(graph, k)
+                k = successor(k)
+        k = begin
+        while k < count:
+            coarse.conductance[k] = pull[coarse.neighbour[k]]
+            pull[coarse.neighbour[k]] = 0
+            k = successor(k)
+        coarse.start[own + 1] = count - begin
+        if len(coarse.shift):
+            coarse.shift[own] = leak + pull[outside]
+        pull[own] = pull[outside] = 0
+    return int(np.int64(count))
+
+
+def contract(graph: Graph, transfer: Transfer) -> Graph:
+    """P'AP, in O(entries)."""
+    label, total = transfer.label, transfer.total
+    entries = np.zeros(total + 2, INDEX)
+    _count_entries(graph.start, label, entries[1:])
+    entries_before = np.cumsum(entries[:-1], dtype=INDEX)
+    # Aggregates around hubs hold most of the entries, so threads share the entries and not the rows.
+    blocks = balanced_blocks(entries_before, most=min(team_size(), _MOST_THREADS))
+    lengths = np.zeros(total + 1, INDEX)
+    shift = np.empty(total) if len(graph.shift) else NO_VALUES
+    parts, calls = [], []
+    for first, stop in blocks:
+        room = int(entries_before[stop] - entries_before[first]) + 1  # only the pages that get written take memory
+        parts.append(Graph(lengths, np.empty(room, INDEX), np.empty(room, graph.conductance.dtype), shift))
+        scratch = np.zeros(total + 1, INDEX), np.zeros(total + 1)
+        calls.append((first, stop, graph, label, transfer.members, *scratch, parts[-1]))
+    sizes = run_each(_contract_rows, calls)
+    neighbour = np.concatenate([part.neighbour[:size] for part, size in zip(parts, sizes, strict=True)])
+    conductance = np.concatenate([part.conductance[:size] for part, size in zip(parts, sizes, strict=True)])
+    return Graph(np.cumsum(lengths, dtype=INDEX), neighbour, conductance, shift)
