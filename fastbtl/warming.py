@@ -8,7 +8,7 @@ from fastbtl import resistance, simulate
 from fastbtl.api import fit
 from fastbtl.compute.arrays import INDEX, Floats
 from fastbtl.compute.interpreting import Tiered
-from fastbtl.compute.lanes import WIDTH, pack
+from fastbtl.compute.lanes import WIDTH, pack, zeros
 from fastbtl.compute.tiles import tiled_zeros
 from fastbtl.data.choices import Choices
 from fastbtl.data.comparisons import Comparisons
@@ -84,4 +84,4 @@ def _warm_solver(rng: np.random.Generator) -> None:
 
 def _iterate_once(stage: Stage, like: Floats) -> None:
     stage.iterate(tiled_zeros(len(stage.core.vertices), like), Aim(np.zeros(()), 0))
-    stage.core.forest  # noqa: B018
+    stage.core.forest_voltages(zeros(len(stage.core.vertices), like))

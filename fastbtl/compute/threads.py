@@ -23,7 +23,7 @@ from fastbtl.compute.arrays import Floats, Ints
 Value = TypeVar("Value")
 Blocks = Sequence[tuple[int, int]]
 
-_LEAST_WORK = 100_000  # array entries that repay waking a thread
+_LEAST_WORK = 50_000  # array entries that repay waking a thread
 _MOST_BLOCKS = 256
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 
@@ -107,7 +107,8 @@ def _block_count(work: int, most: int) -> int:
     """A power of two that grows as the root of the work: few hand-overs when small, many cores when large."""
     if work < 2 * _LEAST_WORK:
         return 1
-    return max(1, min(most, max(2, 1 << int(np.log2(work / _LEAST_WORK) / 2))))
+    doublings = int(math.log2(work / (2 * _LEAST_WORK)) / 2)
+    return max(1, min(most, max(2, 1 << doublings)))
 
 
 def even_blocks(length: int, *, width: int = 1, most: int = _MOST_BLOCKS) -> Blocks:
@@ -123,7 +124,7 @@ def balanced_blocks(start: Ints, *, width: int = 1, most: int = _MOST_BLOCKS) ->
     count = _block_count(work * width, most)
     if count == 1:
         return [(0, rows)]
-    marks = np.linspace(0, rows, 64 * count + 1).astype(np.int64)
+    marks = np.arange(64 * count + 1) * rows // (64 * count)
     cuts = [0, *marks[np.searchsorted(start[marks] + 4 * marks, np.arange(1, count) * work // count)].tolist(), rows]
     return [(cuts[block], cuts[block + 1]) for block in range(count)]
 

@@ -200,5 +200,7 @@ def only_lanes(typing: Context, lanes: Lanes, first: types.Integer, stop: types.
 
 @intrinsic
 def lane_sum(typing: Context, lanes: Lanes) -> Intrinsic:
-    """Add up the lanes, in a fixed order."""
+    """Add up the lanes, in a fixed order. A single number is its own sum."""
+    if not isinstance(lanes, Lanes):
+        return _instruction(lanes, (lanes,), lambda builder, number: number)
     return _instruction(types.float64, (lanes,), _sum_lanes)

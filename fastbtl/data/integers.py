@@ -7,20 +7,25 @@ from fastbtl.compute.jit import kernel, plain_kernel
 from fastbtl.compute.threads import even_blocks, run, run_each
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_LOW_BITS = 2**32 - 1
 
 
 @plain_kernel
-def _extent(first: int, stop: int, labels: Labels) -> tuple[int, int]:
-    low = high = labels[first]
-    for row in range(np.uint64(first), np.uint64(stop)):
+def _narrow(labels: Labels, codes: Ints) -> tuple[int, int]:
+    """Keep each label's low 32 bits, which is all that differs between close ones. Returns the least and the greatest."""
+    low = high = labels[0]
+    for row in range(len(labels)):
         low, high = min(low, labels[row]), max(high, labels[row])
+        codes[row] = labels[row] & _LOW_BITS
     return low, high
 
 
 @plain_kernel
-def _offset(labels: Labels, low: int, codes: Ints, present: Mask) -> None:
-    for row in range(len(labels)):
-        codes[row] = labels[row] - low
+def _offset(codes: Ints, low: int, present: Mask) -> None:
+    """Count the narrowed labels from `low`, and mark those that occur."""
+    for row in range(len(codes) if low else 0):
+        codes[row] = (np.int64(codes[row]) - low) & _LOW_BITS
+    for row in range(len(codes)):
         present[codes[row]] = True
 
 
@@ -70,14 +75,14 @@ def encode_integers(columns: list[Ints]) -> tuple[Ints, list[Ints]]:
     rows = len(columns[0])
     blocks = even_blocks(rows)
     codes: list[Ints] = [np.empty(rows, INDEX) for _ in columns]
-    extents = [extent for column in columns for extent in run(_extent, blocks, column)]
+    # A thread for each column: threads that shared a table would fight over its cache lines.
+    extents = run_each(_narrow, list(zip(columns, codes, strict=True)), share=len(blocks) > 1)
     low, high = int(min(low for low, _ in extents)), int(max(high for _, high in extents))
     distinct: Ints
     new_code: Ints
-    if high - low < 4 * rows:
+    if high - low < min(4 * rows, _LOW_BITS):
         present = [np.zeros(high - low + 1, np.bool_) for _ in columns]
-        # A thread for each column: threads that shared a table would fight over its cache lines.
-        calls = [(column, low, *outputs) for column, *outputs in zip(columns, codes, present, strict=True)]
+        calls = [(out, low & _LOW_BITS, marks) for out, marks in zip(codes, present, strict=True)]
         run_each(_offset, calls, share=len(blocks) > 1)
         used = np.logical_or.reduce(present)
         if used.all():

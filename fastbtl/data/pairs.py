@@ -96,18 +96,23 @@ def is_uneven(weights: Floats) -> bool:
 
 
 @plain_kernel
-def _count_rows(first: int, stop: int, rows: Edges, per_item: Ints) -> None:
+def _count_rows(first: int, stop: int, rows: Edges, counts: Counts, per_item: Ints) -> bool:
+    """Returns whether every count is valid."""
+    valid = True
+    for row in range(np.uint64(first), np.uint64(min(stop, len(counts.wins_a)))):  # apart, this loop is vectorised
+        won, lost = counts.wins_a[row], counts.wins_b[row]
+        valid &= (won >= 0) & (lost >= 0) & (won <= LARGEST) & (lost <= LARGEST)
+        valid &= (won + lost >= SMALLEST) | (won + lost == 0)
     for row in range(np.uint64(first), np.uint64(stop)):
         if len(per_item) > CACHED:
             far = later(row, 2 * AHEAD, stop)
             prefetch(per_item, min(rows.a[far], rows.b[far]))
         per_item[min(rows.a[row], rows.b[row])] += 1
+    return valid
 
 
 @plain_kernel
-def _place_rows(first: int, stop: int, rows: Edges, counts: Counts, cursor: Ints, higher: Ints, tally: Floats) -> bool:
-    """Returns whether every count is valid."""
-    valid = True
+def _place_rows(first: int, stop: int, rows: Edges, counts: Counts, cursor: Ints, higher: Ints, tally: Floats) -> None:
     for row in range(np.uint64(first), np.uint64(stop)):
         if len(cursor) > CACHED:
             far = later(row, 2 * AHEAD, stop)
@@ -118,14 +123,12 @@ def _place_rows(first: int, stop: int, rows: Edges, counts: Counts, cursor: Ints
         prefetch(tally, coming)
         a, b = rows.a[row], rows.b[row]
         won, lost = (counts.wins_a[row], counts.wins_b[row]) if len(counts.wins_a) else (1.0, 0.0)
-        valid &= (won >= 0) & (lost >= 0) & (max(won, lost) <= LARGEST) & ((won + lost >= SMALLEST) | (won + lost == 0))
         slot = cursor[min(a, b)]
         cursor[min(a, b)] = slot + 1
         higher[slot] = max(a, b)
         tally[slot, np.uint32(a > b)], tally[slot, np.uint32(a <= b)] = won, lost
         if len(counts.draw_mass):
             tally[slot, 2] = counts.draw_mass[row]
-    return valid
 
 
 @plain_kernel
@@ -173,12 +176,12 @@ def merge(rows: Edges, counts: Counts) -> tuple[Pairs, int]:
     """Distinct pairs with a < b, ordered by a, and the number of self-comparisons dropped. O(rows + items)."""
     n, chunks = rows.n, sorting_chunks(len(rows.a))
     cursors = np.zeros((len(chunks), n), INDEX)
-    run_each(_count_rows, [(*chunk, rows, cursor) for chunk, cursor in zip(chunks, cursors, strict=True)])
+    calls = [(*chunk, rows, counts, cursor) for chunk, cursor in zip(chunks, cursors, strict=True)]
+    if not all(run_each(_count_rows, calls)):
+        require_valid_counts(counts)
     start, m = lay_out(cursors), len(rows.a)
     lower, higher, tally = np.empty(m, INDEX), np.empty(m, INDEX), np.empty((m, 3 if len(counts.draw_mass) else 2))
-    calls = [(*chunk, rows, counts, cursor, higher, tally) for chunk, cursor in zip(chunks, cursors, strict=True)]
-    if not all(run_each(_place_rows, calls)):
-        require_valid_counts(counts)
+    run_each(_place_rows, [(*call, higher, tally) for call in calls])
 
     pairs, blocks = Pairs(Edges(lower, higher, n), tally), balanced_blocks(start, most=min(team_size(), 8))
     packed = run_each(_sum_repeats, [(*block, start, pairs, np.zeros(n, INDEX)) for block in blocks])

@@ -18,7 +18,7 @@ from fastbtl.estimators.estimate import Settings
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.bordered import Bordered
 from fastbtl.laplacian.graph.edges import add_net_flow, degrees
-from fastbtl.laplacian.iteration.cg import Aim, Outcome, conjugate_gradients
+from fastbtl.laplacian.iteration.cg import Aim, Method, Outcome, conjugate_gradients
 from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.observations import PairObservations
 from fastbtl.model.priors.pseudo_games import Loss, PseudoGames, with_pseudo_games
@@ -172,7 +172,7 @@ class ShardedPosterior:
         scaled = Aim(
             max(target / size, tuning.DEEPEST_CUT), _MOST_ITERATIONS if aim.budget is None else aim.budget, cut
         )
-        outcome = conjugate_gradients(self.hessian, self.hessian.passes, tiled(descent / size, float), scaled)
+        outcome = conjugate_gradients(Method(self.hessian, self.hessian.passes), tiled(descent / size, float), scaled)
         return outcome._replace(x=outcome.x * size)
 
     def overreach(self, theta: Floats, step: Floats) -> float:

@@ -13,7 +13,7 @@ from fastbtl.wording import advice
 
 _MOST_STEPS = 1_500  # far out in a tail, a step gains only one unit of gap
 _MOST_HALVINGS = 60
-_FORCING = 0.05  # the most of the gradient that a step's solve may leave
+_FORCING = 0.15  # the most of the gradient that a step's solve may leave
 _LOSS_ROUNDING = 1e-11
 
 

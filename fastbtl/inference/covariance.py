@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice, product, repeat
+from itertools import islice, product
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -10,20 +10,22 @@ import numpy as np
 from fastbtl.compute.arrays import EPSILON, INDEX, NO_VALUES, Floats, Ints, by_row, inverted
 from fastbtl.compute.blas import serial_blas
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import WIDTH, load, numbers
+from fastbtl.compute.lanes import WIDTH, load
 from fastbtl.compute.threads import run
+from fastbtl.compute.tiles import lane_sum
 from fastbtl.compute.vectors import dot, row_blocks
 from fastbtl.laplacian.bordered import Bordered
 from fastbtl.laplacian.graph.bundles import bundle_variances
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.inverse.inverse import Inverse, dipoles, gap_variances
-from fastbtl.laplacian.inverse.probes import noise, own_factor
+from fastbtl.laplacian.inverse.probes import noise, own_factor, single_noise
 from fastbtl.laplacian.inverse.small import variances_in_small_components
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
 _FEWEST_PROBES, _MOST_PROBES = 32, 512
+_FEWEST_SINGLE_PROBES = 12  # under drift all but a few percent of a variance is known, and needs no probe
 _PROBES_BEFORE_EXACT = 96
 _PROBES_FOR_SUMS = 128
 _ACCURACY = 0.02  # probing stops once 95% of the standard errors in each component are expected to be this close
@@ -204,8 +206,7 @@ class Covariance:
         """
         factor = own_factor(self.hessian.system) if self.factor is None else self.factor
         rng = np.random.default_rng(0)
-        singles = (factor @ rng.choice([-1.0, 1.0], (factor.shape[1], 1)) for _ in repeat(None))
-        for b in singles if single else noise(factor, rng, gaussian=gaussian):
+        for b in single_noise(factor, rng) if single else noise(factor, rng, gaussian=gaussian):
             x = self.inverse.probe(free := self._free(b), guess)
             if single:
                 b, free, x = b[:, 0], free[:, 0], x[:, 0]
@@ -224,12 +225,13 @@ class Covariance:
     def _at_scale(self, origin: Origin | None) -> Floats:
         """Exactly if the graph is thin, or turns out to defeat a few probes; otherwise by as many as it takes."""
         exact_from = np.inf if self.factor is not None else 0 if self.inverse.is_thin else _PROBES_BEFORE_EXACT
+        fewest = _FEWEST_SINGLE_PROBES if self.inverse.probes_singly else _FEWEST_PROBES
         estimates, probes = self._probed(origin), 0
         while True:
             if probes >= exact_from and self.inverse.exact_diagonal is not None:
                 return self._moved(self._free(self.inverse.exact_diagonal), origin)
-            (variance, error), probes = next(estimates), probes + WIDTH
-            if probes >= _MOST_PROBES or (probes >= _FEWEST_PROBES and self._is_settled(variance, error)):
+            variance, error, probes = next(estimates)
+            if probes >= _MOST_PROBES or (probes >= fewest and self._is_settled(variance, error)):
                 return self._with_small_components_exact(variance, origin)
 
     def _with_small_components_exact(self, variance: Floats, origin: Origin | None) -> Floats:
@@ -240,7 +242,7 @@ class Covariance:
         is_small = components.spread(components.sizes < _SMALL_COMPONENT) > 0
         if not is_small.any():
             return variance
-        exact = self._free(variances_in_small_components(self.inverse, is_small, self.factor))
+        exact = self._free(variances_in_small_components(self.hessian.system, is_small, self.factor))
         return np.where(is_small, exact if self.factor is not None else self._moved(exact, origin), variance)
 
     def _moved(self, variance: Floats, origin: Origin | None) -> Floats:
@@ -260,8 +262,8 @@ class Covariance:
         )
         return self.through_border(moved)
 
-    def _probed(self, origin: Origin | None) -> Iterator[tuple[Floats, Floats]]:
-        """Ever better variances, with their own standard errors, from the squares of random errors.
+    def _probed(self, origin: Origin | None) -> Iterator[tuple[Floats, Floats, int]]:
+        """Ever better variances, their own standard errors and the probes used, from the squares of random errors.
 
         Most of a node's error is its own noise over its diagonal, whose variance is known, so only the rest is
         averaged.
@@ -275,13 +277,15 @@ class Covariance:
             own = self._free(inverted(self.hessian.system.diagonal)) * (not is_bundled)
             known = own * own * self.factor.power(2).sum(axis=1)[: self.n]
         uncertain = True if origin is None else origin.weights != 1
-        moments = np.zeros((2, self.n))
-        for blocks, (b, x) in enumerate(self.draws(), 1):
+        moments, probes = np.zeros((2, self.n)), 0
+        for b, x in self.draws(single=self.inverse.probes_singly):
             x = x if origin is None else origin.subtracted_from(x)
             local = self.inverse.local(b) if under_model or not is_bundled else 0 * b
             run(_add_samples, row_blocks(x), np.ascontiguousarray(x), np.ascontiguousarray(local), under_model, moments)
-            mean, square = moments / (blocks * WIDTH)
-            yield (known + mean).clip(min=0) * uncertain, np.sqrt(np.abs(square - mean**2) / (blocks * WIDTH))
+            probes += x.size // self.n
+            if x.ndim == 2 or probes % _FEWEST_SINGLE_PROBES == 0:
+                mean, square = moments / probes
+                yield (known + mean).clip(min=0) * uncertain, np.sqrt(np.abs(square - mean**2) / probes), probes
 
     def _is_settled(self, variance: Floats, error: Floats) -> bool:
         """From each variance's own standard error."""
@@ -300,6 +304,6 @@ class Covariance:
 def _add_samples(first: int, stop: int, x: Floats, near: Floats, under_model: bool, moments: Floats) -> None:
     for i in range(first, stop):
         error, local = load(x, i), load(near, i)
-        for sample in numbers((error - local) * (error - local if under_model else error + local)):
-            moments[0, i] += sample
-            moments[1, i] += sample * sample
+        sample = (error - local) * (error - local if under_model else error + local)
+        moments[0, i] += lane_sum(sample)
+        moments[1, i] += lane_sum(sample * sample)

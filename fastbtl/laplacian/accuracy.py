@@ -17,7 +17,7 @@ from fastbtl.compute.vectors import largest, norm, put, take
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.equations import Load, Matrix
 from fastbtl.laplacian.escalation import Escalation
-from fastbtl.laplacian.graph.factor import Factor, levelled, push_forward, solve_factored, substitute_back
+from fastbtl.laplacian.graph.factor import Factor, levelled, push_forward, substitute_back
 
 Tolerance = Callable[[Floats], PerColumn]
 
@@ -40,9 +40,7 @@ def _excess(error: PerColumn, tolerance: PerColumn) -> Floats:
     """Above 1 where the error is too large, or is no number."""
     if np.ndim(error) and np.size(tolerance) < np.size(error):  # one tolerance a column
         error = largest(cast(Floats, error))[None]
-    return np.nan_to_num(
-        np.asarray(np.abs(error) / np.maximum(tolerance, 1e-305)), copy=False, nan=np.inf, posinf=np.inf
-    )
+    return np.asarray(np.fmin(np.abs(error) / np.maximum(tolerance, 1e-305), np.inf))  # fmin replaces NaN
 
 
 class Judge:
@@ -57,8 +55,7 @@ class Judge:
         if eliminated is not None:
             push_forward(eliminated, currents)
         in_core = take(currents, core.vertices, zeros(len(core.vertices), currents))
-        solve_factored(core.forest, in_core)
-        put(in_core, core.vertices, currents, np.ones(currents.shape[1:]))
+        put(core.forest_voltages(in_core), core.vertices, currents, np.ones(currents.shape[1:]))
         if eliminated is not None:
             if len(matrix.shift):
                 eliminated = levelled(eliminated, matrix.components.label, matrix.levels.total_shift)

@@ -10,7 +10,7 @@ from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.lanes import zeros
 from fastbtl.compute.vectors import put, take
 from fastbtl.laplacian.graph.edges import add_net_flow
-from fastbtl.laplacian.graph.factor import Factor, levelled
+from fastbtl.laplacian.graph.factor import Factor, levelled, solve_factored
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.graph.tree import forest_factor, heavy_forest, search_forest
 from fastbtl.laplacian.graph.weighted import Graph, weigh
@@ -48,16 +48,21 @@ class Core:
 
     @cached_property
     def graph(self) -> Graph:
-        shift = self.shift.take(self.vertices) if len(self.shift) else self.shift
+        shift = take(self.shift, self.vertices, np.empty(len(self.vertices))) if len(self.shift) else self.shift
         return weigh(self.topology.pattern, self.conductance, shift, self.precision)
 
     @cached_property
     def operator(self) -> Operator:
         return Operator(self.graph)
 
+    def forest_voltages(self, currents: Floats) -> Floats:
+        """Those that a spanning forest of heavy edges, with every shift, would need. They overstate the graph's."""
+        voltages = currents.copy()
+        solve_factored(self._forest, voltages)
+        return voltages
+
     @cached_property
-    def forest(self) -> Factor:
-        """The factor of a spanning forest of heavy edges, with every shift. Its voltages overstate the graph's."""
+    def _forest(self) -> Factor:
         graph, search = self.graph, self.topology.search
         forest = heavy_forest(graph, search.components) if len(graph.conductance) else search_forest(search)
         if not len(graph.shift):

@@ -4,8 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats, Mask, PerColumn, by_row, read_only
-from fastbtl.compute.jit import plain_kernel
+from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats, Mask, PerColumn, by_row
 from fastbtl.compute.lanes import zeros
 from fastbtl.compute.vectors import add_exactly, largest, norm
 from fastbtl.laplacian import tuning
@@ -45,15 +44,6 @@ class Matrix:
         return self.levels.balance(residual, self.diagonal if self.is_delicate else NO_VALUES)
 
 
-@plain_kernel
-def _squared_flows(conductance: Floats, unit: float, drop: Floats) -> float:
-    total = 0.0
-    for e in range(len(drop)):
-        flow = drop[e] * (conductance[e] * unit) if len(conductance) else drop[e]
-        total += flow * flow
-    return total
-
-
 class Load:
     """The right-hand side rhs + B'C drop, for a vector or a block. Keeping `drop` by edge avoids cancellation."""
 
@@ -65,10 +55,25 @@ class Load:
         self.largest_drop = float(largest(drop))
 
     @cached_property
+    def _is_idle(self) -> Mask:
+        """For each component, and each column, whether nothing drives it."""
+        components = self.matrix.components
+        if components.count == 1 or self.rhs is None or len(self.drop):
+            return np.zeros(1, bool)
+        return components.largest(self.rhs) == 0
+
+    def clear_idle(self, x: Floats) -> None:
+        """Where nothing drives a component, x is exactly 0. A preconditioner may leak into it from the others."""
+        if self._is_idle.any():
+            x[self.matrix.components.spread(self._is_idle)] = 0
+
+    @cached_property
     def flow_size(self) -> float:
         """The norm of the flows that the drops drive."""
         matrix = self.matrix
-        return matrix.heaviest * _squared_flows(matrix.conductance, 1 / matrix.heaviest, read_only(self.drop)) ** 0.5
+        if not len(self.drop):
+            return 0.0
+        return float(norm(self.drop * matrix.conductance if len(matrix.conductance) else self.drop))
 
     def residual(self, x: Floats | None, *, exact: bool) -> Floats:
         """The right-hand side minus the matrix times x. With `exact`, sums are compensated."""

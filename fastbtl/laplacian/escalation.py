@@ -1,14 +1,17 @@
 """Which stage to use: the cheapest that suits the graph's shape, and then the next whenever one stalls."""
 
+import math
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from fastbtl.compute.arrays import Floats, Ints, read_only
+from fastbtl.compute.jit import plain_kernel
+from fastbtl.compute.threads import even_blocks, run
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.equations import Matrix
-from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.stages.chains import Chains
 from fastbtl.laplacian.stages.clusters import Clusters
 from fastbtl.laplacian.stages.direct import Direct
@@ -18,6 +21,8 @@ from fastbtl.laplacian.stages.randomized import Randomized
 from fastbtl.laplacian.stages.stage import Stage
 
 Choice = Literal["auto", "amg", "jacobi", "direct"]
+
+_BITS_A_DOUBLING = 2**52  # what doubling a double adds to it, read as an integer
 
 
 def plan(choice: Choice, matrix: Matrix) -> list[type[Stage]]:
@@ -32,18 +37,35 @@ def plan(choice: Choice, matrix: Matrix) -> list[type[Stage]]:
         return [Chains, *robust]
     if matrix.is_delicate or matrix.topology.search.depth > tuning.DEEP:
         return robust
-    # Where degrees and conductances are all alike, there is no fringe, and what is slow is smooth.
-    topology, spread = matrix.topology, matrix.heaviest / matrix.weakest_cut
+    topology = matrix.topology
+    spread = matrix.heaviest / matrix.weakest_cut
     has_hubs = topology.largest_degree >= tuning.EVEN * topology.mean_degree
-    if _has_communities(topology) or (spread >= tuning.UNEVEN and has_hubs):
+    # In a random graph, each step multiplies the vertices reached by the mean degree.
+    random_depth = math.log(len(topology.core_vertices)) / math.log(max(topology.mean_degree, 2))
+    deep_enough = tuning.COMMUNITIES_AMONG_HUBS if has_hubs else tuning.COMMUNITIES
+    if topology.search.depth > deep_enough * random_depth or (has_hubs and spread >= tuning.UNEVEN):
         return [Clusters, *robust]
+    # Where degrees and conductances are all alike, there is no fringe, and what is slow is smooth.
     return [Jacobi, Clusters, *robust] if has_hubs or spread >= tuning.EVEN else [Jacobi, *robust]
 
 
-def _has_communities(topology: Topology) -> bool:
-    """Whether a sparse graph is much deeper than a random one, in which each step multiplies the vertices reached."""
-    random_depth = np.log(len(topology.core_vertices)) / np.log(max(topology.mean_degree, 2))
-    return bool(topology.mean_degree < tuning.DENSE_DEGREE and topology.search.depth > tuning.FRINGE * random_depth)
+@plain_kernel
+def _range_of_differences(first: int, stop: int, before: Ints, after: Ints) -> tuple[int, int]:
+    least = greatest = after[first] - before[first]
+    for e in range(np.uint64(first), np.uint64(stop)):
+        least, greatest = min(least, after[e] - before[e]), max(greatest, after[e] - before[e])
+    return least, greatest
+
+
+def changed_unevenly(before: Floats, after: Floats) -> bool:
+    """Whether conductances have moved so far against each other that an old set-up might miss a new weak cut."""
+    edges = max(len(before), len(after))
+    if not edges:
+        return False
+    # Read as an integer, a positive double is its own logarithm to within 6%, and integers are compared in SIMD lanes.
+    logarithms = (read_only(each if len(each) else np.ones(edges)).view(np.int64) for each in (before, after))
+    least, greatest = zip(*run(_range_of_differences, even_blocks(edges), *logarithms), strict=True)
+    return int(max(greatest)) - int(min(least)) > math.log2(tuning.STALE) * _BITS_A_DOUBLING
 
 
 class Progress(NamedTuple):

@@ -11,13 +11,13 @@ from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats, Mask, by_row, inv
 from fastbtl.compute.lanes import column_groups, pack, zeros
 from fastbtl.compute.schedules import Schedule
 from fastbtl.compute.tiles import tiled_zeros
-from fastbtl.compute.vectors import norm, put, take
+from fastbtl.compute.vectors import largest, norm, put, take
 from fastbtl.errors import ConvergenceError
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.accuracy import Judge, Tolerance, error_share, relative_tolerance
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.equations import Load, Matrix
-from fastbtl.laplacian.escalation import Choice, Escalation, Progress, plan
+from fastbtl.laplacian.escalation import Choice, Escalation, Progress, changed_unevenly, plan
 from fastbtl.laplacian.exact import solve_exactly
 from fastbtl.laplacian.graph.elimination import eliminate
 from fastbtl.laplacian.graph.factor import push_forward, substitute_back
@@ -93,10 +93,7 @@ class System(Matrix):
     def reweighted(self, conductance: Floats, shift: Floats, *, reuse: bool = True) -> "System":
         """The same graph with other values, starting from the stage that this one has reached."""
         topology = self.topology if self.topology.weighted or not len(conductance) else Topology(self.edges)
-        before, after = (each if len(each) else np.ones(1) for each in (self._set_up_for, conductance))
-        with np.errstate(over="ignore", under="ignore"):
-            change = after / before
-            reuse = reuse and topology is self.topology and bool(change.max() <= tuning.STALE * change.min())
+        reuse = reuse and topology is self.topology and not changed_unevenly(self._set_up_for, conductance)
         earlier = self.escalation.progress(reuse=reuse)
         return System(
             topology,
@@ -133,8 +130,9 @@ class System(Matrix):
             budget = stage.budget if aim.budget is None else aim.budget - iterations
             patience = stage.patience if following else None
             target = np.maximum(aim.target / size, tuning.DEEPEST_CUT)
-            known_range = 0.0 if total is None else np.ptp(total, axis=0) / size
-            scaled = aim._replace(target=target, budget=budget, patience=patience, known_range=known_range)
+            # A later stage's x is only what the earlier ones left undone, so its share is of theirs.
+            error = aim.error if total is None else np.fmax(aim.error, aim.share * np.ptp(total, axis=0) / 2)
+            scaled = aim._replace(target=target, budget=budget, patience=patience, error=error / size)
             outcome = stage.iterate(r, scaled)
             iterations += outcome.iterations
             if outcome.reached or iterations == aim.budget or following is None:
@@ -186,6 +184,9 @@ class System(Matrix):
         for _ in range(tuning.MOST_ROUNDS):
             step, taken, reached, to_go = self.correction(r, aim)
             step = step if reached else np.nan_to_num(step, copy=False, posinf=0, neginf=0)
+            load.clear_idle(step)
+            if to_go is not None:
+                load.clear_idle(to_go)
             # A wild step that a later one takes back leaves its rounding in the level, which no residual shows.
             x, is_zero = step if is_zero else self.levels.level(np.add(x, step, out=x), load.level), False
             iterations, allowed = iterations + taken, tolerance(x)
@@ -212,6 +213,9 @@ class System(Matrix):
             cut = tuning.DEEPEST_CUT if deep else max(0.3 / max(worst, 0.6), tuning.DEEPEST_CUT)
             budget = max_iter and max_iter - iterations
             aim = Aim(np.minimum(0.9 * rtol * size, cut * left), budget, cut if deep else 1.0, measured=not exact)
+            if to_go is not None and not deep:
+                # A few steps tell their rate too poorly to vouch for x, so CG goes on until it can.
+                aim = aim._replace(share=0.0, error=largest(to_go) / (2 * worst))
             r = self._without_noise(r, x)
         if not solve_exactly(load, x, (excess > 1) | (not small)):
             raise self._failure(iterations, relative, rtol)

@@ -48,8 +48,8 @@ STEPS_BETWEEN_LOOKS = 4  # of CG in compiled code; Python then judges the progre
 # Escalation
 DEEP = 40  # breadth-first levels; diagonal scaling needs at least one iteration for each
 EVEN = 5  # largest degree over the mean, and heaviest edge over the lightest, up to which multigrid beats clusters
-FRINGE = 2.5  # depth over that of a random graph as large and as dense, from which there are outlying communities
-DENSE_DEGREE = 32  # mean edges a vertex, from which clustering costs more than such communities usually do
+COMMUNITIES = 3.3  # depth over that of a random graph as large and as dense, from which there are communities
+COMMUNITIES_AMONG_HUBS = 2.2  # hubs make a graph shallower, so less depth shows an outlying fringe
 UNEVEN = 30  # heaviest edge over the lightest, from which heavy edges bind a fringe into clusters of their own
 JACOBI_PATIENCE = Patience(7, 45, 6)  # measured: clustering costs 45 products, and then 6 a decade
 CLUSTERS_PATIENCE = Patience(12, 60, 9)  # measured likewise, against multigrid
@@ -63,9 +63,10 @@ DENSE_DIRECT_SIZE = 600  # beyond it SuperLU is faster
 WIDEST_DIRECT = 5_000  # a breadth-first level this wide fills in as a dense block
 
 # Clusters
-CLUSTER_SWEEPS = 2  # the second saves a fifth of the iterations, and a third none
+CLUSTER_SWEEPS = 3  # the second and the third each save up to a fifth of the iterations
 SAMPLED_EDGES = 16  # enough to find the cluster that holds most of a vertex's edges
-CLUSTER_WEIGHT = 0.7  # levels overlap in what they correct, so each coarse one is damped
+FEWEST_TO_CLUSTER = 50  # vertices; CG deals with so few slow modes faster than another level would
+CLUSTER_WEIGHT = 0.6  # levels overlap in what they correct, so each coarse one is damped
 LEAST_SHRINKING = 0.7  # of a level; one that keeps more of the vertices repeats the level below
 
 # Multigrid
@@ -87,4 +88,7 @@ DEEPEST_DISSECTION = 200  # cuts within cuts; more means that they are too lopsi
 WORK_PER_ENTRY = 10_000  # multiply-adds of dense algebra that cost as much as the most probes
 FILL_PER_ENTRY = 40  # numbers stored; as much memory as a block of probes needs
 LEAST_ALLOWANCE = 1_000_000  # entries that any graph is allowed for, which is a second or two
+PROBE_RTOL = 1e-3  # the residual at which a probe's error is first judged
+BUNDLED_PROBE_RTOL = 1e-5  # stiff springs make up nearly all of the first residual, and hardly any of the error
+LARGEST_BUNDLED_BLOCK = 200_000  # vertices; a solve keeps about ten blocks, of 25 MB each
 PROBE_ERROR = 0.05  # of a probe, in each vertex's standard deviations; it biases a variance by about its square

@@ -18,7 +18,7 @@ from fastbtl.model.likelihoods.likelihood import Likelihood, Terms, keep_finite
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
-_CHUNK = 1 << 15  # edges whose intermediate values stay in the cache
+_CHUNK = 1 << 16  # edges whose intermediate values stay in the cache; with fewer, threads wait for Python
 TRUSTED_CHANGE = 4.0  # of one gap in one Newton step: its curvature changes by at most e^4
 
 

@@ -14,7 +14,8 @@ from fastbtl.laplacian.graph.edges import Edges, degrees
 class Bundles(NamedTuple):
     """Each vertex's earlier `parent`, or itself. The springs to the parents are the graph's last edges, in order.
 
-    The other edges join vertices of about the same `position`, a number from 0 to a few hundred.
+    The other edges join vertices of about the same `position`, a number from 0 to a few hundred. A child's is greater
+    than its parent's.
     """
 
     parent: Ints

@@ -1,13 +1,14 @@
 """Connected components, which span a Laplacian's null space."""
 
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Array, Floats, Ints
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.lanes import load, zeros
-from fastbtl.compute.vectors import add_by_run, largest, two_sum
+from fastbtl.compute.vectors import add_by_run, largest, take, two_sum
 from fastbtl.laplacian.graph.edges import Edges, spanning_forest
 
 
@@ -39,7 +40,11 @@ class Components:
 
     def spread(self, values: Array) -> Array:
         """One value for each component, in a shape that broadcasts against one for each vertex."""
-        return values if self.count == 1 else values.take(self.label, axis=0)  # type: ignore[return-value]
+        if self.count == 1:
+            return values
+        if values.dtype == np.float64 and values.ndim == 1:  # several times as fast as NumPy, which widens the labels
+            return cast(Array, take(np.array(values), self.label, np.empty(len(self.label))))
+        return cast(Array, values.take(self.label, axis=0))
 
     def totals(self, x: Floats) -> Floats:
         if self.count == 1:

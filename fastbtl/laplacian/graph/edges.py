@@ -10,6 +10,9 @@ from fastbtl.compute.lanes import load, prefetch_row, store, zero, zeros
 from fastbtl.compute.threads import even_blocks, run_each
 from fastbtl.compute.vectors import AHEAD, CACHED, later, two_sum
 
+# Consecutive edges often share an end, and would wait for each other's sums. So this many parts of a list take turns.
+TURNS = 4
+
 
 class Edges(NamedTuple):
     """Edges among vertices 0 to n - 1. Parallel edges are allowed; loops are not."""
@@ -31,10 +34,6 @@ def _flow(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Float
 
 @plain_inlined
 def _add_flow(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Floats, e: np.uint64) -> None:
-    if out.size > CACHED:
-        ahead = edges.b[later(e, AHEAD, len(edges.b))]
-        prefetch_row(out, ahead)
-        prefetch_row(x, ahead if len(x) else 0)
     flow = _flow(edges, conductance, drop, x, out, e)
     store(out, edges.a[e], load(out, edges.a[e]) + flow)
     store(out, edges.b[e], load(out, edges.b[e]) - flow)
@@ -42,13 +41,18 @@ def _add_flow(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: F
 
 @plain_kernel
 def _add_flows(first: int, stop: int, edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Floats) -> None:
-    """Consecutive edges share an end and wait for each other's sums, so two halves take turns."""
-    half = np.uint64((stop - first) // 2)
-    for e in range(np.uint64(first), np.uint64(first) + half):
-        _add_flow(edges, conductance, drop, x, out, np.uint64(e))
-        _add_flow(edges, conductance, drop, x, out, e + half)
-    if (stop - first) % 2:
-        _add_flow(edges, conductance, drop, x, out, np.uint64(stop - 1))
+    part = (stop - first) // TURNS
+    is_large = out.size > CACHED
+    for step in range(first, first + part):
+        for turn in range(TURNS):
+            e = np.uint64(step + turn * part)
+            if is_large:
+                ahead = edges.b[later(e, AHEAD // 2, stop)]
+                prefetch_row(out, ahead)
+                prefetch_row(x, ahead if len(x) else 0)
+            _add_flow(edges, conductance, drop, x, out, e)
+    for rest in range(first + TURNS * part, stop):
+        _add_flow(edges, conductance, drop, x, out, np.uint64(rest))
 
 
 @plain_kernel

@@ -11,7 +11,7 @@ from fastbtl.compute.lanes import prefetch
 from fastbtl.compute.threads import balanced_blocks, run, run_each
 from fastbtl.compute.vectors import AHEAD, CACHED, later
 from fastbtl.laplacian.graph.components import Components
-from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.laplacian.graph.edges import TURNS, Edges
 
 _WIDE_LEVEL = 8  # a level of a search with one entry in so many is cheaper to find from the other side
 
@@ -39,9 +39,15 @@ class Search(NamedTuple):
 
 @plain_kernel
 def _count_ends(first: int, stop: int, edges: Edges, counts: Ints) -> None:
-    for e in range(np.uint64(first), np.uint64(stop)):
-        counts[edges.a[e]] += 1
-        counts[edges.b[e]] += 1
+    part = (stop - first) // TURNS
+    for step in range(first, first + part):
+        for turn in range(TURNS):
+            e = np.uint64(step + turn * part)
+            counts[edges.a[e]] += 1
+            counts[edges.b[e]] += 1
+    for rest in range(first + TURNS * part, stop):
+        counts[edges.a[rest]] += 1
+        counts[edges.b[rest]] += 1
 
 
 def count_ends(edges: Edges) -> Ints:
@@ -59,17 +65,15 @@ def _place_ends(first: int, stop: int, edges: Edges, cursor: Ints, position: Int
             far = edges.b[later(e, 2 * AHEAD, stop)]
             prefetch(cursor, far)
             prefetch(position, far if len(position) else 0)
-        near = later(e, AHEAD, stop)
-        coming_a, coming_b = cursor[edges.a[near]], cursor[edges.b[near]]
-        prefetch(pattern.neighbour, coming_a)
-        prefetch(pattern.neighbour, coming_b)
+        # Edges mostly come sorted by a, so only the row of b is far away.
+        coming = cursor[edges.b[later(e, AHEAD, stop)]]
+        prefetch(pattern.neighbour, coming)
         a, b = edges.a[e], edges.b[e]
         at_a, at_b = cursor[a], cursor[b]
         cursor[a], cursor[b] = at_a + 1, at_b + 1
         pattern.neighbour[at_a], pattern.neighbour[at_b] = (position[b], position[a]) if len(position) else (b, a)
         if len(pattern.edge):
-            prefetch(pattern.edge, coming_a)
-            prefetch(pattern.edge, coming_b)
+            prefetch(pattern.edge, coming)
             pattern.edge[at_a] = pattern.edge[at_b] = e
 
 

@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_INDICES
+from fastbtl.compute.arrays import INDEX, NO_INDICES, Ints
 from fastbtl.compute.grouping import group
 from fastbtl.compute.threads import Value
 from fastbtl.laplacian import tuning
@@ -16,6 +16,17 @@ from fastbtl.laplacian.graph.elimination import inherit_labels, plan_elimination
 from fastbtl.laplacian.graph.pattern import breadth_first, build_pattern, count_ends, in_search_order
 
 
+def _by_degree(degree: Ints, bundles: Bundles | None) -> Ints:
+    """The vertices in order of degree, with `bundles` only within each run of one position; none if that gains nothing."""
+    if len(degree) <= tuning.DENSE_SIZE or degree.max() <= max(tuning.MESH_DEGREE, degree.min()):
+        return NO_INDICES
+    if bundles is None:
+        return group(np.minimum(degree, tuning.DEGREE_CLASSES - 1), tuning.DEGREE_CLASSES)[1]
+    run = np.cumsum(np.r_[False, bundles.position[1:] != bundles.position[:-1]], dtype=INDEX)
+    classes = min(tuning.DEGREE_CLASSES, len(degree) // (int(run[-1]) + 1))
+    return group(run * INDEX(classes) + np.minimum(degree, classes - 1), classes * (int(run[-1]) + 1))[1]
+
+
 class Topology:
     """The elimination plan, the core that it leaves, and the components.
 
@@ -23,7 +34,7 @@ class Topology:
 
     A deep core is in breadth-first order, which keeps neighbours close in
     memory. A shallow one has no such order, so it is sorted by degree, which makes adjacent rows equally long and keeps
-    the hubs together. With `bundles`, the vertices keep their order.
+    the hubs together. With `bundles`, parents stay before their children.
 
     Without `weighted`, only unit conductances can be used, and nothing is stored for them.
     """
@@ -43,14 +54,11 @@ class Topology:
         self.mean_degree = 2 * len(core.a) / max(core.n, 1)
         self.largest_degree = int(degree.max(initial=0))
         self.weighted = weighted or self.elimination is not None
-        may_reorder = core.n > tuning.DENSE_SIZE and not bundles
-        order = NO_INDICES
-        if may_reorder and self.largest_degree > max(tuning.MESH_DEGREE, degree.min()):
-            order = group(np.minimum(degree, tuning.DEGREE_CLASSES - 1), tuning.DEGREE_CLASSES)[1]
+        order = _by_degree(degree, bundles)
         self.pattern = build_pattern(core, counts, order, with_edges=self.weighted)
         self.search = breadth_first(self.pattern)
         self.core_order = order if len(order) else np.arange(core.n, dtype=INDEX)
-        if may_reorder and self.search.depth > tuning.DEEP:
+        if core.n > tuning.DENSE_SIZE and self.search.depth > tuning.DEEP and not bundles:
             self.core_order = self.core_order.take(self.search.order)
             self.pattern, self.search = in_search_order(self.pattern, self.search)
         self.core_vertices = self.elimination.kept.take(self.core_order) if self.elimination else self.core_order

@@ -1,7 +1,7 @@
 """Entries of a Laplacian's inverse: exact when the graph is small, by random probes when it is not."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -105,7 +105,19 @@ class Inverse:
         if self.is_small:
             with serial_blas(self.n**2):
                 return self.dense @ columns
-        return self.system.solve_columns(columns, x0=guess, rtol=1e-3, tolerance=self._probe_tolerance).x
+        rtol = tuning.BUNDLED_PROBE_RTOL if self.system.topology.bundles else tuning.PROBE_RTOL
+        solve = partial(self.system.solve_columns, rtol=rtol, tolerance=self._probe_tolerance)
+        if not self.probes_singly or columns.shape[1] == 1:
+            return solve(columns, x0=guess).x
+        x = np.empty(columns.shape)
+        for j in range(columns.shape[1]):
+            x[:, [j]] = solve(columns[:, [j]], x0=None if guess is None else guess[:, [j]]).x
+        return x
+
+    @property
+    def probes_singly(self) -> bool:
+        """With bundles a vertex has so few edges that a block saves no time, and a large one takes much memory."""
+        return self.system.topology.bundles is not None and self.n > tuning.LARGEST_BUNDLED_BLOCK
 
     def _probe_tolerance(self, x: Floats) -> PerColumn:
         """A vertex that hardly moves is allowed its share of the component's energy."""

@@ -74,6 +74,13 @@ def _scatter(
             store(out, row[k], load(out, row[k]) + entries[k] * pattern)
 
 
+def single_noise(factor: "csc_array", rng: np.random.Generator) -> Iterator[Floats]:
+    """Endless single random columns with covariance F F'."""
+    sources = factor.shape[1]
+    while True:
+        yield factor @ signs(rng, sources // WIDTH + 1).reshape(-1, 1)[:sources]
+
+
 def noise(factor: "csc_array", rng: np.random.Generator, *, gaussian: bool = False) -> Iterator[Floats]:
     """Endless blocks of random columns with covariance F F'."""
     rows, sources = factor.shape

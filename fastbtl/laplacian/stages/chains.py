@@ -17,9 +17,10 @@ from fastbtl.compute.jit import kernel, pass_kernel, summing_kernel
 from fastbtl.compute.lanes import load, store, zero, zeros
 from fastbtl.compute.schedules import Pass
 from fastbtl.compute.threads import balanced_blocks
+from fastbtl.compute.vectors import take
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
-from fastbtl.laplacian.graph.bundles import Bundles, factor_bundles, solve_bundles
+from fastbtl.laplacian.graph.bundles import BundleFactor, Bundles, factor_bundles, solve_bundles
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.stages.stage import Stage
@@ -40,11 +41,18 @@ class _Hats(NamedTuple):
 
 
 def _hats(topology: Topology) -> _Hats:
-    position = cast(Bundles, topology.bundles).position
+    position = cast(Bundles, topology.bundles).position.take(topology.core_order)
     knot = position.astype(INDEX)
     start = np.r_[0, np.flatnonzero(knot[1:] != knot[:-1]) + 1, len(knot)].astype(INDEX)
     bounds = np.array([0, *(stop for _, stop in balanced_blocks(start))])
     return _Hats(start, knot[start[:-1]], (position - knot).astype(np.float32), bounds)
+
+
+def _parents_in_core(topology: Topology) -> Ints:
+    order = topology.core_order
+    row = np.empty_like(order)
+    row[order] = np.arange(len(order), dtype=INDEX)
+    return row.take(cast(Bundles, topology.bundles).parent.take(order))
 
 
 @kernel
@@ -130,7 +138,9 @@ class Chains(Stage):
         super().__init__(core)
         topology = core.topology
         bundles = cast(Bundles, topology.bundles)
-        self._factor = factor_bundles(bundles, topology.edges, core.conductance, core.shift, core.precision)
+        _, share, inverse_pivot = factor_bundles(bundles, topology.edges, core.conductance, core.shift, core.precision)
+        in_core = (take(each, core.vertices, np.empty_like(each)) for each in (share, inverse_pivot))
+        self._factor = BundleFactor(topology.memo(_parents_in_core), *in_core)
         self._hats = topology.memo(_hats)
         self._coarse = _coarse_inverse(core, int(self._hats.knot.max()) + 2) if coarse is None else coarse
 

@@ -60,8 +60,9 @@ def _cluster(graph: Graph, degree: Floats) -> Aggregates:
     n = len(degree)
     if len(graph.conductance):
         # A sample could miss the few edges that outweigh the rest, so a long row offers only its heavy ones.
-        length = np.diff(graph.start)
-        graph = heavy_entries(graph, (length >= tuning.SAMPLED_EDGES) * 2 * degree / np.maximum(length, 1))
+        length = graph.start[1:] - graph.start[:-1]
+        just_under_mean = degree / (length + 0.5)
+        graph = heavy_entries(graph, just_under_mean * (length >= tuning.SAMPLED_EDGES))
     label, volume, pull = np.arange(n, dtype=INDEX), degree.copy(), np.zeros(n)
     met = np.empty(tuning.SAMPLED_EDGES, INDEX)
     for _ in range(tuning.CLUSTER_SWEEPS):
@@ -85,15 +86,16 @@ class _Level(NamedTuple):
 def _nest(graph: Graph, degree: Floats) -> list[_Level]:
     levels: list[_Level] = []
     graph, volume = graph._replace(shift=NO_VALUES), degree
-    while True:
+    while len(degree) > tuning.FEWEST_TO_CLUSTER or not levels:
         found = _cluster(graph, degree)
         if levels and not 1 < found.total < tuning.LEAST_SHRINKING * len(degree):
-            return levels
+            break
         transfer = Transfer(found)
         graph = contract(graph, transfer)
         degree = weighted_degrees(graph)
         volume = sum_by(found.label, volume)
         levels.append(_Level(transfer, degree * inverted(volume), size_of(graph)[1]))
+    return levels
 
 
 class Clusters(Stage):

@@ -5,12 +5,9 @@ from fastbtl.compute.schedules import Pass
 from fastbtl.compute.tiles import tiled
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
-from fastbtl.laplacian.graph.factor import solve_factored
-from fastbtl.laplacian.iteration.cg import Aim, Outcome
+from fastbtl.laplacian.iteration.cg import Method
 from fastbtl.laplacian.iteration.transfer import scaling_pass
 from fastbtl.laplacian.stages.stage import Stage
-
-_SAMPLE = 1_000  # conductances, whose mean is good enough for a guess
 
 
 class Jacobi(Stage):
@@ -27,13 +24,6 @@ class Jacobi(Stage):
     def budget(self) -> int:
         return tuning.MOST_ITERATIONS + 10 * len(self.core.vertices)
 
-    def iterate(self, r: Floats, aim: Aim) -> Outcome:
-        """Scaling cannot see a weak cut, so its steps say nothing of the error, and the forest must."""
-        conductance = self.core.graph.conductance
-        typical = float(conductance[:: 1 + len(conductance) // _SAMPLE].mean()) if len(conductance) else 1.0
-        outcome = super().iterate(r, aim._replace(resistance=1 / typical))
-        if not (aim.measured and outcome.reached):
-            return outcome._replace(to_go=None)
-        to_go = r[: len(outcome.x)].copy()
-        solve_factored(self.core.forest, to_go)
-        return outcome._replace(to_go=to_go)
+    def method(self) -> Method:
+        """Scaling cannot see a weak cut, so the forest must tell the error."""
+        return super().method()._replace(overstate=self.core.forest_voltages)

@@ -9,7 +9,7 @@ from fastbtl.compute.schedules import Pass
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.graph.weighted import size_of
-from fastbtl.laplacian.iteration.cg import Aim, Outcome, conjugate_gradients
+from fastbtl.laplacian.iteration.cg import Aim, Method, Outcome, conjugate_gradients
 from fastbtl.laplacian.tuning import Patience
 
 
@@ -30,14 +30,13 @@ class Stage(ABC):
         """Likewise, where z must be a fixed symmetric matrix times r."""
         return self.passes(r, z)
 
-    def iterate(self, r: Floats, aim: Aim) -> Outcome:
-        """Run CG on the core, leaving the residual in the tiled `r`.
-
-        A stage that sees every cut can tell its error by its steps.
-        """
+    def method(self) -> Method:
         core = self.core
-        rounded_off = core.rounded_off if core.is_rounded else None
-        return conjugate_gradients(core.operator, self.passes, r, aim, core.precision, rounded_off)
+        return Method(core.operator, self.passes, core.precision, core.rounded_off if core.is_rounded else None)
+
+    def iterate(self, r: Floats, aim: Aim) -> Outcome:
+        """Run CG on the core, leaving the residual in the tiled `r`."""
+        return conjugate_gradients(self.method(), r, aim)
 
     def successor(self) -> Callable[[Core], "Stage"]:
         """How to set this stage up for other conductances, reusing what still holds."""

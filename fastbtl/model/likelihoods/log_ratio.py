@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import Floats
-from fastbtl.compute.jit import plain_kernel
+from fastbtl.compute.jit import plain_inlined, plain_kernel
 from fastbtl.compute.threads import even_blocks, run
 from fastbtl.compute.vectors import dot
 from fastbtl.model.likelihoods.likelihood import Terms
@@ -20,19 +20,26 @@ class Equations(NamedTuple):
     one_sided: int
 
 
-@plain_kernel
-def _ratios(tally: Floats, ratio: Floats, conductance: Floats) -> int:
+@plain_inlined
+def _fill_ratios(flat: Floats, width: int, ratio: Floats, conductance: Floats) -> int:
     """A side with no wins is given half a win, or half the other side's wins if those are fewer than one."""
     one_sided = 0
     for e in range(len(ratio)):
-        won, lost = tally[e, 0], tally[e, 1]
+        won, lost = flat[np.uint64(width * e)], flat[np.uint64(width * e + 1)]
         one_sided += (won == 0) | (lost == 0)
         stand_in = 0.5 * min(1.0, won + lost)
-        won, lost = won + stand_in * (won == 0), lost + stand_in * (lost == 0)
+        won = won if won else stand_in
+        lost = lost if lost else stand_in
         ratio[e] = won / lost
         if len(conductance):
             conductance[e] = max(min(won, lost) * (max(won, lost) / (won + lost)), 1e-305)
     return one_sided
+
+
+@plain_kernel
+def _ratios(flat: Floats, width: int, ratio: Floats, conductance: Floats) -> int:
+    """For a flattened tally. The loop is vectorised only where its width is a constant."""
+    return _fill_ratios(flat, 2, ratio, conductance) if width == 2 else _fill_ratios(flat, width, ratio, conductance)
 
 
 def equations(tally: Floats, *, weighted: bool) -> Equations:
@@ -41,7 +48,7 @@ def equations(tally: Floats, *, weighted: bool) -> Equations:
 
     def fill(first: int, stop: int) -> int:
         part = log_ratio[first:stop]
-        one_sided = _ratios(tally[first:stop], part, conductance[first:stop])
+        one_sided = _ratios(tally[first:stop].ravel(), tally.shape[1], part, conductance[first:stop])
         with np.errstate(divide="ignore"):
             np.log(part, out=part)  # NumPy's logarithm is vectorised, and Numba's is not
         return one_sided

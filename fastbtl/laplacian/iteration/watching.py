@@ -1,0 +1,94 @@
+"""CG's steps running in compiled code, and what Python learns of them when it looks in."""
+
+import numpy as np
+
+from fastbtl.compute.arrays import Floats, Ints, Mask, PerColumn
+from fastbtl.compute.calls import Call
+from fastbtl.compute.jit import pass_kernel
+from fastbtl.compute.lanes import WIDTH
+from fastbtl.compute.schedules import Schedule
+from fastbtl.compute.tiles import put_tile
+from fastbtl.laplacian import tuning
+from fastbtl.laplacian.iteration.sharing import whole_sum
+from fastbtl.laplacian.iteration.steps import Steps, Sums, step_length
+
+# The rows of the table that both sides read. It has a column for each lane.
+_GOAL = 0  # for the residual's squared norm
+_SQUARES = 1  # that squared norm
+_FIRST_ENERGY = 2  # z . r at the first step
+_LENGTH = 3  # of the latest step, or 0 if the column had finished
+_LAST_LENGTH = 4  # of the last step that moved the column
+_ENERGIES = 5  # from here on, z . r at each step since Python last looked
+
+_HALTED, _BROKE_DOWN, _TAKEN = range(3)  # the flags, and the count of those steps
+
+
+@pass_kernel
+def _watch(block: int, sums: Sums, r: Floats, cut: float, table: Floats, flags: Ints) -> None:
+    """Note a step, retire the columns that have arrived, and halt when none is left or one can go no further."""
+    energy = _ENERGIES + flags[_TAKEN]
+    put_tile(table, _SQUARES, whole_sum(sums.rr, r))
+    put_tile(table, _LENGTH, step_length(sums, r))
+    put_tile(table, energy, whole_sum(sums.zr, r))
+    flags[_TAKEN] += 1
+    flags[_HALTED] = True
+    for lane in range(WIDTH):
+        if not sums.active[0, lane]:
+            continue
+        if not 0 < table[_LENGTH, lane] < np.inf:
+            flags[_BROKE_DOWN] = True
+            continue
+        table[_LAST_LENGTH, lane] = table[_LENGTH, lane]
+        if not table[_FIRST_ENERGY, lane]:
+            table[_FIRST_ENERGY, lane] = table[energy, lane]
+        is_small = table[_SQUARES, lane] <= table[_GOAL, lane]
+        is_cut = cut >= 1 or table[energy, lane] <= cut * cut * table[_FIRST_ENERGY, lane]
+        if table[_SQUARES, lane] == 0 or (is_small and is_cut):
+            sums.active[0, lane] = 0
+        else:
+            flags[_HALTED] = False
+    flags[_HALTED] |= flags[_BROKE_DOWN]
+
+
+class Run:
+    """Each column goes on until its residual's norm is within its target, and its energy norm is `cut` to this share.
+
+    `energies` has z . r for every step so far. Each figure is a scalar for a vector, and an array for a block.
+    """
+
+    def __init__(self, steps: Steps, cut: float) -> None:
+        self.energies: list[Floats] = []
+        self._active = steps.sums.active
+        self._table = np.zeros((_ENERGIES + tuning.STEPS_BETWEEN_LOOKS, WIDTH))
+        self._flags = np.zeros(3, np.int64)
+        # Each lane of a vector holds the same number. Taking one gives scalars, whose arithmetic is far quicker.
+        self._by_column = self._table[:, 0] if steps.r.ndim == 1 else self._table
+        watch = Call(_watch, 1, steps.sums, steps.r, float(cut), self._table, self._flags)
+        self.schedule = Schedule([*steps.passes(), watch], halted=self._flags)
+
+    def set_going(self, columns: Mask, target: PerColumn) -> None:
+        """These columns take at least one more step, and the others no more."""
+        self._active[:] = columns
+        self._table[_GOAL] = np.square(target)
+
+    def advance(self, most: float) -> None:
+        """Take up to so many steps, and no more than may pass unseen."""
+        self._flags[_TAKEN] = 0
+        self.schedule.run(int(min(most, tuning.STEPS_BETWEEN_LOOKS)))
+        self.energies.extend(self._by_column[_ENERGIES : _ENERGIES + self._flags[_TAKEN]].copy())
+
+    @property
+    def has_arrived(self) -> bool:
+        return not np.count_nonzero(self._active)
+
+    @property
+    def has_broken_down(self) -> bool:
+        return bool(self._flags[_BROKE_DOWN])
+
+    @property
+    def residual_norm(self) -> Floats:
+        return np.sqrt(self._by_column[_SQUARES])
+
+    @property
+    def last_length(self) -> Floats:
+        return self._by_column[_LAST_LENGTH]  # type: ignore[no-any-return]
