@@ -16,19 +16,19 @@ from fastbtl.laplacian.levels import Levels
 class Matrix:
     """L + diag(shift) on a topology. Conductances are positive, or empty for all 1; the shift is empty for none."""
 
-    def __init__(self, topology: Topology, conductance: Floats, shift: Floats, centred: Mask | None = None) -> None:
+    def __init__(self, topology: Topology, conductance: Floats, shift: Floats, levels: Levels) -> None:
         self.topology, self.edges, self.components = topology, topology.edges, topology.components
         self.conductance, self.shift = conductance, shift
-        self.levels = Levels(self.components, shift, centred)
+        self.levels = levels
         lightest, self.heaviest = (
             (float(conductance.min()), float(conductance.max())) if len(conductance) else (1.0, 1.0)
         )
         # Every set of vertices is tied to the rest, or to the ground, at least this firmly.
-        self.weakest_cut = max(lightest, float(shift.min()) if len(shift) else 0.0)
+        self.weakest_cut = max(lightest, levels.least_shift)
         if topology.bundles and len(shift) and len(conductance):  # each bundle hangs on its root's shift
-            is_root = topology.bundles.parent == np.arange(len(shift))
-            springs = conductance[len(conductance) - np.count_nonzero(~is_root) :]
-            self.weakest_cut = max(self.weakest_cut, float(springs.min(initial=shift[is_root].min())))
+            roots = topology.bundles.roots
+            springs = conductance[len(conductance) - (len(shift) - len(roots)) :]
+            self.weakest_cut = max(self.weakest_cut, float(springs.min(initial=shift[roots].min())))
         self.size = float(norm(conductance)) if len(conductance) else len(self.edges.a) ** 0.5
 
     @cached_property

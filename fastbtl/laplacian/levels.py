@@ -4,8 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_VALUES, Floats, Mask, PerColumn, by_row, inverted
+from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, Mask, PerColumn, by_row, inverted
 from fastbtl.laplacian.graph.components import Components
+
+_FEW_BEARERS = 0.25  # share of the vertices with a shift, below which it pays to visit only those
 
 
 class Levels:
@@ -19,21 +21,27 @@ class Levels:
         self.components = components
         self.total_shift = components.totals(shift) if len(shift) else np.zeros(components.count)
         self.centred = (self.total_shift == 0) | (False if centred is None else centred)
+        self.least_shift = float(shift.min()) if len(shift) else 0.0
         self._shift = shift
 
     @cached_property
-    def _shares(self) -> Floats:
-        """Each vertex's part in its component's level."""
+    def _bearers(self) -> tuple[Ints | slice, Components, Floats]:
+        """The vertices that have a part in their component's level, their components, and those parts."""
         components = self.components
         if self.centred.all():
-            return components.spread(1 / components.sizes)
+            return slice(None), components, components.spread(1 / components.sizes)
         weight = np.where(components.spread(self.centred), 1.0, self._shift)
-        return weight / components.spread(components.totals(weight))
+        vertices: Ints | slice = slice(None)
+        if np.count_nonzero(weight) < _FEW_BEARERS * len(weight):
+            vertices = np.flatnonzero(weight)
+            components, weight = Components(components.label[vertices], components.count), weight[vertices]
+        return vertices, components, weight / components.spread(components.totals(weight))
 
     def _means(self, x: Floats) -> Floats:
         if self.centred.all():  # a true division, so that a constant leaves exactly nothing
             return (self.components.totals(x).T / self.components.sizes).T
-        return self.components.totals(np.ascontiguousarray(by_row(self._shares, x)))
+        vertices, components, shares = self._bearers
+        return components.totals(np.ascontiguousarray(by_row(shares, x[vertices])))
 
     def level(self, x: Floats, wanted: PerColumn = 0.0) -> Floats:
         """Move each component of x, in place, until its weighted mean is as `wanted`."""
@@ -55,11 +63,12 @@ class Levels:
 
         A `capacity` puts it where it does least harm: a light vertex must not inherit a heavy one's rounding.
         """
-        components, shares = self.components, self._shares
+        vertices, components, shares = self._bearers
         if len(capacity):
+            capacity = capacity[vertices]
             by_capacity = capacity * components.spread(inverted(components.totals(capacity)))
             shares = np.where(components.spread(self.centred) & (capacity > 0), by_capacity, shares)
-        residual -= by_row(shares, components.spread(components.totals(residual)))
+        residual[vertices] -= by_row(shares, components.spread(self.components.totals(residual)))
         return residual
 
     def centre(self, columns: Floats) -> Floats:

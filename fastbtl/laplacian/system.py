@@ -23,6 +23,7 @@ from fastbtl.laplacian.graph.elimination import eliminate
 from fastbtl.laplacian.graph.factor import push_forward, substitute_back
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.iteration.cg import Aim, Outcome
+from fastbtl.laplacian.levels import Levels
 from fastbtl.wording import advice
 
 
@@ -57,8 +58,9 @@ class System(Matrix):
         centred: Mask | None = None,
         earlier: Progress | None = None,
         set_up_for: Floats | None = None,
+        levels: Levels | None = None,
     ) -> None:
-        super().__init__(topology, conductance, shift, centred)
+        super().__init__(topology, conductance, shift, levels or Levels(topology.components, shift, centred))
         self.preconditioner, self._centred = preconditioner, centred
         self._set_up_for = conductance if set_up_for is None else set_up_for
         shift, self._eliminated = self._visible_shift(), None
@@ -85,9 +87,9 @@ class System(Matrix):
             self.stiffness < tuning.SINGLE_STIFFNESS and 1 / tuning.SINGLE_RANGE < self.heaviest < tuning.SINGLE_RANGE
         )
         if len(self.shift):
-            single &= (
-                self.shift.max() < tuning.SINGLE_RANGE and self.shift.mean() * tuning.SINGLE_RANGE > 10 * self.heaviest
-            )
+            total = self.levels.total_shift.sum()
+            is_in_range = total < tuning.SINGLE_RANGE or self.shift.max() < tuning.SINGLE_RANGE
+            single &= is_in_range and total / len(self.shift) * tuning.SINGLE_RANGE > 10 * self.heaviest
         return np.float32 if single and not self.is_delicate else np.float64
 
     def reweighted(self, conductance: Floats, shift: Floats, *, reuse: bool = True) -> "System":
@@ -103,6 +105,7 @@ class System(Matrix):
             centred=self._centred,
             earlier=earlier,
             set_up_for=self._set_up_for if reuse else None,
+            levels=self.levels if shift is self.shift and topology is self.topology else None,
         )
 
     def _to_core(self, residual: Floats) -> Floats:

@@ -65,9 +65,9 @@ class Nodes:
             return None
         is_fixed = np.zeros(self.count, bool)
         is_fixed[self.fixed] = True
-        return Bundles(
-            np.where(is_fixed | is_fixed[self.parent], np.arange(self.count, dtype=INDEX), self.parent), self.position
-        )
+        own = np.arange(self.count, dtype=INDEX)
+        parent = np.where(is_fixed | is_fixed[self.parent], own, self.parent) if len(self.fixed) else self.parent
+        return Bundles(parent, np.flatnonzero(parent == own), self.item, self.position)
 
     def scores_at(self, places: Places, theta: Floats) -> Floats:
         own = theta[places.node]

@@ -114,11 +114,13 @@ class Problem:
         springs, stiffness = self.prior.springs, self.prior.stiffness
         if not len(stiffness):
             return found
-        stretch = differences(springs, theta)
-        tension = stiffness * stretch
+        shortening = differences(Edges(springs.b, springs.a, springs.n), theta)
+        flow = np.empty(len(self.edges.a))
+        flow[: len(found.flow)] = found.flow
+        tension = np.multiply(stiffness, shortening, out=flow[len(found.flow) :])
         return found._replace(
-            loss=found.loss + float(dot(tension, stretch)) / 2,
-            flow=np.concatenate([found.flow, -tension]),
+            loss=found.loss + float(dot(tension, shortening)) / 2,
+            flow=flow,
             conductance=np.concatenate([found.conductance, stiffness]),
             columns=np.pad(found.columns, ((0, 0), (0, len(stiffness)))),
         )

@@ -5,21 +5,31 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastbtl.compute.arrays import Floats, Ints
+from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.compute.jit import kernel
 from fastbtl.compute.lanes import load, store
 from fastbtl.laplacian.graph.edges import Edges, degrees
 
+_PANELS = 2  # more would leave too few vertices at each position to sort by degree
+_LARGEST_PANEL = 50_000  # vertices that one thread solves as fast as two
+
 
 class Bundles(NamedTuple):
-    """Each vertex's earlier `parent`, or itself. The springs to the parents are the graph's last edges, in order.
+    """Each vertex's earlier `parent`, or itself for the `roots`. The springs to the parents are the graph's last edges, in order.
 
     The other edges join vertices of about the same `position`, a number from 0 to a few hundred. A child's is greater
-    than its parent's.
+    than its parent's. The vertices of a bundle share one `owner`.
     """
 
     parent: Ints
+    roots: Ints
+    owner: Ints
     position: Floats
+
+
+def panels(bundles: Bundles) -> Ints:
+    """A number from 0 for each vertex, which splits a large graph's bundles into parts for threads to solve."""
+    return bundles.owner % INDEX(_PANELS if len(bundles.owner) > _LARGEST_PANEL else 1)
 
 
 class BundleFactor(NamedTuple):
@@ -38,37 +48,39 @@ def _fold(springs: Floats, leak: Floats, factor: BundleFactor) -> None:
     """From the leaves up, each vertex hands its parent what leaks through it."""
     left = len(springs)
     for i in range(len(leak) - 1, -1, -1):
-        parent = factor.parent[i]
+        parent = factor.parent[np.uint64(i)]
         left -= parent != i
         spring = springs[np.uint64(left)] if parent != i else 0.0
-        inverse = 1 / (spring + leak[i]) if spring + leak[i] > 0 else 0.0
-        leak[parent] += leak[i] * spring * inverse
-        factor.share[i] = spring * inverse
-        factor.inverse_pivot[i] = inverse
+        own = leak[np.uint64(i)]
+        inverse = 1 / (spring + own) if spring + own > 0 else 0.0
+        leak[parent] += own * spring * inverse
+        factor.share[np.uint64(i)] = spring * inverse
+        factor.inverse_pivot[np.uint64(i)] = inverse
 
 
 def factor_bundles(
     bundles: Bundles, edges: Edges, conductance: Floats, shift: Floats, precision: DTypeLike = np.float64
 ) -> BundleFactor:
-    springs = np.count_nonzero(bundles.parent != np.arange(edges.n, dtype=bundles.parent.dtype))
+    springs = edges.n - len(bundles.roots)
     others = len(edges.a) - springs
     conductance = conductance if len(conductance) else np.ones(len(edges.a))
     leak = degrees(Edges(edges.a[:others], edges.b[:others], edges.n), conductance[:others])
     if len(shift):
         leak += shift
-    factor = BundleFactor(bundles.parent, np.empty(edges.n, precision), np.empty(edges.n, precision))
+    factor = BundleFactor(bundles.parent, *np.empty((2, edges.n), precision))
     _fold(conductance[others:], leak, factor)
     return factor
 
 
 @kernel
-def solve_bundles(block: int, factor: BundleFactor, x: Floats) -> None:
-    """Replace a right-hand side by its solution. As a pass it has only one `block`."""
+def solve_bundles(block: int, bounds: Ints, factor: BundleFactor, x: Floats) -> None:
+    """Replace a right-hand side by its solution, from row bounds[block] to the next bound. No bundle may cross one."""
     parent, share, inverse_pivot = factor
-    for back in range(len(parent)):
-        i = np.uint64(len(parent) - 1 - back)
+    first, stop = bounds[block], bounds[block + 1]
+    for back in range(stop - first):
+        i = np.uint64(stop - 1 - back)
         store(x, parent[i], load(x, parent[i]) + share[i] * load(x, i))
-    for i in range(np.uint64(0), np.uint64(len(parent))):
+    for i in range(np.uint64(first), np.uint64(stop)):
         store(x, i, inverse_pivot[i] * load(x, i) + share[i] * load(x, parent[i]))
 
 

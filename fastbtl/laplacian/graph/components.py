@@ -15,7 +15,8 @@ from fastbtl.laplacian.graph.edges import Edges, spanning_forest
 @plain_kernel
 def _add_exactly(label: Ints, x: Floats, offset: Floats, totals: Floats, lost: Floats) -> None:
     for i in range(len(x)):
-        two_sum(totals, lost, label[i], load(x, i))
+        if x.ndim == 2 or x[i] != 0:  # a prior may pull on only a few
+            two_sum(totals, lost, label[i], load(x, i))
         if len(offset):
             two_sum(totals, lost, label[i], load(offset, label[i]))
 

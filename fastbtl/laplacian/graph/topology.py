@@ -9,22 +9,29 @@ from fastbtl.compute.arrays import INDEX, NO_INDICES, Ints
 from fastbtl.compute.grouping import group
 from fastbtl.compute.threads import Value
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.graph.bundles import Bundles
+from fastbtl.laplacian.graph.bundles import Bundles, panels
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.elimination import inherit_labels, plan_elimination
 from fastbtl.laplacian.graph.pattern import breadth_first, build_pattern, count_ends, in_search_order
 
 
-def _by_degree(degree: Ints, bundles: Bundles | None) -> Ints:
-    """The vertices in order of degree, with `bundles` only within each run of one position; none if that gains nothing."""
+def _by_degree(degree: Ints) -> Ints:
+    """The vertices in order of degree; none, if that would gain nothing."""
     if len(degree) <= tuning.DENSE_SIZE or degree.max() <= max(tuning.MESH_DEGREE, degree.min()):
         return NO_INDICES
-    if bundles is None:
-        return group(np.minimum(degree, tuning.DEGREE_CLASSES - 1), tuning.DEGREE_CLASSES)[1]
+    return group(np.minimum(degree, tuning.DEGREE_CLASSES - 1), tuning.DEGREE_CLASSES)[1]
+
+
+def _by_panel(degree: Ints, bundles: Bundles) -> Ints:
+    """The vertices by panel, and by degree only within each run of one position, so that parents stay first."""
+    if len(degree) <= tuning.DENSE_SIZE:
+        return NO_INDICES
     run = np.cumsum(np.r_[False, bundles.position[1:] != bundles.position[:-1]], dtype=INDEX)
-    classes = min(tuning.DEGREE_CLASSES, len(degree) // (int(run[-1]) + 1))
-    return group(run * INDEX(classes) + np.minimum(degree, classes - 1), classes * (int(run[-1]) + 1))[1]
+    runs = int(run[-1]) + 1
+    classes = min(tuning.DEGREE_CLASSES, len(degree) // runs)  # so that there are about as many keys as vertices
+    keys = (panels(bundles) * runs + run) * classes + np.minimum(degree, classes - 1)
+    return group(keys, int(keys.max()) + 1)[1]
 
 
 class Topology:
@@ -54,7 +61,7 @@ class Topology:
         self.mean_degree = 2 * len(core.a) / max(core.n, 1)
         self.largest_degree = int(degree.max(initial=0))
         self.weighted = weighted or self.elimination is not None
-        order = _by_degree(degree, bundles)
+        order = _by_panel(degree, bundles) if bundles else _by_degree(degree)
         self.pattern = build_pattern(core, counts, order, with_edges=self.weighted)
         self.search = breadth_first(self.pattern)
         self.core_order = order if len(order) else np.arange(core.n, dtype=INDEX)

@@ -141,7 +141,7 @@ class Inverse:
             return by_row(inverted(self.system.diagonal), currents)
         voltages = zeros(self.n, currents)
         voltages[:] = currents
-        solve_bundles(0, self.blocks, voltages)
+        solve_bundles(0, np.array([0, self.n]), self.blocks, voltages)
         return voltages
 
     def local_variance(self, origin: Floats | None = None) -> Floats:

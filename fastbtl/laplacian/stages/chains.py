@@ -20,7 +20,7 @@ from fastbtl.compute.threads import balanced_blocks
 from fastbtl.compute.vectors import take
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
-from fastbtl.laplacian.graph.bundles import BundleFactor, Bundles, factor_bundles, solve_bundles
+from fastbtl.laplacian.graph.bundles import BundleFactor, Bundles, factor_bundles, panels, solve_bundles
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.stages.stage import Stage
@@ -48,11 +48,12 @@ def _hats(topology: Topology) -> _Hats:
     return _Hats(start, knot[start[:-1]], (position - knot).astype(np.float32), bounds)
 
 
-def _parents_in_core(topology: Topology) -> Ints:
-    order = topology.core_order
+def _bundles_in_core(topology: Topology) -> tuple[Ints, Ints]:
+    """The row of each row's parent, and the bounds of the panels."""
+    bundles, order = cast(Bundles, topology.bundles), topology.core_order
     row = np.empty_like(order)
     row[order] = np.arange(len(order), dtype=INDEX)
-    return row.take(cast(Bundles, topology.bundles).parent.take(order))
+    return row.take(bundles.parent.take(order)), np.r_[0, np.cumsum(np.bincount(panels(bundles)))]
 
 
 @kernel
@@ -140,7 +141,8 @@ class Chains(Stage):
         bundles = cast(Bundles, topology.bundles)
         _, share, inverse_pivot = factor_bundles(bundles, topology.edges, core.conductance, core.shift, core.precision)
         in_core = (take(each, core.vertices, np.empty_like(each)) for each in (share, inverse_pivot))
-        self._factor = BundleFactor(topology.memo(_parents_in_core), *in_core)
+        parent, self._panel_bounds = topology.memo(_bundles_in_core)
+        self._factor = BundleFactor(parent, *in_core)
         self._hats = topology.memo(_hats)
         self._coarse = _coarse_inverse(core, int(self._hats.knot.max()) + 2) if coarse is None else coarse
 
@@ -150,7 +152,7 @@ class Chains(Stage):
         heights = zeros(len(self._coarse), r)
         return [
             Call(_sum_stretches, blocks, hats, r, z, moments),
-            Call(solve_bundles, 1, self._factor, z),
+            Call(solve_bundles, len(self._panel_bounds) - 1, self._panel_bounds, self._factor, z),
             Call(_solve_knots, 1, hats, self._coarse, moments, heights),
             Call(_add_hats, blocks, hats, heights, z),
         ]
