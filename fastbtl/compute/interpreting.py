@@ -20,6 +20,7 @@ _INTRINSICS: dict[str, Callable[..., object]] = {
     "zero": lambda array: np.zeros(array.shape[1:])[()],
     "numbers": lambda row: row,
     "successor": lambda index: index + 1,
+    "later": lambda row, steps, stop: min(int(row) + steps, int(stop) - 1),
     "prefetch": lambda array, index: None,
     "prefetch_row": lambda array, index: None,
 }

@@ -1,6 +1,8 @@
 """Decorators for Numba kernels."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,9 +20,22 @@ _OPTIONS: dict[str, object] = {"nogil": True, "error_model": "numpy", "no_cfunc_
 _FUSED = {"contract"}  # multiply-adds may fuse; nothing is reordered, and NaN checks stay
 
 
+@contextmanager
+def _garbage_left() -> Iterator[None]:
+    """Compiling makes millions of objects, and searching them for cycles meanwhile takes a tenth of its time."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 def _compile(function: Function, **options: object) -> Function:
     dispatcher = numba.njit(**_OPTIONS | options)(function)
     dispatcher._cache = KernelCache(function)  # noqa: SLF001  # Numba offers no public way to choose the cache
+    dispatcher.compile = _garbage_left()(dispatcher.compile)
     return cast(Function, dispatcher)
 
 

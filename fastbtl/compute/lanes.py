@@ -157,6 +157,18 @@ def successor(typing: Context, index: types.Integer) -> Intrinsic:
     return index(index), generate
 
 
+@intrinsic
+def later(typing: Context, row: types.Integer, steps: types.Integer, stop: types.Integer) -> Intrinsic:
+    """The row to prefetch for: so many steps on, and before `stop`."""
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
+        row, steps, stop = arguments
+        ahead, last = builder.add(row, steps), builder.sub(stop, stop.type(1))
+        return builder.select(builder.icmp_unsigned("<", ahead, last), ahead, last)
+
+    return types.uint64(types.uint64, types.uint64, types.uint64), generate
+
+
 def _define_arithmetic(instruction: str, *operators: object) -> None:
     """Between two vectors of one width, or a vector and a number. Lowered directly, which compiles fastest."""
 

@@ -103,6 +103,17 @@ def start_on_helpers(jobs: Sequence[Callable[[], None]]) -> None:
         team.start(jobs)
 
 
+def start_early(job: Callable[[], object]) -> None:
+    """Let a helper, if there is one, work out a cached value that the caller will ask for later."""
+
+    def quietly() -> None:
+        with suppress(Exception):  # the caller meets the same fault when it asks
+            job()
+
+    if team_size() > 1:
+        start_on_helpers([quietly])
+
+
 def _block_count(work: int, most: int) -> int:
     """A power of two that grows as the root of the work: few hand-overs when small, many cores when large."""
     if work < 2 * _LEAST_WORK:

@@ -3,19 +3,14 @@
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, PerColumn
-from fastbtl.compute.jit import inlined, plain_inlined, plain_kernel
-from fastbtl.compute.lanes import WIDTH, as_row, load, prefetch_row, store, zero
+from fastbtl.compute.jit import plain_inlined, plain_kernel
+from fastbtl.compute.lanes import WIDTH, as_row, later, load, prefetch_row, store, zero
 from fastbtl.compute.threads import Blocks, even_blocks, run
 
 AHEAD = 16  # rows to prefetch ahead of a shuffled access
+SCATTER_AHEAD = 48  # likewise, where a row takes so little work that it would arrive late
 STREAM_AHEAD = 512  # likewise, of an array that is read in order
 CACHED = 250_000  # rows of a vector that stay in the cache, where prefetching only costs time
-
-
-@inlined
-def later(row: int | np.uint64, steps: int, stop: int) -> np.uint64:
-    """The row to prefetch for."""
-    return min(np.uint64(row) + np.uint64(steps), np.uint64(stop) - np.uint64(1))
 
 
 def row_blocks(x: Floats) -> Blocks:

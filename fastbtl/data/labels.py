@@ -54,8 +54,8 @@ def as_column(values: Any, name: str) -> Column:
     require_within(MAX_EDGES, len(values), f"rows of {name}")
     if (
         len(values) > _FEW_ROWS
-        and str(getattr(values, "dtype", "")).lower().startswith(("str", "categor", "enum"))
         and not isinstance(values, np.ndarray)
+        and str(getattr(values, "dtype", "")).lower().startswith(("str", "categor", "enum"))
     ):
         from fastbtl.data.tables.cells import distinct
         from fastbtl.data.tables.formats.frames import column_of

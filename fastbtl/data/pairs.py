@@ -9,9 +9,9 @@ from fastbtl.checks import LARGEST, SMALLEST, require_valid
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Array, Floats, Ints, Mask, read_only
 from fastbtl.compute.grouping import lay_out, sorting_chunks
 from fastbtl.compute.jit import plain_kernel
-from fastbtl.compute.lanes import prefetch
+from fastbtl.compute.lanes import later, prefetch
 from fastbtl.compute.threads import balanced_blocks, run_each, team_size
-from fastbtl.compute.vectors import AHEAD, CACHED, later
+from fastbtl.compute.vectors import AHEAD, CACHED, SCATTER_AHEAD
 from fastbtl.laplacian.graph.edges import Edges
 
 
@@ -115,9 +115,9 @@ def _count_rows(first: int, stop: int, rows: Edges, counts: Counts, per_item: In
 def _place_rows(first: int, stop: int, rows: Edges, counts: Counts, cursor: Ints, higher: Ints, tally: Floats) -> None:
     for row in range(np.uint64(first), np.uint64(stop)):
         if len(cursor) > CACHED:
-            far = later(row, 2 * AHEAD, stop)
+            far = later(row, 2 * SCATTER_AHEAD, stop)
             prefetch(cursor, min(rows.a[far], rows.b[far]))
-        near = later(row, AHEAD, stop)
+        near = later(row, SCATTER_AHEAD, stop)
         coming = cursor[min(rows.a[near], rows.b[near])]
         prefetch(higher, coming)
         prefetch(tally, coming)
@@ -138,6 +138,7 @@ def _sum_repeats(first: int, stop: int, start: Ints, pairs: Pairs, latest: Ints)
     `latest` holds slot + 1.
     """
     (lower, higher, _), tally = pairs
+    has_draws = tally.shape[1] > 2
     end, selves = np.uint64(start[first]), 0
     for item in range(first, stop):
         begin = end
@@ -146,17 +147,21 @@ def _sum_repeats(first: int, stop: int, start: Ints, pairs: Pairs, latest: Ints)
                 prefetch(latest, higher[later(k, AHEAD, start[stop])])
             other, played = higher[k], tally[k, 0] + tally[k, 1] > 0
             if other == item or not played:
-                selves += int(played)
+                selves += played
                 continue
             if latest[other] > begin:
-                for column in range(tally.shape[1]):
-                    tally[latest[other] - 1, column] += tally[k, column]
+                slot = np.uint64(latest[other] - 1)
+                tally[slot, 0] += tally[k, 0]
+                tally[slot, 1] += tally[k, 1]
+                if has_draws:
+                    tally[slot, 2] += tally[k, 2]
                 continue
             lower[end] = item
             if end != k:
                 higher[end] = other
-                for column in range(tally.shape[1]):
-                    tally[end, column] = tally[k, column]
+                tally[end, 0], tally[end, 1] = tally[k, 0], tally[k, 1]
+                if has_draws:
+                    tally[end, 2] = tally[k, 2]
             end += np.uint64(1)
             latest[other] = end
     return int(np.int64(end)), selves

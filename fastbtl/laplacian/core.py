@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from fastbtl.compute.arrays import Floats
 from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.lanes import zeros
+from fastbtl.compute.threads import even_blocks, run
 from fastbtl.compute.vectors import put, take
 from fastbtl.laplacian.graph.edges import add_net_flow
 from fastbtl.laplacian.graph.factor import Factor, levelled, solve_factored
@@ -15,6 +16,11 @@ from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.graph.tree import forest_factor, heavy_forest, search_forest
 from fastbtl.laplacian.graph.weighted import Graph, weigh
 from fastbtl.laplacian.iteration.operator import Operator
+
+
+def _lost_by_rounding(first: int, stop: int, values: Floats, lost: Floats) -> None:
+    part = values[first:stop]
+    np.subtract(part, part.astype(np.float32), out=lost[first:stop])
 
 
 class Core:
@@ -41,7 +47,8 @@ class Core:
     def rounded_off(self, x: Floats) -> Floats:
         """What rounding the conductances takes from A x."""
         edges, order = self.topology.core_edges, self.topology.core_order
-        lost = self.conductance - self.conductance.astype(self.precision)
+        lost = np.empty(len(self.conductance))
+        run(_lost_by_rounding, even_blocks(len(lost)), self.conductance, lost)
         potentials = zeros(len(x), x)
         put(x, order, potentials, -np.ones(x.shape[1:]))
         return take(add_net_flow(zeros(len(x), x), edges, lost, x=potentials), order, zeros(len(x), x))
@@ -58,11 +65,11 @@ class Core:
     def forest_voltages(self, currents: Floats) -> Floats:
         """Those that a spanning forest of heavy edges, with every shift, would need. They overstate the graph's."""
         voltages = currents.copy()
-        solve_factored(self._forest, voltages)
+        solve_factored(self.forest, voltages)
         return voltages
 
     @cached_property
-    def _forest(self) -> Factor:
+    def forest(self) -> Factor:
         graph, search = self.graph, self.topology.search
         forest = heavy_forest(graph, search.components) if len(graph.conductance) else search_forest(search)
         if not len(graph.shift):

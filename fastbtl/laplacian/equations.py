@@ -20,16 +20,17 @@ class Matrix:
         self.topology, self.edges, self.components = topology, topology.edges, topology.components
         self.conductance, self.shift = conductance, shift
         self.levels = levels
-        lightest, self.heaviest = (
-            (float(conductance.min()), float(conductance.max())) if len(conductance) else (1.0, 1.0)
-        )
+        lightest, self.heaviest = 1.0, 1.0
+        self.size: float = len(self.edges.a) ** 0.5
+        if len(conductance):
+            lightest, self.heaviest = float(conductance.min()), float(conductance.max())
+            self.size = float(norm(conductance))
         # Every set of vertices is tied to the rest, or to the ground, at least this firmly.
         self.weakest_cut = max(lightest, levels.least_shift)
         if topology.bundles and len(shift) and len(conductance):  # each bundle hangs on its root's shift
             roots = topology.bundles.roots
             springs = conductance[len(conductance) - (len(shift) - len(roots)) :]
             self.weakest_cut = max(self.weakest_cut, float(springs.min(initial=shift[roots].min())))
-        self.size = float(norm(conductance)) if len(conductance) else len(self.edges.a) ** 0.5
 
     @cached_property
     def diagonal(self) -> Floats:
@@ -70,10 +71,8 @@ class Load:
     @cached_property
     def flow_size(self) -> float:
         """The norm of the flows that the drops drive."""
-        matrix = self.matrix
-        if not len(self.drop):
-            return 0.0
-        return float(norm(self.drop * matrix.conductance if len(matrix.conductance) else self.drop))
+        conductance = self.matrix.conductance
+        return float(norm(self.drop * conductance if len(self.drop) and len(conductance) else self.drop))
 
     def residual(self, x: Floats | None, *, exact: bool) -> Floats:
         """The right-hand side minus the matrix times x. With `exact`, sums are compensated."""

@@ -12,6 +12,7 @@ from fastbtl.compute.threads import even_blocks, run
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.equations import Matrix
+from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.stages.chains import Chains
 from fastbtl.laplacian.stages.clusters import Clusters
 from fastbtl.laplacian.stages.direct import Direct
@@ -40,13 +41,17 @@ def plan(choice: Choice, matrix: Matrix) -> list[type[Stage]]:
     topology = matrix.topology
     spread = matrix.heaviest / matrix.weakest_cut
     has_hubs = topology.largest_degree >= tuning.EVEN * topology.mean_degree
-    # In a random graph, each step multiplies the vertices reached by the mean degree.
-    random_depth = math.log(len(topology.core_vertices)) / math.log(max(topology.mean_degree, 2))
-    deep_enough = tuning.COMMUNITIES_AMONG_HUBS if has_hubs else tuning.COMMUNITIES
-    if topology.search.depth > deep_enough * random_depth or (has_hubs and spread >= tuning.UNEVEN):
+    if _has_outlying_communities(topology, has_hubs=has_hubs) or (has_hubs and spread >= tuning.UNEVEN):
         return [Clusters, *robust]
     # Where degrees and conductances are all alike, there is no fringe, and what is slow is smooth.
     return [Jacobi, Clusters, *robust] if has_hubs or spread >= tuning.EVEN else [Jacobi, *robust]
+
+
+def _has_outlying_communities(topology: Topology, *, has_hubs: bool) -> bool:
+    """Whether a sparse graph is much deeper than a random one, in which each step multiplies the vertices reached."""
+    random_depth = math.log(len(topology.core_vertices)) / math.log(max(topology.mean_degree, 2))
+    deep_enough = tuning.COMMUNITIES_AMONG_HUBS if has_hubs else tuning.COMMUNITIES
+    return topology.mean_degree < tuning.DENSE_DEGREE and topology.search.depth > deep_enough * random_depth
 
 
 @plain_kernel

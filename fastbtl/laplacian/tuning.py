@@ -50,8 +50,9 @@ DEEP = 40  # breadth-first levels; diagonal scaling needs at least one iteration
 EVEN = 5  # largest degree over the mean, and heaviest edge over the lightest, up to which multigrid beats clusters
 COMMUNITIES = 3.3  # depth over that of a random graph as large and as dense, from which there are communities
 COMMUNITIES_AMONG_HUBS = 2.2  # hubs make a graph shallower, so less depth shows an outlying fringe
+DENSE_DEGREE = 32  # mean edges a vertex, from which communities are seldom cut off enough to repay clustering
 UNEVEN = 30  # heaviest edge over the lightest, from which heavy edges bind a fringe into clusters of their own
-JACOBI_PATIENCE = Patience(7, 45, 6)  # measured: clustering costs 45 products, and then 6 a decade
+JACOBI_PATIENCE = Patience(7, 60, 5)  # measured: clustering and a restart cost 60 iterations, and then 5 a decade
 CLUSTERS_PATIENCE = Patience(12, 60, 9)  # measured likewise, against multigrid
 CHAINS_PATIENCE = Patience(30, 100, 60)  # multigrid does badly on stiff springs, so it must promise much
 MULTIGRID_PATIENCE = Patience(12, 15, 13)  # measured likewise, against randomised elimination
@@ -59,6 +60,7 @@ SINGLE_STIFFNESS = 1e11  # condition number up to which search directions may be
 SINGLE_RANGE = 1e10  # and the conductances, either way, that its exponent leaves room for
 
 # Stages
+EARLY_FOREST = 100_000  # weighted edges, from which growing the forest repays starting a thread
 DENSE_DIRECT_SIZE = 600  # beyond it SuperLU is faster
 WIDEST_DIRECT = 5_000  # a breadth-first level this wide fills in as a dense block
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
 _CHUNK = 1 << 16  # edges whose intermediate values stay in the cache; with fewer, threads wait for Python
+_SAMPLE = 1 << 15  # rows from which the typical size of a covariate is taken
 TRUSTED_CHANGE = 4.0  # of one gap in one Newton step: its curvature changes by at most e^4
 
 
@@ -87,7 +88,7 @@ def _in_chunks(function: Callable[[slice], Value], length: int) -> list[Value]:
 
 
 def _typical(column: Floats) -> float:
-    sizes = np.abs(column[:: 1 + len(column) // _CHUNK])
+    sizes = np.abs(column[:: 1 + len(column) // _SAMPLE])
     return float(np.median(sizes[sizes > 0])) if sizes.any() else float(largest(column)) or 1.0
 
 

@@ -15,7 +15,7 @@ from tests.compute.test_good_guest import python
 LATER = """
 import numpy as np
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.vectors import later
+from fastbtl.compute.lanes import later
 @kernel
 def ahead(row): return later(row, 2, 100)
 """
@@ -33,9 +33,9 @@ def install(tmp_path):
 
 def test_a_changed_helper_is_never_served_from_the_cache(install, tmp_path):
     assert [install(), install()] == [["3", "0"], ["3", "1"]]
-    helper = tmp_path / "fastbtl" / "compute" / "vectors.py"
-    helper.write_text(helper.read_text().replace("+ np.uint64(steps)", "+ np.uint64(10 * steps)"))
-    assert install() == ["21", "0"]
+    helper = tmp_path / "fastbtl" / "compute" / "lanes.py"
+    helper.write_text(helper.read_text().replace("builder.add(row, steps)", "builder.mul(row, steps)"))
+    assert install() == ["2", "0"]
     assert len(list(tmp_path.rglob("extra*.nbi"))) == 1
 
 

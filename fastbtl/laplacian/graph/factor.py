@@ -6,7 +6,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.compute.jit import plain_kernel
-from fastbtl.compute.lanes import load, prefetch_row, store
+from fastbtl.compute.lanes import later, load, prefetch_row, store
 from fastbtl.compute.vectors import AHEAD
 
 
@@ -29,7 +29,7 @@ def push_forward(factor: Factor, x: Floats) -> None:
     for step in range(len(factor.vertex)):
         own = load(x, factor.vertex[step])
         for k in range(factor.start[step], factor.start[step + 1]):
-            prefetch_row(x, factor.neighbour[min(k + 2 * AHEAD, len(factor.neighbour) - 1)])
+            prefetch_row(x, factor.neighbour[later(k, 2 * AHEAD, len(factor.neighbour))])
             store(x, factor.neighbour[k], load(x, factor.neighbour[k]) + factor.share[k] * own)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, Ints
 from fastbtl.compute.grouping import lay_out, sorting_chunks
 from fastbtl.compute.jit import kernel, plain_inlined, plain_kernel
-from fastbtl.compute.lanes import prefetch
+from fastbtl.compute.lanes import later, prefetch, successor
 from fastbtl.compute.threads import balanced_blocks, run, run_each
-from fastbtl.compute.vectors import AHEAD, CACHED, later
+from fastbtl.compute.vectors import AHEAD, CACHED, SCATTER_AHEAD
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import TURNS, Edges
 
@@ -62,11 +62,11 @@ def count_ends(edges: Edges) -> Ints:
 def _place_ends(first: int, stop: int, edges: Edges, cursor: Ints, position: Ints, pattern: Pattern) -> None:
     for e in range(np.uint64(first), np.uint64(stop)):
         if len(cursor) > CACHED:
-            far = edges.b[later(e, 2 * AHEAD, stop)]
+            far = edges.b[later(e, 2 * SCATTER_AHEAD, stop)]
             prefetch(cursor, far)
             prefetch(position, far if len(position) else 0)
         # Edges mostly come sorted by a, so only the row of b is far away.
-        coming = cursor[edges.b[later(e, AHEAD, stop)]]
+        coming = cursor[edges.b[later(e, SCATTER_AHEAD, stop)]]
         prefetch(pattern.neighbour, coming)
         a, b = edges.a[e], edges.b[e]
         at_a, at_b = cursor[a], cursor[b]
@@ -99,15 +99,17 @@ def _reach_out(pattern: Pattern, seen: Ints, order: Ints, source: Ints, head: in
     start, neighbour = pattern.start, pattern.neighbour
     tail = level_end
     while head < level_end and tail < len(seen):
-        prefetch(start, order[min(head + AHEAD, tail - 1)])
-        prefetch(neighbour, start[order[min(head + AHEAD // 2, tail - 1)]])
+        prefetch(start, order[later(head, AHEAD, tail)])
+        prefetch(neighbour, start[order[later(head, AHEAD // 2, tail)]])
         vertex = order[head]
-        for k in range(start[vertex], start[vertex + 1]):
+        k, end = np.uint64(start[vertex]), start[vertex + 1]
+        while k < end:
             # Written always and kept only if new: the test would be mispredicted.
             other = neighbour[k]
             order[np.uint64(tail)], source[np.uint64(tail)] = other, vertex
-            tail += 1 - int(seen[other])
+            tail += not seen[other]
             seen[other] = 1
+            k = successor(k)
         head += 1
     return tail
 
@@ -131,7 +133,7 @@ def _reach_back(pattern: Pattern, seen: Ints, order: Ints, source: Ints, level_e
 @plain_kernel
 def _search(pattern: Pattern, seen: Ints, order: Ints, source: Ints, component: Ints) -> tuple[int, int, int]:
     start, n = pattern.start, len(seen)
-    head = tail = count = depth = width = 0
+    head = tail = count = depth = width = int(np.int64(0))  # a literal would compile each helper twice
     for root in range(n):
         if seen[root]:
             continue
@@ -178,17 +180,19 @@ def _new_positions(old_start: Ints, order: Ints, position: Ints, start: Ints) ->
 @kernel
 def _copy_rows(first: int, stop: int, old: Pattern, order: Ints, position: Ints, new: Pattern) -> None:
     for i in range(first, stop):
-        prefetch(old.start, order[min(i + 2 * AHEAD, stop - 1)])
-        coming = old.start[order[min(i + AHEAD, stop - 1)]]
+        prefetch(old.start, order[later(i, 2 * AHEAD, stop)])
+        coming = old.start[order[later(i, AHEAD, stop)]]
         prefetch(old.neighbour, coming)
         prefetch(old.edge, coming if len(old.edge) else 0)
-        source = old.start[order[i]]
-        for k in range(new.start[i], new.start[i + 1]):
-            new.neighbour[k] = old.neighbour[source + k - new.start[i]]
+        source = np.uint64(old.start[order[i]])
+        k, end = np.uint64(new.start[i]), new.start[i + 1]
+        while k < end:
+            new.neighbour[k] = old.neighbour[source]
             if len(old.edge):
-                new.edge[k] = old.edge[source + k - new.start[i]]
-    for k in range(new.start[first], new.start[stop]):
-        new.neighbour[k] = position[new.neighbour[k]]
+                new.edge[k] = old.edge[source]
+            k, source = successor(k), successor(source)
+    for entry in range(new.start[first], new.start[stop]):
+        new.neighbour[entry] = position[new.neighbour[entry]]
 
 
 def in_search_order(pattern: Pattern, search: Search) -> tuple[Pattern, Search]:

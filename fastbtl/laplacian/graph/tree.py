@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints
-from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.jit import plain_inlined, plain_kernel
 from fastbtl.compute.lanes import prefetch
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.factor import Factor
 from fastbtl.laplacian.graph.pattern import Search
-from fastbtl.laplacian.graph.weighted import Graph, heavy_entries
+from fastbtl.laplacian.graph.weighted import Graph, heavy_entries, weighted_degrees
 
 _BANDS = 2**10  # of conductance, each a factor of 4 wide: the leading bits of a double
 _TAKEN = _BANDS + 1
@@ -116,7 +115,7 @@ def heavy_forest(graph: Graph, components: Components) -> Forest:
     sample = np.sort(graph.conductance[:: 1 + entries // _SAMPLE])
     light_share = max(0.0, 1 - _HEAVY_ENTRIES * n / entries)
     heavy = heavy_entries(graph, np.full(n, sample[int(light_share * len(sample))], float))
-    degree = sum_by(heavy.neighbour, heavy.conductance, n)
+    degree = weighted_degrees(graph)
     roots = components.leaders(degree + graph.shift if len(graph.shift) else degree).astype(INDEX)
     room = entries // 2 + n + 1  # only the pages that get written take memory
     head, tail, count = (np.zeros(size, INDEX) for size in (_TAKEN, _TAKEN, 1))

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.jit import inlined, plain_kernel, summing_kernel
-from fastbtl.compute.lanes import prefetch, successor
+from fastbtl.compute.lanes import later, prefetch, successor
 from fastbtl.compute.threads import balanced_blocks, even_blocks, run
-from fastbtl.compute.vectors import AHEAD, STREAM_AHEAD, later
+from fastbtl.compute.vectors import AHEAD, STREAM_AHEAD
+from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.pattern import Pattern
 
 
@@ -61,6 +63,8 @@ def weighted_degrees(graph: Graph) -> Floats:
     """The total conductance at each vertex."""
     if not len(graph.conductance):
         return np.diff(graph.start).astype(float)
+    if len(graph.start) <= tuning.DENSE_SIZE + 1:  # not worth compiling for
+        return sum_by(graph.neighbour, graph.conductance, len(graph.start) - 1)
     degree = np.empty(len(graph.start) - 1)
     run(_sum_rows, balanced_blocks(graph.start), graph, degree)
     return degree

@@ -7,9 +7,9 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import WIDTH, load, prefetch_row, store, zeros
+from fastbtl.compute.lanes import WIDTH, later, load, prefetch_row, store, zeros
 from fastbtl.compute.threads import even_blocks, run_each
-from fastbtl.compute.vectors import AHEAD, later
+from fastbtl.compute.vectors import AHEAD
 from fastbtl.laplacian.equations import Matrix
 from fastbtl.laplacian.graph.edges import Edges
 

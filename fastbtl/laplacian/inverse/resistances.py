@@ -6,9 +6,9 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats, PerColumn
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import WIDTH, load, numbers, prefetch_row
+from fastbtl.compute.lanes import WIDTH, later, load, numbers, prefetch_row
 from fastbtl.compute.threads import even_blocks, run
-from fastbtl.compute.vectors import AHEAD, later
+from fastbtl.compute.vectors import AHEAD
 from fastbtl.laplacian.graph.edges import Edges
 
 

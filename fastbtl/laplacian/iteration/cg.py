@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import Floats, Mask, PerColumn
-from fastbtl.compute.tiles import tiled_zeros
 from fastbtl.compute.vectors import dot, largest
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.iteration.steps import Preconditioner, Product, Steps
@@ -59,8 +58,8 @@ class Method(NamedTuple):
 def conjugate_gradients(method: Method, r: Floats, aim: Aim) -> Outcome:
     """Solve A x = r from x = 0, taking at least one step, and leave the residual in the tiled `r`."""
     n, first_norm = method.matrix.size, np.sqrt(dot(r, r))
-    steps = Steps(method.matrix, method.precondition, r, tiled_zeros(n, r), method.precision)
-    x, run = steps.x[:n], Run(steps, aim.cut)
+    steps = Steps(method.matrix, method.precondition, r, method.precision)
+    x, run = steps.vectors.x[:n], Run(steps)
 
     if method.rounded_off and _some(aim.target < tuning.SINGLE_CUT * first_norm):
         # Once x has nearly settled, the rounding is made good in the residual, and the steps go on with no restart.
@@ -72,8 +71,14 @@ def conjugate_gradients(method: Method, r: Floats, aim: Aim) -> Outcome:
 
     run.set_going(dot(r, r) != 0, aim.target)
     _go_on(run, aim)
+    while run.has_arrived and aim.cut < 1 and run.energies:
+        is_uncut = (run.energies[-1] > aim.cut**2 * run.energies[0]) & (run.residual_norm > 0)
+        if not _some(is_uncut):
+            break
+        run.set_going(is_uncut, aim.target)
+        _go_on(run, aim)
     while run.has_arrived and aim.measured:
-        to_go = method.overstate(r[:n]) if method.overstate else _directions_to_go(run) * steps.p[:n]
+        to_go = method.overstate(r[:n]) if method.overstate else _directions_to_go(run) * steps.vectors.p[:n]
         error = largest(to_go)
         allowed = np.maximum(aim.share * np.ptp(x, axis=0) / 2, aim.error)
         is_inaccurate = (error > allowed) & (allowed > 0) & (run.residual_norm > tuning.DEEPEST_CUT)

@@ -16,7 +16,7 @@ from fastbtl.laplacian.iteration.slices import Slices, outflows, slice_rows
 @inlined
 def _image(graph: Graph, slices: Slices, x: Floats, t: int) -> Floats:
     """Tile t of A x."""
-    flows = outflows(graph, slices, x, t, False)
+    flows = outflows(graph, slices, x, t)
     return flows + row_values(graph.shift, t, x) * tile(x, t) if len(graph.shift) else flows
 
 
@@ -26,7 +26,7 @@ def _multiply(
 ) -> None:
     """One kernel serves the product and, given a `rhs`, the residual, since it is slow to compile."""
     total = zero_tile()
-    for t in range(*tiles_of(block, bounds, x)):
+    for t in tiles_of(block, bounds, x):
         image = _image(graph, slices, x, t)
         put_tile(out, t, tile(rhs, t) - image if len(rhs) else image)
         total += tile(x, t) * image
@@ -37,7 +37,7 @@ def _multiply(
 def _smooth(
     block: int, bounds: Ints, graph: Graph, slices: Slices, scaling: Floats, x: Floats, rhs: Floats, out: Floats
 ) -> None:
-    for t in range(*tiles_of(block, bounds, x)):
+    for t in tiles_of(block, bounds, x):
         residual = tile(rhs, t) - _image(graph, slices, x, t)
         put_tile(out, t, tile(x, t) + row_values(scaling, t, x) * residual)
 
@@ -68,7 +68,7 @@ class Operator:
 
     def residual_pass(self, x: Floats, rhs: Floats, out: Floats) -> Call:
         """out = rhs - A x."""
-        return Call(_multiply, self._blocks, *self._layout, x, rhs, out, partial_sums(self.bounds))
+        return Call(_multiply, self._blocks, *self._layout, x, rhs, out, partial_sums(self.bounds, 1)[0])
 
     def smoothing_pass(self, scaling: Floats, x: Floats, rhs: Floats, out: Floats) -> Call:
         """out = x + scaling (rhs - A x)."""

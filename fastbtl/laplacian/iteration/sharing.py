@@ -7,7 +7,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.compute.jit import inlined
-from fastbtl.compute.lanes import WIDTH, aligned_zeros
+from fastbtl.compute.lanes import WIDTH, aligned_zeros, successor
 from fastbtl.compute.tiles import column_sums, tile, tile_count, zero_tile
 
 _LEAST_WORK = 20_000  # entries, or about 5 microseconds, that repay handing a block to a waiting thread
@@ -28,21 +28,22 @@ def share_rows(start: Ints) -> Ints:
 
 
 @inlined
-def tiles_of(block: int, bounds: Ints, x: Floats) -> tuple[int, int]:
-    """The range of the tiles of x that a block covers."""
+def tiles_of(block: int, bounds: Ints, x: Floats) -> range:
+    """The tiles of x that a block covers."""
     per_slice = 1 if x.ndim == 1 else WIDTH
-    return bounds[block] * per_slice, bounds[block + 1] * per_slice
+    return range(bounds[block] * per_slice, bounds[block + 1] * per_slice)
 
 
-def partial_sums(bounds: Ints) -> Floats:
-    """A tile for each block."""
-    return aligned_zeros((len(bounds) - 1) * WIDTH, np.float64).reshape(-1, WIDTH)
+def partial_sums(bounds: Ints, count: int) -> Floats:
+    """For each of so many sums, a tile for each block."""
+    return aligned_zeros(count * (len(bounds) - 1) * WIDTH, np.float64).reshape(count, -1, WIDTH)
 
 
 @inlined
 def whole_sum(partial: Floats, like: Floats) -> Floats:
     """Each lane's column sum, from the `partial_sums` of a pass over arrays shaped `like` this one."""
-    total = zero_tile()
-    for block in range(len(partial)):
+    total, block = zero_tile(), np.int64(0)
+    while block < len(partial):
         total += tile(partial, block)
+        block = successor(block)
     return column_sums(total, like)

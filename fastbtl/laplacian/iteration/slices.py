@@ -10,7 +10,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.compute.jit import inlined, kernel
-from fastbtl.compute.lanes import WIDTH, aligned_zeros, prefetch, prefetch_row, successor
+from fastbtl.compute.lanes import WIDTH, aligned_zeros, later, load, prefetch, prefetch_row, successor
 from fastbtl.compute.threads import balanced_blocks, run
 from fastbtl.compute.tiles import (
     SPAN,
@@ -24,7 +24,7 @@ from fastbtl.compute.tiles import (
     with_lane,
     zero_tile,
 )
-from fastbtl.compute.vectors import STREAM_AHEAD, later
+from fastbtl.compute.vectors import STREAM_AHEAD
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.weighted import Graph, conductance_at
 
@@ -39,37 +39,44 @@ class Slices(NamedTuple):
     conductance: Floats
 
 
+@inlined
+def entries_of(start: Ints, row: int) -> tuple[int, int]:
+    """Where a row begins and ends. The spare rows of a tiled vector have no entries."""
+    if row + 1 >= len(start):
+        return 0, 0
+    return np.int64(start[np.uint64(row)]), np.int64(start[np.uint64(row + 1)])  # type: ignore[return-value]
+
+
 @kernel
 def _lay_out(row_start: Ints, start: Ints) -> None:
-    rows = len(row_start) - 1
     start[0] = 0
     for s in range(len(start) - 1):
-        first, stop = s * WIDTH, min(s * WIDTH + WIDTH, rows)
-        longest = 0
-        for i in range(first, stop):
-            longest = max(longest, np.int64(row_start[i + 1] - row_start[i]))
-        mean = (row_start[stop] - row_start[first]) / WIDTH
-        is_short = mean <= tuning.SHORT_ROW and longest <= mean + tuning.MOST_PADDING
-        start[s + 1] = start[s] + (longest if is_short else 0)
+        longest = entries = np.int64(0)
+        i = s * WIDTH
+        while i < (s + 1) * WIDTH:
+            k, end = entries_of(row_start, i)
+            longest = max(longest, end - k)
+            entries += end - k
+            i = successor(i)
+        is_short = entries <= tuning.SHORT_ROW * WIDTH and (longest - tuning.MOST_PADDING) * WIDTH <= entries
+        start[s + 1] = start[s] + longest * is_short
 
 
 @kernel
 def _interleave(first: int, stop: int, graph: Graph, spare: int, slices: Slices) -> None:
-    rows = len(graph.start) - 1
-    for s in range(first, stop):
-        begin, end = np.int64(slices.start[s]), np.int64(slices.start[s + 1])
-        for lane in range(WIDTH if end > begin else 0):
-            i = s * WIDTH + lane
-            k, row_end = np.uint64(graph.start[min(i, rows)]), graph.start[min(i + 1, rows)]
-            filler = np.uint32(i if spare < 0 else spare)
-            for t in range(begin, end):
-                slot = np.uint64(t * WIDTH + lane)
-                is_entry = k < row_end
-                entry = k if is_entry else np.uint64(0)  # read either way, since a branch would be mispredicted
-                slices.neighbour[slot] = graph.neighbour[entry] if is_entry else filler
-                if len(graph.conductance):
-                    slices.conductance[slot] = graph.conductance[entry]
-                k = successor(k)
+    for i in range(first * WIDTH, stop * WIDTH):
+        k, row_end = entries_of(graph.start, i)
+        t, slice_end = entries_of(slices.start, i // WIDTH)
+        filler = i if spare < 0 else spare
+        while t < slice_end:
+            slot = np.uint64(t * WIDTH + i % WIDTH)
+            entry = np.uint64(k * (k < row_end))  # one is read either way, since a branch would be mispredicted
+            neighbour = graph.neighbour[entry]
+            slices.neighbour[slot] = neighbour if k < row_end else filler
+            if len(graph.conductance):
+                slices.conductance[slot] = graph.conductance[entry]
+            k += 1
+            t = successor(t)
 
 
 def slice_rows(graph: Graph, spare: int | None = None) -> Slices:
@@ -100,10 +107,11 @@ def _span_flows(graph: Graph, own: float, x: Floats, first: int) -> Floats:
 
 
 @inlined
-def _row_outflow(graph: Graph, own: float, x: Floats, i: int) -> float:
-    k, end = np.int64(graph.start[i]), np.int64(graph.start[i + 1])
+def _row_outflow(graph: Graph, x: Floats, i: int) -> float:
+    k, end = entries_of(graph.start, i)
     if k == end:
         return 0.0
+    own = load(x, i)
     # The last, part-filled span overlaps its neighbours, and must not run off the array.
     rest = end - (end - k - 1) % SPAN - 1
     window = min(rest, len(graph.neighbour) - SPAN)
@@ -115,27 +123,22 @@ def _row_outflow(graph: Graph, own: float, x: Floats, i: int) -> float:
 
 
 @inlined
-def outflows(graph: Graph, slices: Slices, x: Floats, t: int, from_zero: bool) -> Floats:
-    """sum_j c_ij (x_i - x_j) for the rows i of tile t, with 0 in place of x_i if `from_zero`.
-
-    Taking differences keeps a heavy edge from swamping a light one.
-    """
-    rows = len(graph.start) - 1
-    own = zero_tile() if from_zero else tile(x, t)
-    total = zero_tile()
+def outflows(graph: Graph, slices: Slices, x: Floats, t: int) -> Floats:
+    """sum_j c_ij (x_i - x_j) for the rows i of tile t. Differences keep a heavy edge from swamping a light one."""
+    own, total = tile(x, t), zero_tile()
     if x.ndim == 2:
-        k, end = np.uint64(graph.start[min(t, rows)]), graph.start[min(t + 1, rows)]
+        k, end = entries_of(graph.start, t)
         while k < end:
             prefetch_row(x, graph.neighbour[later(k, _ENTRIES_AHEAD, len(graph.neighbour))])
             total += conductance_at(graph, k) * (own - gathered_tile(x, graph.neighbour, k))
             k = successor(k)
         return total
-    k, end = np.uint64(slices.start[t]), slices.start[t + 1]
+    k, end = entries_of(slices.start, t)
     if k == end:
-        for i in range(t * WIDTH, min(t * WIDTH + WIDTH, rows)):
-            total = with_lane(total, i - t * WIDTH, _row_outflow(graph, 0.0 if from_zero else x[np.uint64(i)], x, i))
+        for lane in range(WIDTH):
+            total = with_lane(total, lane, _row_outflow(graph, x, t * WIDTH + lane))
     while k < end:
-        _fetch_ahead(slices.neighbour, slices.conductance, np.int64(k) * WIDTH)
+        _fetch_ahead(slices.neighbour, slices.conductance, k * WIDTH)
         drops = own - gathered_tile(x, slices.neighbour, k)
         total += tile(slices.conductance, k) * drops if len(slices.conductance) else drops
         k = successor(k)

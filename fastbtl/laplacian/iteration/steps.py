@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.compute.calls import Call
-from fastbtl.compute.jit import inlined, pass_kernel
+from fastbtl.compute.jit import pass_kernel
 from fastbtl.compute.lanes import WIDTH, ratio
 from fastbtl.compute.schedules import Pass
 from fastbtl.compute.tiles import put_tile, tile, tiled_zeros, zero_tile
@@ -29,87 +29,79 @@ class Product(Protocol):
         """out = A x, with x . A x as `partial_sums` in `energy`."""
 
 
-class Sums(NamedTuple):
-    """The `partial_sums` of a step's dot products, and a tile with 1 for each column that is still `active`."""
+# The dot products of a step, each as `partial_sums`.
+Z_R, Z_Q, P_Q, R_R = range(4)
 
-    zr: Floats
-    zq: Floats
-    pq: Floats
-    rr: Floats
+
+class Vectors(NamedTuple):
+    """What CG's passes work on: the solution x, the residual r, the preconditioned z, the direction p and q = A p.
+
+    `sums` has the dot products, and the tile `active` has 1 for each column that has not finished.
+    """
+
+    bounds: Ints
+    x: Floats
+    r: Floats
+    z: Floats
+    p: Floats
+    q: Floats
+    sums: Floats
     active: Floats
 
 
 @pass_kernel
-def _overlap(block: int, bounds: Ints, z: Floats, r: Floats, q: Floats, sums: Sums) -> None:
+def _overlap(block: int, v: Vectors, restart: bool, fixed_length: float) -> None:
     with_r, with_q = zero_tile(), zero_tile()
-    for t in range(*tiles_of(block, bounds, z)):
-        with_r += tile(z, t) * tile(r, t)
-        with_q += tile(z, t) * tile(q, t)
-    put_tile(sums.zr, block, with_r)
-    put_tile(sums.zq, block, with_q)
+    for t in tiles_of(block, v.bounds, v.r):
+        with_r += tile(v.z, t) * tile(v.r, t)
+        with_q += tile(v.z, t) * tile(v.q, t)
+    put_tile(v.sums[Z_R], block, with_r)
+    put_tile(v.sums[Z_Q], block, with_q)
 
 
 @pass_kernel
-def _turn(block: int, bounds: Ints, z: Floats, p: Floats, sums: Sums, conjugate: bool) -> None:
+def _turn(block: int, v: Vectors, restart: bool, fixed_length: float) -> None:
     """p = z, less its part along the last direction. A finished column keeps its direction."""
-    along = ratio(whole_sum(sums.zq, z), whole_sum(sums.pq, z)) if conjugate else zero_tile()
-    active = tile(sums.active, 0)
+    along = zero_tile() if restart or fixed_length else ratio(whole_sum(v.sums[Z_Q], v.r), whole_sum(v.sums[P_Q], v.r))
+    active = tile(v.active, 0)
     kept = (1.0 - active) - active * along
-    for t in range(*tiles_of(block, bounds, z)):
-        put_tile(p, t, active * tile(z, t) + kept * tile(p, t))
-
-
-@inlined
-def step_length(sums: Sums, like: Floats) -> Floats:
-    """The best one along p, or 0 for a finished column."""
-    return tile(sums.active, 0) * ratio(whole_sum(sums.zr, like), whole_sum(sums.pq, like))
+    for t in tiles_of(block, v.bounds, v.r):
+        put_tile(v.p, t, active * tile(v.z, t) + kept * tile(v.p, t))
 
 
 @pass_kernel
-def _descend(
-    block: int, bounds: Ints, p: Floats, q: Floats, x: Floats, r: Floats, sums: Sums, from_zero: bool, fixed: float
-) -> None:
+def _descend(block: int, v: Vectors, restart: bool, fixed_length: float) -> None:
     """x += length p, and r -= length q."""
-    length = zero_tile() + fixed if fixed else step_length(sums, r)
+    best_length = tile(v.active, 0) * ratio(whole_sum(v.sums[Z_R], v.r), whole_sum(v.sums[P_Q], v.r))
+    length = zero_tile() + fixed_length if fixed_length else best_length
     squares = zero_tile()
-    for t in range(*tiles_of(block, bounds, r)):
-        put_tile(x, t, length * tile(p, t) if from_zero else tile(x, t) + length * tile(p, t))
-        left = tile(r, t) - length * tile(q, t)
-        put_tile(r, t, left)
+    for t in tiles_of(block, v.bounds, v.r):
+        put_tile(v.x, t, length * tile(v.p, t) if restart else tile(v.x, t) + length * tile(v.p, t))
+        left = tile(v.r, t) - length * tile(v.q, t)
+        put_tile(v.r, t, left)
         squares += left * left
-    put_tile(sums.rr, block, squares)
+    put_tile(v.sums[R_R], block, squares)
 
 
 class Steps:
-    """The vectors of CG on A x = r, whose residual stays in the tiled `r`.
+    """CG on A x = r from x = 0, whose residual stays in the tiled `r`.
 
-    The preconditioned residual z and the direction p are stored in `precision`. The image q = A p is formed from the
-    rounded p, so x and r stay consistent.
+    z and p are stored in `precision`. The image q is formed from the rounded p, so x and r stay consistent.
     """
 
-    def __init__(
-        self, matrix: Product, precondition: Preconditioner, r: Floats, x: Floats, precision: DTypeLike
-    ) -> None:
-        self.r, self.x = r, x
-        self.p = tiled_zeros(matrix.size, r, precision)
-        self._z = tiled_zeros(matrix.size, r, precision)
-        self._q = tiled_zeros(matrix.size, r)
-        self._bounds = bounds = matrix.bounds
-        self.sums = Sums(*(partial_sums(bounds) for _ in range(4)), active=np.ones((1, WIDTH)))
-        self._preconditioning = precondition(r, self._z)
-        self._overlap = self._pass(_overlap, self._z, r, self._q, self.sums)
-        self._product = matrix.product_pass(self.p, self._q, self.sums.pq)
-
-    def _pass(self, function: Callable[..., None], *arguments: object) -> Call:
-        return Call(function, len(self._bounds) - 1, self._bounds, *arguments)
+    def __init__(self, matrix: Product, precondition: Preconditioner, r: Floats, precision: DTypeLike) -> None:
+        z, p = tiled_zeros(matrix.size, r, precision), tiled_zeros(matrix.size, r, precision)
+        x, q = tiled_zeros(matrix.size, r), tiled_zeros(matrix.size, r)
+        sums = partial_sums(matrix.bounds, 4)
+        self.vectors = Vectors(matrix.bounds, x, r, z, p, q, sums, active=np.ones(WIDTH))
+        self._preconditioning = precondition(r, z)
+        self._product = matrix.product_pass(p, q, sums[P_Q])
 
     def passes(self, *, restart: bool = False, fixed_length: float = 0.0) -> list[Pass]:
         """Of one step. A `restart` forgets x and p. With a `fixed_length` the step is Richardson's, which is linear."""
-        conjugate = not (restart or fixed_length)
-        return [
-            *self._preconditioning,
-            self._overlap,
-            self._pass(_turn, self._z, self.p, self.sums, conjugate),
-            self._product,
-            self._pass(_descend, self.p, self._q, self.x, self.r, self.sums, restart, fixed_length),
-        ]
+        # They all take the same arguments, since each new kind of `Call` must be compiled.
+        overlap, turn, descend = (
+            Call(each, len(self.vectors.bounds) - 1, self.vectors, restart, fixed_length)
+            for each in (_overlap, _turn, _descend)
+        )
+        return [*self._preconditioning, overlap, turn, self._product, descend]

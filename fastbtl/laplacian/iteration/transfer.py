@@ -2,14 +2,17 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints
 from fastbtl.compute.calls import Call
 from fastbtl.compute.grouping import group
-from fastbtl.compute.jit import pass_kernel
-from fastbtl.compute.tiles import gathered_tile, put_tile, row_values, tile, tiled
+from fastbtl.compute.jit import inlined, pass_kernel
+from fastbtl.compute.lanes import WIDTH, load, successor, zero
+from fastbtl.compute.tiles import gathered_tile, put_tile, row_values, tile, tiled, with_lane, zero_tile
 from fastbtl.laplacian.graph.weighted import Graph
 from fastbtl.laplacian.iteration.sharing import share_rows, tiles_of
-from fastbtl.laplacian.iteration.slices import Slices, outflows, slice_rows
+from fastbtl.laplacian.iteration.slices import entries_of, slice_rows
 
 
 class Aggregates(NamedTuple):
@@ -19,15 +22,36 @@ class Aggregates(NamedTuple):
     total: int
 
 
+@inlined
+def _sum_of_members(start: Ints, member: Ints, fine: Floats, row: int) -> Floats:
+    k, end = entries_of(start, row)
+    total = zero(fine)
+    while k < end:
+        total += load(fine, member[np.uint64(k)])
+        k = successor(k)
+    return total
+
+
 @pass_kernel
-def _restrict(block: int, bounds: Ints, members: Graph, slices: Slices, fine: Floats, coarse: Floats) -> None:
-    for t in range(*tiles_of(block, bounds, coarse)):
-        put_tile(coarse, t, 0.0 - outflows(members, slices, fine, t, True))
+def _restrict(
+    block: int, bounds: Ints, start: Ints, member: Ints, slice_start: Ints, sliced: Ints, fine: Floats, coarse: Floats
+) -> None:
+    for t in tiles_of(block, bounds, coarse):
+        # A block's tile is one row, whose members are added one by one. A vector's is a slice, if its rows are short.
+        k, end = entries_of(start if fine.ndim == 2 else slice_start, t)
+        total = zero_tile()
+        if fine.ndim == 1:
+            for lane in range(WIDTH if k == end else 0):
+                total = with_lane(total, lane, _sum_of_members(start, member, fine, t * WIDTH + lane))
+        while k < end:
+            total += gathered_tile(fine, member if fine.ndim == 2 else sliced, k)
+            k = successor(k)
+        put_tile(coarse, t, total)
 
 
 @pass_kernel
 def _scale(block: int, bounds: Ints, scaling: Floats, rhs: Floats, label: Ints, coarse: Floats, out: Floats) -> None:
-    for t in range(*tiles_of(block, bounds, out)):
+    for t in tiles_of(block, bounds, out):
         scaled = row_values(scaling, t, out) * tile(rhs, t)
         put_tile(out, t, scaled + gathered_tile(coarse, label, t) if len(label) else scaled)
 
@@ -46,7 +70,7 @@ class Transfer:
     def __init__(self, aggregates: Aggregates) -> None:
         self.label, self.total = aggregates
         start, vertices = group(self.label, self.total + 1)
-        self.members = Graph(start[:-1], vertices, NO_VALUES, NO_VALUES)
+        self.members = Graph(start[:-1], vertices, np.empty(0, np.float32), NO_VALUES)
         self.coarse_bounds = share_rows(self.members.start)
         # The first row past the end of a tiled vector holds 0.
         self._slices = slice_rows(self.members, spare=len(self.label))
@@ -54,8 +78,9 @@ class Transfer:
 
     def restriction_pass(self, fine: Floats, coarse: Floats) -> Call:
         """coarse = P' fine."""
-        bounds = self.coarse_bounds
-        return Call(_restrict, len(bounds) - 1, bounds, self.members, self._slices, fine, coarse)
+        bounds, members, slices = self.coarse_bounds, self.members, self._slices
+        rows = members.start, members.neighbour, slices.start, slices.neighbour
+        return Call(_restrict, len(bounds) - 1, bounds, *rows, fine, coarse)
 
     def prolongation_pass(self, bounds: Ints, scaling: Floats, rhs: Floats, coarse: Floats, out: Floats) -> Call:
         """out = scaling rhs + P coarse."""

@@ -5,65 +5,58 @@ import numpy as np
 from fastbtl.compute.arrays import Floats, Ints, Mask, PerColumn
 from fastbtl.compute.calls import Call
 from fastbtl.compute.jit import pass_kernel
-from fastbtl.compute.lanes import WIDTH
+from fastbtl.compute.lanes import WIDTH, ratio
 from fastbtl.compute.schedules import Schedule
 from fastbtl.compute.tiles import put_tile
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.iteration.sharing import whole_sum
-from fastbtl.laplacian.iteration.steps import Steps, Sums, step_length
+from fastbtl.laplacian.iteration.steps import P_Q, R_R, Z_R, Steps
 
 # The rows of the table that both sides read. It has a column for each lane.
 _GOAL = 0  # for the residual's squared norm
 _SQUARES = 1  # that squared norm
-_FIRST_ENERGY = 2  # z . r at the first step
-_LENGTH = 3  # of the latest step, or 0 if the column had finished
-_LAST_LENGTH = 4  # of the last step that moved the column
-_ENERGIES = 5  # from here on, z . r at each step since Python last looked
+_LENGTH = 2  # of the latest step
+_LAST_LENGTH = 3  # of the last step that moved the column
+_ENERGIES = 4  # from here on, z . r at each step since Python last looked
 
 _HALTED, _BROKE_DOWN, _TAKEN = range(3)  # the flags, and the count of those steps
 
 
 @pass_kernel
-def _watch(block: int, sums: Sums, r: Floats, cut: float, table: Floats, flags: Ints) -> None:
+def _watch(block: int, sums: Floats, r: Floats, active: Floats, table: Floats, flags: Ints) -> None:
     """Note a step, retire the columns that have arrived, and halt when none is left or one can go no further."""
-    energy = _ENERGIES + flags[_TAKEN]
-    put_tile(table, _SQUARES, whole_sum(sums.rr, r))
-    put_tile(table, _LENGTH, step_length(sums, r))
-    put_tile(table, energy, whole_sum(sums.zr, r))
+    energy = whole_sum(sums[Z_R], r)
+    put_tile(table, _ENERGIES + flags[_TAKEN], energy)
+    put_tile(table, _LENGTH, ratio(energy, whole_sum(sums[P_Q], r)))
+    put_tile(table, _SQUARES, whole_sum(sums[R_R], r))
     flags[_TAKEN] += 1
-    flags[_HALTED] = True
-    for lane in range(WIDTH):
-        if not sums.active[0, lane]:
-            continue
-        if not 0 < table[_LENGTH, lane] < np.inf:
-            flags[_BROKE_DOWN] = True
-            continue
-        table[_LAST_LENGTH, lane] = table[_LENGTH, lane]
-        if not table[_FIRST_ENERGY, lane]:
-            table[_FIRST_ENERGY, lane] = table[energy, lane]
-        is_small = table[_SQUARES, lane] <= table[_GOAL, lane]
-        is_cut = cut >= 1 or table[energy, lane] <= cut * cut * table[_FIRST_ENERGY, lane]
-        if table[_SQUARES, lane] == 0 or (is_small and is_cut):
-            sums.active[0, lane] = 0
-        else:
-            flags[_HALTED] = False
-    flags[_HALTED] |= flags[_BROKE_DOWN]
+    going = 0.0
+    for lane in range(len(active)):
+        if active[lane]:
+            length = table[_LAST_LENGTH, lane] = table[_LENGTH, lane]
+            if 0 < length < np.inf:
+                active[lane] = not table[_SQUARES, lane] <= table[_GOAL, lane]
+            else:
+                flags[_BROKE_DOWN] = 1
+        going += active[lane]
+    flags[_HALTED] = flags[_BROKE_DOWN] + (going == 0)
 
 
 class Run:
-    """Each column goes on until its residual's norm is within its target, and its energy norm is `cut` to this share.
+    """Each column goes on until its residual's norm is within its target.
 
     `energies` has z . r for every step so far. Each figure is a scalar for a vector, and an array for a block.
     """
 
-    def __init__(self, steps: Steps, cut: float) -> None:
+    def __init__(self, steps: Steps) -> None:
         self.energies: list[Floats] = []
-        self._active = steps.sums.active
+        vectors = steps.vectors
+        self._active = vectors.active
         self._table = np.zeros((_ENERGIES + tuning.STEPS_BETWEEN_LOOKS, WIDTH))
         self._flags = np.zeros(3, np.int64)
         # Each lane of a vector holds the same number. Taking one gives scalars, whose arithmetic is far quicker.
-        self._by_column = self._table[:, 0] if steps.r.ndim == 1 else self._table
-        watch = Call(_watch, 1, steps.sums, steps.r, float(cut), self._table, self._flags)
+        self._by_column = self._table[:, 0] if vectors.r.ndim == 1 else self._table
+        watch = Call(_watch, 1, vectors.sums, vectors.r, vectors.active, self._table, self._flags)
         self.schedule = Schedule([*steps.passes(), watch], halted=self._flags)
 
     def set_going(self, columns: Mask, target: PerColumn) -> None:

@@ -59,16 +59,13 @@ def _vote(first: int, stop: int, graph: Graph, label: Ints, pull: Floats, voted:
 
 
 @kernel
-def _number_in_order(shift: Floats, degree: Floats, found: Ints, number: Ints, label: Ints) -> int:
+def _number_in_order(found: Ints, number: Ints) -> int:
+    """Number the aggregates as they are first met, which keeps the coarse level as local as this one."""
     count = 0
-    for i in range(len(found)):
-        if len(shift) and shift[i] >= tuning.DOMINANT_SHIFT * degree[i]:
-            found[i] = -1
-        if found[i] >= 0 and number[found[i]] < 0:
-            number[found[i]] = count
+    for own in found:
+        if own >= 0 and number[own] < 0:
+            number[own] = count
             count += 1
-    for i in range(len(found)):
-        label[i] = number[found[i]] if found[i] >= 0 else count
     return count
 
 
@@ -103,5 +100,8 @@ def aggregate(graph: Graph, degree: Floats) -> Aggregates:
         voted = np.empty_like(found)
         run_each(_vote, [(*block, graph, found, np.zeros(count + 1), voted) for block in blocks])
         found = voted
-    label = np.empty(n, INDEX)
-    return Aggregates(label, _number_in_order(graph.shift, degree, found, np.full(count, -1, np.int32), label))
+    if len(graph.shift):
+        found[graph.shift >= tuning.DOMINANT_SHIFT * degree] = -1
+    number = np.full(count + 1, -1, np.int32)
+    total = number[-1] = _number_in_order(found, number)
+    return Aggregates(number.take(found).view(INDEX), total)

@@ -2,10 +2,11 @@
 
 from fastbtl.compute.arrays import Floats
 from fastbtl.compute.schedules import Pass
+from fastbtl.compute.threads import start_early
 from fastbtl.compute.tiles import tiled
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
-from fastbtl.laplacian.iteration.cg import Method
+from fastbtl.laplacian.iteration.cg import Aim, Method, Outcome
 from fastbtl.laplacian.iteration.transfer import scaling_pass
 from fastbtl.laplacian.stages.stage import Stage
 
@@ -23,6 +24,11 @@ class Jacobi(Stage):
     @property
     def budget(self) -> int:
         return tuning.MOST_ITERATIONS + 10 * len(self.core.vertices)
+
+    def iterate(self, r: Floats, aim: Aim) -> Outcome:
+        if aim.measured and len(self.core.conductance) > tuning.EARLY_FOREST:
+            start_early(lambda: self.core.forest)  # one thread's work, during which the others can iterate
+        return super().iterate(r, aim)
 
     def method(self) -> Method:
         """Scaling cannot see a weak cut, so the forest must tell the error."""

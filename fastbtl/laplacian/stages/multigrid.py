@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from numpy.typing import DTypeLike
+
 from fastbtl.compute.arrays import Floats
 from fastbtl.compute.schedules import Pass
 from fastbtl.compute.tiles import tiled, tiled_zeros
@@ -75,23 +77,27 @@ class Multigrid(Stage):
         x = tiled_zeros(operator.size, r, z.dtype)
         residual = tiled_zeros(operator.size, r)
         coarse_r = tiled_zeros(transfer.total, r)
-        coarse_x = tiled_zeros(transfer.total, r, z.dtype)
+        coarse_x, coarse_passes = self._coarse_solve(depth + 1, fixed_length, coarse_r, z.dtype)
         return [
             scaling_pass(operator.bounds, scaling, r, x),
             operator.residual_pass(x, r, residual),
             transfer.restriction_pass(residual, coarse_r),
-            *self._coarse_solve(depth + 1, fixed_length, coarse_r, coarse_x),
+            *coarse_passes,
             transfer.prolongation_pass(operator.bounds, scaling, r, coarse_x, x),
             operator.smoothing_pass(scaling, x, r, z),
         ]
 
-    def _coarse_solve(self, depth: int, fixed_length: float, r: Floats, x: Floats) -> list[Pass]:
-        """One cycle, or two steps of CG preconditioned by it, which use up `r`."""
+    def _coarse_solve(
+        self, depth: int, fixed_length: float, r: Floats, precision: DTypeLike
+    ) -> tuple[Floats, list[Pass]]:
+        """A vector, and the passes that solve for it: one cycle, or two steps of CG preconditioned by it."""
         cycle = partial(self._cycle, depth, fixed_length)
         if depth == len(self._levels) or not self._levels[depth].twice:
-            return cycle(r, x)
-        steps = Steps(self._levels[depth].operator, cycle, r, x, x.dtype)
-        return steps.passes(restart=True, fixed_length=fixed_length) + steps.passes(fixed_length=fixed_length)
+            x = tiled_zeros(self._levels[depth - 1].transfer.total, r, precision)
+            return x, cycle(r, x)
+        steps = Steps(self._levels[depth].operator, cycle, r, precision)
+        first = steps.passes(restart=True, fixed_length=fixed_length)
+        return steps.vectors.x, first + steps.passes(fixed_length=fixed_length)
 
     def successor(self) -> Callable[[Core], Stage]:
         return partial(Multigrid, reused=[level.transfer for level in self._levels])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import Floats
-from fastbtl.compute.jit import plain_inlined, plain_kernel
+from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.threads import even_blocks, run
 from fastbtl.compute.vectors import dot
 from fastbtl.model.likelihoods.likelihood import Terms
@@ -20,12 +20,12 @@ class Equations(NamedTuple):
     one_sided: int
 
 
-@plain_inlined
-def _fill_ratios(flat: Floats, width: int, ratio: Floats, conductance: Floats) -> int:
+@plain_kernel
+def _ratios(wins: Floats, ratio: Floats, conductance: Floats) -> int:
     """A side with no wins is given half a win, or half the other side's wins if those are fewer than one."""
     one_sided = 0
     for e in range(len(ratio)):
-        won, lost = flat[np.uint64(width * e)], flat[np.uint64(width * e + 1)]
+        won, lost = wins[np.uint64(2 * e)], wins[np.uint64(2 * e + 1)]  # flat, so that the loop is vectorised
         one_sided += (won == 0) | (lost == 0)
         stand_in = 0.5 * min(1.0, won + lost)
         won = won if won else stand_in
@@ -36,19 +36,13 @@ def _fill_ratios(flat: Floats, width: int, ratio: Floats, conductance: Floats) -
     return one_sided
 
 
-@plain_kernel
-def _ratios(flat: Floats, width: int, ratio: Floats, conductance: Floats) -> int:
-    """For a flattened tally. The loop is vectorised only where its width is a constant."""
-    return _fill_ratios(flat, 2, ratio, conductance) if width == 2 else _fill_ratios(flat, width, ratio, conductance)
-
-
 def equations(tally: Floats, *, weighted: bool) -> Equations:
     m = len(tally)
     log_ratio, conductance = np.empty(m), np.empty(m * weighted)
 
     def fill(first: int, stop: int) -> int:
         part = log_ratio[first:stop]
-        one_sided = _ratios(tally[first:stop].ravel(), tally.shape[1], part, conductance[first:stop])
+        one_sided = _ratios(tally[first:stop, :2].ravel(), part, conductance[first:stop])
         with np.errstate(divide="ignore"):
             np.log(part, out=part)  # NumPy's logarithm is vectorised, and Numba's is not
         return one_sided
