@@ -12,6 +12,7 @@ from functools import lru_cache
 import numpy as np
 import psutil
 
+from benchmarks.families import MORE_FAMILIES
 from fastbtl import simulate
 from tests.composed import composed
 
@@ -24,11 +25,20 @@ def problem(family: str, pairs: int = MILLION, method: str = "lsq") -> simulate.
 
     Besides the named families, "composed3" is the randomly composed graph with seed 3.
     """
+    games = 20 if method == "lsq" else (1, 10_000)
     if family in simulate.FAMILIES:
-        return simulate.comparisons(family, pairs, games=20 if method == "lsq" else (1, 10_000))
-    rng = np.random.default_rng(seed := int(family.removeprefix("composed")))
-    a, b = rng.permutation(np.unique(np.sort(composed(pairs // 5, seed)[:2], axis=0), axis=1), axis=1).copy()
-    return simulate.play(a, b, rng.uniform(0, np.log(10), b.max() + 1), seed=rng)
+        return simulate.comparisons(family, pairs, games=games)
+    if family in MORE_FAMILIES:
+        rng = np.random.default_rng(0)
+        ends = np.array(MORE_FAMILIES[family](pairs, rng))
+    else:
+        rng = np.random.default_rng(seed := int(family.removeprefix("composed")))
+        ends = np.array(composed(pairs // 5, seed)[:2])
+    distinct = np.unique(np.sort(ends[:, ends[0] != ends[1]], axis=0), axis=1)
+    a, b = rng.permutation(ends.max() + 1)[rng.permutation(distinct, axis=1)]
+    if method != "lsq":
+        games = (10 ** rng.uniform(0, 4, len(a))).round().astype(int)
+    return simulate.play(a, b, rng.uniform(0, np.log(10), ends.max() + 1), games, seed=rng)
 
 
 def best_time(job: Callable[[], object], rounds: int = 3) -> float:

@@ -7,12 +7,14 @@ import pytest
 
 from benchmarks.measure import MILLION, best_time, problem
 from fastbtl.compute.arrays import INDEX, NO_VALUES
+from fastbtl.compute.schedules import Schedule
 from fastbtl.compute.threads import using_threads
+from fastbtl.compute.tiles import tiled, tiled_zeros
 from fastbtl.compute.vectors import dot
+from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.graph.edges import Edges, add_net_flow
 from fastbtl.laplacian.graph.topology import Topology
-from fastbtl.laplacian.stages.jacobi import Jacobi
-from fastbtl.laplacian.stages.stage import Core
+from fastbtl.laplacian.iteration.sharing import partial_sums
 
 
 @pytest.mark.parametrize("family", ["grid2d", "random"])
@@ -24,11 +26,13 @@ def test_share_of_bandwidth(family, report):
     source, copy = np.ones((2, 30 * MILLION))
     bandwidth = 2 * source.nbytes / best_time(partial(np.copyto, copy, source))
     with using_threads(1):
-        operator = Jacobi(Core(Topology(edges), conductance, NO_VALUES)).operator
+        operator = Core(Topology(edges), conductance, NO_VALUES, np.float32).operator
         x, out = np.random.default_rng(0).random((2, n))
+        direction, image = tiled(x[: operator.size], np.float32), tiled_zeros(operator.size, x)
+        product = Schedule([operator.product_pass(direction, image, partial_sums(operator.bounds, 1)[0])])
         jobs = {
             "dot": (partial(dot, source, copy), 2 * source.nbytes),
-            "product": (partial(operator.multiply, x[: operator.size], out[: operator.size]), 24 * m + 20 * n),
+            "product": (product.run, 16 * m + 12 * n),
             "residual": (partial(add_net_flow, out, edges, conductance, NO_VALUES, x), 16 * m + 24 * n),
         }
         shares = {name: moved / best_time(job, 5) / bandwidth for name, (job, moved) in jobs.items()}

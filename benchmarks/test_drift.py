@@ -16,7 +16,9 @@ SETTINGS = {"drift": 0.6, "prior": 0.5}
 ELO = 400 / np.log(10)
 PEAK = """
 import re, sys, fastbtl
-fastbtl.fit(sys.argv[1], date="tourney_date", drift=0.6, prior=0.5)
+result = fastbtl.fit(sys.argv[1], date="tourney_date", drift=0.6, prior=0.5)
+if "errors" in sys.argv:
+    result.stderr()
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
@@ -41,6 +43,16 @@ def test_drift_in_static_fits(matches, data_folder, in_turns, report):
     assert megabytes < 1000
     at_most(1.2, np.log10(seconds / tenth))
     at_most(5, seconds / mle)
+
+
+def test_errors_under_drift(matches, data_folder, report):
+    job = drifting(matches)
+    fit_seconds = best_time(job)
+    seconds = min(best_time(job().stderr, 1) for _ in range(3))
+    megabytes = int(python("-c", PEAK, data_folder / "tennis_atp.csv.gz", "errors")) / 1000
+    report(seconds=seconds, fits=seconds / fit_seconds, megabytes=round(megabytes))
+    at_most(1500, megabytes)
+    at_most(3, seconds / fit_seconds)
 
 
 @pytest.mark.long

@@ -35,7 +35,7 @@ def test_mle_beside_scikit_learn(tennis, in_turns, report):
     gap = np.abs(job().scores - model.coef_[0]).max()
     report(seconds=ours, scikit_learn=theirs, speedup=theirs / ours, largest_gap=gap)
     assert gap <= 0.01
-    at_least(5, theirs / ours)
+    at_least(8, theirs / ours)
 
 
 @pytest.mark.parametrize("items", [100, 1000, pytest.param(3000, marks=pytest.mark.long)])

@@ -2,14 +2,21 @@
 
 from functools import partial
 from statistics import geometric_mean
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 import fastbtl
 from benchmarks import peers
+from benchmarks.families import MORE_FAMILIES
 from benchmarks.measure import MILLION, best_time, problem
 from benchmarks.targets import at_least, at_most
+from fastbtl.laplacian import system
+from fastbtl.laplacian.escalation import plan
+from fastbtl.laplacian.stages.clusters import Clusters
+from fastbtl.laplacian.stages.jacobi import Jacobi
+from fastbtl.laplacian.stages.multigrid import Multigrid
 from fastbtl.simulate import FAMILIES, play
 
 
@@ -31,7 +38,7 @@ def race(played, method, in_turns, report):
     return peer_seconds / seconds
 
 
-@pytest.mark.parametrize(("method", "mean", "worst"), [("lsq", 3, 1.5), ("wls", 2.5, 1.3)])
+@pytest.mark.parametrize(("method", "mean", "worst"), [("lsq", 3.5, 2.2), ("wls", 3.5, 2)])
 def test_race_on_real_graphs(method, mean, worst, data_folder, report):
     """Every graphs/*.npz of the data folder, with the edges of a connected graph in `a` and `b`."""
     speedups = {}
@@ -56,9 +63,31 @@ def test_race_on_real_graphs(method, mean, worst, data_folder, report):
 
 @pytest.mark.long
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize(("method", "wanted"), [("lsq", 2), ("wls", 1.5)])
+@pytest.mark.parametrize(("method", "wanted"), [("lsq", 3), ("wls", 2.5)])
 def test_race(family, method, wanted, in_turns, report):
     at_least(wanted, race(problem(family, MILLION, method), method, in_turns, report))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("family", MORE_FAMILIES)
+@pytest.mark.parametrize("method", ["lsq", "wls"])
+def test_race_on_more_families(family, method, in_turns, report):
+    at_least(3, race(problem(family, MILLION, method), method, in_turns, report))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("stage", "family"), [(Jacobi, "random"), (Clusters, "small_world"), (Multigrid, "grid2d")])
+def test_each_stage_repays_its_code(stage, family, in_turns, report):
+    """On a graph that it is there for, a fit must be clearly slower with the stage left out."""
+    job = partial(fastbtl.fit, *problem(family).counts, method="lsq")
+
+    def without_it():
+        with patch.object(system, "plan", lambda *asked: [each for each in plan(*asked) if each is not stage]):
+            job()
+
+    seconds, without = in_turns(job, without_it, 3)
+    report(seconds=seconds, without=without, ratio=without / seconds)
+    at_least(1.15, without / seconds)
 
 
 @pytest.mark.long

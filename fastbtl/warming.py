@@ -8,7 +8,7 @@ from fastbtl import resistance, simulate
 from fastbtl.api import fit
 from fastbtl.compute.arrays import INDEX, Floats
 from fastbtl.compute.interpreting import Tiered
-from fastbtl.compute.lanes import WIDTH, pack, zeros
+from fastbtl.compute.lanes import WIDTH, pack
 from fastbtl.compute.tiles import tiled_zeros
 from fastbtl.data.choices import Choices
 from fastbtl.data.comparisons import Comparisons
@@ -51,6 +51,14 @@ def warm_up() -> None:
     resistance.of_edges(Comparisons.from_games(*simulate.lattice(3100)))
     _warm_models(rng)
     _warm_solver(rng)
+    _warm_large_fits(rng)
+
+
+def _warm_large_fits(rng: np.random.Generator) -> None:
+    """Helper threads join only these, and only these are probed one column at a time."""
+    a, b = simulate.graph("random", 120_000)
+    days = rng.integers(9000, size=len(a)).astype("datetime64[D]")
+    fit(a, b, *rng.integers(1, 5, (2, len(a))), date=days, drift=0.3, threads=2).stderr()
 
 
 def _warm_models(rng: np.random.Generator) -> None:
@@ -74,14 +82,17 @@ def _warm_solver(rng: np.random.Generator) -> None:
     ends = [each.astype(INDEX) for each in simulate.lattice(200, 200)]
     system = System(Topology(Edges(ends[0], ends[1], 200 * 200 + 1)), rng.uniform(1, 2, len(ends[0])))
     for columns in (1, WIDTH):
-        load = Load(system, pack(rng.standard_normal((system.edges.n, columns))))
-        load.throughput(load.residual(system.solve(load.rhs).x, exact=True))
+        rhs = pack(rng.standard_normal((system.edges.n, columns)))
+        load = Load(system, rhs)
+        load.throughput(load.residual(system.solve(rhs).x, exact=True))
         solve_exactly(load, np.zeros(system.edges.n), np.arange(system.edges.n) == 200 * 200)
         for kind, precision in product((Jacobi, Clusters, Multigrid), (np.float64, np.float32)):
-            _iterate_once(kind(Core(system.topology, system.conductance, system.shift, precision)), load.rhs)
-        _iterate_once(Randomized(Core(system.topology, system.conductance, system.shift)), load.rhs)
+            _iterate_once(kind(Core(system.topology, system.conductance, system.shift, precision)), rhs)
+        _iterate_once(Randomized(Core(system.topology, system.conductance, system.shift)), rhs)
 
 
 def _iterate_once(stage: Stage, like: Floats) -> None:
-    stage.iterate(tiled_zeros(len(stage.core.vertices), like), Aim(np.zeros(()), 0))
-    stage.core.forest_voltages(zeros(len(stage.core.vertices), like))
+    r = tiled_zeros(len(stage.core.vertices), like)
+    r[:2] = 1
+    stage.iterate(r, Aim(0.0, 1))
+    stage.core.forest_voltages(r[: len(stage.core.vertices)])

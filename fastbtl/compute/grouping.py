@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.threads import Blocks, even_blocks, team_size
 
@@ -15,10 +15,11 @@ def sorting_chunks(rows: int) -> Blocks:
 
 
 @plain_kernel
-def _counts_to_cursors(counts: Ints, start: Ints) -> None:
+def _counts_to_cursors(counts: Ints, order: Ints, start: Ints) -> None:
     total = 0
-    for group in range(counts.shape[1]):
-        start[group] = total
+    for place in range(counts.shape[1]):
+        start[place] = total
+        group = np.int64(order[place]) if len(order) else place
         for chunk in range(counts.shape[0]):
             count = counts[chunk, group]
             counts[chunk, group] = total
@@ -26,10 +27,13 @@ def _counts_to_cursors(counts: Ints, start: Ints) -> None:
     start[counts.shape[1]] = total
 
 
-def lay_out(counts: Ints) -> Ints:
-    """Where each group starts. `counts` (chunks, groups) becomes the slot at which each chunk writes next."""
+def lay_out(counts: Ints, order: Ints = NO_INDICES) -> Ints:
+    """Where each group starts, in any given `order`.
+
+    `counts` (chunks, groups) becomes the slot at which each chunk writes next.
+    """
     start = np.empty(counts.shape[1] + 1, INDEX)
-    _counts_to_cursors(counts, start)
+    _counts_to_cursors(counts, order, start)
     return start
 
 

@@ -195,7 +195,7 @@ _define_arithmetic("fsub", operator.sub, operator.isub)
 _define_arithmetic("fmul", operator.mul, operator.imul)
 
 
-def aligned_zeros(size: int, dtype: DTypeLike) -> Floats:
+def aligned_zeros(size: int, dtype: DTypeLike) -> np.ndarray:
     """A flat array that starts on a cache line, so that no WIDTH numbers straddle more lines than they must."""
     flat = np.zeros(size + WIDTH, dtype)
     skip = -flat.ctypes.data % _LINE // flat.itemsize

@@ -6,6 +6,7 @@ Indices are not checked.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from llvmlite import ir
@@ -183,7 +184,7 @@ def span(typing: Context, values: types.Array, first: types.Integer) -> Intrinsi
 @intrinsic
 def gathered_span(typing: Context, x: types.Array, index: types.Array, first: types.Integer) -> Intrinsic:
     """Read x[index[first : first + SPAN]], for a vector."""
-    return _instruction(_SPAN, (x, index, first), lambda builder, *place: _gather(builder, *place, SPAN))
+    return _instruction(_SPAN, (x, index, first), partial(_gather, width=SPAN))
 
 
 @intrinsic

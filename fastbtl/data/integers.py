@@ -12,7 +12,7 @@ _LOW_BITS = 2**32 - 1
 
 @plain_kernel
 def _narrow(labels: Labels, codes: Ints) -> tuple[int, int]:
-    """Keep each label's low 32 bits, which is all that differs between close ones. Returns the least and the greatest."""
+    """Keep each label's low 32 bits, which tell close ones apart. Returns the least label and the greatest."""
     low = high = labels[0]
     for row in range(len(labels)):
         low, high = min(low, labels[row]), max(high, labels[row])

@@ -7,10 +7,11 @@ from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import Floats
 from fastbtl.compute.grouping import sum_by
-from fastbtl.compute.lanes import zeros
-from fastbtl.compute.threads import even_blocks, run
-from fastbtl.compute.vectors import put, take
-from fastbtl.laplacian.graph.edges import add_net_flow
+from fastbtl.compute.jit import kernel
+from fastbtl.compute.lanes import later, load, prefetch_row, store, zeros
+from fastbtl.compute.vectors import AHEAD, take
+from fastbtl.laplacian import tuning
+from fastbtl.laplacian.graph.edges import Edges, scatter_from_edges
 from fastbtl.laplacian.graph.factor import Factor, levelled, solve_factored
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.graph.tree import forest_factor, heavy_forest, search_forest
@@ -18,9 +19,15 @@ from fastbtl.laplacian.graph.weighted import Graph, weigh
 from fastbtl.laplacian.iteration.operator import Operator
 
 
-def _lost_by_rounding(first: int, stop: int, values: Floats, lost: Floats) -> None:
-    part = values[first:stop]
-    np.subtract(part, part.astype(np.float32), out=lost[first:stop])
+@kernel
+def _add_rounded_off(first: int, stop: int, edges: Edges, conductance: Floats, x: Floats, out: Floats) -> None:
+    for e in range(np.uint64(first), np.uint64(stop)):
+        prefetch_row(x, edges.b[later(e, AHEAD, stop)])
+        prefetch_row(out, edges.b[later(e, AHEAD, stop)])
+        a, b = edges.a[e], edges.b[e]
+        flow = (conductance[e] - np.float32(conductance[e])) * (load(x, a) - load(x, b))
+        store(out, a, load(out, a) + flow)
+        store(out, b, load(out, b) - flow)
 
 
 class Core:
@@ -47,11 +54,10 @@ class Core:
     def rounded_off(self, x: Floats) -> Floats:
         """What rounding the conductances takes from A x."""
         edges, order = self.topology.core_edges, self.topology.core_order
-        lost = np.empty(len(self.conductance))
-        run(_lost_by_rounding, even_blocks(len(lost)), self.conductance, lost)
-        potentials = zeros(len(x), x)
-        put(x, order, potentials, -np.ones(x.shape[1:]))
-        return take(add_net_flow(zeros(len(x), x), edges, lost, x=potentials), order, zeros(len(x), x))
+        # It is so small a part that single precision will do, and then both vectors may stay in the cache.
+        potentials, image = zeros(len(x), x, np.float32), zeros(len(x), x, np.float32)
+        potentials[order] = x
+        return scatter_from_edges(_add_rounded_off, image, edges, self.conductance, potentials)[order]
 
     @cached_property
     def graph(self) -> Graph:
@@ -60,7 +66,15 @@ class Core:
 
     @cached_property
     def operator(self) -> Operator:
-        return Operator(self.graph)
+        return Operator(self.graph, self.short_row)
+
+    @property
+    def short_row(self) -> int:
+        """Slices are a second copy. Beyond the cache they pay only if they are narrow, and neighbours are near."""
+        topology = self.topology
+        is_local = topology.search.depth > tuning.DEEP or topology.bundles is not None
+        is_cached = len(topology.pattern.neighbour) <= tuning.CACHED_ENTRIES
+        return tuning.SHORT_ROW if is_cached or (is_local and self.precision == np.float32) else 0
 
     def forest_voltages(self, currents: Floats) -> Floats:
         """Those that a spanning forest of heavy edges, with every shift, would need. They overstate the graph's."""
@@ -72,7 +86,5 @@ class Core:
     def forest(self) -> Factor:
         graph, search = self.graph, self.topology.search
         forest = heavy_forest(graph, search.components) if len(graph.conductance) else search_forest(search)
-        if not len(graph.shift):
-            return forest_factor(forest, np.zeros(len(self.vertices)))
-        label = search.components.label
-        return levelled(forest_factor(forest, graph.shift.copy()), label, sum_by(label, graph.shift))
+        factor, label = forest_factor(forest, graph.shift), search.components.label
+        return levelled(factor, label, sum_by(label, graph.shift)) if len(graph.shift) else factor

@@ -40,9 +40,11 @@ DEGREE_CLASSES = 128  # sorting finer than this predicts no more branches
 
 # Inner loop
 SHORT_ROW = 16  # mean entries up to which a slice is faster than its rows one by one
+CACHED_ENTRIES = 4_000_000  # of a graph that a processor's last cache can about hold
 MOST_PADDING = 12  # mean entries a row that a slice may waste
 SINGLE_CUT = 1e-6  # of the residual, down to which conductances in single precision are as good as exact
-SETTLED_CUT = 1e-4  # likewise, from which x changes too little for their rounding to matter again
+SINGLE_SHARE = 1e-5  # likewise, of the error in x
+SETTLED_CUT = 1e-4  # of the residual, from which x changes too little for their rounding to matter again
 STEPS_BETWEEN_LOOKS = 4  # of CG in compiled code; Python then judges the progress, and lets Ctrl-C through
 
 # Escalation

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fastbtl
@@ -49,6 +50,29 @@ def test_a_damaged_cache_costs_one_compilation(install, tmp_path, ending):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
 def test_a_full_disk_costs_only_the_cache(install):
     assert install("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10)); ") == ["3", "0"]
+
+
+def test_a_processor_without_wide_vectors_solves_alike_and_keeps_its_kernels(tmp_path):
+    code = """
+import sys, numpy as np, fastbtl
+from numba.core import event
+a, b = fastbtl.simulate.graph("ladder", 120_000)
+rhs = np.cos(np.arange(max(a.max(), b.max()) + 1))
+with event.install_recorder("numba:compile") as compiled:
+    np.save(sys.argv[1], fastbtl.LaplacianSolver.from_edges(a, b, 1.1 + a % 7).solve(rhs).x)
+print(len(compiled.buffer))
+"""
+    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    runs = [(generic, "first"), (generic, "second"), (os.environ, "native")]
+    compiled = [
+        int(subprocess.check_output([sys.executable, "-c", code, tmp_path / name], env=environment))
+        for environment, name in runs
+    ]
+    first, second, native = (np.load(tmp_path / f"{name}.npy") for _, name in runs)
+    assert compiled[0] > 0
+    assert compiled[1] == 0
+    assert np.array_equal(first, second)
+    assert np.abs(first - native).max() <= 1e-6 * np.abs(native).max()
 
 
 def test_a_disabled_compiler_is_named():

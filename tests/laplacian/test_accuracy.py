@@ -59,8 +59,8 @@ def test_a_heavy_edge_carries_the_whole_current():
 
 def test_what_cannot_be_resolved_is_refused_with_advice():
     a, b = simulate.lattice(80, 80)
-    rng = np.random.default_rng(0)
-    solver = LaplacianSolver.from_edges(a, b, 10 ** rng.uniform(-90, 90, len(a)), preconditioner="jacobi")
+    rng = np.random.default_rng(4)
+    solver = LaplacianSolver.from_edges(a, b, 10 ** rng.uniform(-90, 90, len(a)))
     with pytest.raises(ConvergenceError, match=r"double precision cannot resolve.*narrow") as failure:
         solver.solve(rng.normal(size=6400))
     assert "prior" not in str(failure.value)

@@ -9,6 +9,8 @@ from scipy.special import expit
 from scipy.stats import norm
 
 from fastbtl import DataError, fit
+from fastbtl.laplacian import tuning
+from fastbtl.laplacian.graph import bundles
 from fastbtl.laplacian.inverse.inverse import Inverse
 from tests import oracles
 from tests.conftest import allows
@@ -185,3 +187,32 @@ def test_few_dates_and_bad_ones():
             fit(list("AC"), list("BD"), date=dates, drift=0.5)
     with pytest.raises(DataError, match="needs a fit made with drift"):
         fit([0], [1], [2], [1]).at("2024-01-01")
+
+
+def long_history_and_one_stray_game():
+    """Over 3,000 scores, of which the last two items' are a component by themselves."""
+    a, b, share, day, _ = season(items=60, rows=2200, dates=200, gap=7)
+    return np.r_[a, 60], np.r_[b, 61], np.r_[share, 1], FIRST_DAY + np.r_[day, 700]
+
+
+@allows("disconnected")
+def test_a_small_component_under_drift_has_the_errors_that_it_would_alone():
+    a, b, share, date = long_history_and_one_stray_game()
+    result = fit(a, b, outcome=share, date=date, drift=0.5, prior=0.5)
+    p = result.predict(60, 61)
+    covariance = np.linalg.inv(p * (1 - p) * np.array([[1, -1], [-1, 1]]) + 0.5 * np.eye(2))
+    assert_allclose(result.stderr()[60:], np.sqrt(np.diag(covariance)), rtol=1e-7)
+    assert_allclose(result.difference(60, 61)[1], np.sqrt([1, -1] @ covariance @ [1, -1]), rtol=1e-7)
+    assert result.info.preconditioner == "chains"
+
+
+@allows("disconnected")
+def test_probes_taken_one_at_a_time_give_the_errors_of_a_long_history(monkeypatch):
+    a, b, share, date = long_history_and_one_stray_game()
+    monkeypatch.setattr(tuning, "LARGEST_BUNDLED_BLOCK", 0)
+    monkeypatch.setattr(bundles, "_LARGEST_PANEL", 0)
+    probed = fit(a, b, outcome=share, date=date, drift=0.5, prior=0.5).history(stderr=True)
+    monkeypatch.setattr(Inverse.__init__, "__defaults__", (10_000,))
+    exact = fit(a, b, outcome=share, date=date, drift=0.5, prior=0.5, preconditioner="direct").history(stderr=True)
+    assert_allclose(probed["score"], exact["score"], atol=1e-6)
+    assert 0 < np.quantile(np.abs(probed["stderr"] / exact["stderr"] - 1), 0.95) <= 0.045

@@ -19,7 +19,9 @@ def assert_same(found, expected, tolerance):
     board = {"intervals": expected.method != "asr", "counts": True, "versus": expected}
     pairs = [(found, expected), *((found.group(name), expected.group(name)) for name in expected.groups)]
     for one, other in pairs:
-        assert_frame_equal(one.to_frame(**board), other.to_frame(**board), rel_tol=tolerance, abs_tol=tolerance)
+        # Rounding alone orders the rows of items that share a rank.
+        frames = (each.to_frame(**board).sort("item") for each in (one, other))
+        assert_frame_equal(*frames, rel_tol=tolerance, abs_tol=tolerance)
         fixtures = [0, 1], 2, dict.fromkeys(expected.coef, 1)
         assert_allclose(one.probabilities(*fixtures), other.probabilities(*fixtures), atol=tolerance)
     for name in (

@@ -15,10 +15,10 @@ _LARGEST_PANEL = 50_000  # vertices that one thread solves as fast as two
 
 
 class Bundles(NamedTuple):
-    """Each vertex's earlier `parent`, or itself for the `roots`. The springs to the parents are the graph's last edges, in order.
+    """Each vertex's earlier `parent`, or itself for the `roots`. The vertices of a bundle share one `owner`.
 
-    The other edges join vertices of about the same `position`, a number from 0 to a few hundred. A child's is greater
-    than its parent's. The vertices of a bundle share one `owner`.
+    The springs to the parents are the graph's last edges, in order. The other edges join vertices of about the same
+    `position`, a number from 0 to a few hundred. A child's position is greater than its parent's.
     """
 
     parent: Ints
@@ -80,8 +80,8 @@ def solve_bundles(block: int, bounds: Ints, factor: BundleFactor, x: Floats) -> 
     for back in range(stop - first):
         i = np.uint64(stop - 1 - back)
         store(x, parent[i], load(x, parent[i]) + share[i] * load(x, i))
-    for i in range(np.uint64(first), np.uint64(stop)):
-        store(x, i, inverse_pivot[i] * load(x, i) + share[i] * load(x, parent[i]))
+    for j in range(np.uint64(first), np.uint64(stop)):
+        store(x, j, inverse_pivot[j] * load(x, j) + share[j] * load(x, parent[j]))
 
 
 @kernel

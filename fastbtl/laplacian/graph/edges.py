@@ -1,5 +1,6 @@
 """The signed incidence matrix B as an edge list: row e is +1 at a[e] and -1 at b[e]."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from fastbtl.compute.threads import even_blocks, run_each
 from fastbtl.compute.vectors import AHEAD, CACHED, two_sum
 
 # Consecutive edges often share an end, and would wait for each other's sums. So this many parts of a list take turns.
-TURNS = 4
+TURNS = 2
 
 
 class Edges(NamedTuple):
@@ -34,22 +35,22 @@ def _flow(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Float
 
 @plain_inlined
 def _add_flow(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Floats, e: np.uint64) -> None:
+    a, b = edges.a[e], edges.b[e]
     flow = _flow(edges, conductance, drop, x, out, e)
-    store(out, edges.a[e], load(out, edges.a[e]) + flow)
-    store(out, edges.b[e], load(out, edges.b[e]) - flow)
+    store(out, a, load(out, a) + flow)
+    store(out, b, load(out, b) - flow)
 
 
 @plain_kernel
 def _add_flows(first: int, stop: int, edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Floats) -> None:
     part = (stop - first) // TURNS
-    is_large = out.size > CACHED
     for step in range(first, first + part):
         for turn in range(TURNS):
             e = np.uint64(step + turn * part)
-            if is_large:
-                ahead = edges.b[later(e, AHEAD // 2, stop)]
-                prefetch_row(out, ahead)
-                prefetch_row(x, ahead if len(x) else 0)
+            if out.size > CACHED:
+                coming = edges.b[later(e, AHEAD, stop)]
+                prefetch_row(out, coming)
+                prefetch_row(x, coming if len(x) else 0)
             _add_flow(edges, conductance, drop, x, out, e)
     for rest in range(first + TURNS * part, stop):
         _add_flow(edges, conductance, drop, x, out, np.uint64(rest))
@@ -82,10 +83,14 @@ def add_net_flow(
         _add_flows_exactly(edges, conductance, drop, potentials, out, lost)
         out += lost
         return out
+    return scatter_from_edges(_add_flows, out, edges, conductance, drop, potentials)
+
+
+def scatter_from_edges(function: Callable[..., None], out: Floats, edges: Edges, *arguments: object) -> Floats:
+    """Run `function(first, stop, edges, *arguments, out)` over all the edges, each thread adding to its own copy."""
     blocks = even_blocks(len(edges.a), most=min(4, len(edges.a) // max(2 * edges.n, 1)))
-    parts = [out, *(zeros(edges.n, out) for _ in blocks[1:])]
-    calls = [(*block, edges, conductance, drop, potentials, part) for block, part in zip(blocks, parts, strict=True)]
-    run_each(_add_flows, calls)
+    parts = [out, *(zeros(edges.n, out, out.dtype) for _ in blocks[1:])]
+    run_each(function, [(*block, edges, *arguments, part) for block, part in zip(blocks, parts, strict=True)])
     for part in parts[1:]:
         out += part
     return out

@@ -27,6 +27,7 @@ class Factor(NamedTuple):
 def push_forward(factor: Factor, x: Floats) -> None:
     """Hand each removed vertex's right-hand side to its neighbours, in place."""
     for step in range(len(factor.vertex)):
+        prefetch_row(x, factor.vertex[later(step, 2 * AHEAD, len(factor.vertex))])
         own = load(x, factor.vertex[step])
         for k in range(factor.start[step], factor.start[step + 1]):
             prefetch_row(x, factor.neighbour[later(k, 2 * AHEAD, len(factor.neighbour))])
@@ -37,6 +38,7 @@ def push_forward(factor: Factor, x: Floats) -> None:
 def substitute_back(factor: Factor, x: Floats) -> None:
     """Replace each removed vertex's right-hand side by its solution, given that of the vertices that remain."""
     for step in range(len(factor.vertex) - 1, -1, -1):
+        prefetch_row(x, factor.vertex[max(step - 2 * AHEAD, 0)])
         total = factor.inverse_pivot[step] * load(x, factor.vertex[step])
         for k in range(factor.start[step], factor.start[step + 1]):
             prefetch_row(x, factor.neighbour[max(k - 2 * AHEAD, 0)])

@@ -83,12 +83,10 @@ def build_pattern(edges: Edges, counts: Ints, order: Ints, *, with_edges: bool) 
     Unless `order` is empty, vertex order[i] of the edges becomes vertex i.
     """
     entries, position = 2 * len(edges.a), np.empty_like(order)
-    if len(order):
-        position[order] = np.arange(len(order), dtype=INDEX)
-        counts = counts.take(order, axis=1)
-    pattern = Pattern(lay_out(counts), np.empty(entries, INDEX), np.empty(entries * with_edges, INDEX))
-    cursors, chunks = counts.take(position, axis=1) if len(order) else counts, sorting_chunks(len(edges.a))
-    calls = [(*chunk, edges, cursor, position, pattern) for chunk, cursor in zip(chunks, cursors, strict=True)]
+    position[order] = np.arange(len(order), dtype=INDEX)
+    pattern = Pattern(lay_out(counts, order), np.empty(entries, INDEX), np.empty(entries * with_edges, INDEX))
+    chunks = sorting_chunks(len(edges.a))
+    calls = [(*chunk, edges, cursor, position, pattern) for chunk, cursor in zip(chunks, counts, strict=True)]
     run_each(_place_ends, calls)
     return pattern
 

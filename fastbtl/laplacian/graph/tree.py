@@ -29,7 +29,7 @@ class Forest(NamedTuple):
 class _Queues(NamedTuple):
     """A first-in, first-out list for each band. An offer is an edge out of the forest; 0 ends a list.
 
-    `count` holds the number of offers, and `best` the highest band offered to each vertex.
+    `offers` holds their number, and `best` the highest band offered to each vertex.
     """
 
     head: Ints
@@ -38,13 +38,13 @@ class _Queues(NamedTuple):
     target: Ints
     source: Ints
     conductance: Floats
-    count: Ints
+    offers: Ints
     best: Ints
 
 
 @plain_inlined
 def _offer(queues: _Queues, source: int, target: int, conductance: float, band: int) -> None:
-    offer = queues.count[0] = queues.count[0] + 1
+    offer = queues.offers[0] = queues.offers[0] + 1
     queues.best[target] = band
     queues.target[offer], queues.source[offer], queues.conductance[offer] = target, source, conductance
     queues.following[offer] = 0
@@ -128,17 +128,21 @@ def heavy_forest(graph: Graph, components: Components) -> Forest:
 
 
 @plain_kernel
-def _fold_leaks(forest: Forest, leak: Floats, factor: Factor) -> None:
-    for step in range(len(forest.vertex)):
-        own, conductance = leak[forest.vertex[step]], forest.conductance[step]
+def _fold_leaks(factor: Factor, leak: Floats) -> None:
+    """Each share arrives as the conductance to the parent."""
+    for step in range(len(factor.vertex)):
+        conductance = factor.share[step]
+        own = leak[factor.vertex[step]] if len(leak) else 0.0
         factor.inverse_pivot[step] = 1 / (own + conductance) if own + conductance > 0 else 0.0
         factor.share[step] = conductance * factor.inverse_pivot[step]
-        leak[forest.parent[step]] += own * factor.share[step]
+        if own:
+            leak[factor.neighbour[step]] += own * factor.share[step]
 
 
 def forest_factor(forest: Forest, shift: Floats) -> Factor:
-    """The factor of the forest's Laplacian plus a shift, which is given for every vertex and used up."""
+    """The factor of the forest's Laplacian plus any shift. It uses up the forest."""
     steps = len(forest.vertex)
-    factor = Factor(forest.vertex, np.arange(steps + 1, dtype=INDEX), forest.parent, np.empty(steps), np.empty(steps))
-    _fold_leaks(forest, shift, factor)
+    start = np.arange(steps + 1, dtype=INDEX)
+    factor = Factor(forest.vertex, start, forest.parent, forest.conductance, np.empty(steps))
+    _fold_leaks(factor, shift.copy())
     return factor

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.arrays import INDEX, Floats, Ints, inverted
 from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.jit import inlined, plain_kernel, summing_kernel
 from fastbtl.compute.lanes import later, prefetch, successor
@@ -96,6 +96,11 @@ def heavy_entries(graph: Graph, least: Floats) -> Graph:
     )
     _keep_heavy(graph, least, kept)
     return kept._replace(neighbour=kept.neighbour[: kept.start[-1]], conductance=kept.conductance[: kept.start[-1]])
+
+
+def inverse_diagonal(graph: Graph, degree: Floats) -> Floats:
+    """1 / A_ii from the `weighted_degrees`, or 0 for a vertex with no edges and no shift."""
+    return inverted(degree + graph.shift if len(graph.shift) else degree)
 
 
 def size_of(graph: Graph) -> tuple[int, int]:

@@ -28,7 +28,8 @@ def _part(system: System, kept: Mask) -> System:
     """The system of some whole components, whose solves then cost nothing for the others."""
     number = np.cumsum(kept, dtype=INDEX) - INDEX(1)
     inside = kept[system.edges.a]
-    topology = Topology(Edges(number[system.edges.a[inside]], number[system.edges.b[inside]], np.count_nonzero(kept)))
+    a, b = number[system.edges.a[inside]], number[system.edges.b[inside]]
+    topology = Topology(Edges(a, b, int(np.count_nonzero(kept))))
     centred = np.empty(topology.components.count, bool)
     centred[topology.components.label] = system.levels.centred[system.components.label[kept]]
     conductance = system.conductance[inside] if len(system.conductance) else NO_VALUES

@@ -58,10 +58,14 @@ class Method(NamedTuple):
 def conjugate_gradients(method: Method, r: Floats, aim: Aim) -> Outcome:
     """Solve A x = r from x = 0, taking at least one step, and leave the residual in the tiled `r`."""
     n, first_norm = method.matrix.size, np.sqrt(dot(r, r))
+    if not n:  # elimination has left nothing
+        return Outcome(r[:0], 0, True, r[:0])
     steps = Steps(method.matrix, method.precondition, r, method.precision)
-    x, run = steps.vectors.x[:n], Run(steps)
+    x, p = steps.vectors.x[:n], steps.vectors.p[:n]
+    run = Run(steps)
 
-    if method.rounded_off and _some(aim.target < tuning.SINGLE_CUT * first_norm):
+    is_exacting = _some(aim.target < tuning.SINGLE_CUT * first_norm) or 0 < aim.share < tuning.SINGLE_SHARE
+    if method.rounded_off and is_exacting:
         # Once x has nearly settled, the rounding is made good in the residual, and the steps go on with no restart.
         run.set_going(first_norm != 0, np.maximum(aim.target, tuning.SETTLED_CUT * first_norm))
         _go_on(run, aim)
@@ -78,12 +82,13 @@ def conjugate_gradients(method: Method, r: Floats, aim: Aim) -> Outcome:
         run.set_going(is_uncut, aim.target)
         _go_on(run, aim)
     while run.has_arrived and aim.measured:
-        to_go = method.overstate(r[:n]) if method.overstate else _directions_to_go(run) * steps.vectors.p[:n]
-        error = largest(to_go)
+        estimate, factor = (method.overstate(r[:n]), 1.0) if method.overstate else (p, _directions_to_go(run))
+        error = factor * largest(estimate)
         allowed = np.maximum(aim.share * np.ptp(x, axis=0) / 2, aim.error)
         is_inaccurate = (error > allowed) & (allowed > 0) & (run.residual_norm > tuning.DEEPEST_CUT)
         if not _some(is_inaccurate):
-            return Outcome(x, len(run.energies), True, to_go)
+            estimate *= factor
+            return Outcome(x, len(run.energies), True, estimate)
         run.set_going(is_inaccurate, np.maximum(run.residual_norm * allowed / error, tuning.DEEPEST_CUT))
         _go_on(run, aim)
     return Outcome(x, len(run.energies), run.has_arrived)
@@ -111,7 +116,7 @@ def _is_too_slow(run: Run, aim: Aim) -> bool:
 def _directions_to_go(run: Run) -> PerColumn:
     """How many of the last direction the later steps would add up to, at the recent rate, with a margin."""
     window = min(len(run.energies) - 1, tuning.RATE_WINDOW)
-    rate = tuning.SLOWEST_RATE
+    rate: PerColumn = tuning.SLOWEST_RATE
     if window > 0:
         rate = np.fmin((run.energies[-1] / run.energies[-1 - window]) ** (0.5 / window), rate)
     return run.last_length * tuning.STEP_MARGIN * np.maximum(rate, tuning.FASTEST_RATE) / (1 - rate)

@@ -32,7 +32,7 @@ _ENTRIES_AHEAD = 32
 
 
 class Slices(NamedTuple):
-    """Slice s is the tiles from start[s] to start[s + 1] of `neighbour` and `conductance`; none, if its rows are long."""
+    """Slice s has the tiles from start[s] to start[s + 1] of the other two arrays; none, if its rows are long."""
 
     start: Ints
     neighbour: Ints
@@ -48,17 +48,18 @@ def entries_of(start: Ints, row: int) -> tuple[int, int]:
 
 
 @kernel
-def _lay_out(row_start: Ints, start: Ints) -> None:
+def _lay_out(row_start: Ints, short_row: int, start: Ints) -> None:
     start[0] = 0
     for s in range(len(start) - 1):
-        longest = entries = np.int64(0)
+        longest, entries = 0, 0
         i = s * WIDTH
         while i < (s + 1) * WIDTH:
             k, end = entries_of(row_start, i)
             longest = max(longest, end - k)
             entries += end - k
             i = successor(i)
-        is_short = entries <= tuning.SHORT_ROW * WIDTH and (longest - tuning.MOST_PADDING) * WIDTH <= entries
+        # A row is read by itself in spans, so a graph that is shorter than one must be sliced.
+        is_short = entries <= max(short_row * WIDTH, SPAN) and (longest - tuning.MOST_PADDING) * WIDTH <= entries
         start[s + 1] = start[s] + longest * is_short
 
 
@@ -79,10 +80,13 @@ def _interleave(first: int, stop: int, graph: Graph, spare: int, slices: Slices)
             t = successor(t)
 
 
-def slice_rows(graph: Graph, spare: int | None = None) -> Slices:
-    """Padding carries no flow: it points at its own row, or at a `spare` one that holds 0."""
+def slice_rows(graph: Graph, short_row: int = tuning.SHORT_ROW, spare: int | None = None) -> Slices:
+    """Those whose mean length is up to `short_row`.
+
+    Padding carries no flow: it points at its own row, or at a `spare` one that holds 0.
+    """
     start = np.empty(tile_count(len(graph.start) - 1) + 1, INDEX)
-    _lay_out(graph.start, start)
+    _lay_out(graph.start, short_row, start)
     slots = int(start[-1]) * WIDTH
     conductance = aligned_zeros(slots if len(graph.conductance) else 0, graph.conductance.dtype)
     slices = Slices(start, aligned_zeros(slots, INDEX), conductance)

@@ -84,4 +84,4 @@ class Run:
 
     @property
     def last_length(self) -> Floats:
-        return self._by_column[_LAST_LENGTH]  # type: ignore[no-any-return]
+        return self._by_column[_LAST_LENGTH]

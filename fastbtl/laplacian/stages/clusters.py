@@ -18,7 +18,14 @@ from fastbtl.compute.schedules import Pass
 from fastbtl.compute.tiles import tiled, tiled_zeros
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
-from fastbtl.laplacian.graph.weighted import Graph, conductance_at, heavy_entries, size_of, weighted_degrees
+from fastbtl.laplacian.graph.weighted import (
+    Graph,
+    conductance_at,
+    heavy_entries,
+    inverse_diagonal,
+    size_of,
+    weighted_degrees,
+)
 from fastbtl.laplacian.iteration.transfer import Aggregates, Transfer, scaling_pass
 from fastbtl.laplacian.stages.contraction import contract
 from fastbtl.laplacian.stages.stage import Stage
@@ -105,9 +112,9 @@ class Clusters(Stage):
 
     def __init__(self, core: Core, reused: list[_Level] | None = None) -> None:
         super().__init__(core)
-        volume, shift = core.operator.degree, core.graph.shift
+        volume, shift = weighted_degrees(core.graph), core.graph.shift
         self._levels = reused or _nest(core.graph, volume)
-        self._scalings = [tiled(core.operator.inverse_diagonal(), core.precision)]
+        self._scalings = [tiled(inverse_diagonal(core.graph, volume), core.precision)]
         for transfer, exposure, _ in self._levels:
             volume = sum_by(transfer.label, volume)
             diagonal = exposure * volume

@@ -15,7 +15,7 @@ from fastbtl.compute.schedules import Pass
 from fastbtl.compute.tiles import tiled, tiled_zeros
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
-from fastbtl.laplacian.graph.weighted import Graph, size_of
+from fastbtl.laplacian.graph.weighted import Graph, inverse_diagonal, size_of, weighted_degrees
 from fastbtl.laplacian.iteration.operator import Operator
 from fastbtl.laplacian.iteration.steps import Steps
 from fastbtl.laplacian.iteration.substitution import factor_pass
@@ -52,9 +52,10 @@ class Multigrid(Stage):
         graph = core.graph
         visits, budget = 1, tuning.BUDGET_DECAY * _work(graph)
         while len(graph.start) - 1 > tuning.COARSEST:
-            operator = Operator(graph) if self._levels else core.operator
-            scaling = tiled(tuning.DAMPING * operator.inverse_diagonal(), core.precision)
-            transfer = reused[len(self._levels)] if reused else Transfer(aggregate(graph, operator.degree))
+            operator = Operator(graph, core.short_row) if self._levels else core.operator
+            degree = weighted_degrees(graph)
+            scaling = tiled(tuning.DAMPING * inverse_diagonal(graph, degree), core.precision)
+            transfer = reused[len(self._levels)] if reused else Transfer(aggregate(graph, degree))
             twice = 2 * visits * _work(graph) <= budget
             if twice:
                 visits, budget = 2 * visits, budget * tuning.BUDGET_DECAY
@@ -75,7 +76,7 @@ class Multigrid(Stage):
             return [factor_pass(self._coarsest, r, z)]
         operator, scaling, transfer, _ = self._levels[depth]
         x = tiled_zeros(operator.size, r, z.dtype)
-        residual = tiled_zeros(operator.size, r)
+        residual = z  # which is free until the last pass
         coarse_r = tiled_zeros(transfer.total, r)
         coarse_x, coarse_passes = self._coarse_solve(depth + 1, fixed_length, coarse_r, z.dtype)
         return [
