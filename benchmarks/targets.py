@@ -4,17 +4,11 @@ _NO_BETTER_METHOD = "on well-connected graphs the peer does the same iterations,
 
 # By a test's name, with or without its parameters.
 KNOWN_MISSES = {
-    "test_race_on_real_graphs": _NO_BETTER_METHOD,
-    "test_race[lsq-2-random]": _NO_BETTER_METHOD,
-    "test_race[lsq-2-power_law]": _NO_BETTER_METHOD,
-    "test_race[wls-1.5-random]": _NO_BETTER_METHOD,
-    "test_two_threads": "part of a fit is serial",
+    "test_race[wls-2.5-random]": _NO_BETTER_METHOD,
     "test_sixteen_right_hand_sides": "a block can outgrow the cache",
     "test_drift_in_static_fits": "each iteration passes over 26 times as many scores",
     "test_beside_whr": "the lead is nearer 70",
     "test_models_in_logit_fits[rao_kupper]": "each Newton step needs a second solve",
-    "test_mle_beside_scikit_learn": "the lead is just under 5 on some runs",
-    "test_mle_beside_choix_and_evalica[100]": "Python's overhead for each Newton step",
 }
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
 
 from fastbtl.compute.cache import KernelCache
@@ -23,13 +24,14 @@ _FUSED = {"contract"}  # multiply-adds may fuse; nothing is reordered, and NaN c
 @contextmanager
 def _garbage_left() -> Iterator[None]:
     """Compiling makes millions of objects, and searching them for cycles meanwhile takes a tenth of its time."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_collecting:
-            gc.enable()
+    with global_compiler_lock:  # so that one thread never mistakes another's pause for the user's choice
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 def _compile(function: Function, **options: object) -> Function:

@@ -19,7 +19,7 @@ from fastbtl.compute.threads import start_on_helpers, team_size
 
 Pass = Call | Callable[[], object]  # a Python function serves where no kernel can, as for SuperLU
 
-# The board's words. Each has a cache line to itself, so that threads do not fight over one.
+# The board's words. Those that different threads write are on different cache lines, which they would fight over.
 _LINE = 8
 _POSTED = 0 * _LINE  # counts the passes, or is _CLOSED
 _BLOCKS = _POSTED + 1  # of the latest pass
@@ -66,6 +66,11 @@ def _assist(board: Ints, threads: int, rank: int) -> None:
 
 @inlined
 def _share(board: Ints, threads: int, address: int) -> None:
+    """Post a pass, help with it, and wait for its end.
+
+    A helper that is still looking for the last pass's blocks may take one of these. That is safe, because the slot
+    itself says what to run, and the block has been counted as unfinished before it appears.
+    """
     blocks = block_count(address)
     atomics.exchange(board, _UNFINISHED, blocks)
     for block in range(blocks):

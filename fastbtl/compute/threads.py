@@ -18,7 +18,7 @@ from typing import TypeVar
 import numpy as np
 
 from fastbtl.checks import require_count
-from fastbtl.compute.arrays import Floats, Ints
+from fastbtl.compute.arrays import Ints
 
 Value = TypeVar("Value")
 Blocks = Sequence[tuple[int, int]]
@@ -98,7 +98,7 @@ def team_size() -> int:
 
 
 def start_on_helpers(jobs: Sequence[Callable[[], None]]) -> None:
-    """Start fewer jobs than `team_size`, each on a thread of its own, without waiting for them."""
+    """Hand fewer jobs than `team_size` to as many helpers, without waiting. A busy helper starts its job late."""
     if team := _team.get():
         team.start(jobs)
 
@@ -184,9 +184,3 @@ def run(function: Callable[..., Value], blocks: Blocks, *arguments: object) -> l
     if len(blocks) == 1:
         return [function(*blocks[0], *arguments)]
     return run_each(function, [(*block, *arguments) for block in blocks])
-
-
-def run_sum(function: Callable[..., object], blocks: Blocks, *arguments: object) -> Floats:
-    """The results of `run`, added in block order."""
-    parts = np.array(run(function, blocks, *arguments))
-    return parts[0] if len(parts) == 1 else np.add.reduce(parts, axis=0)

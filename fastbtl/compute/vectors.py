@@ -82,14 +82,8 @@ def add_exactly(total: Floats, lost: Floats, terms: Floats) -> None:
 
 
 @plain_kernel
-def add_by_label(label: Ints, x: Floats, totals: Floats) -> None:
-    for i in range(len(x)):
-        store(totals, label[i], load(totals, label[i]) + load(x, i))
-
-
-@plain_kernel
 def add_by_run(label: Ints, x: Floats, totals: Floats) -> None:
-    """The same, and faster where a label seldom changes."""
+    """Add each row of x to its label's total. It is fastest where the label seldom changes."""
     total = zero(x)
     for i in range(len(x)):
         total = total + load(x, i)

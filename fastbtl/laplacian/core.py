@@ -86,5 +86,8 @@ class Core:
     def forest(self) -> Factor:
         graph, search = self.graph, self.topology.search
         forest = heavy_forest(graph, search.components) if len(graph.conductance) else search_forest(search)
-        factor, label = forest_factor(forest, graph.shift), search.components.label
-        return levelled(factor, label, sum_by(label, graph.shift)) if len(graph.shift) else factor
+        factor = forest_factor(forest, graph.shift)
+        if not len(graph.shift):
+            return factor
+        label = search.components.label
+        return levelled(factor, label, sum_by(label, graph.shift))

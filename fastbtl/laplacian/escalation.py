@@ -98,7 +98,7 @@ class Escalation:
 
     def progress(self, *, reuse: bool = True) -> Progress:
         stage, kind = self.built, self._next.kind
-        return Progress(type(stage), stage.successor()) if stage and reuse else Progress(kind, kind)
+        return Progress(type(stage), stage.next_set_up()) if stage and reuse else Progress(kind, kind)
 
     def after(self, stage: Stage) -> type[Stage] | None:
         """A stale set-up is renewed before its stage is given up."""

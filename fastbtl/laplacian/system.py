@@ -45,6 +45,16 @@ class Solution(NamedTuple):
     residual: float
 
 
+def _aim_to_make_up(aim: Aim, left: Floats, excess: float, to_go: Floats | None) -> Aim:
+    """For the residual of norm `left` that remains of a round whose error was `excess` times too large."""
+    cut = max(0.3 / max(excess, 0.6), tuning.DEEPEST_CUT)
+    aim = aim._replace(target=np.minimum(aim.target, cut * left))
+    if to_go is None:
+        return aim
+    # A few steps tell their rate too poorly to vouch for x, so CG goes on until it can.
+    return aim._replace(share=0.0, error=largest(to_go) / (2 * excess))
+
+
 class System(Matrix):
     """A matrix with the means to solve it. `centred` flags components to treat as `Levels` describes."""
 
@@ -83,14 +93,14 @@ class System(Matrix):
 
     def _precision(self) -> DTypeLike:
         """Of the conductances and the search directions in the iteration."""
-        single = (
-            self.stiffness < tuning.SINGLE_STIFFNESS and 1 / tuning.SINGLE_RANGE < self.heaviest < tuning.SINGLE_RANGE
-        )
+        if self.is_delicate or self.stiffness >= tuning.SINGLE_STIFFNESS:
+            return np.float64
+        is_in_range = 1 / tuning.SINGLE_RANGE < self.heaviest < tuning.SINGLE_RANGE
         if len(self.shift):
-            total = self.levels.total_shift.sum()
-            is_in_range = total < tuning.SINGLE_RANGE or self.shift.max() < tuning.SINGLE_RANGE
-            single &= is_in_range and total / len(self.shift) * tuning.SINGLE_RANGE > 10 * self.heaviest
-        return np.float32 if single and not self.is_delicate else np.float64
+            mean_shift = self.levels.total_shift.sum() / len(self.shift)
+            is_in_range &= 10 * self.heaviest / tuning.SINGLE_RANGE < mean_shift
+            is_in_range &= self.shift.max() < tuning.SINGLE_RANGE
+        return np.float32 if is_in_range else np.float64
 
     def reweighted(self, conductance: Floats, shift: Floats, *, reuse: bool = True) -> "System":
         """The same graph with other values, starting from the stage that this one has reached."""
@@ -178,25 +188,28 @@ class System(Matrix):
         if not is_zero:
             self.levels.level(x if x0 is None else np.multiply(x0, size > 0, out=x), load.level)
             r = load.residual(x, exact=exact)
-        aim, iterations, best, failures = (
-            Aim(0.9 * rtol * size, max_iter, measured=not exact, share=share),
-            0,
-            np.inf,
-            0,
-        )
+        target = 0.9 * rtol * size
+        aim = Aim(target, max_iter, measured=not exact, share=share)
+        iterations = failures = 0
+        best = np.inf
         for _ in range(tuning.MOST_ROUNDS):
             step, taken, reached, to_go = self.correction(r, aim)
-            step = step if reached else np.nan_to_num(step, copy=False, posinf=0, neginf=0)
+            iterations += taken
+            if not reached:
+                np.nan_to_num(step, copy=False, posinf=0, neginf=0)
             load.clear_idle(step)
             if to_go is not None:
                 load.clear_idle(to_go)
             # A wild step that a later one takes back leaves its rounding in the level, which no residual shows.
-            x, is_zero = step if is_zero else self.levels.level(np.add(x, step, out=x), load.level), False
-            iterations, allowed = iterations + taken, tolerance(x)
+            x = step if is_zero else self.levels.level(np.add(x, step, out=x), load.level)
+            is_zero = False
+
+            allowed = tolerance(x)
             r = load.residual(x, exact=exact)
-            excess, unsure = judge.excess(load, x, r, allowed, to_go if reached else None, exact=exact)
+            excess, unsure = judge.excess(load, x, r, allowed, to_go, exact=exact)
             if unsure:
-                r, exact = load.residual(x, exact=True), True
+                exact = True
+                r = load.residual(x, exact=True)
                 excess, _ = judge.excess(load, x, r, allowed, None, exact=True)
             left, worst = norm(r), float(excess.max())
             small = np.all(left <= rtol * size) or np.all(left <= np.maximum(rtol * size, load.rounding_floor(x)))
@@ -205,20 +218,20 @@ class System(Matrix):
                 return Solution(x, iterations, relative)
             if iterations == max_iter:
                 raise self._failure(iterations, relative, rtol, max_iter="raise {}", rtol="raise {}")
-            failures, best = failures + (worst > max(best / 4, 1) or not reached), min(best, worst)
+
+            stalled = not reached or worst > max(best / tuning.LEAST_GAIN, 1)
+            failures += stalled
+            best = min(best, worst)
             if failures > 1:
                 if (following := self.escalation.after(self.escalation.stage)) is None:
                     break
                 self.escalation.move_to(following)
                 failures = 0
-            # Past what a norm can see, only a deep cut reaches the light vertices.
-            deep = self.is_delicate or worst > best
-            cut = tuning.DEEPEST_CUT if deep else max(0.3 / max(worst, 0.6), tuning.DEEPEST_CUT)
-            budget = max_iter and max_iter - iterations
-            aim = Aim(np.minimum(0.9 * rtol * size, cut * left), budget, cut if deep else 1.0, measured=not exact)
-            if to_go is not None and not deep:
-                # A few steps tell their rate too poorly to vouch for x, so CG goes on until it can.
-                aim = aim._replace(share=0.0, error=largest(to_go) / (2 * worst))
+            aim = Aim(target, max_iter and max_iter - iterations, measured=not exact)
+            if self.is_delicate or worst > best:  # past what a norm can see, only a deep cut reaches the light vertices
+                aim = aim._replace(target=np.minimum(target, tuning.DEEPEST_CUT * left), cut=tuning.DEEPEST_CUT)
+            else:
+                aim = _aim_to_make_up(aim, left, worst, to_go)
             r = self._without_noise(r, x)
         if not solve_exactly(load, x, (excess > 1) | (not small)):
             raise self._failure(iterations, relative, rtol)

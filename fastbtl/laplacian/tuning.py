@@ -20,14 +20,19 @@ FINEST_ERROR = 1e-12  # relative; x is the sum of many rounded steps, so no rtol
 STEP_MARGIN = 2.0  # on the error that the last step and the recent rate imply, since rates fluctuate
 RATE_WINDOW = 6  # iterations over which that rate is taken
 SLOWEST_RATE = 0.9  # assumed where there are too few to tell
+SLOWEST_MEASURED_RATE = 0.98  # the energy may even rise for a few steps, which would promise no end
 FASTEST_RATE = 0.25  # a rate that seems faster is not counted on to last
 ROUNDING_MARGIN = 4.0  # units of rounding that a sum of flows may be off by
 STALE = 1e3  # uneven change in the conductances, past which an old set-up might not see a new weak cut
 DELICATE = 1e-7  # relative error that plain sums could cause, from which sums are compensated
+SINGLE_CUT = 1e-6  # of the residual, down to which conductances in single precision are as good as exact
+SINGLE_SHARE = 1e-5  # likewise, of the error in x
+SETTLED_CUT = 1e-4  # of the residual, from which x changes too little for their rounding to matter again
 NEGLIGIBLE_SHIFT = 1e-13  # times the weakest cut; the iteration cannot see such a shift, and levelling handles it
 
 # Refinement
 DEEPEST_CUT = 1e-12  # of the residual in one run of CG; below it lies rounding noise
+LEAST_GAIN = 4  # on the best error so far, for a round not to count against its stage
 MOST_ROUNDS = 20  # each gains several digits, or the stage is given up
 MOST_ITERATIONS = 1_000  # of one run, for a stage whose count should not grow with the graph
 EXACT_SOLVE_SIZE = 5_000  # vertices that the last resort takes: its two dense matrices then need 400 MB
@@ -42,9 +47,6 @@ DEGREE_CLASSES = 128  # sorting finer than this predicts no more branches
 SHORT_ROW = 16  # mean entries up to which a slice is faster than its rows one by one
 CACHED_ENTRIES = 4_000_000  # of a graph that a processor's last cache can about hold
 MOST_PADDING = 12  # mean entries a row that a slice may waste
-SINGLE_CUT = 1e-6  # of the residual, down to which conductances in single precision are as good as exact
-SINGLE_SHARE = 1e-5  # likewise, of the error in x
-SETTLED_CUT = 1e-4  # of the residual, from which x changes too little for their rounding to matter again
 STEPS_BETWEEN_LOOKS = 4  # of CG in compiled code; Python then judges the progress, and lets Ctrl-C through
 
 # Escalation
@@ -76,6 +78,7 @@ LEAST_SHRINKING = 0.7  # of a level; one that keeps more of the vertices repeats
 # Multigrid
 STRONG = 0.5  # of the heaviest edge at either end, for an edge to join an aggregate
 DOMINANT_SHIFT = 2.0  # times a vertex's conductance: smoothing alone then settles it
+STILL_DOMINANT = 0.2  # likewise, for a vertex that an earlier set-up left to the smoother to stay there
 CLUSTER_DEGREE = 8  # from this mean degree on, neighbours can outvote a stray edge
 DAMPING = 0.85  # of the smoother; measured best from meshes to nearest-neighbour graphs, and convergent below 1
 COARSEST = 60  # vertices, whose dense factor costs less than one more level

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse.linalg import cg
 
-from fastbtl import DataError, LaplacianSolver
+from fastbtl import DataError, LaplacianSolver, simulate
 from tests import oracles
 from tests.laplacian.test_solver import problem
 
@@ -68,3 +68,22 @@ def test_printing_shows_the_stages_and_levels():
 def test_bad_input(attempt, message):
     with pytest.raises(DataError, match=message):
         attempt()
+
+
+def test_a_preconditioner_forgets_a_vector_that_was_no_number():
+    preconditioner = LaplacianSolver.from_edges(*simulate.lattice(100, 100)).as_preconditioner()
+    vector = np.cos(np.arange(10_000))
+    before = preconditioner @ vector
+    assert np.isnan(preconditioner @ np.full(10_000, np.nan)).all()
+    assert np.array_equal(preconditioner @ vector, before)
+
+
+def test_a_set_up_made_for_a_large_shift_is_not_kept_for_none():
+    """On a strip, a unit current from end to end drops the same voltage at each step."""
+    column = np.arange(6000) % 600
+    solver = LaplacianSolver.from_edges(*simulate.lattice(10, 600), shift=100.0, preconditioner="amg")
+    rhs = 1.0 * (column == 599) - (column == 0)
+    solver.solve(rhs)
+    x, iterations, _ = solver.reweighted(shift=0.0).solve(rhs)
+    assert_allclose(x, column - column.mean(), atol=1e-4)
+    assert iterations <= 25

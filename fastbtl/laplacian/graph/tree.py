@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints
+from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.compute.jit import plain_inlined, plain_kernel
 from fastbtl.compute.lanes import prefetch
 from fastbtl.laplacian.graph.components import Components
@@ -61,20 +61,26 @@ def _band(conductance: float) -> int:
 
 
 @plain_kernel
-def _grow(graph: Graph, roots: Ints, queues: _Queues, forest: Forest, left: int) -> int:
-    """Prim's method, breadth first within each band, which keeps the trees shallow. O(entries).
-
-    It starts the trees at `roots` or, given none, goes on from those that stand. Returns the vertices still `left`.
-    """
+def _plant(roots: Ints, queues: _Queues) -> None:
     for root in roots:
         _offer(queues, root, root, 0.0, _BANDS)
-    for vertex in range(0 if len(roots) else len(queues.best)):
+
+
+@plain_kernel
+def _offer_the_rest(graph: Graph, queues: _Queues) -> None:
+    """Offer each vertex that is not yet in the forest its edges to those that are."""
+    for vertex in range(len(queues.best)):
         if queues.best[vertex] == _TAKEN:
             continue
         for k in range(graph.start[vertex], graph.start[vertex + 1]):
-            band, other = _band(graph.conductance[k]), graph.neighbour[k]
-            if queues.best[other] == _TAKEN and band > queues.best[vertex]:
-                _offer(queues, other, vertex, graph.conductance[k], band)
+            band = _band(graph.conductance[k])
+            if queues.best[graph.neighbour[k]] == _TAKEN and band > queues.best[vertex]:
+                _offer(queues, graph.neighbour[k], vertex, graph.conductance[k], band)
+
+
+@plain_kernel
+def _grow(graph: Graph, queues: _Queues, forest: Forest, left: int) -> int:
+    """Prim's method, breadth first within each band, which keeps the trees shallow. Returns the vertices `left`."""
     top = _BANDS
     while top > 0 and left > 0:
         offer = queues.head[top]
@@ -118,12 +124,14 @@ def heavy_forest(graph: Graph, components: Components) -> Forest:
     degree = weighted_degrees(graph)
     roots = components.leaders(degree + graph.shift if len(graph.shift) else degree).astype(INDEX)
     room = entries // 2 + n + 1  # only the pages that get written take memory
-    head, tail, count = (np.zeros(size, INDEX) for size in (_TAKEN, _TAKEN, 1))
+    head, tail, offers = (np.zeros(size, INDEX) for size in (_TAKEN, _TAKEN, 1))
     following, target, source = (np.zeros(room, INDEX) for _ in range(3))
-    queues = _Queues(head, tail, following, target, source, np.empty(room), count, np.zeros(n, np.int16))
+    queues = _Queues(head, tail, following, target, source, np.empty(room), offers, np.zeros(n, np.int16))
     forest = Forest(np.empty(n, INDEX), np.empty(n, INDEX), np.empty(n))
-    if left := _grow(heavy, roots, queues, forest, n):
-        _grow(graph, NO_INDICES, queues, forest, left)
+    _plant(roots, queues)
+    if left := _grow(heavy, queues, forest, n):
+        _offer_the_rest(graph, queues)
+        _grow(graph, queues, forest, left)
     return forest
 
 

@@ -19,7 +19,7 @@ class Aim(NamedTuple):
 
     `budget` limits the iterations, and `patience` says when a slow run is given up. With `measured`, an estimate of
     the error is wanted too. To spare a restart, CG then goes on until that is within `share` of the size of x, or
-    within `error`.
+    within `error`; an infinite share asks for nothing.
     """
 
     target: PerColumn
@@ -56,42 +56,62 @@ class Method(NamedTuple):
 
 @np.errstate(all="ignore")  # finished columns divide 0 by 0
 def conjugate_gradients(method: Method, r: Floats, aim: Aim) -> Outcome:
-    """Solve A x = r from x = 0, taking at least one step, and leave the residual in the tiled `r`."""
-    n, first_norm = method.matrix.size, np.sqrt(dot(r, r))
+    """Solve A x = r from x = 0, and leave the residual in the tiled `r`. Only a column of 0 takes no step."""
+    n = method.matrix.size
     if not n:  # elimination has left nothing
         return Outcome(r[:0], 0, True, r[:0])
-    steps = Steps(method.matrix, method.precondition, r, method.precision)
-    x, p = steps.vectors.x[:n], steps.vectors.p[:n]
-    run = Run(steps)
-
-    is_exacting = _some(aim.target < tuning.SINGLE_CUT * first_norm) or 0 < aim.share < tuning.SINGLE_SHARE
-    if method.rounded_off and is_exacting:
-        # Once x has nearly settled, the rounding is made good in the residual, and the steps go on with no restart.
-        run.set_going(first_norm != 0, np.maximum(aim.target, tuning.SETTLED_CUT * first_norm))
+    run = Run(Steps(method.matrix, method.precondition, r, method.precision))
+    to_go = None
+    if _make_up_for_rounding(run, aim, method):
+        run.set_going(dot(r, r) != 0, aim.target)
         _go_on(run, aim)
-        r[:n] -= method.rounded_off(x)
-        if not run.has_arrived:
-            return Outcome(x, len(run.energies), False)
+        _cut_energy(run, aim)
+        to_go = _measure_error(run, aim, method) if aim.measured else None
+    return Outcome(run.vectors.x[:n], len(run.energies), run.has_arrived, to_go)
 
-    run.set_going(dot(r, r) != 0, aim.target)
+
+def _make_up_for_rounding(run: Run, aim: Aim, method: Method) -> bool:
+    """If single precision cannot meet the aim, let x nearly settle and then put what was rounded off in the residual.
+
+    The steps can then go on with no restart. Returns False if they were given up first.
+    """
+    n, r = method.matrix.size, run.vectors.r
+    first_norm = np.sqrt(dot(r, r))
+    is_exacting = _some(aim.target < tuning.SINGLE_CUT * first_norm) or 0 < aim.share < tuning.SINGLE_SHARE
+    if method.rounded_off is None or not is_exacting:
+        return True
+    run.set_going(first_norm != 0, np.maximum(aim.target, tuning.SETTLED_CUT * first_norm))
     _go_on(run, aim)
+    r[:n] -= method.rounded_off(run.vectors.x[:n])
+    return run.has_arrived
+
+
+def _cut_energy(run: Run, aim: Aim) -> None:
+    """Go on until the residual's energy norm, which sees light vertices too, has fallen as far as the aim asks."""
     while run.has_arrived and aim.cut < 1 and run.energies:
         is_uncut = (run.energies[-1] > aim.cut**2 * run.energies[0]) & (run.residual_norm > 0)
         if not _some(is_uncut):
-            break
+            return
         run.set_going(is_uncut, aim.target)
         _go_on(run, aim)
-    while run.has_arrived and aim.measured:
-        estimate, factor = (method.overstate(r[:n]), 1.0) if method.overstate else (p, _directions_to_go(run))
+
+
+def _measure_error(run: Run, aim: Aim, method: Method) -> Floats | None:
+    """Go on until the error seems as small as the aim asks, and return it; None if the run is given up."""
+    n = method.matrix.size
+    x, r, p = run.vectors.x[:n], run.vectors.r[:n], run.vectors.p[:n]
+    while run.has_arrived:
+        estimate, factor = (method.overstate(r), 1.0) if method.overstate else (p, _directions_to_go(run))
         error = factor * largest(estimate)
         allowed = np.maximum(aim.share * np.ptp(x, axis=0) / 2, aim.error)
+        # A constant x has no range to take a share of, and the caller judges it.
         is_inaccurate = (error > allowed) & (allowed > 0) & (run.residual_norm > tuning.DEEPEST_CUT)
         if not _some(is_inaccurate):
             estimate *= factor
-            return Outcome(x, len(run.energies), True, estimate)
+            return estimate
         run.set_going(is_inaccurate, np.maximum(run.residual_norm * allowed / error, tuning.DEEPEST_CUT))
         _go_on(run, aim)
-    return Outcome(x, len(run.energies), run.has_arrived)
+    return None
 
 
 def _go_on(run: Run, aim: Aim) -> None:
@@ -118,7 +138,8 @@ def _directions_to_go(run: Run) -> PerColumn:
     window = min(len(run.energies) - 1, tuning.RATE_WINDOW)
     rate: PerColumn = tuning.SLOWEST_RATE
     if window > 0:
-        rate = np.fmin((run.energies[-1] / run.energies[-1 - window]) ** (0.5 / window), rate)
+        slowest = tuning.SLOWEST_MEASURED_RATE if window == tuning.RATE_WINDOW else tuning.SLOWEST_RATE
+        rate = np.fmin((run.energies[-1] / run.energies[-1 - window]) ** (0.5 / window), slowest)
     return run.last_length * tuning.STEP_MARGIN * np.maximum(rate, tuning.FASTEST_RATE) / (1 - rate)
 
 

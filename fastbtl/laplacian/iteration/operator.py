@@ -58,7 +58,8 @@ class Operator:
 
     def residual_pass(self, x: Floats, rhs: Floats, out: Floats) -> Call:
         """out = rhs - A x."""
-        return Call(_smooth, self._blocks, *self._layout, self.graph.conductance[:0], x, rhs, out)
+        no_scaling = np.empty(0, self.graph.conductance.dtype)
+        return Call(_smooth, self._blocks, *self._layout, no_scaling, x, rhs, out)
 
     def smoothing_pass(self, scaling: Floats, x: Floats, rhs: Floats, out: Floats) -> Call:
         """out = x + scaling (rhs - A x)."""

@@ -116,7 +116,8 @@ def _row_outflow(graph: Graph, x: Floats, i: int) -> float:
     if k == end:
         return 0.0
     own = load(x, i)
-    # The last, part-filled span overlaps its neighbours, and must not run off the array.
+    # A row of 19 entries is two whole spans, and a `rest` of 3. Those are read in a `window` that takes in other rows'
+    # entries too, and is moved back if it would pass the end of the array. `_lay_out` sees to it that one span fits.
     rest = end - (end - k - 1) % SPAN - 1
     window = min(rest, len(graph.neighbour) - SPAN)
     flows = only_lanes(_span_flows(graph, own, x, window), rest - window, end - window)
@@ -138,7 +139,7 @@ def outflows(graph: Graph, slices: Slices, x: Floats, t: int) -> Floats:
             k = successor(k)
         return total
     k, end = entries_of(slices.start, t)
-    if k == end:
+    if k == end:  # the rows are long, or all empty
         for lane in range(WIDTH):
             total = with_lane(total, lane, _row_outflow(graph, x, t * WIDTH + lane))
     while k < end:

@@ -11,7 +11,7 @@ from fastbtl.compute.calls import Call
 from fastbtl.compute.jit import pass_kernel
 from fastbtl.compute.lanes import WIDTH, ratio
 from fastbtl.compute.schedules import Pass
-from fastbtl.compute.tiles import put_tile, tile, tiled_zeros, zero_tile
+from fastbtl.compute.tiles import put_tile, tile, tile_count, tiled_zeros, zero_tile
 from fastbtl.laplacian.iteration.sharing import partial_sums, tiles_of, whole_sum
 
 Preconditioner = Callable[[Floats, Floats], list[Pass]]  # from r and z, the passes that put a solution for r in z
@@ -50,7 +50,8 @@ class Vectors(NamedTuple):
 
 
 @pass_kernel
-def _overlap(block: int, v: Vectors, restart: bool, fixed_length: float) -> None:
+def _multiply_by_z(block: int, v: Vectors, restart: bool, fixed_length: float) -> None:
+    """z . r and z . q."""
     with_r, with_q = zero_tile(), zero_tile()
     for t in tiles_of(block, v.bounds, v.r):
         with_r += tile(v.z, t) * tile(v.r, t)
@@ -60,13 +61,14 @@ def _overlap(block: int, v: Vectors, restart: bool, fixed_length: float) -> None
 
 
 @pass_kernel
-def _turn(block: int, v: Vectors, restart: bool, fixed_length: float) -> None:
+def _new_direction(block: int, v: Vectors, restart: bool, fixed_length: float) -> None:
     """p = z, less its part along the last direction. A finished column keeps its direction."""
-    along = zero_tile() if restart or fixed_length else ratio(whole_sum(v.sums[Z_Q], v.r), whole_sum(v.sums[P_Q], v.r))
+    along = ratio(whole_sum(v.sums[Z_Q], v.r), whole_sum(v.sums[P_Q], v.r))
     active = tile(v.active, 0)
     kept = (1.0 - active) - active * along
+    is_fresh = restart or fixed_length != 0  # then the old p is not even read, since it may hold an earlier call's NaN
     for t in tiles_of(block, v.bounds, v.r):
-        put_tile(v.p, t, active * tile(v.z, t) + kept * tile(v.p, t))
+        put_tile(v.p, t, tile(v.z, t) if is_fresh else active * tile(v.z, t) + kept * tile(v.p, t))
 
 
 @pass_kernel
@@ -90,6 +92,8 @@ class Steps:
     """
 
     def __init__(self, matrix: Product, precondition: Preconditioner, r: Floats, precision: DTypeLike) -> None:
+        if len(r) != tile_count(matrix.size) * WIDTH or not r.flags.c_contiguous:
+            raise ValueError("the residual must come from tiled_zeros, since no kernel checks its indices")
         z, p = tiled_zeros(matrix.size, r, precision), tiled_zeros(matrix.size, r, precision)
         x, q = tiled_zeros(matrix.size, r), tiled_zeros(matrix.size, r)
         sums = partial_sums(matrix.bounds, 4)
@@ -100,8 +104,8 @@ class Steps:
     def passes(self, *, restart: bool = False, fixed_length: float = 0.0) -> list[Pass]:
         """Of one step. A `restart` forgets x and p. With a `fixed_length` the step is Richardson's, which is linear."""
         # They all take the same arguments, since each new kind of `Call` must be compiled.
-        overlap, turn, descend = (
+        dots, direction, descend = (
             Call(each, len(self.vectors.bounds) - 1, self.vectors, restart, fixed_length)
-            for each in (_overlap, _turn, _descend)
+            for each in (_multiply_by_z, _new_direction, _descend)
         )
-        return [*self._preconditioning, overlap, turn, self._product, descend]
+        return [*self._preconditioning, dots, direction, self._product, descend]

@@ -37,7 +37,7 @@ def _restrict(
     block: int, bounds: Ints, start: Ints, member: Ints, slice_start: Ints, sliced: Ints, fine: Floats, coarse: Floats
 ) -> None:
     for t in tiles_of(block, bounds, coarse):
-        # A block's tile is one row, whose members are added one by one. A vector's is a slice, if its rows are short.
+        # With 16 columns a tile is one row, whose members are added one by one. With one, it is a slice of short rows.
         k, end = entries_of(start if fine.ndim == 2 else slice_start, t)
         total = zero_tile()
         if fine.ndim == 1:
@@ -57,7 +57,7 @@ def _scale(block: int, bounds: Ints, scaling: Floats, rhs: Floats, label: Ints, 
 
 
 def scaling_pass(bounds: Ints, scaling: Floats, rhs: Floats, out: Floats) -> Call:
-    """out = scaling rhs."""
+    """out = scaling rhs. The absent coarse vector has the type of a real one, so that one kernel serves both."""
     return Call(_scale, len(bounds) - 1, bounds, scaling, rhs, NO_INDICES, out[:0], out)
 
 
@@ -70,6 +70,7 @@ class Transfer:
     def __init__(self, aggregates: Aggregates) -> None:
         self.label, self.total = aggregates
         start, vertices = group(self.label, self.total + 1)
+        # Single precision, as in most graphs, lets the same compiled kernel slice it.
         self.members = Graph(start[:-1], vertices, np.empty(0, np.float32), NO_VALUES)
         self.coarse_bounds = share_rows(self.members.start)
         # The first row past the end of a tiled vector holds 0.

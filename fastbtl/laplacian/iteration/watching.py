@@ -50,14 +50,14 @@ class Run:
 
     def __init__(self, steps: Steps) -> None:
         self.energies: list[Floats] = []
-        vectors = steps.vectors
+        self.vectors = vectors = steps.vectors
         self._active = vectors.active
         self._table = np.zeros((_ENERGIES + tuning.STEPS_BETWEEN_LOOKS, WIDTH))
         self._flags = np.zeros(3, np.int64)
         # Each lane of a vector holds the same number. Taking one gives scalars, whose arithmetic is far quicker.
         self._by_column = self._table[:, 0] if vectors.r.ndim == 1 else self._table
         watch = Call(_watch, 1, vectors.sums, vectors.r, vectors.active, self._table, self._flags)
-        self.schedule = Schedule([*steps.passes(), watch], halted=self._flags)
+        self.schedule = Schedule([*steps.passes(), watch], halted=self._flags[_HALTED:])
 
     def set_going(self, columns: Mask, target: PerColumn) -> None:
         """These columns take at least one more step, and the others no more."""

@@ -157,7 +157,7 @@ class Chains(Stage):
             Call(_add_hats, blocks, hats, heights, z),
         ]
 
-    def successor(self) -> Callable[[Core], Stage]:
+    def next_set_up(self) -> Callable[[Core], Stage]:
         return partial(Chains, coarse=self._coarse)
 
     @property

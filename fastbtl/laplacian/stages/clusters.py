@@ -140,7 +140,7 @@ class Clusters(Stage):
             transfer.prolongation_pass(bounds, scaling, r, values, z),
         ]
 
-    def successor(self) -> Callable[[Core], Stage]:
+    def next_set_up(self) -> Callable[[Core], Stage]:
         return partial(Clusters, reused=self._levels)
 
     @property

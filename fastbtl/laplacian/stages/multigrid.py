@@ -40,6 +40,13 @@ def _work(graph: Graph) -> int:
     return len(graph.neighbour) + tuning.VERTEX_WORK * len(graph.start) + tuning.VISIT_WORK
 
 
+def _still_suits(transfer: Transfer, graph: Graph, degree: Floats) -> bool:
+    """Whether the vertices that were in no aggregate still have the shift that made one needless."""
+    left_out = transfer.label == transfer.total
+    shift = graph.shift[left_out] if len(graph.shift) else 0.0
+    return bool((shift >= tuning.STILL_DOMINANT * degree[left_out]).all())
+
+
 class Multigrid(Stage):
     """Ever smaller Laplacians, down to one that is factored. An earlier stage's aggregates can be `reused`."""
 
@@ -55,6 +62,8 @@ class Multigrid(Stage):
             operator = Operator(graph, core.short_row) if self._levels else core.operator
             degree = weighted_degrees(graph)
             scaling = tiled(tuning.DAMPING * inverse_diagonal(graph, degree), core.precision)
+            if reused and not _still_suits(reused[len(self._levels)], graph, degree):
+                reused = ()
             transfer = reused[len(self._levels)] if reused else Transfer(aggregate(graph, degree))
             twice = 2 * visits * _work(graph) <= budget
             if twice:
@@ -91,7 +100,7 @@ class Multigrid(Stage):
     def _coarse_solve(
         self, depth: int, fixed_length: float, r: Floats, precision: DTypeLike
     ) -> tuple[Floats, list[Pass]]:
-        """A vector, and the passes that solve for it: one cycle, or two steps of CG preconditioned by it."""
+        """A vector, and the passes that solve for it: one cycle, or two steps of CG, which use up `r`."""
         cycle = partial(self._cycle, depth, fixed_length)
         if depth == len(self._levels) or not self._levels[depth].twice:
             x = tiled_zeros(self._levels[depth - 1].transfer.total, r, precision)
@@ -100,7 +109,7 @@ class Multigrid(Stage):
         first = steps.passes(restart=True, fixed_length=fixed_length)
         return steps.vectors.x, first + steps.passes(fixed_length=fixed_length)
 
-    def successor(self) -> Callable[[Core], Stage]:
+    def next_set_up(self) -> Callable[[Core], Stage]:
         return partial(Multigrid, reused=[level.transfer for level in self._levels])
 
     @property

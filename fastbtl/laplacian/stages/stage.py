@@ -35,10 +35,10 @@ class Stage(ABC):
         return Method(core.operator, self.passes, core.precision, core.rounded_off if core.is_rounded else None)
 
     def iterate(self, r: Floats, aim: Aim) -> Outcome:
-        """Run CG on the core, leaving the residual in the tiled `r`."""
+        """Run CG on the core, from the tiled `r`. If it falls short of the aim, `r` is left as the residual."""
         return conjugate_gradients(self.method(), r, aim)
 
-    def successor(self) -> Callable[[Core], "Stage"]:
+    def next_set_up(self) -> Callable[[Core], "Stage"]:
         """How to set this stage up for other conductances, reusing what still holds."""
         return type(self)
 
