@@ -40,18 +40,18 @@ def plan(choice: Choice, matrix: Matrix) -> list[type[Stage]]:
         return robust
     topology = matrix.topology
     spread = matrix.heaviest / matrix.weakest_cut
-    has_hubs = topology.largest_degree >= tuning.EVEN * topology.mean_degree
-    if _has_outlying_communities(topology, has_hubs=has_hubs) or (has_hubs and spread >= tuning.UNEVEN):
+    if _has_outlying_communities(topology) or (topology.has_hubs and spread >= tuning.UNEVEN):
         return [Clusters, *robust]
     # Where degrees and conductances are all alike, there is no fringe, and what is slow is smooth.
-    return [Jacobi, Clusters, *robust] if has_hubs or spread >= tuning.EVEN else [Jacobi, *robust]
+    return [Jacobi, Clusters, *robust] if topology.has_hubs or spread >= tuning.EVEN else [Jacobi, *robust]
 
 
-def _has_outlying_communities(topology: Topology, *, has_hubs: bool) -> bool:
-    """Whether a sparse graph is much deeper than a random one, in which each step multiplies the vertices reached."""
+def _has_outlying_communities(topology: Topology) -> bool:
+    """Whether the graph is much deeper than a random one, in which each step multiplies the vertices reached."""
     random_depth = math.log(len(topology.core_vertices)) / math.log(max(topology.mean_degree, 2))
-    deep_enough = tuning.COMMUNITIES_AMONG_HUBS if has_hubs else tuning.COMMUNITIES
-    return topology.mean_degree < tuning.DENSE_DEGREE and topology.search.depth > deep_enough * random_depth
+    is_sparse = topology.mean_degree < tuning.DENSE_DEGREE
+    deep_enough = tuning.SPARSE_FRINGE if topology.has_hubs and is_sparse else tuning.COMMUNITIES
+    return topology.search.depth > deep_enough * random_depth
 
 
 @plain_kernel

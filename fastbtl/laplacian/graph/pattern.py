@@ -129,10 +129,13 @@ def _reach_back(pattern: Pattern, seen: Ints, order: Ints, source: Ints, level_e
 
 
 @plain_kernel
-def _search(pattern: Pattern, seen: Ints, order: Ints, source: Ints, component: Ints) -> tuple[int, int, int]:
+def _search(
+    pattern: Pattern, first_root: int, seen: Ints, order: Ints, source: Ints, component: Ints
+) -> tuple[int, int, int]:
     start, n = pattern.start, len(seen)
     head = tail = count = depth = width = int(np.int64(0))  # a literal would compile each helper twice
-    for root in range(n):
+    for turn in range(-1 if n else 0, n):
+        root = first_root if turn < 0 else turn
         if seen[root]:
             continue
         first, levels = tail, 0
@@ -157,11 +160,11 @@ def _search(pattern: Pattern, seen: Ints, order: Ints, source: Ints, component: 
     return count, depth, width
 
 
-def breadth_first(pattern: Pattern) -> Search:
-    """Search from the lowest vertex of each component, stopping once every vertex is found."""
+def breadth_first(pattern: Pattern, first_root: int = 0) -> Search:
+    """Search from `first_root` and then from the lowest vertex of each other component, stopping once every vertex is found."""
     n = len(pattern.start) - 1
     (order, source), component = np.empty((2, n + 1), INDEX), np.zeros(n, INDEX)
-    count, depth, width = _search(pattern, np.zeros(n, np.int8), order, source, component)
+    count, depth, width = _search(pattern, first_root, np.zeros(n, np.int8), order, source, component)
     return Search(order[:n], source[:n], Components(component, count), depth, width)
 
 

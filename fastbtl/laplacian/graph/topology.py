@@ -59,11 +59,13 @@ class Topology:
             degree = counts.sum(axis=0, dtype=INDEX)
         self.core_edges = core
         self.mean_degree = 2 * len(core.a) / max(core.n, 1)
-        self.largest_degree = int(degree.max(initial=0))
+        self.has_hubs = bool(degree.max(initial=0) >= tuning.EVEN * self.mean_degree)
         self.weighted = weighted or self.elimination is not None
         order = _by_panel(degree, bundles) if bundles else _by_degree(degree)
         self.pattern = build_pattern(core, counts, order, with_edges=self.weighted)
-        self.search = breadth_first(self.pattern)
+        # From a hub the search's tree has many small branches, and so overstates an error least.
+        from_hub = self.has_hubs and core.n > tuning.DENSE_SIZE and not bundles
+        self.search = breadth_first(self.pattern, int(np.diff(self.pattern.start).argmax()) if from_hub else 0)
         self.core_order = order if len(order) else np.arange(core.n, dtype=INDEX)
         if core.n > tuning.DENSE_SIZE and self.search.depth > tuning.DEEP and not bundles:
             self.core_order = self.core_order.take(self.search.order)
