@@ -76,10 +76,13 @@ def test_race_on_more_families(family, method, in_turns, report):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("stage", "family"), [(Jacobi, "random"), (Clusters, "small_world"), (Multigrid, "grid2d")])
-def test_each_stage_repays_its_code(stage, family, in_turns, report):
+@pytest.mark.parametrize(
+    ("stage", "family", "method"),
+    [(Jacobi, "random", "lsq"), (Clusters, "power_law", "wls"), (Multigrid, "grid2d", "lsq")],
+)
+def test_each_stage_repays_its_code(stage, family, method, in_turns, report):
     """On a graph that it is there for, a fit must be clearly slower with the stage left out."""
-    job = partial(fastbtl.fit, *problem(family).counts, method="lsq")
+    job = partial(fastbtl.fit, *problem(family, MILLION, method).counts, method=method)
 
     def without_it():
         with patch.object(system, "plan", lambda *asked: [each for each in plan(*asked) if each is not stage]):

@@ -64,7 +64,7 @@ SINGLE_STIFFNESS = 1e11  # condition number up to which search directions may be
 SINGLE_RANGE = 1e10  # and the conductances, either way, that its exponent leaves room for
 
 # Stages
-EARLY_FOREST = 100_000  # weighted edges, from which growing the forest repays starting a thread
+EARLY_FOREST = 100_000  # edges, from which growing the forest repays starting a thread
 DENSE_DIRECT_SIZE = 600  # beyond it SuperLU is faster
 WIDEST_DIRECT = 5_000  # a breadth-first level this wide fills in as a dense block
 

@@ -161,7 +161,7 @@ def _search(
 
 
 def breadth_first(pattern: Pattern, first_root: int = 0) -> Search:
-    """Search from `first_root` and then from the lowest vertex of each other component, stopping once every vertex is found."""
+    """Search from `first_root`, and then from the lowest vertex of each other component."""
     n = len(pattern.start) - 1
     (order, source), component = np.empty((2, n + 1), INDEX), np.zeros(n, INDEX)
     count, depth, width = _search(pattern, first_root, np.zeros(n, np.int8), order, source, component)

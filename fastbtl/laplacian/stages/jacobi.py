@@ -27,7 +27,7 @@ class Jacobi(Stage):
         return tuning.MOST_ITERATIONS + 10 * len(self.core.vertices)
 
     def iterate(self, r: Floats, aim: Aim) -> Outcome:
-        if aim.measured and len(self.core.conductance) > tuning.EARLY_FOREST:
+        if aim.measured and len(self.core.topology.core_edges.a) > tuning.EARLY_FOREST:
             start_early(lambda: self.core.forest)  # one thread's work, during which the others can iterate
         return super().iterate(r, aim)
 
