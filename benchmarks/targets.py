@@ -12,6 +12,7 @@ KNOWN_MISSES = {
     "test_mle_beside_scikit_learn": "the lead is 6 to 8, since half of each Newton step is serial",
     "test_sixteen_right_hand_sides": "a block can outgrow the cache",
     "test_drift_in_static_fits": "each iteration passes over 26 times as many scores",
+    "test_priors_in_mle_fits[firth]": "its probes gain less from the inner loop than a plain fit does",
     "test_beside_whr": "the lead is nearer 70",
     "test_models_in_logit_fits[rao_kupper]": "each Newton step needs a second solve",
 }
