@@ -53,7 +53,8 @@ def pass_kernel(function: Function) -> Function:
 
 def plain_kernel(function: Function) -> Function:
     """A kernel that rounds exactly as Python does, so that small jobs can run it without waiting for the compiler."""
-    return cast(Function, Tiered(cast(Dispatcher, _compile(function))))
+    compiled = _compile(function, fastmath=False)  # unless told, it would round like whichever kernel calls it first
+    return cast(Function, Tiered(cast(Dispatcher, compiled)))
 
 
 def summing_kernel(function: Function) -> Function:

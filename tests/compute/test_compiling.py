@@ -106,6 +106,18 @@ assert np.array_equal(interpreted, answers())
 """)
 
 
+def test_a_plain_kernel_rounds_as_python_does_whichever_kernel_calls_it_first(tmp_path):
+    (tmp_path / "kernels.py").write_text("""
+from fastbtl.compute.jit import kernel, plain_kernel
+def multiply_add(a, b, c): return a * b + c
+plain = plain_kernel(multiply_add).compiled
+@kernel
+def caller(a, b, c): return plain(a, b, c)
+""")
+    code = "from kernels import *; caller(0.1, 10.0, -1.0); print(plain(0.1, 10.0, -1.0))"
+    assert float(python(code, cwd=tmp_path)) == 0.1 * 10.0 - 1.0  # a fused multiply-add gives 5.6e-17
+
+
 @pytest.mark.parametrize(
     ("files", "cores"),
     [
