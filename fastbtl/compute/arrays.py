@@ -42,3 +42,13 @@ def inverted(values: Floats) -> Floats:
 def by_row(factors: Floats, x: Floats) -> Floats:
     """Each row of a vector or a block times its factor."""
     return (factors * x.T).T
+
+
+def some(flags: Mask) -> bool:
+    """Whether any is true. NumPy's own `any` is slow on a scalar."""
+    return bool(flags.any() if flags.ndim else flags)
+
+
+def every(flags: Mask) -> bool:
+    """Whether all are true, likewise."""
+    return bool(flags.all() if flags.ndim else flags)

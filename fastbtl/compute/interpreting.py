@@ -18,10 +18,11 @@ _INTRINSICS: dict[str, Callable[..., object]] = {
     "load": lambda array, index: array[index].astype(np.float64),
     "store": np.ndarray.__setitem__,
     "zero": lambda array: np.zeros(array.shape[1:])[()],
-    "numbers": lambda row: row,
     "successor": lambda index: index + 1,
     "later": lambda row, steps, stop: min(int(row) + steps, int(stop) - 1),
+    "earlier": lambda row, steps: max(int(row) - steps, 0),
     "prefetch": lambda array, index: None,
+    "prefetch_entries": lambda entries, start, row: None,
     "prefetch_row": lambda array, index: None,
 }
 

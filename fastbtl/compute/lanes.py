@@ -103,19 +103,6 @@ def ratio(typing: Context, top: types.Type, bottom: types.Type) -> Intrinsic:
 
 
 @intrinsic
-def numbers(typing: Context, row: types.Type) -> Intrinsic:
-    """A row in a form that a kernel can return: a float or a tuple of floats."""
-    if row != _LANES:
-        return row(row), lambda context, builder, signature, arguments: arguments[0]
-
-    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
-        lanes = [builder.extract_element(arguments[0], _INT32(lane)) for lane in range(WIDTH)]
-        return context.make_tuple(builder, signature.return_type, lanes)
-
-    return types.UniTuple(types.float64, WIDTH)(row), generate
-
-
-@intrinsic
 def prefetch(typing: Context, array: types.Array, index: types.Integer) -> Intrinsic:
     """Start fetching the start of row `index` of any contiguous array into the cache. Any index is safe."""
 
@@ -138,6 +125,21 @@ def prefetch_row(typing: Context, array: types.Array, index: types.Integer) -> I
             _prefetch_line(builder, cgutils.pointer_add(builder, address, offset))
 
     return types.void(array, index), generate
+
+
+@intrinsic
+def prefetch_entries(typing: Context, entries: types.Array, start: types.Array, row: types.Integer) -> Intrinsic:
+    """Start fetching both ends of entries[start[row] : start[row + 1]]. Even a short row often spans two lines."""
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> None:
+        data = context.make_array(entries)(context, builder, arguments[0]).data
+        bounds = context.make_array(start)(context, builder, arguments[1]).data
+        index = context.cast(builder, arguments[2], row, types.intp)
+        for end in (index, builder.add(index, index.type(1))):
+            entry = builder.zext(builder.load(builder.gep(bounds, [end])), index.type)
+            _prefetch_line(builder, builder.gep(data, [entry]))
+
+    return types.void(entries, start, row), generate
 
 
 def _prefetch_line(builder: ir.IRBuilder, address: ir.Value) -> None:
@@ -169,6 +171,17 @@ def later(typing: Context, row: types.Integer, steps: types.Integer, stop: types
     return types.uint64(types.uint64, types.uint64, types.uint64), generate
 
 
+@intrinsic
+def earlier(typing: Context, row: types.Integer, steps: types.Integer) -> Intrinsic:
+    """The row to prefetch for in a backward sweep: so many steps back, or the first."""
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
+        row, steps = arguments
+        return builder.select(builder.icmp_unsigned(">", row, steps), builder.sub(row, steps), row.type(0))
+
+    return types.uint64(types.uint64, types.uint64), generate
+
+
 def _define_arithmetic(instruction: str, *operators: object) -> None:
     """Between two vectors of one width, or a vector and a number. Lowered directly, which compiles fastest."""
 
@@ -195,11 +208,20 @@ _define_arithmetic("fsub", operator.sub, operator.isub)
 _define_arithmetic("fmul", operator.mul, operator.imul)
 
 
-def aligned_zeros(size: int, dtype: DTypeLike) -> np.ndarray:
-    """A flat array that starts on a cache line, so that no WIDTH numbers straddle more lines than they must."""
-    flat = np.zeros(size + WIDTH, dtype)
+def _from_a_line(flat: np.ndarray) -> np.ndarray:
+    """All but WIDTH of the numbers, from a cache line on, so that no WIDTH straddle more lines than they must."""
     skip = -flat.ctypes.data % _LINE // flat.itemsize
-    return flat[skip : skip + size]
+    return flat[skip : skip + len(flat) - WIDTH]
+
+
+def aligned_zeros(size: int, dtype: DTypeLike) -> np.ndarray:
+    """A flat array of zeros that starts on a cache line."""
+    return _from_a_line(np.zeros(size + WIDTH, dtype))
+
+
+def aligned_empty(size: int, dtype: DTypeLike) -> np.ndarray:
+    """Likewise, for a caller who will write every number."""
+    return _from_a_line(np.empty(size + WIDTH, dtype))
 
 
 def zeros(rows: int, like: Floats, dtype: DTypeLike = np.float64) -> Floats:

@@ -25,6 +25,7 @@ Blocks = Sequence[tuple[int, int]]
 
 _LEAST_WORK = 50_000  # array entries that repay waking a thread
 _MOST_BLOCKS = 256
+_CHUNK = 1 << 16  # array entries that stay in the cache; with fewer, threads wait for Python
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 
 
@@ -184,3 +185,12 @@ def run(function: Callable[..., Value], blocks: Blocks, *arguments: object) -> l
     if len(blocks) == 1:
         return [function(*blocks[0], *arguments)]
     return run_each(function, [(*block, *arguments) for block in blocks])
+
+
+def in_chunks(function: Callable[[slice], Value], length: int) -> list[Value]:
+    """`function(chunk)` for slices that cover `length`, in order. Several NumPy calls then read memory only once."""
+
+    def some(first: int, stop: int) -> list[Value]:
+        return [function(slice(begin, min(begin + _CHUNK, stop))) for begin in range(first, stop, _CHUNK)]
+
+    return [value for values in run(some, even_blocks(length)) for value in values]

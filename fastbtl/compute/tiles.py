@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import Floats
-from fastbtl.compute.lanes import WIDTH, Intrinsic, Lanes, Values, aligned_zeros, broadcast, zeros
+from fastbtl.compute.lanes import WIDTH, Intrinsic, Lanes, Values, aligned_empty, aligned_zeros, broadcast, zeros
 
 SPAN = 8  # entries of one long row that are summed side by side
 _TILE, _SPAN = Lanes(WIDTH), Lanes(SPAN)
@@ -37,7 +37,7 @@ def tiled_zeros(rows: int, like: Floats, dtype: DTypeLike = np.float64) -> Float
 
 def tiled(values: np.ndarray, dtype: DTypeLike, filler: float = 0) -> np.ndarray:
     """A copy of one number a row, filled up to whole tiles."""
-    padded = tiled_zeros(len(values), values, dtype)
+    padded = aligned_empty(tile_count(len(values)) * WIDTH, dtype)
     padded[: len(values)] = values
     padded[len(values) :] = filler
     return padded

@@ -1,16 +1,21 @@
 """Threaded passes over vectors and blocks. They keep BLAS, whose threads spin, out of the solver."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints, PerColumn
+from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, PerColumn, every
 from fastbtl.compute.jit import plain_inlined, plain_kernel
 from fastbtl.compute.lanes import WIDTH, as_row, later, load, prefetch_row, store, zero
-from fastbtl.compute.threads import Blocks, even_blocks, run
+from fastbtl.compute.threads import Blocks, even_blocks, in_chunks, run
 
 AHEAD = 16  # rows to prefetch ahead of a shuffled access
 SCATTER_AHEAD = 48  # likewise, where a row takes so little work that it would arrive late
 STREAM_AHEAD = 512  # likewise, of an array that is read in order
+BAND_AHEAD = 32_768  # likewise, of one that is read roughly in order, so that the few rows met far ahead are cached too
 CACHED = 250_000  # rows of a vector that stay in the cache, where prefetching only costs time
+_LARGEST_NORM = 1e140  # whose square, or its inverse's, keeps all its digits
 
 
 def row_blocks(x: Floats) -> Blocks:
@@ -30,12 +35,31 @@ def largest(x: Floats) -> Floats:
 
 def norm(x: Floats) -> Floats:
     """The Euclidean norm of each column, also where its square would overflow or vanish."""
-    with np.errstate(over="ignore"):
-        size = np.sqrt(dot(x, x))
-    if np.all((size < 1e140) & ((size > 1e-140) | (size == 0))) and (np.all(size) or not x[..., size == 0].any()):
+    size = np.sqrt(dot(x, x))
+    is_in_range = (size > 1 / _LARGEST_NORM) & (size < _LARGEST_NORM)
+    if every(is_in_range) or not x[..., ~is_in_range].any():
         return size
     scale = np.maximum(np.abs(x).max(axis=0), 1e-300)
     return scale * np.sqrt(dot(x / scale, x / scale))
+
+
+class Extent(NamedTuple):
+    """The least and the greatest of some values, and their norm."""
+
+    least: float
+    greatest: float
+    norm: float
+
+
+def extent(values: Floats, weights: Floats = NO_VALUES) -> Extent:
+    """Of at least one value, in one pass over memory. Any `weights` multiply the values in the norm alone."""
+
+    def of(chunk: slice) -> tuple[float, float, float]:
+        part = values[chunk]
+        return part.min(), part.max(), float(norm(part * weights[chunk] if len(weights) else part))
+
+    least, greatest, norms = zip(*in_chunks(of, len(values)), strict=True)
+    return Extent(float(min(least)), float(max(greatest)), math.hypot(*norms))
 
 
 @plain_kernel

@@ -88,7 +88,7 @@ def _line_search(objective: Objective[At], point: At, step: Floats) -> At:
     if np.ptp(step) > TRUSTED_CHANGE:
         fraction /= max(1.0, objective.overreach(point.theta, step))
     for _ in range(_MOST_HALVINGS):
-        trial = objective.at(point.theta + fraction * step)
+        trial = objective.at(point.theta + (step if fraction == 1 else fraction * step))
         if trial.loss <= point.loss * (1 + _LOSS_ROUNDING) - 1e-4 * fraction * promised:
             return trial
         fraction /= 2

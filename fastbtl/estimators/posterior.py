@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats
+from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats, PerColumn
 from fastbtl.compute.vectors import largest, norm
 from fastbtl.errors import ConvergenceError, DataError
 from fastbtl.estimators.estimate import Estimate, Settings
@@ -59,12 +59,7 @@ class Posterior:
         if aim.measured or hessian.system.is_delicate:
             outcome = self._accurate_step(hessian, point, aim)
         else:
-            # An extra parameter's slope sums over all games, and would dwarf what the scores' solve must cut.
-            share = float(norm(point.descent[:n]) / norm(point.descent)) if point.descent[n:].any() else 1.0
-            outcome = hessian.system.correction(point.descent[:n].copy(), aim._replace(target=share * aim.target))
-            levels = hessian.system.levels
-            if not levels.centred.all():
-                levels.level(outcome.x, levels.wanted(hessian.grounding.rhs(point.pull, NO_VALUES, point.slopes.flow)))
+            outcome = self._rough_step(hessian, point, aim)
         outcome.x[self.problem.nodes.fixed] = 0
         step, iterations = hessian.complete(point.descent, outcome.x), outcome.iterations + hessian.iterations
         if len(step) > n:
@@ -72,6 +67,17 @@ class Posterior:
             if self.problem.observations.is_endless(ray):
                 raise Unbounded(int(np.abs(step[n:]).argmax()))
         return Outcome(step, iterations, outcome.reached and (aim.budget is None or iterations <= aim.budget))
+
+    def _rough_step(self, hessian: Bordered, point: Point, aim: Aim) -> Outcome:
+        n, levels = self.problem.nodes.count, hessian.system.levels
+        if point.descent[n:].any():
+            # An extra parameter's slope sums over all games, and would dwarf what the scores' solve must cut.
+            share = float(norm(point.descent[:n]) / norm(point.descent))
+            aim = aim._replace(target=share * aim.target)
+        level: PerColumn = 0.0
+        if not levels.centred.all():
+            level = levels.wanted(hessian.grounding.rhs(point.pull, NO_VALUES, point.slopes.flow))
+        return hessian.system.correction(point.descent[:n].copy(), aim, level)
 
     def _accurate_step(self, hessian: Bordered, point: Point, aim: Aim) -> Outcome:
         components, scores = hessian.system.components, point.theta[: self.problem.nodes.count]

@@ -7,7 +7,7 @@ forest needs overstate the error, at any spread of conductances. What rounding m
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from fastbtl.compute.arrays import EPSILON, Floats, PerColumn
 from fastbtl.compute.lanes import zeros
 from fastbtl.compute.vectors import largest, norm, put, take
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.equations import Load, Matrix
+from fastbtl.laplacian.equations import Load
 from fastbtl.laplacian.escalation import Escalation
 from fastbtl.laplacian.graph.factor import Factor, levelled, push_forward, substitute_back
 
@@ -43,11 +43,40 @@ def _excess(error: PerColumn, tolerance: PerColumn) -> Floats:
     return np.asarray(np.fmin(np.abs(error) / np.maximum(tolerance, 1e-305), np.inf))  # fmin replaces NaN
 
 
-class Judge:
-    """Estimates errors for one matrix, whose low-degree vertices `eliminated` removes."""
+class Verdict(NamedTuple):
+    """The true residual of some x, and its error over the tolerance: at each vertex, or the worst of each column."""
 
-    def __init__(self, matrix: Matrix, eliminated: Factor | None, escalation: Escalation) -> None:
-        self._matrix, self._eliminated, self._escalation = matrix, eliminated, escalation
+    residual: Floats
+    excess: Floats
+
+
+class Judge:
+    """Estimates the errors of solutions for one load, whose low-degree vertices `eliminated` removes.
+
+    Once plain sums could have hidden an error, it `sums_exactly` from then on.
+    """
+
+    def __init__(self, load: Load, tolerance: Tolerance, eliminated: Factor | None, escalation: Escalation) -> None:
+        self.load, self._matrix, self._tolerance = load, load.matrix, tolerance
+        self._eliminated, self._escalation = eliminated, escalation
+        self.sums_exactly = load.matrix.is_delicate
+
+    def residual(self, x: Floats | None) -> Floats:
+        return self.load.residual(x, exact=self.sums_exactly)
+
+    def verdict(self, x: Floats, to_go: Floats | None) -> Verdict:
+        """`to_go` is the stage's own estimate of the error, which serves wherever rounding cannot have misled it."""
+        tolerance, hidden = self._tolerance(x), 0.0
+        if not self.sums_exactly:
+            hidden = float(_excess(self._plain_rounding(x), np.min(tolerance, axis=0)).max())
+            self.sums_exactly = hidden >= tuning.MOST_HIDDEN
+        r = self.residual(x)
+        if to_go is not None and not self.sums_exactly:
+            return Verdict(r, _excess(to_go, tolerance) / (1 - hidden))
+        error = self._voltages(self._matrix.balance(r.copy()))
+        if self.sums_exactly:
+            return Verdict(r, _excess(np.abs(error) + self._exact_rounding(x, r), tolerance))
+        return Verdict(r, _excess(error, tolerance) + hidden)
 
     def _voltages(self, currents: Floats) -> Floats:
         """In place."""
@@ -70,30 +99,20 @@ class Judge:
         chain = 0.0 if eliminated is None else float(eliminated.inverse_pivot.max(initial=0))
         return max(max(thinness, 1) / matrix.weakest_cut, chain)
 
-    def _plain_rounding(self, load: Load, x: Floats) -> PerColumn:
+    def _plain_rounding(self, x: Floats) -> PerColumn:
         """The most that plain sums are likely to have hidden anywhere, found without the forest."""
+        load = self.load
         flows: PerColumn = load.flow_size
         if load.rhs is not None:
             currents = norm(load.rhs)
             flows = flows + currents + np.sqrt(self._matrix.heaviest * norm(x)) * np.sqrt(currents)
         return EPSILON * self._resistance * flows
 
-    def excess(
-        self, load: Load, x: Floats, r: Floats, tolerance: PerColumn, to_go: Floats | None, *, exact: bool
-    ) -> tuple[Floats, bool]:
-        """Error over tolerance at each vertex, and whether the residual `r` must be summed exactly to tell.
-
-        `to_go` is the stage's own estimate, which serves wherever rounding cannot have misled it.
-        """
-        hidden = 0.0 if exact else float(_excess(self._plain_rounding(load, x), np.min(tolerance, axis=0)).max())
-        if to_go is not None and not exact and hidden < 0.5:
-            return _excess(to_go, tolerance) / (1 - hidden), False
-        error = self._voltages(self._matrix.balance(r.copy()))
-        if not exact:
-            return _excess(error, tolerance) + min(hidden, 0.5), hidden >= 0.5
-        noise = EPSILON * (np.abs(r) + EPSILON * load.throughput(x))
-        error = np.abs(error) + tuning.ROUNDING_MARGIN * self._voltages(noise)
+    def _exact_rounding(self, x: Floats, r: Floats) -> Floats:
+        """What even compensated sums may have hidden, at each vertex."""
+        load, matrix = self.load, self._matrix
+        hidden = self._voltages(EPSILON * (np.abs(r) + EPSILON * load.throughput(x)))
         if load.rhs is not None and np.ndim(load.level):
-            cancelled = self._matrix.levels.wanted(np.abs(load.rhs))
-            error += tuning.ROUNDING_MARGIN * EPSILON**2 * self._matrix.components.spread(cancelled)
-        return _excess(error, tolerance), False
+            cancelled = matrix.levels.wanted(np.abs(load.rhs))
+            hidden += EPSILON**2 * matrix.components.spread(cancelled)
+        return tuning.ROUNDING_MARGIN * hidden

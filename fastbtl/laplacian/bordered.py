@@ -7,7 +7,8 @@ from fastbtl.laplacian.accuracy import Tolerance
 from fastbtl.laplacian.escalation import Choice
 from fastbtl.laplacian.graph.grounding import Grounding
 from fastbtl.laplacian.graph.topology import Topology
-from fastbtl.laplacian.system import Solution, System
+from fastbtl.laplacian.refinement import Solution
+from fastbtl.laplacian.system import System
 
 
 class Bordered:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats, Mask, PerColumn, by_row
 from fastbtl.compute.lanes import zeros
-from fastbtl.compute.vectors import add_exactly, largest, norm
+from fastbtl.compute.vectors import Extent, add_exactly, extent, norm
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.edges import add_net_flow, add_throughput, degrees
 from fastbtl.laplacian.graph.topology import Topology
@@ -20,17 +20,19 @@ class Matrix:
         self.topology, self.edges, self.components = topology, topology.edges, topology.components
         self.conductance, self.shift = conductance, shift
         self.levels = levels
-        lightest, self.heaviest = 1.0, 1.0
-        self.size: float = len(self.edges.a) ** 0.5
-        if len(conductance):
-            lightest, self.heaviest = float(conductance.min()), float(conductance.max())
-            self.size = float(norm(conductance))
+        unweighted = Extent(1.0, 1.0, len(self.edges.a) ** 0.5)
+        lightest, self.heaviest, self.size = extent(conductance) if len(conductance) else unweighted
         # Every set of vertices is tied to the rest, or to the ground, at least this firmly.
-        self.weakest_cut = max(lightest, levels.least_shift)
-        if topology.bundles and len(shift) and len(conductance):  # each bundle hangs on its root's shift
-            roots = topology.bundles.roots
-            springs = conductance[len(conductance) - (len(shift) - len(roots)) :]
-            self.weakest_cut = max(self.weakest_cut, float(springs.min(initial=shift[roots].min())))
+        self.weakest_cut = max(lightest, levels.least_shift, self._weakest_hold_on_bundles())
+
+    def _weakest_hold_on_bundles(self) -> float:
+        """Each vertex of a bundle hangs, by springs, on its root's shift."""
+        bundles = self.topology.bundles
+        if not bundles or not len(self.shift) or not len(self.conductance):
+            return 0.0
+        springs = len(self.shift) - len(bundles.roots)
+        stiffness = self.conductance[len(self.conductance) - springs :]
+        return float(stiffness.min(initial=self.shift[bundles.roots].min()))
 
     @cached_property
     def diagonal(self) -> Floats:
@@ -53,7 +55,9 @@ class Load:
         self.matrix, self.rhs, self.drop = matrix, rhs, drop
         self.offsets = levels.offsets(rhs) if rhs is not None and levels.centred.any() else []
         self.level: PerColumn = levels.wanted(rhs) if rhs is not None and not levels.centred.all() else 0.0
-        self.largest_drop = float(largest(drop))
+        # The norm is that of the flows which the drops drive.
+        least, greatest, self.flow_size = extent(drop, matrix.conductance) if len(drop) else (0.0, 0.0, 0.0)
+        self.largest_drop = max(-least, greatest)
 
     @cached_property
     def _is_idle(self) -> Mask:
@@ -68,12 +72,6 @@ class Load:
         if self._is_idle.any():
             x[self.matrix.components.spread(self._is_idle)] = 0
 
-    @cached_property
-    def flow_size(self) -> float:
-        """The norm of the flows that the drops drive."""
-        conductance = self.matrix.conductance
-        return float(norm(self.drop * conductance if len(self.drop) and len(conductance) else self.drop))
-
     def residual(self, x: Floats | None, *, exact: bool) -> Floats:
         """The right-hand side minus the matrix times x. With `exact`, sums are compensated."""
         matrix, n = self.matrix, self.matrix.edges.n
@@ -81,7 +79,8 @@ class Load:
         lost = zeros(n, out) if exact else None
         terms = [] if self.rhs is None else [self.rhs, *map(matrix.components.spread, self.offsets)]
         if x is not None and len(matrix.shift):
-            terms.append(-by_row(matrix.shift, x))
+            leaking = by_row(matrix.shift, x)
+            terms.append(np.negative(leaking, out=leaking))
         for term in terms:
             if lost is None:
                 out += term

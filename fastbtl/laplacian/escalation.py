@@ -13,6 +13,7 @@ from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.equations import Matrix
 from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.iteration.cg import Aim, Outcome
 from fastbtl.laplacian.stages.chains import Chains
 from fastbtl.laplacian.stages.clusters import Clusters
 from fastbtl.laplacian.stages.direct import Direct
@@ -95,6 +96,30 @@ class Escalation:
             # The last stage has no other to take over if single precision should fail it.
             self.built = stage = set_up(self._core.in_double_precision() if kind is self.stages[-1] else self._core)
         return stage
+
+    def iterate(self, new_residual: Callable[[], Floats], aim: Aim) -> Outcome:
+        """Run CG on the core from a tiled residual, and hand what is left of it on whenever a stage stalls."""
+        r, iterations = new_residual(), 0
+        earlier_x = None  # what the stages given up have found
+        while True:
+            following = self.after(self.stage)
+            outcome = self.stage.iterate(r, self._aim_for_stage(aim, iterations, earlier_x))
+            iterations += outcome.iterations
+            x = outcome.x if earlier_x is None else outcome.x + earlier_x
+            if outcome.reached or iterations == aim.budget or following is None:
+                return outcome._replace(x=x, iterations=iterations)
+            has_blown_up = not (np.isfinite(x).all() and np.isfinite(r).all())
+            r, earlier_x = (new_residual(), None) if has_blown_up else (r, x)
+            self.move_to(following)
+
+    def _aim_for_stage(self, aim: Aim, iterations: int, earlier_x: Floats | None) -> Aim:
+        stage = self.stage
+        budget = stage.budget if aim.budget is None else aim.budget - iterations
+        aim = aim._replace(budget=budget, patience=stage.patience if self.after(stage) else None)
+        if earlier_x is None:
+            return aim
+        # This stage's x is only what the earlier ones left undone, so its share is of theirs.
+        return aim._replace(error=np.fmax(aim.error, aim.share * np.ptp(earlier_x, axis=0) / 2))
 
     def progress(self, *, reuse: bool = True) -> Progress:
         stage, kind = self.built, self._next.kind

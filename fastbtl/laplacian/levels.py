@@ -45,8 +45,7 @@ class Levels:
 
     def level(self, x: Floats, wanted: PerColumn = 0.0) -> Floats:
         """Move each component of x, in place, until its weighted mean is as `wanted`."""
-        x -= self.components.spread(self._means(x) - wanted)
-        return x
+        return self.components.subtract(x, self._means(x) - wanted)
 
     def wanted(self, rhs: Floats) -> Floats:
         """The levels that a right-hand side sets."""

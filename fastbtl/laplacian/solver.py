@@ -22,7 +22,7 @@ from fastbtl.laplacian.graph.adjacency import (
 from fastbtl.laplacian.graph.edges import Edges, add_net_flow
 from fastbtl.laplacian.graph.grounding import Grounding
 from fastbtl.laplacian.graph.topology import Topology
-from fastbtl.laplacian.system import Solution
+from fastbtl.laplacian.refinement import Solution
 from fastbtl.wording import offering
 
 if TYPE_CHECKING:

@@ -2,57 +2,26 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats, Mask, by_row, inverted
+from fastbtl.compute.arrays import NO_VALUES, Floats, Mask, PerColumn, inverted
 from fastbtl.compute.lanes import column_groups, pack, zeros
 from fastbtl.compute.schedules import Schedule
 from fastbtl.compute.tiles import tiled_zeros
-from fastbtl.compute.vectors import largest, norm, put, take
-from fastbtl.errors import ConvergenceError
+from fastbtl.compute.vectors import norm, put, take
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.accuracy import Judge, Tolerance, error_share, relative_tolerance
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.equations import Load, Matrix
 from fastbtl.laplacian.escalation import Choice, Escalation, Progress, changed_unevenly, plan
-from fastbtl.laplacian.exact import solve_exactly
 from fastbtl.laplacian.graph.elimination import eliminate
 from fastbtl.laplacian.graph.factor import push_forward, substitute_back
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.iteration.cg import Aim, Outcome
 from fastbtl.laplacian.levels import Levels
-from fastbtl.wording import advice
-
-
-class Solution(NamedTuple):
-    """What a solve returns.
-
-    Attributes
-    ----------
-    x : numpy.ndarray
-        The solution, shaped like the right-hand side.
-    iterations : int
-        Conjugate gradient steps taken.
-    residual : float
-        The true residual's norm relative to the right-hand side's; for several columns, the largest.
-    """
-
-    x: Floats
-    iterations: int
-    residual: float
-
-
-def _aim_to_make_up(aim: Aim, left: Floats, excess: float, to_go: Floats | None) -> Aim:
-    """For the residual of norm `left` that remains of a round whose error was `excess` times too large."""
-    cut = max(0.3 / max(excess, 0.6), tuning.DEEPEST_CUT)
-    aim = aim._replace(target=np.minimum(aim.target, cut * left))
-    if to_go is None:
-        return aim
-    # A few steps tell their rate too poorly to vouch for x, so CG goes on until it can.
-    return aim._replace(share=0.0, error=largest(to_go) / (2 * excess))
+from fastbtl.laplacian.refinement import Refinement, Solution
 
 
 class System(Matrix):
@@ -124,44 +93,30 @@ class System(Matrix):
             push_forward(self._eliminated, residual)
         return residual
 
-    def _from_core(self, x: Floats) -> Floats:
+    def _from_core(self, x: Floats, level: PerColumn = 0.0) -> Floats:
         if self._eliminated is not None:
             substitute_back(self._eliminated, x)
-        return self.levels.level(x)
+        return self.levels.level(x, level)
 
-    def correction(self, residual: Floats, aim: Aim) -> Outcome:
-        """An unchecked solution for a `residual`, which is overwritten, moving on from any stage that stalls."""
+    def correction(self, residual: Floats, aim: Aim, level: PerColumn = 0.0) -> Outcome:
+        """An unchecked solution for a `residual`, which is overwritten, with each component's mean at its `level`."""
         size = norm(residual)
         size = size + (size == 0)
-        x, escalation, iterations = self._to_core(residual), self.escalation, 0
-        total, vertices = None, self.topology.core_vertices
-        while True:
-            stage = escalation.stage
-            following = escalation.after(stage)
+        x, vertices = self._to_core(residual), self.topology.core_vertices
+
+        def unit_residual() -> Floats:
             r = tiled_zeros(len(vertices), x)
             take(x, vertices, r[: len(vertices)], 1 / size)
-            budget = stage.budget if aim.budget is None else aim.budget - iterations
-            patience = stage.patience if following else None
-            target = np.maximum(aim.target / size, tuning.DEEPEST_CUT)
-            # A later stage's x is only what the earlier ones left undone, so its share is of theirs.
-            error = aim.error if total is None else np.fmax(aim.error, aim.share * np.ptp(total, axis=0) / 2)
-            scaled = aim._replace(target=target, budget=budget, patience=patience, error=error / size)
-            outcome = stage.iterate(r, scaled)
-            iterations += outcome.iterations
-            if outcome.reached or iterations == aim.budget or following is None:
-                break
-            if np.isfinite(outcome.x).all() and np.isfinite(r).all():
-                total = zeros(len(x), x) if total is None else total
-                total[vertices] += outcome.x * size
-                put(r[: len(vertices)], vertices, x, size)
-            del stage  # its memory is free for the next
-            escalation.move_to(following)
+            return r
+
+        target = np.maximum(aim.target / size, tuning.DEEPEST_CUT)
+        outcome = self.escalation.iterate(unit_residual, aim._replace(target=target, error=aim.error / size))
         put(outcome.x, vertices, x, size)
         to_go = None
         if outcome.to_go is not None and aim.measured:
             to_go = zeros(len(x), x)
             put(outcome.to_go, vertices, to_go, size)
-        return Outcome(self._from_core(x if total is None else x + total), iterations, outcome.reached, to_go)
+        return outcome._replace(x=self._from_core(x, level), to_go=to_go)
 
     @np.errstate(all="ignore")  # a stage may break down, and the judge then sees it
     def solve(
@@ -175,86 +130,11 @@ class System(Matrix):
         tolerance: Tolerance | None = None,
     ) -> Solution:
         """Solve for rhs + B'C drop, a vector or one block, to a residual of `rtol` and an error within `tolerance`."""
-        load, exact = Load(self, rhs, drop), self.is_delicate
-        share = 0.8 * error_share(rtol) if x0 is None and tolerance is None else np.inf
-        tolerance = tolerance or relative_tolerance(load, rtol)
-        judge, r = Judge(self, self._eliminated, self.escalation), load.residual(None, exact=exact)
-        size = norm(r)
-        if not np.all(np.isfinite(size)):
-            raise ConvergenceError("the right-hand side overflows double precision; scale it down")
-        if not np.any(size) and not exact:
-            return Solution(r, 0, 0.0)
-        x, is_zero = zeros(len(r), r), x0 is None and not np.any(load.level)
-        if not is_zero:
-            self.levels.level(x if x0 is None else np.multiply(x0, size > 0, out=x), load.level)
-            r = load.residual(x, exact=exact)
-        target = 0.9 * rtol * size
-        aim = Aim(target, max_iter, measured=not exact, share=share)
-        iterations = failures = 0
-        best = np.inf
-        for _ in range(tuning.MOST_ROUNDS):
-            step, taken, reached, to_go = self.correction(r, aim)
-            iterations += taken
-            if not reached:
-                np.nan_to_num(step, copy=False, posinf=0, neginf=0)
-            load.clear_idle(step)
-            if to_go is not None:
-                load.clear_idle(to_go)
-            # A wild step that a later one takes back leaves its rounding in the level, which no residual shows.
-            x = step if is_zero else self.levels.level(np.add(x, step, out=x), load.level)
-            is_zero = False
-
-            allowed = tolerance(x)
-            r = load.residual(x, exact=exact)
-            excess, unsure = judge.excess(load, x, r, allowed, to_go, exact=exact)
-            if unsure:
-                exact = True
-                r = load.residual(x, exact=True)
-                excess, _ = judge.excess(load, x, r, allowed, None, exact=True)
-            left, worst = norm(r), float(excess.max())
-            small = np.all(left <= rtol * size) or np.all(left <= np.maximum(rtol * size, load.rounding_floor(x)))
-            relative = float(np.max(left / (size + (size == 0))))
-            if worst <= 1 and small:
-                return Solution(x, iterations, relative)
-            if iterations == max_iter:
-                raise self._failure(iterations, relative, rtol, max_iter="raise {}", rtol="raise {}")
-
-            stalled = not reached or worst > max(best / tuning.LEAST_GAIN, 1)
-            failures += stalled
-            best = min(best, worst)
-            if failures > 1:
-                if (following := self.escalation.after(self.escalation.stage)) is None:
-                    break
-                self.escalation.move_to(following)
-                failures = 0
-            aim = Aim(target, max_iter and max_iter - iterations, measured=not exact)
-            if self.is_delicate or worst > best:  # past what a norm can see, only a deep cut reaches the light vertices
-                aim = aim._replace(target=np.minimum(target, tuning.DEEPEST_CUT * left), cut=tuning.DEEPEST_CUT)
-            else:
-                aim = _aim_to_make_up(aim, left, worst, to_go)
-            r = self._without_noise(r, x)
-        if not solve_exactly(load, x, (excess > 1) | (not small)):
-            raise self._failure(iterations, relative, rtol)
-        return Solution(x, iterations, float(np.max(norm(load.residual(x, exact=True)) / (size + (size == 0)))))
-
-    def _without_noise(self, r: Floats, x: Floats) -> Floats:
-        """What no change in x can remove at a heavily shifted vertex would hide the rest from CG."""
-        if len(self.shift):
-            r[np.abs(r) <= EPSILON * by_row(self.shift, np.abs(x))] = 0
-        return r
-
-    def _failure(self, iterations: int, residual: float, rtol: float, /, **remedies: str) -> ConvergenceError:
-        state = f"is {residual:.1e}, not {rtol:.1e}" if not residual <= rtol else "is small but x has not settled"
-        if self.preconditioner != "auto":
-            remedies["preconditioner"] = 'leave {} at "auto"'
-        narrower = []
-        if "max_iter" not in remedies:
-            state += f", and double precision cannot resolve weights from {self.weakest_cut:.0e} to {self.heaviest:.0e}"
-            narrower, remedies["prior"] = ["narrow that range by dropping the lightest"], "set a larger {}"
-        return ConvergenceError(
-            f"after {iterations} iterations with the {self.escalation.stage.name} preconditioner "
-            f"the relative residual {state}{advice(*narrower, **remedies)}"
-        )
+        load = Load(self, rhs, drop)
+        judge = Judge(load, tolerance or relative_tolerance(load, rtol), self._eliminated, self.escalation)
+        # CG can tell what share of x its error is only if it finds the whole of x, and only the default is a share.
+        share = error_share(rtol) if x0 is None and tolerance is None else np.inf
+        return Refinement(self, judge, rtol, max_iter).solve(x0, share)
 
     def solve_columns(
         self,
@@ -276,9 +156,7 @@ class System(Matrix):
         return Solution(np.ascontiguousarray(x), iterations, residual)
 
     def linear_inverse(self) -> Callable[[Floats], Floats]:
-        """A linear, symmetric preconditioner from the stage that a trial solve settles on. It overwrites its
-        argument.
-        """
+        """A linear, symmetric preconditioner from the stage that a trial solve settles on. It spoils its argument."""
         if self.escalation.after(self.escalation.stage):
             trial = self.balance(np.random.default_rng(0).standard_normal(self.edges.n))
             self.correction(trial, Aim(1e-9 * norm(trial)))

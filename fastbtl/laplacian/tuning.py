@@ -23,6 +23,7 @@ SLOWEST_RATE = 0.9  # assumed where there are too few to tell
 SLOWEST_MEASURED_RATE = 0.98  # the energy may even rise for a few steps, which would promise no end
 FASTEST_RATE = 0.25  # a rate that seems faster is not counted on to last
 ROUNDING_MARGIN = 4.0  # units of rounding that a sum of flows may be off by
+MOST_HIDDEN = 0.5  # share of the tolerance that rounding in plain sums may take, past which they are compensated
 STALE = 1e3  # uneven change in the conductances, past which an old set-up might not see a new weak cut
 DELICATE = 1e-7  # relative error that plain sums could cause, from which sums are compensated
 SINGLE_CUT = 1e-6  # of the residual, down to which conductances in single precision are as good as exact
@@ -32,6 +33,8 @@ NEGLIGIBLE_SHIFT = 1e-13  # times the weakest cut; the iteration cannot see such
 
 # Refinement
 DEEPEST_CUT = 1e-12  # of the residual in one run of CG; below it lies rounding noise
+RESIDUAL_MARGIN = 0.9  # CG aims at this share of the residual allowed, since the true one is a little larger
+ERROR_MARGIN = 0.8  # likewise, of the error allowed
 LEAST_GAIN = 4  # on the best error so far, for a round not to count against its stage
 MOST_ROUNDS = 20  # each gains several digits, or the stage is given up
 MOST_ITERATIONS = 1_000  # of one run, for a stage whose count should not grow with the graph
@@ -44,7 +47,7 @@ MESH_DEGREE = 6  # up to which rows are alike enough to leave unsorted
 DEGREE_CLASSES = 128  # sorting finer than this predicts no more branches
 
 # Inner loop
-SHORT_ROW = 16  # mean entries up to which a slice is faster than its rows one by one
+SHORT_ROW = 32  # mean entries up to which a slice is faster than its rows one by one
 CACHED_ENTRIES = 4_000_000  # of a graph that a processor's last cache can about hold
 MOST_PADDING = 12  # mean entries a row that a slice may waste
 STEPS_BETWEEN_LOOKS = 4  # of CG in compiled code; Python then judges the progress, and lets Ctrl-C through

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, read_only
 from fastbtl.compute.jit import plain_kernel
-from fastbtl.compute.threads import Value, even_blocks, run
+from fastbtl.compute.threads import in_chunks
 from fastbtl.compute.vectors import largest
 from fastbtl.data.pairs import Pairs
 from fastbtl.laplacian.graph.edges import Edges
@@ -18,7 +18,6 @@ from fastbtl.model.likelihoods.likelihood import Likelihood, Terms, keep_finite
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
-_CHUNK = 1 << 16  # edges whose intermediate values stay in the cache; with fewer, threads wait for Python
 _SAMPLE = 1 << 15  # rows from which the typical size of a covariate is taken
 TRUSTED_CHANGE = 4.0  # of one gap in one Newton step: its curvature changes by at most e^4
 
@@ -77,14 +76,7 @@ def largest_overreach(gaps: Callable[[Floats, slice], Floats], edges: int, theta
     def of(part: slice) -> float:
         return float(largest(gaps(step, part) / np.maximum(np.abs(gaps(theta, part)), TRUSTED_CHANGE)))
 
-    return max(_in_chunks(of, edges), default=0.0)
-
-
-def _in_chunks(function: Callable[[slice], Value], length: int) -> list[Value]:
-    def some(first: int, stop: int) -> list[Value]:
-        return [function(slice(begin, min(begin + _CHUNK, stop))) for begin in range(first, stop, _CHUNK)]
-
-    return [value for values in run(some, even_blocks(length)) for value in values]
+    return max(in_chunks(of, edges), default=0.0)
 
 
 def _typical(column: Floats) -> float:
@@ -132,7 +124,7 @@ class PairObservations:
             columns[-1, part] = column = terms.coupling / terms.conductance
             return terms.loss, terms.own_flow.sum(), (terms.own_curvature - column * terms.coupling).sum()
 
-        loss, own_descent, unexplained = np.sum([(0.0, 0.0, 0.0), *_in_chunks(fill, m)], axis=0)
+        loss, own_descent, unexplained = np.sum([(0.0, 0.0, 0.0), *in_chunks(fill, m)], axis=0)
         descent, extra = np.einsum("ke,e->k", columns, flow), np.zeros((k, k))
         if len(own):
             descent[-1], extra[-1, -1] = own_descent, max(unexplained, 0.0)

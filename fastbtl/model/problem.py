@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats, Mask
-from fastbtl.compute.vectors import dot
 from fastbtl.data.pairs import Pairs
 from fastbtl.laplacian.bordered import Bordered
 from fastbtl.laplacian.escalation import Choice
@@ -16,7 +15,7 @@ from fastbtl.laplacian.graph.edges import Edges, add_net_flow, join, with_ring
 from fastbtl.laplacian.graph.grounding import Grounding
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.model.nodes import Nodes
-from fastbtl.model.observations import Observations, PairObservations, Slopes, differences
+from fastbtl.model.observations import Observations, PairObservations, Slopes
 from fastbtl.model.priors.prior import Prior
 from fastbtl.model.priors.pseudo_games import with_pseudo_games
 
@@ -111,25 +110,26 @@ class Problem:
     def slopes(self, theta: Floats, *, expected: bool = False) -> Slopes:
         """Of the observations, the pseudo-games and the springs, on `edges`."""
         found = self.augmented.slopes(theta, expected=expected)
-        springs, stiffness = self.prior.springs, self.prior.stiffness
+        stiffness = self.prior.stiffness
         if not len(stiffness):
             return found
-        shortening = differences(Edges(springs.b, springs.a, springs.n), theta)
         flow = np.empty(len(self.edges.a))
         flow[: len(found.flow)] = found.flow
-        tension = np.multiply(stiffness, shortening, out=flow[len(found.flow) :])
+        energy = self.prior.stretch(theta, tension=flow[len(found.flow) :])
         return found._replace(
-            loss=found.loss + float(dot(tension, shortening)) / 2,
+            loss=found.loss + energy,
             flow=flow,
             conductance=np.concatenate([found.conductance, stiffness]),
             columns=np.pad(found.columns, ((0, 0), (0, len(stiffness)))),
         )
 
     def at(self, theta: Floats) -> Point:
-        slopes, (penalty, pull) = self.slopes(theta), self.prior.pull(theta[: self.nodes.count])
-        descent = add_net_flow(pull.copy(), self.edges, drop=slopes.flow)
+        slopes = self.slopes(theta)
+        penalty, pull = self.prior.pull(theta[: self.nodes.count])
+        descent = np.concatenate([pull, slopes.descent])
+        add_net_flow(descent[: len(pull)], self.edges, drop=slopes.flow)
         descent[self.nodes.fixed] = 0
-        return Point(theta, slopes.loss + penalty, np.concatenate([descent, slopes.descent]), pull, slopes)
+        return Point(theta, slopes.loss + penalty, descent, pull, slopes)
 
     def information(self, theta: Floats, preconditioner: Choice = "auto") -> Bordered:
         """The Fisher information, plus the prior."""

@@ -29,7 +29,7 @@ def days(series: pl.Series, date_format: str | None) -> Floats:
     A time keeps the day of its own time zone.
     """
     if series.dtype in (pl.Date, pl.Datetime):
-        return _complete(series, series.dt.date().cast(pl.Int32).cast(pl.Float64).to_numpy())
+        return _complete(series, series.dt.date().to_physical().to_numpy().astype(float))
     if date_format in ("%s", "excel"):
         count = cells.numbers(series, None if date_format == "excel" else ".")
         return _complete(series, np.floor(count / 86400 if date_format == "%s" else count + _EXCEL_EPOCH))

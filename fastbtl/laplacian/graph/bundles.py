@@ -7,7 +7,8 @@ from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import load, store
+from fastbtl.compute.lanes import earlier, load, prefetch, prefetch_row, store
+from fastbtl.compute.vectors import BAND_AHEAD
 from fastbtl.laplacian.graph.edges import Edges, degrees
 
 _PANELS = 2  # more would leave too few vertices at each position to sort by degree
@@ -48,6 +49,7 @@ def _fold(springs: Floats, leak: Floats, factor: BundleFactor) -> None:
     """From the leaves up, each vertex hands its parent what leaks through it."""
     left = len(springs)
     for i in range(len(leak) - 1, -1, -1):
+        prefetch(leak, earlier(i, BAND_AHEAD))
         parent = factor.parent[np.uint64(i)]
         left -= parent != i
         spring = springs[np.uint64(left)] if parent != i else 0.0
@@ -79,6 +81,7 @@ def solve_bundles(block: int, bounds: Ints, factor: BundleFactor, x: Floats) -> 
     first, stop = bounds[block], bounds[block + 1]
     for back in range(stop - first):
         i = np.uint64(stop - 1 - back)
+        prefetch_row(x, earlier(i, BAND_AHEAD))
         store(x, parent[i], load(x, parent[i]) + share[i] * load(x, i))
     for j in range(np.uint64(first), np.uint64(stop)):
         store(x, j, inverse_pivot[j] * load(x, j) + share[j] * load(x, parent[j]))

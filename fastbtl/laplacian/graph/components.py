@@ -7,8 +7,9 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Array, Floats, Ints
 from fastbtl.compute.jit import plain_kernel
-from fastbtl.compute.lanes import load, zeros
-from fastbtl.compute.vectors import add_by_run, largest, take, two_sum
+from fastbtl.compute.lanes import load, store, zeros
+from fastbtl.compute.threads import run
+from fastbtl.compute.vectors import add_by_run, largest, row_blocks, take, two_sum
 from fastbtl.laplacian.graph.edges import Edges, spanning_forest
 
 
@@ -19,6 +20,12 @@ def _add_exactly(label: Ints, x: Floats, offset: Floats, totals: Floats, lost: F
             two_sum(totals, lost, label[i], load(x, i))
         if len(offset):
             two_sum(totals, lost, label[i], load(offset, label[i]))
+
+
+@plain_kernel
+def _subtract_by_label(first: int, stop: int, label: Ints, values: Floats, x: Floats) -> None:
+    for i in range(np.uint64(first), np.uint64(stop)):
+        store(x, i, load(x, i) - load(values, label[i]))
 
 
 @plain_kernel
@@ -46,6 +53,13 @@ class Components:
         if values.dtype == np.float64 and values.ndim == 1:  # several times as fast as NumPy, which widens the labels
             return cast(Array, take(np.array(values), self.label, np.empty(len(self.label))))
         return cast(Array, values.take(self.label, axis=0))
+
+    def subtract(self, x: Floats, values: Floats) -> Floats:
+        """Take each component's value from x, in place."""
+        if self.count == 1:
+            return np.subtract(x, values, out=x)
+        run(_subtract_by_label, row_blocks(x), self.label, np.ascontiguousarray(values), x)
+        return x
 
     def totals(self, x: Floats) -> Floats:
         if self.count == 1:

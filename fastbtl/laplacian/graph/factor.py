@@ -6,7 +6,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.compute.jit import plain_kernel
-from fastbtl.compute.lanes import later, load, prefetch_row, store
+from fastbtl.compute.lanes import earlier, later, load, prefetch_row, store, successor
 from fastbtl.compute.vectors import AHEAD
 
 
@@ -29,20 +29,25 @@ def push_forward(factor: Factor, x: Floats) -> None:
     for step in range(len(factor.vertex)):
         prefetch_row(x, factor.vertex[later(step, 2 * AHEAD, len(factor.vertex))])
         own = load(x, factor.vertex[step])
-        for k in range(factor.start[step], factor.start[step + 1]):
+        k, end = np.uint64(factor.start[step]), factor.start[step + 1]
+        while k < end:
             prefetch_row(x, factor.neighbour[later(k, 2 * AHEAD, len(factor.neighbour))])
             store(x, factor.neighbour[k], load(x, factor.neighbour[k]) + factor.share[k] * own)
+            k = successor(k)
 
 
 @plain_kernel
 def substitute_back(factor: Factor, x: Floats) -> None:
     """Replace each removed vertex's right-hand side by its solution, given that of the vertices that remain."""
-    for step in range(len(factor.vertex) - 1, -1, -1):
-        prefetch_row(x, factor.vertex[max(step - 2 * AHEAD, 0)])
+    for back in range(len(factor.vertex)):
+        step = np.uint64(len(factor.vertex) - 1 - back)
+        prefetch_row(x, factor.vertex[earlier(step, 2 * AHEAD)])
         total = factor.inverse_pivot[step] * load(x, factor.vertex[step])
-        for k in range(factor.start[step], factor.start[step + 1]):
-            prefetch_row(x, factor.neighbour[max(k - 2 * AHEAD, 0)])
+        k, end = np.uint64(factor.start[step]), factor.start[successor(step)]
+        while k < end:
+            prefetch_row(x, factor.neighbour[earlier(k, 2 * AHEAD)])
             total += factor.share[k] * load(x, factor.neighbour[k])
+            k = successor(k)
         store(x, factor.vertex[step], total)
 
 
@@ -54,9 +59,8 @@ def solve_factored(factor: Factor, x: Floats) -> None:
 
 def levelled(factor: Factor, label: Ints, total_shift: Floats) -> Factor:
     """With each last vertex held at 0 where it speaks for most of its component's shift, since levelling sets that."""
-    last, inverse_pivot = (
-        np.flatnonzero(factor.neighbour[factor.start[:-1]] == factor.vertex),
-        factor.inverse_pivot.copy(),
-    )
-    inverse_pivot[last[inverse_pivot[last] * total_shift[label[factor.vertex[last]]] <= 2]] = 0
+    last = np.flatnonzero(factor.neighbour[factor.start[:-1]] == factor.vertex)
+    inverse_pivot = factor.inverse_pivot.copy()
+    sees_most = inverse_pivot[last] * total_shift[label[factor.vertex[last]]] <= 2
+    inverse_pivot[last[sees_most]] = 0
     return factor._replace(inverse_pivot=inverse_pivot)

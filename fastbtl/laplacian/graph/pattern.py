@@ -7,13 +7,14 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, Ints
 from fastbtl.compute.grouping import lay_out, sorting_chunks
 from fastbtl.compute.jit import kernel, plain_inlined, plain_kernel
-from fastbtl.compute.lanes import later, prefetch, successor
+from fastbtl.compute.lanes import later, prefetch, prefetch_entries, successor
 from fastbtl.compute.threads import balanced_blocks, run, run_each
 from fastbtl.compute.vectors import AHEAD, CACHED, SCATTER_AHEAD
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import TURNS, Edges
 
 _WIDE_LEVEL = 8  # a level of a search with one entry in so many is cheaper to find from the other side
+_LEVEL_SAMPLE = 256  # of its vertices, from which its entries are estimated
 
 
 class Pattern(NamedTuple):
@@ -97,8 +98,8 @@ def _reach_out(pattern: Pattern, seen: Ints, order: Ints, source: Ints, head: in
     start, neighbour = pattern.start, pattern.neighbour
     tail = level_end
     while head < level_end and tail < len(seen):
-        prefetch(start, order[later(head, AHEAD, tail)])
-        prefetch(neighbour, start[order[later(head, AHEAD // 2, tail)]])
+        prefetch(start, order[later(head, 2 * AHEAD, tail)])
+        prefetch_entries(neighbour, start, order[later(head, AHEAD, tail)])
         vertex = order[head]
         k, end = np.uint64(start[vertex]), start[vertex + 1]
         while k < end:
@@ -115,16 +116,21 @@ def _reach_out(pattern: Pattern, seen: Ints, order: Ints, source: Ints, head: in
 @plain_inlined
 def _reach_back(pattern: Pattern, seen: Ints, order: Ints, source: Ints, level_end: int) -> int:
     """The same next level, found by asking each vertex not yet seen for one neighbour that is (Beamer et al.)."""
+    start, neighbour = pattern.start, pattern.neighbour
     tail = level_end
     for vertex in range(len(seen)):
-        if not seen[vertex]:
-            for k in range(pattern.start[vertex], pattern.start[vertex + 1]):
-                if seen[pattern.neighbour[k]]:
-                    order[tail], source[tail] = vertex, pattern.neighbour[k]
-                    tail += 1
-                    break
-    for position in range(level_end, tail):
-        seen[order[position]] = 1
+        prefetch(neighbour, start[later(vertex, SCATTER_AHEAD, len(seen))])
+        if seen[vertex]:
+            continue
+        k, end = np.uint64(start[vertex]), start[vertex + 1]
+        while k < end and not seen[neighbour[k]]:
+            k = successor(k)
+        if k < end:
+            order[tail], source[tail] = vertex, neighbour[k]
+            tail += 1
+    while level_end < tail:
+        seen[order[level_end]] = 1
+        level_end = successor(level_end)
     return tail
 
 
@@ -143,8 +149,9 @@ def _search(
         tail += 1
         while head < tail and tail < n:
             level_end, entries = tail, 0
-            for position in range(head, level_end):
-                entries += int(np.int64(start[order[position] + 1] - start[order[position]]))
+            stride = 1 + (level_end - head) // _LEVEL_SAMPLE
+            for position in range(head, level_end, stride):
+                entries += stride * int(np.int64(start[order[position] + 1] - start[order[position]]))
             if _WIDE_LEVEL * entries > max(len(pattern.neighbour), _WIDE_LEVEL * n):
                 tail = _reach_back(pattern, seen, order, source, level_end)
             else:
@@ -182,9 +189,10 @@ def _new_positions(old_start: Ints, order: Ints, position: Ints, start: Ints) ->
 def _copy_rows(first: int, stop: int, old: Pattern, order: Ints, position: Ints, new: Pattern) -> None:
     for i in range(first, stop):
         prefetch(old.start, order[later(i, 2 * AHEAD, stop)])
-        coming = old.start[order[later(i, AHEAD, stop)]]
-        prefetch(old.neighbour, coming)
-        prefetch(old.edge, coming if len(old.edge) else 0)
+        coming = order[later(i, AHEAD, stop)]
+        prefetch_entries(old.neighbour, old.start, coming)
+        if len(old.edge):
+            prefetch_entries(old.edge, old.start, coming)
         source = np.uint64(old.start[order[i]])
         k, end = np.uint64(new.start[i]), new.start[i + 1]
         while k < end:

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.arrays import INDEX, Floats, Ints, inverted
 from fastbtl.compute.jit import plain_inlined, plain_kernel
-from fastbtl.compute.lanes import prefetch
+from fastbtl.compute.lanes import prefetch_entries
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.factor import Factor
 from fastbtl.laplacian.graph.pattern import Search
-from fastbtl.laplacian.graph.weighted import Graph, heavy_entries, weighted_degrees
+from fastbtl.laplacian.graph.weighted import Graph, heavy_entries
 
 _BANDS = 2**10  # of conductance, each a factor of 4 wide: the leading bits of a double
 _TAKEN = _BANDS + 1
@@ -88,9 +88,9 @@ def _grow(graph: Graph, queues: _Queues, forest: Forest, left: int) -> int:
             top -= 1
             continue
         queues.head[top] = queues.following[offer]
-        coming = graph.start[queues.target[queues.following[queues.following[queues.head[top]]]]]
-        prefetch(graph.neighbour, coming)
-        prefetch(graph.conductance, coming)
+        coming = queues.target[queues.following[queues.following[queues.head[top]]]]
+        prefetch_entries(graph.neighbour, graph.start, coming)
+        prefetch_entries(graph.conductance, graph.start, coming)
         vertex = queues.target[offer]
         if queues.best[vertex] == _TAKEN:
             continue
@@ -112,7 +112,7 @@ def search_forest(search: Search) -> Forest:
     return Forest(vertex, parent, 1.0 * (vertex != parent))
 
 
-def heavy_forest(graph: Graph, components: Components) -> Forest:
+def heavy_forest(graph: Graph, degree: Floats, components: Components) -> Forest:
     """One tree for each component. Each edge of it is within a factor of 4 of the heaviest across its cut.
 
     The heaviest few edges a vertex nearly always span most of the graph, so the others are read only for the rest.
@@ -121,7 +121,6 @@ def heavy_forest(graph: Graph, components: Components) -> Forest:
     sample = np.sort(graph.conductance[:: 1 + entries // _SAMPLE])
     light_share = max(0.0, 1 - _HEAVY_ENTRIES * n / entries)
     heavy = heavy_entries(graph, np.full(n, sample[int(light_share * len(sample))], float))
-    degree = weighted_degrees(graph)
     roots = components.leaders(degree + graph.shift if len(graph.shift) else degree).astype(INDEX)
     room = entries // 2 + n + 1  # only the pages that get written take memory
     head, tail, offers = (np.zeros(size, INDEX) for size in (_TAKEN, _TAKEN, 1))
@@ -140,7 +139,7 @@ def _fold_leaks(factor: Factor, leak: Floats) -> None:
     """Each share arrives as the conductance to the parent."""
     for step in range(len(factor.vertex)):
         conductance = factor.share[step]
-        own = leak[factor.vertex[step]] if len(leak) else 0.0
+        own = leak[factor.vertex[step]]
         factor.inverse_pivot[step] = 1 / (own + conductance) if own + conductance > 0 else 0.0
         factor.share[step] = conductance * factor.inverse_pivot[step]
         if own:
@@ -151,6 +150,9 @@ def forest_factor(forest: Forest, shift: Floats) -> Factor:
     """The factor of the forest's Laplacian plus any shift. It uses up the forest."""
     steps = len(forest.vertex)
     start = np.arange(steps + 1, dtype=INDEX)
+    if not len(shift):
+        resistance = inverted(forest.conductance)
+        return Factor(forest.vertex, start, forest.parent, forest.conductance * resistance, resistance)
     factor = Factor(forest.vertex, start, forest.parent, forest.conductance, np.empty(steps))
     _fold_leaks(factor, shift.copy())
     return factor

@@ -6,8 +6,9 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats, PerColumn
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import WIDTH, later, load, numbers, prefetch_row
+from fastbtl.compute.lanes import WIDTH, later, load, prefetch_row
 from fastbtl.compute.threads import even_blocks, run
+from fastbtl.compute.tiles import lane_sum
 from fastbtl.compute.vectors import AHEAD
 from fastbtl.laplacian.graph.edges import Edges
 
@@ -22,10 +23,7 @@ def _add_far_drops(
         prefetch_row(x, ahead)
         prefetch_row(currents, ahead)
         drop = load(x, a) - load(x, b) - (near[0, e] * load(currents, a) - near[1, e] * load(currents, b))
-        total = 0.0
-        for square in numbers(drop * drop):
-            total += square
-        squares[e] += total
+        squares[e] += lane_sum(drop * drop)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

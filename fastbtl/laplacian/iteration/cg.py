@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastbtl.compute.arrays import Floats, Mask, PerColumn
+from fastbtl.compute.arrays import Floats, PerColumn, some
 from fastbtl.compute.vectors import dot, largest
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.iteration.steps import Preconditioner, Product, Steps
@@ -77,7 +77,7 @@ def _make_up_for_rounding(run: Run, aim: Aim, method: Method) -> bool:
     """
     n, r = method.matrix.size, run.vectors.r
     first_norm = np.sqrt(dot(r, r))
-    is_exacting = _some(aim.target < tuning.SINGLE_CUT * first_norm) or 0 < aim.share < tuning.SINGLE_SHARE
+    is_exacting = some(aim.target < tuning.SINGLE_CUT * first_norm) or 0 < aim.share < tuning.SINGLE_SHARE
     if method.rounded_off is None or not is_exacting:
         return True
     run.set_going(first_norm != 0, np.maximum(aim.target, tuning.SETTLED_CUT * first_norm))
@@ -90,7 +90,7 @@ def _cut_energy(run: Run, aim: Aim) -> None:
     """Go on until the residual's energy norm, which sees light vertices too, has fallen as far as the aim asks."""
     while run.has_arrived and aim.cut < 1 and run.energies:
         is_uncut = (run.energies[-1] > aim.cut**2 * run.energies[0]) & (run.residual_norm > 0)
-        if not _some(is_uncut):
+        if not some(is_uncut):
             return
         run.set_going(is_uncut, aim.target)
         _go_on(run, aim)
@@ -106,7 +106,7 @@ def _measure_error(run: Run, aim: Aim, method: Method) -> Floats | None:
         allowed = np.maximum(aim.share * np.ptp(x, axis=0) / 2, aim.error)
         # A constant x has no range to take a share of, and the caller judges it.
         is_inaccurate = (error > allowed) & (allowed > 0) & (run.residual_norm > tuning.DEEPEST_CUT)
-        if not _some(is_inaccurate):
+        if not some(is_inaccurate):
             estimate *= factor
             return estimate
         run.set_going(is_inaccurate, np.maximum(run.residual_norm * allowed / error, tuning.DEEPEST_CUT))
@@ -130,7 +130,7 @@ def _is_too_slow(run: Run, aim: Aim) -> bool:
     decades_gained = np.log10(run.energies[-1 - window] / run.energies[-1]) / 2
     decades_left = np.log10(run.residual_norm / aim.target)
     is_slow = window * decades_left > decades_gained * (set_up + per_decade * decades_left)
-    return _some(is_slow & (decades_left > 0))
+    return some(is_slow & (decades_left > 0))
 
 
 def _directions_to_go(run: Run) -> PerColumn:
@@ -141,8 +141,3 @@ def _directions_to_go(run: Run) -> PerColumn:
         slowest = tuning.SLOWEST_MEASURED_RATE if window == tuning.RATE_WINDOW else tuning.SLOWEST_RATE
         rate = np.fmin((run.energies[-1] / run.energies[-1 - window]) ** (0.5 / window), slowest)
     return run.last_length * tuning.STEP_MARGIN * np.maximum(rate, tuning.FASTEST_RATE) / (1 - rate)
-
-
-def _some(flags: Mask) -> bool:
-    """NumPy's `any` is slow on a scalar."""
-    return bool(flags.any() if flags.ndim else flags)

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.compute.jit import inlined, kernel
-from fastbtl.compute.lanes import WIDTH, aligned_zeros, later, load, prefetch, prefetch_row, successor
+from fastbtl.compute.lanes import WIDTH, aligned_empty, later, load, prefetch, prefetch_row, successor
 from fastbtl.compute.threads import balanced_blocks, run
 from fastbtl.compute.tiles import (
     SPAN,
@@ -24,7 +24,7 @@ from fastbtl.compute.tiles import (
     with_lane,
     zero_tile,
 )
-from fastbtl.compute.vectors import STREAM_AHEAD
+from fastbtl.compute.vectors import BAND_AHEAD, STREAM_AHEAD
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.weighted import Graph, conductance_at
 
@@ -88,8 +88,8 @@ def slice_rows(graph: Graph, short_row: int = tuning.SHORT_ROW, spare: int | Non
     start = np.empty(tile_count(len(graph.start) - 1) + 1, INDEX)
     _lay_out(graph.start, short_row, start)
     slots = int(start[-1]) * WIDTH
-    conductance = aligned_zeros(slots if len(graph.conductance) else 0, graph.conductance.dtype)
-    slices = Slices(start, aligned_zeros(slots, INDEX), conductance)
+    conductance = aligned_empty(slots if len(graph.conductance) else 0, graph.conductance.dtype)
+    slices = Slices(start, aligned_empty(slots, INDEX), conductance)
     blocks = balanced_blocks(start, width=WIDTH)
     run(_interleave, blocks, graph, -1 if spare is None else spare, slices)
     return slices
@@ -144,6 +144,7 @@ def outflows(graph: Graph, slices: Slices, x: Floats, t: int) -> Floats:
             total = with_lane(total, lane, _row_outflow(graph, x, t * WIDTH + lane))
     while k < end:
         _fetch_ahead(slices.neighbour, slices.conductance, k * WIDTH)
+        prefetch(x, slices.neighbour[np.uint64(k * WIDTH)] + BAND_AHEAD)
         drops = own - gathered_tile(x, slices.neighbour, k)
         total += tile(slices.conductance, k) * drops if len(slices.conductance) else drops
         k = successor(k)

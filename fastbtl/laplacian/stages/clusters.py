@@ -72,8 +72,9 @@ def _cluster(graph: Graph, degree: Floats) -> Aggregates:
         graph = heavy_entries(graph, just_under_mean * (length >= tuning.SAMPLED_EDGES))
     label, volume, pull = np.arange(n, dtype=INDEX), degree.copy(), np.zeros(n)
     met = np.empty(tuning.SAMPLED_EDGES, INDEX)
+    total = degree.sum()
     for _ in range(tuning.CLUSTER_SWEEPS):
-        _join_clusters(graph, degree, degree.sum(), label, volume, pull, met)
+        _join_clusters(graph, degree, total, label, volume, pull, met)
     sizes = np.bincount(label, minlength=n)
     start, by_size = group(np.minimum(sizes, tuning.DEGREE_CLASSES - 1).astype(INDEX), tuning.DEGREE_CLASSES)
     used = by_size[start[1] :]
@@ -112,7 +113,7 @@ class Clusters(Stage):
 
     def __init__(self, core: Core, reused: list[_Level] | None = None) -> None:
         super().__init__(core)
-        volume, shift = weighted_degrees(core.graph), core.graph.shift
+        volume, shift = core.degree, core.graph.shift
         self._levels = reused or _nest(core.graph, volume)
         self._scalings = [tiled(inverse_diagonal(core.graph, volume), core.precision)]
         for transfer, exposure, _ in self._levels:

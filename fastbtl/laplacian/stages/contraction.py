@@ -4,7 +4,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import later, prefetch, successor
+from fastbtl.compute.lanes import later, prefetch_entries, successor
 from fastbtl.compute.threads import balanced_blocks, run_each, team_size
 from fastbtl.laplacian.graph.weighted import Graph, conductance_at, shift_at
 from fastbtl.laplacian.iteration.transfer import Transfer
@@ -33,9 +33,9 @@ def _contract_rows(
         begin, leak, stamp = count, 0.0, np.uint32(own + 1)
         met_by[own] = met_by[outside] = stamp
         for position in range(members.start[own], members.start[own + 1]):
-            coming = graph.start[members.neighbour[later(position, _ROWS_AHEAD, len(members.neighbour))]]
-            prefetch(graph.neighbour, coming)
-            prefetch(graph.conductance, coming)
+            coming = members.neighbour[later(position, _ROWS_AHEAD, len(members.neighbour))]
+            prefetch_entries(graph.neighbour, graph.start, coming)
+            prefetch_entries(graph.conductance, graph.start, coming)
             i = members.neighbour[position]
             leak += shift_at(graph, i)
             k, end = np.uint64(graph.start[i]), graph.start[i + 1]

@@ -42,25 +42,24 @@ class DatedNodes(Nodes):
     sets_level = True
 
     def __init__(self, rows: Rows) -> None:
-        (_, _, n), days = rows.games.edges, rows.columns.numbers["date"]
-        since, room = (days - days.min()).astype(INDEX), 2 * len(days) + n
-        self._latest, self._sides = np.full(n, -1), Edges(np.empty(len(days), INDEX), np.empty(len(days), INDEX), 0)
+        games, days = rows.games.edges, rows.columns.numbers["date"]
+        first_day, span = days.min(), np.ptp(days)
+        by_date = group((days - first_day).astype(INDEX), int(span) + 1)[1]
+        self._latest = np.full(games.n, -1)
+        self._sides = Edges(np.empty(len(days), INDEX), np.empty(len(days), INDEX), 0)
+        room = 2 * len(days) + games.n
         item, parent, day = np.empty(room, INDEX), np.empty(room, INDEX), np.empty(room)
-        by_date = group(since, int(since.max()) + 1)[1]
-        used = int(
-            _number_by_date(by_date, rows.games.edges, read_only(days), self._latest, self._sides, item, parent, day)
-        )
+        played = int(_number_by_date(by_date, games, read_only(days), self._latest, self._sides, item, parent, day))
+
         idle = np.flatnonzero(self._latest < 0)
-        super().__init__(used + len(idle))
-        self._latest[idle] = parent[used : self.count] = np.arange(used, self.count)
-        item[used : self.count], day[used : self.count] = idle, np.nan
-        self._item, self.parent, self._day = (
-            item[: self.count].copy(),
-            parent[: self.count].copy(),
-            day[: self.count].copy(),
-        )
-        self.length = np.nan_to_num(self._day - self._day[self.parent]) / YEAR
-        self.position = np.nan_to_num(self._day - days.min()) / max(_KNOT_DAYS, np.ptp(days) / _MOST_KNOTS)
+        super().__init__(played + len(idle))
+        self._latest[idle] = np.arange(played, self.count)
+        self._item = np.concatenate([item[:played], idle.astype(INDEX)])
+        self.parent = np.concatenate([parent[:played], self._latest[idle].astype(INDEX)])
+        self._day = np.concatenate([day[:played], np.full(len(idle), np.nan)])
+        self.length = (self._day - self._day.take(self.parent)) / YEAR
+        self.position = (self._day - first_day) / max(_KNOT_DAYS, span / _MOST_KNOTS)
+        self.length[played:] = self.position[played:] = 0
 
     @property
     def item(self) -> Ints:

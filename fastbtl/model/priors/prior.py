@@ -4,12 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Mask
+from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Mask, read_only
+from fastbtl.compute.jit import plain_kernel
+from fastbtl.compute.threads import even_blocks, run
 from fastbtl.compute.vectors import dot
 from fastbtl.data.pairs import Pairs
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.nodes import Nodes
+
+
+@plain_kernel
+def _stretch(first: int, stop: int, springs: Edges, stiffness: Floats, scores: Floats, tension: Floats) -> float:
+    work = 0.0
+    for s in range(np.uint64(first), np.uint64(stop)):
+        shortening = scores[springs.b[s]] - scores[springs.a[s]]
+        tension[s] = stiffness[s] * shortening
+        work += stiffness[s] * shortening * shortening
+    return work / 2
 
 
 class Prior(NamedTuple):
@@ -34,8 +46,14 @@ class Prior(NamedTuple):
         if not len(self.shift):
             return 0.0, np.zeros(len(scores))
         away = scores - self.mean if len(self.mean) else scores
-        pull = -self.shift * away
-        return -float(dot(pull, away)) / 2, pull
+        push = self.shift * away
+        loss = float(dot(push, away)) / 2
+        return loss, np.negative(push, out=push)
+
+    def stretch(self, scores: Floats, tension: Floats) -> float:
+        """The springs' part of the loss. Minus its slope in each spring's gap goes into `tension`."""
+        blocks = even_blocks(len(tension))
+        return float(sum(run(_stretch, blocks, self.springs, self.stiffness, read_only(scores), tension)))
 
     def even_on(self, components: Components) -> Mask:
         """The components in which it treats every node alike, and so leaves the scores a mean of 0."""

@@ -1,0 +1,184 @@
+"""Iterative refinement: correct x, check it against the true residual, and repeat until it is accurate everywhere."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from fastbtl.compute.arrays import EPSILON, Floats, by_row, every, some
+from fastbtl.compute.lanes import zeros
+from fastbtl.compute.vectors import largest, norm
+from fastbtl.errors import ConvergenceError
+from fastbtl.laplacian import tuning
+from fastbtl.laplacian.accuracy import Judge
+from fastbtl.laplacian.escalation import Choice, Escalation
+from fastbtl.laplacian.exact import solve_exactly
+from fastbtl.laplacian.iteration.cg import Aim, Outcome
+from fastbtl.wording import advice
+
+
+class Solution(NamedTuple):
+    """What a solve returns.
+
+    Attributes
+    ----------
+    x : numpy.ndarray
+        The solution, shaped like the right-hand side.
+    iterations : int
+        Conjugate gradient steps taken.
+    residual : float
+        The true residual's norm relative to the right-hand side's; for several columns, the largest.
+    """
+
+    x: Floats
+    iterations: int
+    residual: float
+
+
+class Corrector(Protocol):
+    """What refinement needs of a `System`."""
+
+    preconditioner: Choice
+    escalation: Escalation
+
+    def correction(self, residual: Floats, aim: Aim) -> Outcome: ...
+
+
+class _Round(NamedTuple):
+    """The x that one correction has led to, and what the judge found. `worst` is the largest `excess`."""
+
+    x: Floats
+    residual: Floats
+    residual_norm: Floats
+    has_small_residual: bool
+    excess: Floats
+    worst: float
+    reached_aim: bool
+    to_go: Floats | None
+
+
+class Refinement:
+    """One solve for the judge's load, to a relative residual of `rtol`, in at most `max_iter` steps of CG."""
+
+    def __init__(self, system: Corrector, judge: Judge, rtol: float, max_iter: int | None) -> None:
+        self._system, self._judge, self._rtol, self._max_iter = system, judge, rtol, max_iter
+        self._load, self._matrix = judge.load, judge.load.matrix
+        self._rhs = judge.residual(None)  # the first correction uses it up
+        self._rhs_norm = norm(self._rhs)
+        self._target = tuning.RESIDUAL_MARGIN * rtol * self._rhs_norm
+        self._iterations = 0
+        self._stalls = 0  # of the stage in use
+        self._best = np.inf  # of the rounds' worst excesses
+
+    def solve(self, guess: Floats | None, error_share: float) -> Solution:
+        """The first round goes on until its error is `error_share` of x, which usually spares a second."""
+        if not every(np.isfinite(self._rhs_norm)):
+            raise ConvergenceError("the right-hand side overflows double precision; scale it down")
+        if not some(self._rhs_norm > 0) and not self._judge.sums_exactly:
+            return Solution(self._rhs, 0, 0.0)
+        x = self._start(guess)
+        residual = self._rhs if x is None else self._judge.residual(x)
+        aim = self._aim()._replace(share=tuning.ERROR_MARGIN * error_share)
+        for _ in range(tuning.MOST_ROUNDS):
+            latest = self._round(x, residual, aim)
+            if latest.worst <= 1 and latest.has_small_residual:
+                return Solution(latest.x, self._iterations, self._relative(latest.residual_norm))
+            if self._iterations == self._max_iter:
+                raise self._failure(latest, max_iter="raise {}", rtol="raise {}")
+            if not self._can_go_on(latest):
+                break
+            x, residual, aim = latest.x, self._without_noise(latest), self._aim_after(latest)
+        return self._last_resort(latest)
+
+    def _start(self, guess: Floats | None) -> Floats | None:
+        """The first x, at the level that the load sets; None for zeros."""
+        if guess is None and not np.any(self._load.level):
+            return None
+        x = zeros(len(self._rhs), self._rhs)
+        if guess is not None:
+            np.multiply(guess, self._rhs_norm > 0, out=x)
+        return self._matrix.levels.level(x, self._load.level)
+
+    def _round(self, x: Floats | None, residual: Floats, aim: Aim) -> _Round:
+        load = self._load
+        step, iterations, reached_aim, to_go = self._system.correction(residual, aim)
+        self._iterations += iterations
+        if not reached_aim:
+            np.nan_to_num(step, copy=False, posinf=0, neginf=0)
+        load.clear_idle(step)
+        if to_go is not None:
+            load.clear_idle(to_go)
+        # A wild step that a later one takes back leaves its rounding in the level, which no residual shows.
+        x = step if x is None else self._matrix.levels.level(np.add(x, step, out=x), load.level)
+
+        residual, excess = self._judge.verdict(x, to_go)
+        left, allowed = norm(residual), self._rtol * self._rhs_norm
+        is_small = every(left <= allowed) or every(left <= np.maximum(allowed, load.rounding_floor(x)))
+        return _Round(x, residual, left, is_small, excess, float(excess.max()), reached_aim, to_go)
+
+    def _can_go_on(self, latest: _Round) -> bool:
+        """A stage gives way to the next when it stalls for the second time. False if there is no next."""
+        self._stalls += not latest.reached_aim or latest.worst > max(self._best / tuning.LEAST_GAIN, 1)
+        self._best = min(self._best, latest.worst)
+        if self._stalls < 2:
+            return True
+        escalation = self._system.escalation
+        if (following := escalation.after(escalation.stage)) is None:
+            return False
+        escalation.move_to(following)
+        self._stalls = 0
+        return True
+
+    def _aim(self) -> Aim:
+        budget = None if self._max_iter is None else self._max_iter - self._iterations
+        return Aim(self._target, budget, measured=not self._judge.sums_exactly)
+
+    def _aim_after(self, latest: _Round) -> Aim:
+        """An aim that makes up for what the latest round fell short by."""
+        aim = self._aim()
+        if self._matrix.is_delicate or latest.worst > self._best:
+            # Past what a norm can see, only a deep cut reaches the light vertices.
+            target = np.minimum(aim.target, tuning.DEEPEST_CUT * latest.residual_norm)
+            return aim._replace(target=target, cut=tuning.DEEPEST_CUT)
+        # The residual is to be halved at least, and to leave the error at about a third of the tolerance.
+        cut = max(0.3 / max(latest.worst, 0.6), tuning.DEEPEST_CUT)
+        aim = aim._replace(target=np.minimum(aim.target, cut * latest.residual_norm))
+        if latest.to_go is None:
+            return aim
+        # A few steps tell their rate too poorly to vouch for x, so CG goes on until it can.
+        return aim._replace(share=0.0, error=largest(latest.to_go) / (2 * latest.worst))
+
+    def _without_noise(self, latest: _Round) -> Floats:
+        """The residual, less what no change in x can remove at a heavily shifted vertex. That would hide the rest."""
+        residual, shift = latest.residual, self._matrix.shift
+        if len(shift):
+            residual[np.abs(residual) <= EPSILON * by_row(shift, np.abs(latest.x))] = 0
+        return residual
+
+    def _last_resort(self, latest: _Round) -> Solution:
+        """Solve the components that are still wrong by dense elimination, if they are small enough."""
+        is_wrong = (latest.excess > 1) | (not latest.has_small_residual)
+        if not solve_exactly(self._load, latest.x, is_wrong):
+            raise self._failure(latest)
+        residual = self._load.residual(latest.x, exact=True)
+        return Solution(latest.x, self._iterations, self._relative(norm(residual)))
+
+    def _relative(self, residual_norm: Floats) -> float:
+        return float((residual_norm / (self._rhs_norm + (self._rhs_norm == 0))).max())
+
+    def _failure(self, latest: _Round, /, **remedies: str) -> ConvergenceError:
+        matrix, residual = self._matrix, self._relative(latest.residual_norm)
+        state = (
+            "is small but x has not settled" if residual <= self._rtol else f"is {residual:.1e}, not {self._rtol:.1e}"
+        )
+        if self._system.preconditioner != "auto":
+            remedies["preconditioner"] = 'leave {} at "auto"'
+        narrower = []
+        if "max_iter" not in remedies:
+            weights = f"from {matrix.weakest_cut:.0e} to {matrix.heaviest:.0e}"
+            state += f", and double precision cannot resolve weights {weights}"
+            narrower.append("narrow that range by dropping the lightest")
+            remedies["prior"] = "set a larger {}"
+        return ConvergenceError(
+            f"after {self._iterations} iterations with the {self._system.escalation.stage.name} preconditioner "
+            f"the relative residual {state}{advice(*narrower, **remedies)}"
+        )
