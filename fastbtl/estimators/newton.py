@@ -15,6 +15,8 @@ _MOST_STEPS = 1_500  # far out in a tail, a step gains only one unit of gap
 _MOST_HALVINGS = 60
 _FORCING = 0.15  # the most of the gradient that a step's solve may leave
 _LOSS_ROUNDING = 1e-11
+_FLAT = 1e-10  # of the first gradient; below it only light pairs are left to settle, and the norm hardly sees them
+_USUAL_STEPS = 8  # after more, it is worth asking whether rounding is what holds the gradient up
 
 
 class Evaluated(Protocol):
@@ -59,19 +61,21 @@ def minimise(objective: Objective[At], start: Floats | None, rtol: float, max_it
     at_zero = float(norm(point.descent)) or 1.0
     if start is not None:
         point = min(point, objective.at(start), key=lambda candidate: candidate.loss)
-    goal, left, iterations, small = rtol * at_zero, float(norm(point.descent)), 0, 0.3 * np.sqrt(rtol)
+    goal, small_step = rtol * at_zero, 0.3 * np.sqrt(rtol)
+    left = float(norm(point.descent))
+    iterations = 0
     for steps in range(1, _MOST_STEPS + 1):
-        # Solve only as far as the next step's nonlinearity allows, and no further than the goal needs.
-        target = min(max(min(_FORCING, np.sqrt(left / at_zero)) * left, 0.3 * goal), _FORCING * left)
-        closing = target <= goal or left <= 1e-10 * at_zero or (steps > 8 and left <= objective.rounding_floor(point))
+        target = _residual_allowed(left, at_zero, goal)
+        is_at_floor = left <= _FLAT * at_zero or (steps > _USUAL_STEPS and left <= objective.rounding_floor(point))
+        may_be_last = target <= goal or is_at_floor
         budget = None if max_iter is None else max_iter - iterations
-        step, taken, reached, _ = objective.direction(point, Aim(target, budget, measured=closing))
+        step, taken, reached, _ = objective.direction(point, Aim(target, budget, measured=may_be_last))
         iterations += taken
         if not reached:
             break
         point = _line_search(objective, point, step)
         left = float(norm(point.descent))
-        settled = closing and largest(step) <= small and objective.overreach(point.theta, step) <= small
+        settled = may_be_last and largest(step) <= small_step and objective.overreach(point.theta, step) <= small_step
         if settled and (left <= goal or left <= objective.rounding_floor(point)):
             return Minimum(point.theta, steps, iterations, left / at_zero)
     remedies = {"max_iter": "raise {}"} if max_iter is not None else {}
@@ -80,6 +84,12 @@ def minimise(objective: Objective[At], start: Floats | None, rtol: float, max_it
         f"{left / at_zero:.1e}, last step "
         f"{largest(step):.1e}){advice(**remedies, rtol='raise {}', prior='set a larger {}')}"
     )
+
+
+def _residual_allowed(left: float, at_zero: float, goal: float) -> float:
+    """Solve only as far as the next step's nonlinearity allows, and no further than the goal needs."""
+    nonlinearity = np.sqrt(left / at_zero) * left
+    return min(max(nonlinearity, 0.3 * goal), _FORCING * left)
 
 
 def _line_search(objective: Objective[At], point: At, step: Floats) -> At:
