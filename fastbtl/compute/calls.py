@@ -17,19 +17,18 @@ from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
 from fastbtl.compute.arrays import Ints
+from fastbtl.compute.intrinsics import INT64, Intrinsic, Values, instruction
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import Intrinsic, Values
 
 _STUB, _KERNEL, _BLOCKS, _ARGUMENTS = range(4)
 _RECORD_WORDS = 160
-_WORD = ir.IntType(64)
-_STUB_TYPE = ir.FunctionType(ir.VoidType(), [_WORD.as_pointer(), _WORD])
+_STUB_TYPE = ir.FunctionType(ir.VoidType(), [INT64.as_pointer(), INT64])
 
 _addresses: dict[tuple[object, int], int] = {}  # of each kernel, as compiled for the arguments that a stub reads
 
 
-def _field(builder: ir.IRBuilder, record: ir.Value, position: int, kind: ir.Type = _WORD) -> ir.Value:
-    return builder.bitcast(builder.gep(record, [_WORD(position)]), kind.as_pointer())
+def _field(builder: ir.IRBuilder, record: ir.Value, position: int, kind: ir.Type = INT64) -> ir.Value:
+    return builder.bitcast(builder.gep(record, [INT64(position)]), kind.as_pointer())
 
 
 def _emit_stub(context: BaseContext, module: ir.Module, arguments: types.BaseTuple) -> ir.Function:
@@ -55,17 +54,14 @@ def _store_arguments(typing: Context, record: types.Array, arguments: types.Base
         words = context.make_array(record)(context, builder, values[0]).data
         builder.store(values[1], _field(builder, words, _ARGUMENTS, values[1].type))
         stub = _emit_stub(context, builder.module, arguments)
-        builder.store(builder.ptrtoint(stub, _WORD), _field(builder, words, _STUB))
+        builder.store(builder.ptrtoint(stub, INT64), _field(builder, words, _STUB))
 
     return types.void(record, arguments), generate
 
 
 @intrinsic
 def _address_of(typing: Context, array: types.Array) -> Intrinsic:
-    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
-        return builder.ptrtoint(context.make_array(array)(context, builder, values[0]).data, _WORD)
-
-    return types.int64(array), generate
+    return instruction(types.int64, (array,), lambda builder, data: builder.ptrtoint(data, INT64))
 
 
 @kernel
@@ -78,21 +74,23 @@ def _write(record: Ints, arguments: tuple[object, ...]) -> int:
 def block_count(typing: Context, address: types.Integer) -> Intrinsic:
     """Read the number of blocks of the call that is recorded at `address`."""
 
-    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
-        return builder.load(_field(builder, builder.inttoptr(values[0], _WORD.as_pointer()), _BLOCKS))
+    def emit(builder: ir.IRBuilder, address: ir.Value) -> ir.Value:
+        record = builder.inttoptr(address, INT64.as_pointer())
+        return builder.load(_field(builder, record, _BLOCKS))
 
-    return types.int64(types.int64), generate
+    return instruction(types.int64, (address,), emit)
 
 
 @intrinsic
 def run_block(typing: Context, address: types.Integer, block: types.Integer) -> Intrinsic:
     """Run one block of the call that is recorded at `address`."""
 
-    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> None:
-        record = builder.inttoptr(values[0], _WORD.as_pointer())
-        builder.call(builder.load(_field(builder, record, _STUB, _STUB_TYPE.as_pointer())), [record, values[1]])
+    def emit(builder: ir.IRBuilder, address: ir.Value, block: ir.Value) -> None:
+        record = builder.inttoptr(address, INT64.as_pointer())
+        stub = builder.load(_field(builder, record, _STUB, _STUB_TYPE.as_pointer()))
+        builder.call(stub, [record, block])
 
-    return types.void(types.int64, types.int64), generate
+    return instruction(types.void, (address, block), emit)
 
 
 def _compiled_address(function: Dispatcher, arguments: tuple[object, ...]) -> int:

@@ -5,23 +5,21 @@ them to whole tiles. Numbers are widened to double precision when read, and roun
 Indices are not checked.
 """
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.base import BaseContext
-from numba.core.typing import Context, Signature
+from numba.core.typing import Context
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import Floats
-from fastbtl.compute.lanes import WIDTH, Intrinsic, Lanes, Values, aligned_empty, aligned_zeros, broadcast, zeros
+from fastbtl.compute.intrinsics import INT32, INT64, Intrinsic, broadcast, index_at, instruction
+from fastbtl.compute.lanes import WIDTH, Lanes, aligned_empty, aligned_zeros, zeros
 
 SPAN = 8  # entries of one long row that are summed side by side
 _TILE, _SPAN = Lanes(WIDTH), Lanes(SPAN)
-_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
 
 def tile_count(rows: int) -> int:
@@ -43,22 +41,6 @@ def tiled(values: np.ndarray, dtype: DTypeLike, filler: float = 0) -> np.ndarray
     return padded
 
 
-def _instruction(result: types.Type, kinds: tuple[types.Type, ...], emit: Callable[..., ir.Value | None]) -> Intrinsic:
-    """`emit` takes the builder and the arguments: arrays as pointers to their data, and integers as 64 bits."""
-
-    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
-        plain = []
-        for value, kind in zip(arguments, signature.args, strict=True):
-            if isinstance(kind, types.Array):
-                value = context.make_array(kind)(context, builder, value).data
-            elif isinstance(kind, types.Integer):
-                value = context.cast(builder, value, kind, types.int64)
-            plain.append(value)
-        return emit(builder, *plain)
-
-    return result(*kinds), generate
-
-
 def _place(builder: ir.IRBuilder, data: ir.Value, first: ir.Value, width: int) -> ir.Value:
     return builder.bitcast(builder.gep(data, [first]), ir.VectorType(data.type.pointee, width).as_pointer())
 
@@ -73,30 +55,24 @@ def _read(builder: ir.IRBuilder, data: ir.Value, first: ir.Value, width: int) ->
 
 
 def _read_tile(builder: ir.IRBuilder, data: ir.Value, t: ir.Value) -> ir.Value:
-    return _read(builder, data, builder.mul(t, _INT64(WIDTH)), WIDTH)
-
-
-def _index_at(builder: ir.IRBuilder, index: ir.Value, k: ir.Value) -> ir.Value:
-    return builder.zext(builder.load(builder.gep(index, [k])), _INT64)
+    return _read(builder, data, builder.mul(t, INT64(WIDTH)), WIDTH)
 
 
 def _gather(builder: ir.IRBuilder, data: ir.Value, index: ir.Value, first: ir.Value, width: int) -> ir.Value:
     """Lane by lane. Every processor can do that, and AVX-512's own gather measured half as slow again."""
     vector = ir.VectorType(data.type.pointee, width)(ir.Undefined)
     for lane in range(width):
-        row = _index_at(builder, index, builder.add(first, _INT64(lane)))
-        vector = builder.insert_element(vector, builder.load(builder.gep(data, [row])), _INT32(lane))
+        row = index_at(builder, index, builder.add(first, INT64(lane)))
+        vector = builder.insert_element(vector, builder.load(builder.gep(data, [row])), INT32(lane))
     return _widened(builder, vector)
 
 
 def _lane_numbers(first: int, stop: int) -> ir.Constant:
-    return ir.VectorType(_INT32, stop - first)(list(range(first, stop)))
+    return ir.VectorType(INT32, stop - first)(list(range(first, stop)))
 
 
 def _compare_lanes(builder: ir.IRBuilder, relation: str, lane: ir.Value, width: int) -> ir.Value:
-    return builder.icmp_signed(
-        relation, _lane_numbers(0, width), broadcast(builder, builder.trunc(lane, _INT32), width)
-    )
+    return builder.icmp_signed(relation, _lane_numbers(0, width), broadcast(builder, builder.trunc(lane, INT32), width))
 
 
 def _sum_lanes(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
@@ -104,13 +80,13 @@ def _sum_lanes(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
         low = builder.shuffle_vector(vector, vector, _lane_numbers(0, half))
         high = builder.shuffle_vector(vector, vector, _lane_numbers(half, 2 * half))
         vector = builder.fadd(low, high)
-    return builder.extract_element(vector, _INT32(0))
+    return builder.extract_element(vector, INT32(0))
 
 
 @intrinsic
 def tile(typing: Context, x: types.Array, t: types.Integer) -> Intrinsic:
     """Read tile `t`."""
-    return _instruction(_TILE, (x, t), _read_tile)
+    return instruction(_TILE, (x, t), _read_tile)
 
 
 @intrinsic
@@ -118,17 +94,17 @@ def put_tile(typing: Context, x: types.Array, t: types.Integer, value: Lanes) ->
     """Write tile `t`."""
 
     def emit(builder: ir.IRBuilder, data: ir.Value, t: ir.Value, value: ir.Value) -> None:
-        place = _place(builder, data, builder.mul(t, _INT64(WIDTH)), WIDTH)
+        place = _place(builder, data, builder.mul(t, INT64(WIDTH)), WIDTH)
         rounded = value if x.dtype == types.float64 else builder.fptrunc(value, place.type.pointee)
         builder.store(rounded, place, align=4)
 
-    return _instruction(types.void, (x, t, value), emit)
+    return instruction(types.void, (x, t, value), emit)
 
 
 @intrinsic
 def zero_tile(typing: Context) -> Intrinsic:
     """Make a tile of zeros."""
-    return _instruction(_TILE, (), lambda builder: ir.VectorType(ir.DoubleType(), WIDTH)(None))
+    return instruction(_TILE, (), lambda builder: ir.VectorType(ir.DoubleType(), WIDTH)(None))
 
 
 @intrinsic
@@ -140,7 +116,7 @@ def row_values(typing: Context, values: types.Array, t: types.Integer, like: typ
             return _read_tile(builder, data, t)
         return _widened(builder, broadcast(builder, builder.load(builder.gep(data, [t])), WIDTH))
 
-    return _instruction(_TILE, (values, t, like), emit)
+    return instruction(_TILE, (values, t, like), emit)
 
 
 @intrinsic
@@ -149,10 +125,10 @@ def gathered_tile(typing: Context, x: types.Array, index: types.Array, t: types.
 
     def emit(builder: ir.IRBuilder, data: ir.Value, index: ir.Value, t: ir.Value) -> ir.Value:
         if x.ndim == 1:
-            return _gather(builder, data, index, builder.mul(t, _INT64(WIDTH)), WIDTH)
-        return _read_tile(builder, data, _index_at(builder, index, t))
+            return _gather(builder, data, index, builder.mul(t, INT64(WIDTH)), WIDTH)
+        return _read_tile(builder, data, index_at(builder, index, t))
 
-    return _instruction(_TILE, (x, index, t), emit)
+    return instruction(_TILE, (x, index, t), emit)
 
 
 @intrinsic
@@ -162,7 +138,7 @@ def column_sums(typing: Context, sums: Lanes, like: types.Array) -> Intrinsic:
     def emit(builder: ir.IRBuilder, sums: ir.Value, _: ir.Value) -> ir.Value:
         return sums if like.ndim == 2 else broadcast(builder, _sum_lanes(builder, sums), WIDTH)
 
-    return _instruction(_TILE, (sums, like), emit)
+    return instruction(_TILE, (sums, like), emit)
 
 
 @intrinsic
@@ -172,19 +148,19 @@ def with_lane(typing: Context, lanes: Lanes, lane: types.Integer, value: types.F
     def emit(builder: ir.IRBuilder, lanes: ir.Value, lane: ir.Value, value: ir.Value) -> ir.Value:
         return builder.select(_compare_lanes(builder, "==", lane, WIDTH), broadcast(builder, value, WIDTH), lanes)
 
-    return _instruction(_TILE, (lanes, lane, types.float64), emit)
+    return instruction(_TILE, (lanes, lane, types.float64), emit)
 
 
 @intrinsic
 def span(typing: Context, values: types.Array, first: types.Integer) -> Intrinsic:
     """Read values[first : first + SPAN]."""
-    return _instruction(_SPAN, (values, first), lambda builder, data, first: _read(builder, data, first, SPAN))
+    return instruction(_SPAN, (values, first), lambda builder, data, first: _read(builder, data, first, SPAN))
 
 
 @intrinsic
 def gathered_span(typing: Context, x: types.Array, index: types.Array, first: types.Integer) -> Intrinsic:
     """Read x[index[first : first + SPAN]], for a vector."""
-    return _instruction(_SPAN, (x, index, first), partial(_gather, width=SPAN))
+    return instruction(_SPAN, (x, index, first), partial(_gather, width=SPAN))
 
 
 @intrinsic
@@ -196,12 +172,12 @@ def only_lanes(typing: Context, lanes: Lanes, first: types.Integer, stop: types.
         kept = builder.and_(_compare_lanes(builder, ">=", first, width), _compare_lanes(builder, "<", stop, width))
         return builder.select(kept, lanes, lanes.type(None))
 
-    return _instruction(lanes, (lanes, first, stop), emit)
+    return instruction(lanes, (lanes, first, stop), emit)
 
 
 @intrinsic
 def lane_sum(typing: Context, lanes: Lanes) -> Intrinsic:
     """Add up the lanes, in a fixed order. A single number is its own sum."""
     if not isinstance(lanes, Lanes):
-        return _instruction(lanes, (lanes,), lambda builder, number: number)
-    return _instruction(types.float64, (lanes,), _sum_lanes)
+        return instruction(lanes, (lanes,), lambda builder, number: number)
+    return instruction(types.float64, (lanes,), _sum_lanes)

@@ -6,15 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, PerColumn, every
+from fastbtl.compute.hints import AHEAD, later, prefetch_row
 from fastbtl.compute.jit import plain_inlined, plain_kernel
-from fastbtl.compute.lanes import WIDTH, as_row, later, load, prefetch_row, store, zero
+from fastbtl.compute.lanes import WIDTH, as_row, load, store, zero
 from fastbtl.compute.threads import Blocks, even_blocks, in_chunks, run
 
-AHEAD = 16  # rows to prefetch ahead of a shuffled access
-SCATTER_AHEAD = 48  # likewise, where a row takes so little work that it would arrive late
-STREAM_AHEAD = 512  # likewise, of an array that is read in order
-BAND_AHEAD = 32_768  # likewise, of one that is read roughly in order, so that the few rows met far ahead are cached too
-CACHED = 250_000  # rows of a vector that stay in the cache, where prefetching only costs time
 _LARGEST_NORM = 1e140  # whose square, or its inverse's, keeps all its digits
 
 

@@ -8,10 +8,9 @@ import numpy as np
 from fastbtl.checks import LARGEST, SMALLEST, require_valid
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Array, Floats, Ints, Mask, read_only
 from fastbtl.compute.grouping import lay_out, sorting_chunks
+from fastbtl.compute.hints import AHEAD, CACHED, SCATTER_AHEAD, later, prefetch
 from fastbtl.compute.jit import plain_kernel
-from fastbtl.compute.lanes import later, prefetch
 from fastbtl.compute.threads import balanced_blocks, run_each, team_size
-from fastbtl.compute.vectors import AHEAD, CACHED, SCATTER_AHEAD
 from fastbtl.laplacian.graph.edges import Edges
 
 

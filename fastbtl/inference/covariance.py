@@ -159,10 +159,10 @@ class Covariance:
         """Rough variances of the nodes, and of each minus its parent, whose sums are accurate."""
         far, under_model = (x - self.inverse.local(currents)).reshape(self.n, -1), self.factor is None
         nodes = self._free(self.inverse.local_variance()) + self._through_border_from(None) + np.mean(far * far, axis=1)
-        if self.inverse.blocks is None:
+        if self.inverse.bundle_factor is None:
             return nodes, NO_VALUES
-        own, stretch = bundle_variances(self.inverse.blocks)
-        hangs_on_fixed = self.inverse.blocks.parent != parent
+        own, stretch = bundle_variances(self.inverse.bundle_factor)
+        hangs_on_fixed = self.inverse.bundle_factor.parent != parent
         known = np.where(hangs_on_fixed, self._free(own), stretch)
         known += self.through_border(self.hessian.absorbed - self.hessian.absorbed.take(parent, axis=1)) * under_model
         return nodes, known + np.mean(np.square(far - far[parent]), axis=1)
@@ -268,7 +268,7 @@ class Covariance:
         Most of a node's error is its own noise over its diagonal, whose variance is known, so only the rest is
         averaged.
         """
-        under_model, is_bundled = self.factor is None, self.inverse.blocks is not None
+        under_model, is_bundled = self.factor is None, self.inverse.bundle_factor is not None
         if self.factor is None:
             known = self._free(
                 self.inverse.local_variance(origin and self._free(origin.weights))
@@ -291,7 +291,7 @@ class Covariance:
         """From each variance's own standard error."""
         from scipy.special import erf
 
-        accuracy = _ACCURACY if self.inverse.blocks is None else _BUNDLED_ACCURACY
+        accuracy = _ACCURACY if self.inverse.bundle_factor is None else _BUNDLED_ACCURACY
         within = np.where(error > 0, erf(np.sqrt(2) * accuracy * variance * inverted(error)), 1.0)
         components = self.hessian.system.components
         totals, sizes = components.totals(within), components.sizes

@@ -7,9 +7,10 @@ from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import Floats
 from fastbtl.compute.grouping import sum_by
+from fastbtl.compute.hints import AHEAD, later, prefetch_row
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import later, load, prefetch_row, store, zeros
-from fastbtl.compute.vectors import AHEAD, take
+from fastbtl.compute.lanes import load, store, zeros
+from fastbtl.compute.vectors import take
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.edges import Edges, scatter_from_edges
 from fastbtl.laplacian.graph.factor import Factor, levelled, solve_factored

@@ -16,7 +16,7 @@ from tests.compute.test_good_guest import python
 LATER = """
 import numpy as np
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import later
+from fastbtl.compute.hints import later
 @kernel
 def ahead(row): return later(row, 2, 100)
 """
@@ -34,7 +34,7 @@ def install(tmp_path):
 
 def test_a_changed_helper_is_never_served_from_the_cache(install, tmp_path):
     assert [install(), install()] == [["3", "0"], ["3", "1"]]
-    helper = tmp_path / "fastbtl" / "compute" / "lanes.py"
+    helper = tmp_path / "fastbtl" / "compute" / "hints.py"
     helper.write_text(helper.read_text().replace("builder.add(row, steps)", "builder.mul(row, steps)"))
     assert install() == ["2", "0"]
     assert len(list(tmp_path.rglob("extra*.nbi"))) == 1

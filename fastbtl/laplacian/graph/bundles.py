@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.hints import BAND_AHEAD, earlier, prefetch, prefetch_row
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import earlier, load, prefetch, prefetch_row, store
-from fastbtl.compute.vectors import BAND_AHEAD
+from fastbtl.compute.lanes import load, store
 from fastbtl.laplacian.graph.edges import Edges, degrees
 
 _PANELS = 2  # more would leave too few vertices at each position to sort by degree

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Mask, read_only
+from fastbtl.compute.hints import AHEAD, CACHED, later, prefetch_row
 from fastbtl.compute.jit import inlined, plain_inlined, plain_kernel
-from fastbtl.compute.lanes import later, load, prefetch_row, store, zero, zeros
+from fastbtl.compute.lanes import load, store, zero, zeros
 from fastbtl.compute.threads import even_blocks, run_each
-from fastbtl.compute.vectors import AHEAD, CACHED, two_sum
+from fastbtl.compute.vectors import two_sum
 
 # Consecutive edges often share an end, and would wait for each other's sums. So this many parts of a list take turns.
 TURNS = 2

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.hints import AHEAD, prefetch
 from fastbtl.compute.jit import inlined, kernel
-from fastbtl.compute.lanes import prefetch
-from fastbtl.compute.vectors import AHEAD
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.factor import Factor
 

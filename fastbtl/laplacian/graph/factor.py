@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints
+from fastbtl.compute.hints import AHEAD, earlier, later, prefetch_row, successor
 from fastbtl.compute.jit import plain_kernel
-from fastbtl.compute.lanes import earlier, later, load, prefetch_row, store, successor
-from fastbtl.compute.vectors import AHEAD
+from fastbtl.compute.lanes import load, store
 
 
 class Factor(NamedTuple):

@@ -6,10 +6,9 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Ints
 from fastbtl.compute.grouping import lay_out, sorting_chunks
+from fastbtl.compute.hints import AHEAD, CACHED, SCATTER_AHEAD, later, prefetch, prefetch_entries, successor
 from fastbtl.compute.jit import kernel, plain_inlined, plain_kernel
-from fastbtl.compute.lanes import later, prefetch, prefetch_entries, successor
 from fastbtl.compute.threads import balanced_blocks, run, run_each
-from fastbtl.compute.vectors import AHEAD, CACHED, SCATTER_AHEAD
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import TURNS, Edges
 
@@ -134,11 +133,24 @@ def _reach_back(pattern: Pattern, seen: Ints, order: Ints, source: Ints, level_e
     return tail
 
 
+@plain_inlined
+def _is_wide(pattern: Pattern, order: Ints, head: int, level_end: int) -> bool:
+    """Whether the rows of a level hold a good part of all the entries, and more than one for each vertex."""
+    stride = 1 + (level_end - head) // _LEVEL_SAMPLE
+    entries = 0
+    while head < level_end:
+        vertex = order[head]
+        entries += stride * int(np.int64(pattern.start[vertex + 1] - pattern.start[vertex]))
+        head += stride
+    return _WIDE_LEVEL * entries > len(pattern.neighbour) and entries >= len(pattern.start)
+
+
 @plain_kernel
 def _search(
     pattern: Pattern, first_root: int, seen: Ints, order: Ints, source: Ints, component: Ints
 ) -> tuple[int, int, int]:
-    start, n = pattern.start, len(seen)
+    """Returns the number of components, the depth and the width. The queue is order[head:tail]."""
+    n = len(seen)
     head = tail = count = depth = width = int(np.int64(0))  # a literal would compile each helper twice
     for turn in range(-1 if n else 0, n):
         root = first_root if turn < 0 else turn
@@ -148,20 +160,17 @@ def _search(
         seen[root], order[tail], source[tail] = 1, root, root
         tail += 1
         while head < tail and tail < n:
-            level_end, entries = tail, 0
-            stride = 1 + (level_end - head) // _LEVEL_SAMPLE
-            for position in range(head, level_end, stride):
-                entries += stride * int(np.int64(start[order[position] + 1] - start[order[position]]))
-            if _WIDE_LEVEL * entries > max(len(pattern.neighbour), _WIDE_LEVEL * n):
+            level_end = tail
+            if _is_wide(pattern, order, head, level_end):
                 tail = _reach_back(pattern, seen, order, source, level_end)
             else:
                 tail = _reach_out(pattern, seen, order, source, head, level_end)
             head = level_end
             levels += 1
             width = max(width, tail - level_end)
-        if count:
-            for position in range(first, tail):
-                component[order[position]] = count
+        while count and first < tail:  # the first component keeps the zeros
+            component[order[first]] = count
+            first = successor(first)
         count += 1
         depth = max(depth, levels)
     return count, depth, width
@@ -207,6 +216,8 @@ def _copy_rows(first: int, stop: int, old: Pattern, order: Ints, position: Ints,
 def in_search_order(pattern: Pattern, search: Search) -> tuple[Pattern, Search]:
     """The same graph and the same search, with the vertex that was found i-th as vertex i."""
     order, components = search.order, search.components
+    if not np.any(order[1:] < order[:-1]):
+        return pattern, search
     new = Pattern(*(np.empty_like(part) for part in pattern))
     position = np.empty(len(order), INDEX)
     _new_positions(pattern.start, order, position, new.start)

@@ -12,8 +12,8 @@ from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.bundles import Bundles, panels
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import Edges
-from fastbtl.laplacian.graph.elimination import inherit_labels, plan_elimination
-from fastbtl.laplacian.graph.pattern import breadth_first, build_pattern, count_ends, in_search_order
+from fastbtl.laplacian.graph.elimination import Elimination, inherit_labels, plan_elimination
+from fastbtl.laplacian.graph.pattern import Pattern, Search, breadth_first, build_pattern, count_ends, in_search_order
 
 
 def _by_degree(degree: Ints) -> Ints:
@@ -34,14 +34,19 @@ def _by_panel(degree: Ints, bundles: Bundles) -> Ints:
     return group(keys, int(keys.max()) + 1)[1]
 
 
+def _plan_if_it_pays(edges: Edges, degree: Ints) -> Elimination | None:
+    removable = np.count_nonzero(degree <= 2)
+    pays = edges.n > tuning.DENSE_SIZE and removable * tuning.EDGES_PER_REMOVABLE > len(edges.a)
+    return plan_elimination(edges) if pays else None
+
+
 class Topology:
     """The elimination plan, the core that it leaves, and the components.
 
-    Row i of `pattern` is vertex core_order[i] of `core_edges`, and core_vertices[i] of the whole graph.
-
-    A deep core is in breadth-first order, which keeps neighbours close in
-    memory. A shallow one has no such order, so it is sorted by degree, which makes adjacent rows equally long and keeps
-    the hubs together. With `bundles`, parents stay before their children.
+    Row i of `pattern` is vertex core_order[i] of `core_edges`, and core_vertices[i] of the whole graph. A deep core is
+    in breadth-first order, which keeps neighbours close in memory. A shallow one has no such order, so it is sorted by
+    degree, which makes adjacent rows equally long and keeps the hubs together. With `bundles`, nothing is eliminated,
+    and parents stay before their children.
 
     Without `weighted`, only unit conductances can be used, and nothing is stored for them.
     """
@@ -49,29 +54,35 @@ class Topology:
     def __init__(self, edges: Edges, *, weighted: bool = True, bundles: Bundles | None = None) -> None:
         self.edges, self.bundles = edges, bundles
         self._memos: dict[object, object] = {}
-        core, counts = edges, count_ends(edges)
+        counts = count_ends(edges)
         degree = counts.sum(axis=0, dtype=INDEX)
-        removable = np.count_nonzero(degree <= 2) if edges.n > tuning.DENSE_SIZE and not bundles else 0
-        self.elimination = plan_elimination(edges) if removable * tuning.EDGES_PER_REMOVABLE > len(edges.a) else None
+        self.elimination = None if bundles else _plan_if_it_pays(edges, degree)
+        self.weighted = weighted or self.elimination is not None
+        self.core_edges = core = self.elimination.core if self.elimination else edges
         if self.elimination:
-            core = self.elimination.core
             counts = count_ends(core)
             degree = counts.sum(axis=0, dtype=INDEX)
-        self.core_edges = core
         self.mean_degree = 2 * len(core.a) / max(core.n, 1)
         self.has_hubs = bool(degree.max(initial=0) >= tuning.EVEN * self.mean_degree)
-        self.weighted = weighted or self.elimination is not None
-        order = _by_panel(degree, bundles) if bundles else _by_degree(degree)
-        self.pattern = build_pattern(core, counts, order, with_edges=self.weighted)
-        # From a hub the search's tree has many small branches, and so overstates an error least.
-        from_hub = self.has_hubs and core.n > tuning.DENSE_SIZE and not bundles
-        self.search = breadth_first(self.pattern, int(np.diff(self.pattern.start).argmax()) if from_hub else 0)
-        self.core_order = order if len(order) else np.arange(core.n, dtype=INDEX)
-        if core.n > tuning.DENSE_SIZE and self.search.depth > tuning.DEEP and not bundles:
-            self.core_order = self.core_order.take(self.search.order)
-            self.pattern, self.search = in_search_order(self.pattern, self.search)
+        self.pattern, self.search, self.core_order = self._arrange_core(counts, degree)
         self.core_vertices = self.elimination.kept.take(self.core_order) if self.elimination else self.core_order
         self.components = self._all_components()
+
+    def _arrange_core(self, counts: Ints, degree: Ints) -> tuple[Pattern, Search, Ints]:
+        core = self.core_edges
+        order = _by_panel(degree, self.bundles) if self.bundles else _by_degree(degree)
+        pattern = build_pattern(core, counts, order, with_edges=self.weighted)
+        if not len(order):
+            order = np.arange(core.n, dtype=INDEX)
+        if self.bundles or core.n <= tuning.DENSE_SIZE:
+            return pattern, breadth_first(pattern), order
+        # From a hub the search's tree has many small branches, and so overstates an error least.
+        root = int(np.diff(pattern.start).argmax()) if self.has_hubs else 0
+        search = breadth_first(pattern, root)
+        if search.depth <= tuning.DEEP:
+            return pattern, search, order
+        order = order.take(search.order)
+        return *in_search_order(pattern, search), order
 
     def _all_components(self) -> Components:
         label, of_core = np.zeros(self.edges.n, INDEX), self.search.components

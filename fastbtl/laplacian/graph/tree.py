@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints, inverted
+from fastbtl.compute.hints import prefetch_entries
 from fastbtl.compute.jit import plain_inlined, plain_kernel
-from fastbtl.compute.lanes import prefetch_entries
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.factor import Factor
 from fastbtl.laplacian.graph.pattern import Search
@@ -152,7 +152,8 @@ def forest_factor(forest: Forest, shift: Floats) -> Factor:
     start = np.arange(steps + 1, dtype=INDEX)
     if not len(shift):
         resistance = inverted(forest.conductance)
-        return Factor(forest.vertex, start, forest.parent, forest.conductance * resistance, resistance)
+        share = np.multiply(forest.conductance, resistance, out=forest.conductance)
+        return Factor(forest.vertex, start, forest.parent, share, resistance)
     factor = Factor(forest.vertex, start, forest.parent, forest.conductance, np.empty(steps))
     _fold_leaks(factor, shift.copy())
     return factor

@@ -7,10 +7,9 @@ from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints, inverted
 from fastbtl.compute.grouping import sum_by
+from fastbtl.compute.hints import AHEAD, STREAM_AHEAD, later, prefetch, successor
 from fastbtl.compute.jit import inlined, plain_kernel, summing_kernel
-from fastbtl.compute.lanes import later, prefetch, successor
 from fastbtl.compute.threads import balanced_blocks, even_blocks, run
-from fastbtl.compute.vectors import AHEAD, STREAM_AHEAD
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.pattern import Pattern
 
@@ -106,11 +105,3 @@ def inverse_diagonal(graph: Graph, degree: Floats) -> Floats:
 def size_of(graph: Graph) -> tuple[int, int]:
     """Its vertices and its edges."""
     return len(graph.start) - 1, len(graph.neighbour) // 2
-
-
-@inlined
-def total_conductance(graph: Graph, i: int) -> float:
-    total = 0.0
-    for k in range(graph.start[i], graph.start[i + 1]):
-        total += conductance_at(graph, k)
-    return total

@@ -131,24 +131,22 @@ class Inverse:
         return (tuning.PROBE_ERROR * np.sqrt(squares + floor)).reshape(len(x), *[1] * (x.ndim - 1))
 
     @cached_property
-    def blocks(self) -> BundleFactor | None:
+    def bundle_factor(self) -> BundleFactor | None:
         system, bundles = self.system, self.system.topology.bundles
         return bundles and factor_bundles(bundles, system.edges, system.conductance, system.shift)
 
     def local(self, currents: Floats) -> Floats:
         """The voltages if every other vertex, or every other bundle, were held at 0."""
-        if self.blocks is None:
+        if self.bundle_factor is None:
             return by_row(inverted(self.system.diagonal), currents)
         voltages = zeros(self.n, currents)
         voltages[:] = currents
-        solve_bundles(0, np.array([0, self.n]), self.blocks, voltages)
+        solve_bundles(0, np.array([0, self.n]), self.bundle_factor, voltages)
         return voltages
 
     def local_variance(self, origin: Floats | None = None) -> Floats:
-        """The part of each variance that `local` accounts for, with x as it is centred, or less its mean under
-        `origin`.
-        """
-        own = inverted(self.system.diagonal) if self.blocks is None else bundle_variances(self.blocks)[0]
+        """The part of each variance that `local` accounts for, with x centred, or less its mean under `origin`."""
+        own = inverted(self.system.diagonal) if self.bundle_factor is None else bundle_variances(self.bundle_factor)[0]
         components = self.system.components
         if origin is None:
             return own * components.spread(1 - 2 * self.system.levels.centred / components.sizes)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.hints import AHEAD, later, prefetch_row
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import WIDTH, later, load, prefetch_row, store, zeros
+from fastbtl.compute.lanes import WIDTH, load, store, zeros
 from fastbtl.compute.threads import even_blocks, run_each
-from fastbtl.compute.vectors import AHEAD
 from fastbtl.laplacian.equations import Matrix
 from fastbtl.laplacian.graph.edges import Edges
 

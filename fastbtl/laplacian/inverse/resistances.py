@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, PerColumn
+from fastbtl.compute.hints import AHEAD, later, prefetch_row
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import WIDTH, later, load, prefetch_row
+from fastbtl.compute.lanes import WIDTH, load
 from fastbtl.compute.threads import even_blocks, run
 from fastbtl.compute.tiles import lane_sum
-from fastbtl.compute.vectors import AHEAD
 from fastbtl.laplacian.graph.edges import Edges
 
 

@@ -14,12 +14,14 @@ from fastbtl.laplacian.graph.elimination import Steps, eliminate
 from fastbtl.laplacian.graph.factor import Factor
 from fastbtl.laplacian.graph.pattern import in_search_order
 from fastbtl.laplacian.graph.topology import Topology
-from fastbtl.laplacian.graph.weighted import Graph, conductance_at, shift_at, total_conductance, weigh
+from fastbtl.laplacian.graph.weighted import Graph, conductance_at, weigh, weighted_degrees
 from fastbtl.laplacian.inverse.dissection import Fronts, dissect
 
 
 @allocating_kernel
-def _invert_fronts(graph: Graph, fronts: Fronts, position: Ints, variance: Floats, covariance: Floats) -> None:
+def _invert_fronts(
+    graph: Graph, diagonal: Floats, fronts: Fronts, position: Ints, variance: Floats, covariance: Floats
+) -> None:
     """`covariance` is by entry, and is filled for at least one direction of each edge."""
     count = len(fronts.first)
     nothing, local, in_parent = (
@@ -60,7 +62,7 @@ def _invert_fronts(graph: Graph, fronts: Fronts, position: Ints, variance: Float
         for i in range(own):
             vertex = fronts.order[first + i]
             if rising:
-                front[i, i] += total_conductance(graph, vertex) + shift_at(graph, vertex)
+                front[i, i] += diagonal[vertex]
             else:
                 variance[vertex] = front[i, i]
             for k in range(graph.start[vertex], graph.start[vertex + 1]):
@@ -126,7 +128,7 @@ def selected_variances(topology: Topology, conductance: Floats, shift: Floats) -
             return None
         of_core, covariance = np.empty(len(vertices)), np.zeros(len(graph.neighbour))
         with serial_blas(len(vertices) ** 2):
-            _invert_fronts(graph, *found, of_core, covariance)
+            _invert_fronts(graph, weighted_degrees(graph) + graph.shift, *found, of_core, covariance)
         variance[vertices] = of_core
         if plan:
             on_edges[plan.kept_edges[pattern.edge[covariance != 0]]] = covariance[covariance != 0]

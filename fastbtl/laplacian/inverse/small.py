@@ -43,12 +43,13 @@ def _variances(system: System, factor: "csr_array | None") -> Floats:
     start, members = group(components.label, components.count)
     seat = np.empty(n, np.int64)  # each vertex's position in its component
     seat[members] = np.arange(n) - start[components.label[members]]
+    inverse = Inverse(system)
     variance = np.zeros(n)
     for first in range(0, int(seat.max()) + 1, WIDTH):
         seated = np.flatnonzero((seat >= first) & (seat < first + WIDTH))
         units = np.zeros((n, seat[seated].max() - first + 1))
         units[seated, seat[seated] - first] = 1
-        columns = Inverse(system).solve(units)
+        columns = inverse.solve(units)
         if factor is None:
             variance[seated] = columns[seated, seat[seated] - first]
             continue

@@ -6,8 +6,9 @@ The split depends on the graph alone, and sums are added in block order, so no r
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints
+from fastbtl.compute.hints import successor
 from fastbtl.compute.jit import inlined
-from fastbtl.compute.lanes import WIDTH, aligned_zeros, successor
+from fastbtl.compute.lanes import WIDTH, aligned_zeros
 from fastbtl.compute.tiles import column_sums, tile, tile_count, zero_tile
 
 _LEAST_WORK = 20_000  # entries, or about 5 microseconds, that repay handing a block to a waiting thread

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.hints import BAND_AHEAD, STREAM_AHEAD, later, prefetch, prefetch_row, successor
 from fastbtl.compute.jit import inlined, kernel
-from fastbtl.compute.lanes import WIDTH, aligned_empty, later, load, prefetch, prefetch_row, successor
+from fastbtl.compute.lanes import WIDTH, aligned_empty, load
 from fastbtl.compute.threads import balanced_blocks, run
 from fastbtl.compute.tiles import (
     SPAN,
@@ -24,7 +25,6 @@ from fastbtl.compute.tiles import (
     with_lane,
     zero_tile,
 )
-from fastbtl.compute.vectors import BAND_AHEAD, STREAM_AHEAD
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.weighted import Graph, conductance_at
 

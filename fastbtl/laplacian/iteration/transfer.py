@@ -7,8 +7,9 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints
 from fastbtl.compute.calls import Call
 from fastbtl.compute.grouping import group
+from fastbtl.compute.hints import successor
 from fastbtl.compute.jit import inlined, pass_kernel
-from fastbtl.compute.lanes import WIDTH, load, successor, zero
+from fastbtl.compute.lanes import WIDTH, load, zero
 from fastbtl.compute.tiles import gathered_tile, put_tile, row_values, tile, tiled, with_lane, zero_tile
 from fastbtl.laplacian.graph.weighted import Graph
 from fastbtl.laplacian.iteration.sharing import share_rows, tiles_of

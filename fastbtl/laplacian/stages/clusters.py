@@ -12,8 +12,8 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, inverted
 from fastbtl.compute.grouping import group, sum_by
+from fastbtl.compute.hints import successor
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import successor
 from fastbtl.compute.schedules import Pass
 from fastbtl.compute.tiles import tiled, tiled_zeros
 from fastbtl.laplacian import tuning

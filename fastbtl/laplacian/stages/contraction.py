@@ -3,8 +3,8 @@
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints
+from fastbtl.compute.hints import later, prefetch_entries, successor
 from fastbtl.compute.jit import kernel
-from fastbtl.compute.lanes import later, prefetch_entries, successor
 from fastbtl.compute.threads import balanced_blocks, run_each, team_size
 from fastbtl.laplacian.graph.weighted import Graph, conductance_at, shift_at
 from fastbtl.laplacian.iteration.transfer import Transfer
