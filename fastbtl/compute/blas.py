@@ -10,7 +10,9 @@ _SMALL = 100_000  # matrix entries, below which BLAS stays on one thread by itse
 class _Limit:
     """BLAS has one setting for the whole process, so the first caller sets it and the last restores it."""
 
-    lock, holders, restore = Lock(), 0, ExitStack()
+    lock = Lock()
+    holders = 0
+    restore = ExitStack()
 
 
 @contextmanager

@@ -54,7 +54,8 @@ def group(keys: Ints, groups: int) -> tuple[Ints, Ints]:
     """(start, rows): the rows whose key is g are rows[start[g]:start[g + 1]]."""
     counts = np.zeros((1, groups), INDEX)
     _count_keys(keys, counts[0])
-    start, rows = lay_out(counts), np.empty(len(keys), INDEX)
+    start = lay_out(counts)
+    rows = np.empty(len(keys), INDEX)
     _place_rows(keys, counts[0], rows)
     return start, rows
 

@@ -15,7 +15,8 @@ def _narrow(labels: Labels, codes: Ints) -> tuple[int, int]:
     """Keep each label's low 32 bits, which tell close ones apart. Returns the least label and the greatest."""
     low = high = labels[0]
     for row in range(len(labels)):
-        low, high = min(low, labels[row]), max(high, labels[row])
+        low = min(low, labels[row])
+        high = max(high, labels[row])
         codes[row] = labels[row] & _LOW_BITS
     return low, high
 
@@ -55,16 +56,21 @@ def _hash(labels: Labels, row: int, table: Ints, distinct: Ints, count: int, cod
 
 
 def _by_hashing(columns: list[Ints], codes: list[Ints]) -> tuple[Ints, Ints]:
-    room, count = 1 << 12, 0
-    table, distinct = np.zeros(2 * room, INDEX), np.empty(room, np.int64)
+    room = 1 << 12
+    count = 0
+    table = np.zeros(2 * room, INDEX)
+    distinct = np.empty(room, np.int64)
     for column, out in zip(columns, codes, strict=True):
         row, count = _hash(column, 0, table, distinct, count, out)
         while row < len(column):
-            known, room = read_only(distinct), 4 * room
-            table, distinct = np.zeros(2 * room, INDEX), np.empty(room, np.int64)
+            known = read_only(distinct)
+            room = 4 * room
+            table = np.zeros(2 * room, INDEX)
+            distinct = np.empty(room, np.int64)
             _hash(known, 0, table, distinct, 0, np.empty(count, INDEX))
             row, count = _hash(column, row, table, distinct, count, out)
-    order, new_code = np.argsort(distinct[:count]), np.empty(count, INDEX)
+    order = np.argsort(distinct[:count])
+    new_code = np.empty(count, INDEX)
     new_code[order] = np.arange(count)
     return distinct[order], new_code
 

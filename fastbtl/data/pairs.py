@@ -138,7 +138,8 @@ def _sum_repeats(first: int, stop: int, start: Ints, pairs: Pairs, latest: Ints)
     """
     (lower, higher, _), tally = pairs
     has_draws = tally.shape[1] > 2
-    end, selves = np.uint64(start[first]), 0
+    end = np.uint64(start[first])
+    selves = 0
     for item in range(first, stop):
         begin = end
         for k in range(np.uint64(start[item]), np.uint64(start[item + 1])):
@@ -178,16 +179,19 @@ def merged(games: Pairs) -> Pairs:
 
 def merge(rows: Edges, counts: Counts) -> tuple[Pairs, int]:
     """Distinct pairs with a < b, ordered by a, and the number of self-comparisons dropped. O(rows + items)."""
-    n, chunks = rows.n, sorting_chunks(len(rows.a))
+    n = rows.n
+    chunks = sorting_chunks(len(rows.a))
     cursors = np.zeros((len(chunks), n), INDEX)
     calls = [(*chunk, rows, counts, cursor) for chunk, cursor in zip(chunks, cursors, strict=True)]
     if not all(run_each(_count_rows, calls)):
         require_valid_counts(counts)
-    start, m = lay_out(cursors), len(rows.a)
+    start = lay_out(cursors)
+    m = len(rows.a)
     lower, higher, tally = np.empty(m, INDEX), np.empty(m, INDEX), np.empty((m, 3 if len(counts.draw_mass) else 2))
     run_each(_place_rows, [(*call, higher, tally) for call in calls])
 
-    pairs, blocks = Pairs(Edges(lower, higher, n), tally), balanced_blocks(start, most=min(team_size(), 8))
+    pairs = Pairs(Edges(lower, higher, n), tally)
+    blocks = balanced_blocks(start, most=min(team_size(), 8))
     packed = run_each(_sum_repeats, [(*block, start, pairs, np.zeros(n, INDEX)) for block in blocks])
     ends, selves = zip(*packed, strict=True)
     kept = [slice(int(start[first]), end) for (first, _), end in zip(blocks, ends, strict=True)]
@@ -199,7 +203,8 @@ def _close_gaps(array: Array, parts: list[slice]) -> Array:
     """The parts, joined: in place, unless a copy would let much memory go."""
     if 8 * sum(part.stop - part.start for part in parts) < 7 * len(array):
         return cast(Array, np.concatenate([array[part] for part in parts]))
-    flat, end = array.reshape(-1), 0
+    flat = array.reshape(-1)
+    end = 0
     for part in parts:
         rows = array[part].reshape(-1)
         flat[end : end + len(rows)] = rows

@@ -34,7 +34,8 @@ def least_squares(problem: Problem, pairs: Pairs, settings: Settings, *, weighte
     if len(problem.nodes.fixed) or len(problem.prior.mean):
         theta = problem.origin()
         drop -= differences(problem.edges, theta)
-        pull, guess = problem.prior.pull(theta)[1], None if guess is None else guess - theta
+        pull = problem.prior.pull(theta)[1]
+        guess = None if guess is None else guess - theta
     found = matrix.solve_drops(drop, pull, rtol=settings.rtol, x0=guess, max_iter=settings.max_iter)
     found.x[problem.nodes.fixed] = 0
     return Estimate.of(found.x if theta is None else theta + found.x, matrix.system, found.iterations, found.residual)

@@ -94,7 +94,8 @@ def _residual_allowed(left: float, at_zero: float, goal: float) -> float:
 
 def _line_search(objective: Objective[At], point: At, step: Floats) -> At:
     """Beside heavy pairs the loss hardly notices a light one thrown to where it has no curvature, hence the limit."""
-    promised, fraction = float(dot(point.descent, step)), 1.0
+    promised = float(dot(point.descent, step))
+    fraction = 1.0
     if np.ptp(step) > TRUSTED_CHANGE:
         fraction /= max(1.0, objective.overreach(point.theta, step))
     for _ in range(_MOST_HALVINGS):

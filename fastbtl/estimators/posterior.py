@@ -46,22 +46,26 @@ class Posterior:
 
     def hessian(self, slopes: Slopes, rtol: float = _BORDER_RTOL) -> Bordered:
         if (earlier := self._hessian) is None:
-            hessian, guess = self.problem.matrix(slopes.conductance, self._settings.preconditioner), None
+            hessian = self.problem.matrix(slopes.conductance, self._settings.preconditioner)
+            guess = None
         else:
-            hessian, guess = earlier.reweighted(slopes.conductance, self.problem.prior.shift), earlier.absorbed
+            hessian = earlier.reweighted(slopes.conductance, self.problem.prior.shift)
+            guess = earlier.absorbed
         self._hessian = hessian
         del earlier  # its memory is free for this one's stage
         hessian.add_border(slopes.columns, slopes.extra, rtol, guess)
         return hessian
 
     def direction(self, point: Point, aim: Aim) -> Outcome:
-        hessian, n = self.hessian(point.slopes), self.problem.nodes.count
+        hessian = self.hessian(point.slopes)
+        n = self.problem.nodes.count
         if aim.measured or hessian.system.is_delicate:
             outcome = self._accurate_step(hessian, point, aim)
         else:
             outcome = self._rough_step(hessian, point, aim)
         outcome.x[self.problem.nodes.fixed] = 0
-        step, iterations = hessian.complete(point.descent, outcome.x), outcome.iterations + hessian.iterations
+        step = hessian.complete(point.descent, outcome.x)
+        iterations = outcome.iterations + hessian.iterations
         if len(step) > n:
             ray = np.r_[np.zeros(n), step[n:]] if self.problem.prior.bounds_scores else step
             if self.problem.observations.is_endless(ray):
@@ -85,10 +89,12 @@ class Posterior:
 
         def tolerance(step: Floats) -> Floats:
             """The fit's own, or what the next step must correct anyway."""
-            size, final = components.largest(step), share * components.largest(scores + step)
+            size = components.largest(step)
+            final = share * components.largest(scores + step)
             return components.spread(np.maximum(np.maximum(final, 0.1 * size * np.minimum(size, 0.01)), 0.01 * EPSILON))
 
-        drop, left = point.slopes.flow / point.slopes.conductance, float(norm(point.descent[: len(scores)]))
+        drop = point.slopes.flow / point.slopes.conductance
+        left = float(norm(point.descent[: len(scores)]))
         rtol = min(0.5, float(aim.target) / left) if left else 0.5
         pull = point.pull if len(self.problem.prior.shift) else None
         found = hessian.solve_drops(drop, pull, rtol=rtol, max_iter=aim.budget, tolerance=tolerance)
@@ -130,9 +136,11 @@ class Posterior:
 def collinear_column(problem: Problem, count: int) -> tuple[int, bool] | None:
     """The first of `count` covariates that the scores and those before it can imitate, and whether it is always 0."""
     slopes = problem.slopes(problem.origin())
-    matrix, columns = problem.matrix(slopes.conductance), slopes.columns[:count]
+    matrix = problem.matrix(slopes.conductance)
+    columns = slopes.columns[:count]
     matrix.add_border(columns, 0.0, 1e-8)
-    schur, totals = matrix.schur, np.einsum("ke,ke->k", columns * slopes.conductance, columns)
+    schur = matrix.schur
+    totals = np.einsum("ke,ke->k", columns * slopes.conductance, columns)
     for j in range(count):
         if schur[j, j] <= 1e-11 * totals[j]:
             return j, not totals[j]

@@ -28,7 +28,8 @@ def error_share(rtol: float) -> float:
 
 def relative_tolerance(load: Load, rtol: float) -> Tolerance:
     """A share of each component's largest value; where x is all but 0, the last digits of the drops."""
-    components, share = load.matrix.components, error_share(rtol)
+    components = load.matrix.components
+    share = error_share(rtol)
 
     def tolerance(x: Floats) -> Floats:
         return components.spread(np.maximum(share * components.largest(x), 16 * EPSILON * load.largest_drop))
@@ -66,7 +67,8 @@ class Judge:
 
     def verdict(self, x: Floats, to_go: Floats | None) -> Verdict:
         """`to_go` is the stage's own estimate of the error, which serves wherever rounding cannot have misled it."""
-        tolerance, hidden = self._tolerance(x), 0.0
+        tolerance = self._tolerance(x)
+        hidden = 0.0
         if not self.sums_exactly:
             hidden = float(_excess(self._plain_rounding(x), np.min(tolerance, axis=0)).max())
             self.sums_exactly = hidden >= tuning.MOST_HIDDEN

@@ -20,7 +20,9 @@ class Bordered:
     def __init__(self, system: System, grounding: Grounding, conductance: Floats, shift: Floats) -> None:
         self.system, self.grounding = system, grounding
         self.edges, self.conductance, self.shift = grounding.whole, conductance, shift
-        self.absorbed, self.schur, self.iterations = np.empty((0, self.edges.n)), np.empty((0, 0)), 0
+        self.absorbed = np.empty((0, self.edges.n))
+        self.schur = np.empty((0, 0))
+        self.iterations = 0
 
     @classmethod
     def on(

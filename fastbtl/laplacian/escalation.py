@@ -59,7 +59,8 @@ def _has_outlying_communities(topology: Topology) -> bool:
 def _range_of_differences(first: int, stop: int, before: Ints, after: Ints) -> tuple[int, int]:
     least = greatest = after[first] - before[first]
     for e in range(np.uint64(first), np.uint64(stop)):
-        least, greatest = min(least, after[e] - before[e]), max(greatest, after[e] - before[e])
+        least = min(least, after[e] - before[e])
+        greatest = max(greatest, after[e] - before[e])
     return least, greatest
 
 
@@ -99,7 +100,8 @@ class Escalation:
 
     def iterate(self, new_residual: Callable[[], Floats], aim: Aim) -> Outcome:
         """Run CG on the core from a tiled residual, and hand what is left of it on whenever a stage stalls."""
-        r, iterations = new_residual(), 0
+        r = new_residual()
+        iterations = 0
         earlier_x = None  # what the stages given up have found
         while True:
             following = self.after(self.stage)
@@ -131,4 +133,5 @@ class Escalation:
         return self.stages[position] if position < len(self.stages) else None
 
     def move_to(self, kind: type[Stage]) -> None:
-        self._next, self.built = Progress(kind, kind), None
+        self._next = Progress(kind, kind)
+        self.built = None

@@ -27,17 +27,24 @@ def _eliminate(link: Floats, flow: Floats, degree: Ints, order: Ints, near: Ints
         vertex, count, pivot = 0, 0, 0.0
         for i in range(n):
             vertex = i if degree[i] < degree[vertex] else vertex
-        order[step], degree[vertex] = vertex, 2 * n + 2
+        order[step] = vertex
+        degree[vertex] = 2 * n + 2
         own, carried = link[vertex], flow[vertex]
         for j in range(n + 1):
             if own[j] > 0:
-                near[count], count, pivot = j, count + 1, pivot + own[j]
+                near[count] = j
+                count = count + 1
+                pivot = pivot + own[j]
         pivots[vertex] = pivot
         for i in near[:count]:
-            link[i, vertex], flow[i, vertex], share, new = 0.0, 0.0, own[i] / pivot, -1
+            link[i, vertex] = 0.0
+            flow[i, vertex] = 0.0
+            share = own[i] / pivot
+            new = -1
             for j in near[: count if i < n else 0]:
                 if j != i:
-                    other, was = own[j] / pivot, link[i, j]
+                    other = own[j] / pivot
+                    was = link[i, j]
                     link[i, j] += min(own[i], own[j]) * max(share, other)
                     flow[i, j] += share * carried[j] - other * carried[i]
                     new += was == 0
@@ -51,7 +58,8 @@ def _routed(
     import scipy.sparse as sp
     from scipy.sparse.csgraph import breadth_first_order
 
-    n, load = len(rhs), [*map(Fraction, rhs.tolist()), Fraction(0)]
+    n = len(rhs)
+    load = [*map(Fraction, rhs.tolist()), Fraction(0)]
     for component in np.unique(label[centred]):
         members = np.flatnonzero(label == component).tolist()
         mean = sum((load[i] for i in members), Fraction()) / len(members)
@@ -68,7 +76,8 @@ def _routed(
 
 def _solve_some(load: Load, vertices: Ints, rows: Ints, rhs: Floats | None) -> Floats:
     """For whole components, given by their vertices and their rows of the edge list."""
-    matrix, n = load.matrix, len(vertices)
+    matrix = load.matrix
+    n = len(vertices)
     a, b = (np.searchsorted(vertices, ends[rows]) for ends in matrix.edges[:2])
     conductance = matrix.conductance[rows] if len(matrix.conductance) else np.ones(len(rows))
     carried = conductance * load.drop[rows] if len(load.drop) else np.zeros(len(rows))
@@ -84,7 +93,9 @@ def _solve_some(load: Load, vertices: Ints, rows: Ints, rhs: Floats | None) -> F
         for vertex, parent, amount in _routed(edges, conductance, rhs[vertices], label, matrix.levels.centred[label]):
             flow[vertex, parent] += amount
             flow[parent, vertex] -= amount
-    order, pivots, x = np.empty(n, np.int64), np.empty(n), np.zeros(n + 1)
+    order = np.empty(n, np.int64)
+    pivots = np.empty(n)
+    x = np.zeros(n + 1)
     _eliminate(link, flow, np.count_nonzero(link, axis=1), order, np.empty(n + 1, np.int64), pivots)
     for vertex in order[::-1][pivots[order[::-1]] > 0]:
         x[vertex] = flow[vertex].sum() / pivots[vertex] + np.einsum("i,i->", link[vertex] / pivots[vertex], x)
@@ -98,7 +109,8 @@ def _solve_some(load: Load, vertices: Ints, rows: Ints, rhs: Floats | None) -> F
 def solve_exactly(load: Load, x: Floats, unsettled: Mask) -> bool:
     """Replace x on the components that have an `unsettled` entry. Declines, with False, if one is too large."""
     components = load.matrix.components
-    columns, flags = x.reshape(len(x), -1), np.broadcast_to(unsettled, x.shape).reshape(len(x), -1)
+    columns = x.reshape(len(x), -1)
+    flags = np.broadcast_to(unsettled, x.shape).reshape(len(x), -1)
     sizes = components.sizes * (np.bincount(components.label, flags.any(axis=1)) > 0)
     if sizes.max() > tuning.EXACT_SOLVE_SIZE:
         return False

@@ -34,7 +34,8 @@ class Levels:
         vertices: Ints | slice = slice(None)
         if np.count_nonzero(weight) < _FEW_BEARERS * len(weight):
             vertices = np.flatnonzero(weight)
-            components, weight = Components(components.label[vertices], components.count), weight[vertices]
+            components = Components(components.label[vertices], components.count)
+            weight = weight[vertices]
         return vertices, components, weight / components.spread(components.totals(weight))
 
     def _means(self, x: Floats) -> Floats:
@@ -53,7 +54,8 @@ class Levels:
 
     def offsets(self, rhs: Floats) -> list[Floats]:
         """What centres a right-hand side, as a large and a small part. Rounding their sum would leave a net flow."""
-        components, sizes = self.components, np.where(self.centred, self.components.sizes, np.inf)
+        components = self.components
+        sizes = np.where(self.centred, self.components.sizes, np.inf)
         large = np.ascontiguousarray(-(components.exact_totals(rhs).T / sizes).T)
         return [large, -(components.exact_totals(rhs, large).T / sizes).T]
 

@@ -86,7 +86,9 @@ class Refinement:
                 raise self._failure(latest, max_iter="raise {}", rtol="raise {}")
             if not self._can_go_on(latest):
                 break
-            x, residual, aim = latest.x, self._without_noise(latest), self._aim_after(latest)
+            x = latest.x
+            residual = self._without_noise(latest)
+            aim = self._aim_after(latest)
         return self._last_resort(latest)
 
     def _start(self, guess: Floats | None) -> Floats | None:
@@ -111,7 +113,8 @@ class Refinement:
         x = step if x is None else self._matrix.levels.level(np.add(x, step, out=x), load.level)
 
         residual, excess = self._judge.verdict(x, to_go)
-        left, allowed = norm(residual), self._rtol * self._rhs_norm
+        left = norm(residual)
+        allowed = self._rtol * self._rhs_norm
         is_small = every(left <= allowed) or every(left <= np.maximum(allowed, load.rounding_floor(x)))
         return _Round(x, residual, left, is_small, excess, float(excess.max()), reached_aim, to_go)
 
@@ -166,7 +169,8 @@ class Refinement:
         return float((residual_norm / (self._rhs_norm + (self._rhs_norm == 0))).max())
 
     def _failure(self, latest: _Round, /, **remedies: str) -> ConvergenceError:
-        matrix, residual = self._matrix, self._relative(latest.residual_norm)
+        matrix = self._matrix
+        residual = self._relative(latest.residual_norm)
         state = (
             "is small but x has not settled" if residual <= self._rtol else f"is {residual:.1e}, not {self._rtol:.1e}"
         )

@@ -42,7 +42,8 @@ class System(Matrix):
         super().__init__(topology, conductance, shift, levels or Levels(topology.components, shift, centred))
         self.preconditioner, self._centred = preconditioner, centred
         self._set_up_for = conductance if set_up_for is None else set_up_for
-        shift, self._eliminated = self._visible_shift(), None
+        shift = self._visible_shift()
+        self._eliminated = None
         if topology.elimination:
             self._eliminated, conductance, shift = eliminate(topology.elimination, conductance, shift)
         core = Core(topology, conductance, shift, self._precision())
@@ -102,7 +103,8 @@ class System(Matrix):
         """An unchecked solution for a `residual`, which is overwritten, with each component's mean at its `level`."""
         size = norm(residual)
         size = size + (size == 0)
-        x, vertices = self._to_core(residual), self.topology.core_vertices
+        x = self._to_core(residual)
+        vertices = self.topology.core_vertices
 
         def unit_residual() -> Floats:
             r = tiled_zeros(len(vertices), x)

@@ -13,6 +13,7 @@ from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.graph.tree import heavy_forest
 from fastbtl.laplacian.graph.weighted import weigh, weighted_degrees
+from fastbtl.laplacian.iteration.cg import Aim, Outcome
 from fastbtl.laplacian.stages.clusters import Clusters
 from fastbtl.laplacian.stages.jacobi import Jacobi
 from fastbtl.laplacian.stages.multigrid import Multigrid
@@ -114,3 +115,18 @@ def test_each_edge_of_the_forest_is_nearly_the_heaviest_across_its_cut(seed):
         below[parent] |= below[vertex]
         assert conductance[below[vertex, a] != below[vertex, b]].max() <= 4 * own
     assert below[forest.vertex[-1]].all()
+
+
+def test_a_stage_that_blows_up_leaves_no_trace_in_the_next(monkeypatch):
+    def blow_up(stage, r, aim):
+        r[:] = np.nan
+        return Outcome(r[: len(stage.core.vertices)], 1, False)
+
+    monkeypatch.setattr(Jacobi, "iterate", blow_up)
+    a, b = simulate.graph("random", 4000)
+    conductance = np.random.default_rng(0).uniform(1, 2, len(a))
+    system = system_of(a, b, conductance)
+    assert system.escalation.stages[0] is Jacobi
+    rhs = np.cos(np.arange(system.edges.n))
+    x = system.correction(rhs.copy(), Aim(1e-9)).x
+    assert_allclose(x, oracles.solve_without_subtraction(a, b, conductance, rhs), atol=1e-7)

@@ -12,6 +12,7 @@ from fastbtl import DataError, fit
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph import bundles
 from fastbtl.laplacian.inverse.inverse import Inverse
+from fastbtl.results.result import view_of
 from tests import oracles
 from tests.conftest import allows
 
@@ -204,6 +205,18 @@ def test_a_small_component_under_drift_has_the_errors_that_it_would_alone():
     assert_allclose(result.stderr()[60:], np.sqrt(np.diag(covariance)), rtol=1e-7)
     assert_allclose(result.difference(60, 61)[1], np.sqrt([1, -1] @ covariance @ [1, -1]), rtol=1e-7)
     assert result.info.preconditioner == "chains"
+
+
+@allows("disconnected")
+@pytest.mark.parametrize("load", [1e-6, 1e-30])
+def test_a_faintly_driven_component_under_drift_is_solved_to_its_own_scale(load):
+    a, b, share, date = long_history_and_one_stray_game()
+    result = fit(a, b, outcome=share, date=date, drift=0.5, prior=0.5)
+    record = view_of(result).fit
+    is_stray = record.problem.nodes.item >= 60
+    rhs = np.where(is_stray, load, np.cos(np.arange(len(is_stray))))
+    x = record.problem.information(record.theta).system.solve(rhs).x
+    assert_allclose(x[is_stray], load / 0.5, rtol=1e-6)  # equal loads leave the game between them idle
 
 
 @allows("disconnected")

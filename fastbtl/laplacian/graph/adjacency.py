@@ -58,8 +58,10 @@ def from_laplacian(matrix: object) -> tuple[Edges, Floats, Floats]:
     name = "the Laplacian"
     whole = square_matrix(matrix, name)
     require_valid_entries(whole, np.where(np.abs(whole.data) < SMALLEST, 0, np.abs(whole.data)), name)
-    links, diagonal = _off_diagonal(whole), whole.diagonal()
-    n, scale = len(diagonal), np.minimum(diagonal[links.row], diagonal[links.col])
+    links = _off_diagonal(whole)
+    diagonal = whole.diagonal()
+    n = len(diagonal)
+    scale = np.minimum(diagonal[links.row], diagonal[links.col])
     if (positive := links.data > _ROUNDING * scale).any():
         i, j, value = (each[positive.argmax()] for each in (links.row, links.col, links.data))
         raise DataError(

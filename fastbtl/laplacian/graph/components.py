@@ -86,7 +86,8 @@ class Components:
         """The vertex of most merit, which is never negative, in each component."""
         if self.count == 1:
             return np.array([merit.argmax()])
-        found, best = np.zeros(self.count, np.int64), np.flatnonzero(merit == self.spread(self.largest(merit)))
+        found = np.zeros(self.count, np.int64)
+        best = np.flatnonzero(merit == self.spread(self.largest(merit)))
         found[self.label[best]] = best
         return found
 

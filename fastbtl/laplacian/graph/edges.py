@@ -145,7 +145,8 @@ def _unite(edges: Edges, parent: Ints, joins: Mask) -> None:
 
 def spanning_forest(edges: Edges) -> tuple[Ints, Mask]:
     """(root, joins): the lowest vertex in each vertex's component, and which edges, taken in order, join two trees."""
-    root, joins = np.arange(edges.n, dtype=INDEX), np.empty(len(edges.a), np.bool_)
+    root = np.arange(edges.n, dtype=INDEX)
+    joins = np.empty(len(edges.a), np.bool_)
     _unite(edges, root, joins)
     return root, joins
 

@@ -71,7 +71,8 @@ def _tally_edges(edges: Edges, tally: Ints, ends: Ints) -> None:
 
 @inlined
 def _remove(tally: Ints, ends: Ints, vertex: int, steps: Steps, step: int) -> None:
-    degree, spare = tally[vertex, 0] & _LOW, np.uint32(len(ends) - 1)
+    degree = tally[vertex, 0] & _LOW
+    spare = np.uint32(len(ends) - 1)
     one, two = _two_edges(tally, vertex)
     near = far = np.uint32(vertex)
     if degree == 0:
@@ -139,7 +140,8 @@ def _collect_core(tally: Ints, ends: Ints, position: Ints, kept: Ints, core: Edg
 
 def plan_elimination(edges: Edges) -> Elimination:
     """Choose the steps from the graph's shape alone, in O(n + edges)."""
-    n, m = edges.n, len(edges.a)
+    n = edges.n
+    m = len(edges.a)
     tally, ends = np.zeros((n, 2), np.uint64), np.zeros((m + 1, 2), INDEX)
     _tally_edges(edges, tally, ends)
     steps = Steps(np.empty(n, INDEX), np.empty(2 * n, INDEX), np.empty(2 * n, INDEX))
@@ -171,7 +173,8 @@ def _fold_conductances(steps: Steps, conductance: Floats, shift: Floats, factor:
 def eliminate(plan: Elimination, conductance: Floats, shift: Floats) -> tuple[Factor, Floats, Floats]:
     """The factor of the planned steps, the core's conductances, and every vertex's new shift."""
     count = len(plan.steps.vertex)
-    folded, leak = np.zeros(plan.edge_count + 1), shift.copy()
+    folded = np.zeros(plan.edge_count + 1)
+    leak = shift.copy()
     folded[:-1] = conductance if len(conductance) else 1.0
     start = np.arange(0, 2 * count + 1, 2, dtype=INDEX)
     factor = Factor(plan.steps.vertex, start, plan.steps.neighbour, np.empty(2 * count), np.empty(count))

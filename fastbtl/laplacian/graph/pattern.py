@@ -82,7 +82,8 @@ def build_pattern(edges: Edges, counts: Ints, order: Ints, *, with_edges: bool) 
 
     Unless `order` is empty, vertex order[i] of the edges becomes vertex i.
     """
-    entries, position = 2 * len(edges.a), np.empty_like(order)
+    entries = 2 * len(edges.a)
+    position = np.empty_like(order)
     position[order] = np.arange(len(order), dtype=INDEX)
     pattern = Pattern(lay_out(counts, order), np.empty(entries, INDEX), np.empty(entries * with_edges, INDEX))
     chunks = sorting_chunks(len(edges.a))
@@ -179,7 +180,8 @@ def _search(
 def breadth_first(pattern: Pattern, first_root: int = 0) -> Search:
     """Search from `first_root`, and then from the lowest vertex of each other component."""
     n = len(pattern.start) - 1
-    (order, source), component = np.empty((2, n + 1), INDEX), np.zeros(n, INDEX)
+    order, source = np.empty((2, n + 1), INDEX)
+    component = np.zeros(n, INDEX)
     count, depth, width = _search(pattern, first_root, np.zeros(n, np.int8), order, source, component)
     return Search(order[:n], source[:n], Components(component, count), depth, width)
 

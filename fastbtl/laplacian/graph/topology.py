@@ -85,7 +85,8 @@ class Topology:
         return *in_search_order(pattern, search), order
 
     def _all_components(self) -> Components:
-        label, of_core = np.zeros(self.edges.n, INDEX), self.search.components
+        label = np.zeros(self.edges.n, INDEX)
+        of_core = self.search.components
         if of_core.count > 1:
             label[self.core_vertices] = of_core.label
         if self.elimination:

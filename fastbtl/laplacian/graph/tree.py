@@ -99,7 +99,8 @@ def _grow(graph: Graph, queues: _Queues, forest: Forest, left: int) -> int:
         forest.vertex[left], forest.parent[left] = vertex, queues.source[offer]
         forest.conductance[left] = queues.conductance[offer]
         for k in range(graph.start[vertex], graph.start[vertex + 1]):
-            band, other = _band(graph.conductance[k]), graph.neighbour[k]
+            band = _band(graph.conductance[k])
+            other = graph.neighbour[k]
             if band > queues.best[other]:
                 _offer(queues, vertex, other, graph.conductance[k], band)
                 top = max(top, band)
@@ -108,7 +109,8 @@ def _grow(graph: Graph, queues: _Queues, forest: Forest, left: int) -> int:
 
 def search_forest(search: Search) -> Forest:
     """The trees of a breadth-first search, where every conductance is 1."""
-    vertex, parent = search.order[::-1].copy(), search.source[::-1].copy()
+    vertex = search.order[::-1].copy()
+    parent = search.source[::-1].copy()
     return Forest(vertex, parent, 1.0 * (vertex != parent))
 
 
@@ -117,7 +119,8 @@ def heavy_forest(graph: Graph, degree: Floats, components: Components) -> Forest
 
     The heaviest few edges a vertex nearly always span most of the graph, so the others are read only for the rest.
     """
-    n, entries = len(graph.start) - 1, len(graph.neighbour)
+    n = len(graph.start) - 1
+    entries = len(graph.neighbour)
     sample = np.sort(graph.conductance[:: 1 + entries // _SAMPLE])
     light_share = max(0.0, 1 - _HEAVY_ENTRIES * n / entries)
     heavy = heavy_entries(graph, np.full(n, sample[int(light_share * len(sample))], float))

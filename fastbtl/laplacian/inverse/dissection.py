@@ -28,9 +28,15 @@ class Fronts(NamedTuple):
 @inlined
 def _sweep(graph: Graph, members: Ints, seed: int, mark: Ints, old: int, queue: Ints) -> tuple[int, int]:
     """Queue the members, marked `old`, breadth first. Returns the ends of the level that best separates them."""
-    size, head, tail, scan = len(members), np.int64(0), np.int64(1), 0
-    queue[0], mark[seed] = seed, old + 1
-    best, low, high = np.inf, np.int64(0), np.int64(size)
+    size = len(members)
+    head = np.int64(0)
+    tail = np.int64(1)
+    scan = 0
+    queue[0] = seed
+    mark[seed] = old + 1
+    best = np.inf
+    low = np.int64(0)
+    high = np.int64(size)
     while head < size:
         level_end = tail
         score = (level_end - head + 1) / (head * (size - level_end))
@@ -39,7 +45,8 @@ def _sweep(graph: Graph, members: Ints, seed: int, mark: Ints, old: int, queue: 
         if head == tail:  # another piece, after an empty level
             while mark[members[scan]] != old:
                 scan += 1
-            queue[tail], mark[members[scan]] = members[scan], old + 1
+            queue[tail] = members[scan]
+            mark[members[scan]] = old + 1
             tail += 1
         for vertex in queue[head:level_end]:
             for k in range(graph.start[vertex], graph.start[vertex + 1]):
@@ -60,7 +67,9 @@ def _split(graph: Graph, fronts: Fronts, mark: Ints, queue: Ints, regions: Ints)
     while waiting:
         waiting -= 1
         first, stop, parent = regions[waiting, 0], regions[waiting, 1], regions[waiting, 2]
-        members, low, high = fronts.order[first:stop], 0, stop - first
+        members = fronts.order[first:stop]
+        low = 0
+        high = stop - first
         if len(members) > tuning.LEAF_SIZE:
             for vertex in members:
                 mark[vertex] = 3 * count + 1
@@ -72,7 +81,8 @@ def _split(graph: Graph, fronts: Fronts, mark: Ints, queue: Ints, regions: Ints)
                 members[i + (low <= i < high) * (len(members) - high) - (i >= high) * (high - low)] = queue[i]
         if high - low > tuning.WIDEST_FRONT or waiting + 2 > len(regions):
             return 0
-        fronts.first[count], fronts.stop[count] = stop - (high - low), stop
+        fronts.first[count] = stop - (high - low)
+        fronts.stop[count] = stop
         for begin, end in ((first, first + low), (first + low, stop - (high - low))):
             if begin < end:
                 regions[waiting, 0], regions[waiting, 1], regions[waiting, 2] = begin, end, count
@@ -94,12 +104,16 @@ def _find_boundaries(graph: Graph, fronts: Fronts, position: Ints, mark: Ints) -
         for child in fronts.children[f]:
             for at in fronts.boundary[fronts.begin[child] : fronts.end[child] if child > 0 else 0]:
                 if at >= fronts.stop[f] and mark[at] != f:
-                    fronts.boundary[used], mark[at], used = at, f, used + 1
+                    fronts.boundary[used] = at
+                    mark[at] = f
+                    used = used + 1
         for vertex in fronts.order[fronts.first[f] : fronts.stop[f]]:
             for k in range(graph.start[vertex], graph.start[vertex + 1]):
                 at = position[graph.neighbour[k]]
                 if at >= fronts.stop[f] and mark[at] != f:
-                    fronts.boundary[used], mark[at], used = at, f, used + 1
+                    fronts.boundary[used] = at
+                    mark[at] = f
+                    used = used + 1
         fronts.end[f] = used
     return True
 
@@ -108,7 +122,8 @@ def dissect(graph: Graph) -> tuple[Fronts, Ints] | None:
     """The fronts and each vertex's position in their order; None if their dense algebra would cost more than
     probing.
     """
-    n, entries = len(graph.start) - 1, len(graph.neighbour)
+    n = len(graph.start) - 1
+    entries = len(graph.neighbour)
     first, stop, begin, end = np.zeros((4, 2 * n), np.int64)
     fronts = Fronts(np.arange(n), first, stop, np.full((2 * n, 2), -1), begin, end, np.empty(0, np.int64))
     count = _split(
@@ -121,7 +136,8 @@ def dissect(graph: Graph) -> tuple[Fronts, Ints] | None:
         return None
     own = (fronts.stop - fronts.first).astype(float)
     size = own + fronts.end - fronts.begin
-    work, memory = np.sum(own * size * size), np.sum(own * size) + size.max() ** 2
+    work = np.sum(own * size * size)
+    memory = np.sum(own * size) + size.max() ** 2
     allowance = max(entries, tuning.LEAST_ALLOWANCE)
     affordable = work <= tuning.WORK_PER_ENTRY * allowance and memory <= tuning.FILL_PER_ENTRY * allowance
     return (fronts, position) if affordable else None

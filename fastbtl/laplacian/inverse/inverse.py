@@ -26,7 +26,8 @@ class Inverse:
         self.is_small = self.n <= exact_size
 
     def _links(self) -> Floats:
-        (a, b, n), weights = self.system.edges, self.system.conductance if len(self.system.conductance) else None
+        a, b, n = self.system.edges
+        weights = self.system.conductance if len(self.system.conductance) else None
         links = np.bincount(a.astype(np.int64) * n + b, weights, n * n).reshape(n, n).astype(float)
         return links + links.T
 
@@ -38,7 +39,8 @@ class Inverse:
         with serial_blas(self.n**2):
             if max(system.stiffness, system.heaviest * self.n / anchoring) > _LAPACK_STIFFNESS:
                 return levels.centre(levels.centre(self._without_subtraction()).T)
-            matrix, label = np.diag(system.diagonal) - self._links(), system.components.label
+            matrix = np.diag(system.diagonal) - self._links()
+            label = system.components.label
             # Any positive value on the null space will do, since centring removes it again.
             fill = system.components.totals(system.diagonal) / system.components.sizes**2
             matrix += (label[:, None] == label) * (np.where(fill > 0, fill, 1) * levels.centred)[label]
@@ -51,7 +53,8 @@ class Inverse:
         system, n = self.system, self.n
         order = np.argsort(-system.diagonal, kind="stable")
         shift = system.shift[order] if len(system.shift) else np.zeros(n)
-        shares, inverse_pivot = self._links()[np.ix_(order, order)], np.empty(n)
+        shares = self._links()[np.ix_(order, order)]
+        inverse_pivot = np.empty(n)
         eliminate_densely(shares, shift.copy(), inverse_pivot)
         root = dtrtri(-np.tril(shares, -1), lower=1, unitdiag=1)[0] + np.eye(n)
         # Column j of `root` is what a unit at vertex j spreads to the others. For the last vertex of a centred
@@ -121,7 +124,8 @@ class Inverse:
 
     def _probe_tolerance(self, x: Floats) -> PerColumn:
         """A vertex that hardly moves is allowed its share of the component's energy."""
-        system, rows = self.system, x.reshape(len(x), -1)
+        system = self.system
+        rows = x.reshape(len(x), -1)
         squares = np.einsum("ij,ij->i", rows, rows) / max(1, np.count_nonzero(rows[0]))
         least = system.components.totals(np.sqrt(squares * system.diagonal)) / system.components.sizes
         floor = np.minimum(
@@ -197,7 +201,9 @@ def trace(apply: Callable[[Floats], Floats], n: int, rtol: float, rng: np.random
     """
     if n <= tuning.EXACT_SIZE:
         return float(np.trace(apply(np.eye(n))))
-    basis, known, samples = np.empty((n, 0)), 0.0, np.empty(0)
+    basis = np.empty((n, 0))
+    known = 0.0
+    samples = np.empty(0)
     while len(samples) < n:
         probes = signs(rng, n)
         if basis.size:
@@ -208,7 +214,8 @@ def trace(apply: Callable[[Floats], Floats], n: int, rtol: float, rng: np.random
         if samples.std(ddof=1) / np.sqrt(len(samples)) <= rtol / 2 * estimate:
             return float(estimate)
         if not basis.size:
-            basis, samples = orthonormal(images), np.empty(0)
+            basis = orthonormal(images)
+            samples = np.empty(0)
             known = np.einsum("ij,ij->", basis, apply(basis))
     # An accuracy that n probes miss is cheaper to meet with the n unit vectors.
     blocks = (np.eye(n, min(WIDTH, n - first), -first) for first in range(0, n, WIDTH))

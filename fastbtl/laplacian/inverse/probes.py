@@ -27,7 +27,8 @@ def edge_columns(edges: Edges, values: Floats, below: Floats | None = None) -> "
     """B' diag(values), above some dense rows."""
     import scipy.sparse as sp
 
-    (a, b, n), below = edges, np.empty((0, len(edges.a))) if below is None else below
+    a, b, n = edges
+    below = np.empty((0, len(edges.a))) if below is None else below
     entries = np.column_stack([values, -values, *below]).ravel()
     rows = np.column_stack([a, b, *(np.full(len(a), n + j, INDEX) for j in range(len(below)))]).ravel().view(np.int32)
     start = np.arange(0, len(rows) + 1, 2 + len(below), dtype=np.int32 if len(rows) < 2**31 else np.int64)
@@ -84,14 +85,13 @@ def single_noise(factor: "csc_array", rng: np.random.Generator) -> Iterator[Floa
 def noise(factor: "csc_array", rng: np.random.Generator, *, gaussian: bool = False) -> Iterator[Floats]:
     """Endless blocks of random columns with covariance F F'."""
     rows, sources = factor.shape
-    start, row = factor.indptr.astype(np.int64), factor.indices.astype(INDEX)
+    start = factor.indptr.astype(np.int64)
+    row = factor.indices.astype(INDEX)
     blocks = even_blocks(sources, most=2 if sources > 4 * rows else 1)
     while True:
         patterns = rng.standard_normal((2**16, WIDTH)) if gaussian else _PATTERNS
-        picks, parts = (
-            rng.integers(len(patterns), size=sources, dtype=np.uint16),
-            [zeros(rows, patterns) for _ in blocks],
-        )
+        picks = rng.integers(len(patterns), size=sources, dtype=np.uint16)
+        parts = [zeros(rows, patterns) for _ in blocks]
         run_each(
             _scatter,
             [(*b, start, row, factor.data, picks, patterns, out) for b, out in zip(blocks, parts, strict=True)],

@@ -39,7 +39,8 @@ def edge_resistances(
     near = np.nan_to_num(
         1 / np.array([rest_a + between * (1 + rest_a / rest_b), rest_b + between * (1 + rest_b / rest_a)])
     )
-    squares, count = np.zeros(len(edges.a)), 0
+    squares = np.zeros(len(edges.a))
+    count = 0
     for currents, x in probes:
         run(_add_far_drops, even_blocks(len(squares)), edges, near, currents, x, squares)
         count += WIDTH

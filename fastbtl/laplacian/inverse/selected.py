@@ -33,7 +33,9 @@ def _invert_fronts(
     for turn in range(2 * count):
         rising = turn < count
         f = count - 1 - turn if rising else turn - count
-        first, own, outer = fronts.first[f], fronts.stop[f] - fronts.first[f], fronts.end[f] - fronts.begin[f]
+        first = fronts.first[f]
+        own = fronts.stop[f] - fronts.first[f]
+        outer = fronts.end[f] - fronts.begin[f]
         for i in range(own):
             local[first + i] = i
         for i in range(outer):
@@ -73,7 +75,8 @@ def _invert_fronts(
                     else:
                         covariance[k] = front[i, local[other]]
         if rising:
-            passed[f], coupling = front[own:, own:].copy(), front[:own, own:].copy()
+            passed[f] = front[own:, own:].copy()
+            coupling = front[:own, own:].copy()
             inverses[f] = np.linalg.inv(front[:own, :own]).T if own else nothing
             gains[f] = np.dot(inverses[f], coupling) if own and outer else coupling
             if own and outer:
@@ -114,7 +117,8 @@ def _restore(steps: Steps, factor: Factor, variance: Floats, covariance: Floats)
 
 def selected_variances(topology: Topology, conductance: Floats, shift: Floats) -> Floats | None:
     """The diagonal of the inverse of a matrix with a shift in every component; None if that would cost too much."""
-    plan, variance = topology.elimination, np.zeros(topology.edges.n)
+    plan = topology.elimination
+    variance = np.zeros(topology.edges.n)
     if topology.search.width > 4 * tuning.WIDEST_FRONT:
         return None
     if plan:
@@ -126,7 +130,8 @@ def selected_variances(topology: Topology, conductance: Floats, shift: Floats) -
         graph = weigh(pattern, conductance, shift[vertices])
         if (found := dissect(graph)) is None:
             return None
-        of_core, covariance = np.empty(len(vertices)), np.zeros(len(graph.neighbour))
+        of_core = np.empty(len(vertices))
+        covariance = np.zeros(len(graph.neighbour))
         with serial_blas(len(vertices) ** 2):
             _invert_fronts(graph, weighted_degrees(graph) + graph.shift, *found, of_core, covariance)
         variance[vertices] = of_core

@@ -43,7 +43,8 @@ def partial_sums(bounds: Ints, count: int) -> Floats:
 @inlined
 def whole_sum(partial: Floats, like: Floats) -> Floats:
     """Each lane's column sum, from the `partial_sums` of a pass over arrays shaped `like` this one."""
-    total, block = zero_tile(), np.int64(0)
+    total = zero_tile()
+    block = np.int64(0)
     while block < len(partial):
         total += tile(partial, block)
         block = successor(block)

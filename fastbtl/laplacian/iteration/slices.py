@@ -130,7 +130,8 @@ def _row_outflow(graph: Graph, x: Floats, i: int) -> float:
 @inlined
 def outflows(graph: Graph, slices: Slices, x: Floats, t: int) -> Floats:
     """sum_j c_ij (x_i - x_j) for the rows i of tile t. Differences keep a heavy edge from swamping a light one."""
-    own, total = tile(x, t), zero_tile()
+    own = tile(x, t)
+    total = zero_tile()
     if x.ndim == 2:
         k, end = entries_of(graph.start, t)
         while k < end:

@@ -13,7 +13,8 @@ from fastbtl.laplacian.iteration.transfer import Aggregates
 @kernel
 def _find_heaviest(first: int, stop: int, graph: Graph, heaviest: Floats, partner: Ints) -> None:
     for i in range(first, stop):
-        best, other = 0.0, np.uint32(i)
+        best = 0.0
+        other = np.uint32(i)
         for k in range(graph.start[i], graph.start[i + 1]):
             other = graph.neighbour[k] if graph.conductance[k] > best else other
             best = max(best, graph.conductance[k])
@@ -74,7 +75,8 @@ def _neighbourhoods(start: Ints, neighbour: Ints) -> tuple[Ints, int]:
     from pyamg.aggregation import standard_aggregation
     from scipy.sparse import csr_array
 
-    n, entries = len(start) - 1, int(start[-1])
+    n = len(start) - 1
+    entries = int(start[-1])
     links = csr_array((np.empty(entries, np.int8), neighbour[:entries].view(np.int32), start.view(np.int32)), (n, n))
     membership = standard_aggregation(links)[0]
     if membership.nnz == n:
@@ -86,7 +88,8 @@ def _neighbourhoods(start: Ints, neighbour: Ints) -> tuple[Ints, int]:
 
 def aggregate(graph: Graph, degree: Floats) -> Aggregates:
     """Aggregates that follow the heavy edges and respect clusters, in O(entries)."""
-    n, blocks = len(graph.start) - 1, balanced_blocks(graph.start)
+    n = len(graph.start) - 1
+    blocks = balanced_blocks(graph.start)
     if len(graph.conductance):
         heaviest, partner = np.empty(n), np.empty(n, INDEX)
         run(_find_heaviest, blocks, graph, heaviest, partner)

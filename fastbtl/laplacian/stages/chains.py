@@ -50,7 +50,8 @@ def _hats(topology: Topology) -> _Hats:
 
 def _bundles_in_core(topology: Topology) -> tuple[Ints, Ints]:
     """The row of each row's parent, and the bounds of the panels."""
-    bundles, order = cast(Bundles, topology.bundles), topology.core_order
+    bundles = cast(Bundles, topology.bundles)
+    order = topology.core_order
     row = np.empty_like(order)
     row[order] = np.arange(len(order), dtype=INDEX)
     return row.take(bundles.parent.take(order)), np.r_[0, np.cumsum(np.bincount(panels(bundles)))]
@@ -147,7 +148,8 @@ class Chains(Stage):
         self._coarse = _coarse_inverse(core, int(self._hats.knot.max()) + 2) if coarse is None else coarse
 
     def passes(self, r: Floats, z: Floats) -> list[Pass]:
-        hats, blocks = self._hats, len(self._hats.bounds) - 1
+        hats = self._hats
+        blocks = len(self._hats.bounds) - 1
         moments = zeros(2 * len(hats.knot), r)
         heights = zeros(len(self._coarse), r)
         return [

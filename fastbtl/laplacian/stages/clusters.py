@@ -44,7 +44,9 @@ def _join_clusters(
         k, end = np.uint64(graph.start[i]), np.uint64(graph.start[i + 1])
         skipped = (end - k) // np.uint64(tuning.SAMPLED_EDGES)
         chance = degree[i] / (total * (1 + skipped))
-        best, hardest, count = label[i], 0.0, np.uint64(0)
+        best = label[i]
+        hardest = 0.0
+        count = np.uint64(0)
         volume[best] -= degree[i]
         while k < end:
             other = label[graph.neighbour[k]]
@@ -70,7 +72,9 @@ def _cluster(graph: Graph, degree: Floats) -> Aggregates:
         length = graph.start[1:] - graph.start[:-1]
         just_under_mean = degree / (length + 0.5)
         graph = heavy_entries(graph, just_under_mean * (length >= tuning.SAMPLED_EDGES))
-    label, volume, pull = np.arange(n, dtype=INDEX), degree.copy(), np.zeros(n)
+    label = np.arange(n, dtype=INDEX)
+    volume = degree.copy()
+    pull = np.zeros(n)
     met = np.empty(tuning.SAMPLED_EDGES, INDEX)
     total = degree.sum()
     for _ in range(tuning.CLUSTER_SWEEPS):
@@ -93,7 +97,8 @@ class _Level(NamedTuple):
 
 def _nest(graph: Graph, degree: Floats) -> list[_Level]:
     levels: list[_Level] = []
-    graph, volume = graph._replace(shift=NO_VALUES), degree
+    graph = graph._replace(shift=NO_VALUES)
+    volume = degree
     while len(degree) > tuning.FEWEST_TO_CLUSTER or not levels:
         found = _cluster(graph, degree)
         if levels and not 1 < found.total < tuning.LEAST_SHRINKING * len(degree):

@@ -30,7 +30,9 @@ def _contract_rows(
     outside = len(pull) - 1
     count = np.uint64(0)
     for own in range(first, stop):
-        begin, leak, stamp = count, 0.0, np.uint32(own + 1)
+        begin = count
+        leak = 0.0
+        stamp = np.uint32(own + 1)
         met_by[own] = met_by[outside] = stamp
         for position in range(members.start[own], members.start[own + 1]):
             coming = members.neighbour[later(position, _ROWS_AHEAD, len(members.neighbour))]

@@ -31,7 +31,8 @@ def eliminate_densely(links: Floats, leak: Floats, inverse_pivot: Floats) -> Non
             pivot += row[j]
         inverse_pivot[last] = 1 / pivot if pivot > 0 else 0.0
         for i in range(last - 1, -1, -1):
-            share, other = row[i] * inverse_pivot[last], links[i]
+            share = row[i] * inverse_pivot[last]
+            other = links[i]
             leak[i] += share * leak[last]
             for j in range(i if share else 0):
                 other[j] += share * row[j]
@@ -56,7 +57,9 @@ def _triangle(n: int) -> tuple[Ints, Ints, Ints]:
 def dense_cholesky(graph: Graph) -> Factor:
     """The exact factor of a graph of a few hundred vertices."""
     n = len(graph.start) - 1
-    links, inverse_pivot, (vertex, start, neighbour) = np.zeros((n, n)), np.empty(n), _triangle(n)
+    links = np.zeros((n, n))
+    inverse_pivot = np.empty(n)
+    vertex, start, neighbour = _triangle(n)
     _fill_links(graph, links)
     eliminate_densely(links, graph.shift.copy() if len(graph.shift) else np.zeros(n), inverse_pivot)
     shares = links[::-1][np.tri(n, k=-1, dtype=bool)[::-1]]

@@ -57,7 +57,8 @@ class Multigrid(Stage):
         self._levels: list[_Level] = []
         self._is_reused = bool(reused)
         graph = core.graph
-        visits, budget = 1, tuning.BUDGET_DECAY * _work(graph)
+        visits = 1
+        budget = tuning.BUDGET_DECAY * _work(graph)
         while len(graph.start) - 1 > tuning.COARSEST:
             operator = Operator(graph, core.short_row) if self._levels else core.operator
             degree = weighted_degrees(graph)

@@ -32,7 +32,8 @@ class _Lists(NamedTuple):
 
 @inlined
 def _hang(lists: _Lists, slot: int, one: int, two: int, conductance: float) -> None:
-    lists.other[slot], lists.conductance[slot] = max(one, two), conductance
+    lists.other[slot] = max(one, two)
+    lists.conductance[slot] = conductance
     lists.following[slot] = lists.head[min(one, two)]
     lists.head[min(one, two)] = slot
 
@@ -100,13 +101,16 @@ def randomized_cholesky(graph: Graph) -> Factor:
     lists = _Lists(np.full(n, -1, np.int32), np.empty(m, np.int32), np.empty(m, np.int32), np.empty(m), leak)
     _fill_lists(graph, turn_of, lists)
 
-    start, inverse_pivot = np.zeros(n + 1, INDEX), np.empty(n)
-    slot_of, slots = np.full(n, -1, np.int32), np.empty(n, np.int32)
+    start = np.zeros(n + 1, INDEX)
+    inverse_pivot = np.empty(n)
+    slot_of = np.full(n, -1, np.int32)
+    slots = np.empty(n, np.int32)
     room = max(n, min(_ENTRIES_PER_CALL, 4 * m))
     neighbours, shares, turn = [], [], 0
     while turn < n:
         part = Factor(vertex, start, np.empty(room, INDEX), np.empty(room), inverse_pivot)
-        first, turn = turn, _eliminate_some(turn, lists, part, rng.random(room), slot_of, slots)
+        first = turn
+        turn = _eliminate_some(turn, lists, part, rng.random(room), slot_of, slots)
         neighbours.append(part.neighbour[: start[turn]])
         shares.append(part.share[: start[turn]])
         start[first + 1 : turn + 1] += start[first]
