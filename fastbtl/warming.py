@@ -20,12 +20,14 @@ from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.iteration.cg import Aim
 from fastbtl.laplacian.solver import LaplacianSolver
+from fastbtl.laplacian.stages.chains import Chains
 from fastbtl.laplacian.stages.clusters import Clusters
 from fastbtl.laplacian.stages.jacobi import Jacobi
 from fastbtl.laplacian.stages.multigrid import Multigrid
 from fastbtl.laplacian.stages.randomized import Randomized
 from fastbtl.laplacian.stages.stage import Stage
 from fastbtl.laplacian.system import System
+from fastbtl.results.result import view_of
 
 
 def warm_up() -> None:
@@ -51,6 +53,7 @@ def warm_up() -> None:
     resistance.of_edges(Comparisons.from_games(*simulate.lattice(3100)))
     _warm_models(rng)
     _warm_solver(rng)
+    _warm_special_graphs(rng)
     _warm_large_fits(rng)
 
 
@@ -89,6 +92,18 @@ def _warm_solver(rng: np.random.Generator) -> None:
         for kind, precision in product((Jacobi, Clusters, Multigrid), (np.float64, np.float32)):
             _iterate_once(kind(Core(system.topology, system.conductance, system.shift, precision)), rhs)
         _iterate_once(Randomized(Core(system.topology, system.conductance, system.shift)), rhs)
+
+
+def _warm_special_graphs(rng: np.random.Generator) -> None:
+    """Only a dense graph's aggregates are put to the vote, and only a graph with springs has chains."""
+    a, b = simulate.graph("random", 3000)
+    days = rng.integers(9000, size=len(a)).astype("datetime64[D]")
+    wins = rng.integers(1, 5, (2, len(a)))
+    for kind, result in ((Multigrid, fit(a, b, *wins, method="mle")), (Chains, fit(a, b, *wins, date=days, drift=0.3))):
+        record = view_of(result).fit
+        system = record.problem.information(record.theta).system
+        for precision, like in product((np.float64, np.float32), (np.empty(0), np.empty((0, WIDTH)))):
+            _iterate_once(kind(Core(system.topology, system.conductance, system.shift, precision)), like)
 
 
 def _iterate_once(stage: Stage, like: Floats) -> None:

@@ -1,7 +1,8 @@
-"""Hints to the processor and the compiler. They change how long a kernel takes, and never its result.
+"""Hints to the processor and the compiler, and the indices that go with them.
 
 A kernel that reads rows in a shuffled order spends most of its time waiting for memory, unless it asks for each row
-some steps before it needs it.
+some steps before it needs it. A prefetch never changes a result, but finding its address may take a real,
+unchecked read.
 """
 
 from llvmlite import ir
@@ -72,7 +73,7 @@ def prefetch_entries(typing: Context, entries: types.Array, start: types.Array, 
 
 @intrinsic
 def later(typing: Context, row: types.Integer, steps: types.Integer, stop: types.Integer) -> Intrinsic:
-    """The row to prefetch for: so many steps on, and before `stop`."""
+    """The row to prefetch for: so many steps on, and before `stop`, which must be positive."""
 
     def emit(builder: ir.IRBuilder, row: ir.Value, steps: ir.Value, stop: ir.Value) -> ir.Value:
         ahead = builder.add(row, steps)

@@ -13,7 +13,7 @@ from numba.core.dispatcher import Dispatcher
 
 _PATIENCE = 30_000  # array entries that a kernel is given in Python before it is compiled
 
-# What stands for each intrinsic of `lanes` and `hints`.
+# What stands for the intrinsics that a plain kernel may use.
 _INTRINSICS: dict[str, Callable[..., object]] = {
     "load": lambda array, index: array[index].astype(np.float64),
     "store": np.ndarray.__setitem__,

@@ -121,13 +121,13 @@ _define_arithmetic("fmul", operator.mul, operator.imul)
 
 
 def _from_a_line(flat: np.ndarray) -> np.ndarray:
-    """All but WIDTH of the numbers, from a cache line on, so that no WIDTH straddle more lines than they must."""
+    """A view that starts on a cache line, of an array that was made WIDTH too long."""
     skip = -flat.ctypes.data % CACHE_LINE // flat.itemsize
     return flat[skip : skip + len(flat) - WIDTH]
 
 
 def aligned_zeros(size: int, dtype: DTypeLike) -> np.ndarray:
-    """A flat array of zeros that starts on a cache line."""
+    """A flat array of zeros that starts on a cache line, so that a tile covers as few lines as it can."""
     return _from_a_line(np.zeros(size + WIDTH, dtype))
 
 

@@ -190,7 +190,7 @@ def run(function: Callable[..., Value], blocks: Blocks, *arguments: object) -> l
 def in_chunks(function: Callable[[slice], Value], length: int) -> list[Value]:
     """`function(chunk)` for slices that cover `length`, in order. Several NumPy calls then read memory only once."""
 
-    def some(first: int, stop: int) -> list[Value]:
+    def run_chunks(first: int, stop: int) -> list[Value]:
         return [function(slice(begin, min(begin + _CHUNK, stop))) for begin in range(first, stop, _CHUNK)]
 
-    return [value for values in run(some, even_blocks(length)) for value in values]
+    return [value for values in run(run_chunks, even_blocks(length)) for value in values]

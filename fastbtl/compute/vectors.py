@@ -1,6 +1,7 @@
 """Threaded passes over vectors and blocks. They keep BLAS, whose threads spin, out of the solver."""
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -50,12 +51,13 @@ class Extent(NamedTuple):
 def extent(values: Floats, weights: Floats = NO_VALUES) -> Extent:
     """Of at least one value, in one pass over memory. Any `weights` multiply the values in the norm alone."""
 
+    @np.errstate(over="ignore")  # a helper thread does not share the caller's setting
     def of(chunk: slice) -> tuple[float, float, float]:
         part = values[chunk]
         return part.min(), part.max(), float(norm(part * weights[chunk] if len(weights) else part))
 
     least, greatest, norms = zip(*in_chunks(of, len(values)), strict=True)
-    return Extent(float(min(least)), float(max(greatest)), math.hypot(*norms))
+    return Extent(float(reduce(np.minimum, least)), float(reduce(np.maximum, greatest)), math.hypot(*norms))
 
 
 @plain_kernel

@@ -66,8 +66,8 @@ def minimise(objective: Objective[At], start: Floats | None, rtol: float, max_it
     iterations = 0
     for steps in range(1, _MOST_STEPS + 1):
         target = _residual_allowed(left, at_zero, goal)
-        is_at_floor = left <= _FLAT * at_zero or (steps > _USUAL_STEPS and left <= objective.rounding_floor(point))
-        may_be_last = target <= goal or is_at_floor
+        is_flat = left <= _FLAT * at_zero or (steps > _USUAL_STEPS and left <= objective.rounding_floor(point))
+        may_be_last = target <= goal or is_flat
         budget = None if max_iter is None else max_iter - iterations
         step, taken, reached, _ = objective.direction(point, Aim(target, budget, measured=may_be_last))
         iterations += taken
@@ -93,7 +93,10 @@ def _residual_allowed(left: float, at_zero: float, goal: float) -> float:
 
 
 def _line_search(objective: Objective[At], point: At, step: Floats) -> At:
-    """Beside heavy pairs the loss hardly notices a light one thrown to where it has no curvature, hence the limit."""
+    """Cap the change in any gap, and then halve the step until the loss falls enough.
+
+    Beside heavy pairs the loss alone would hardly notice a light one thrown to where it has no curvature.
+    """
     promised = float(dot(point.descent, step))
     fraction = 1.0
     if np.ptp(step) > TRUSTED_CHANGE:

@@ -52,7 +52,7 @@ class Verdict(NamedTuple):
 
 
 class Judge:
-    """Estimates the errors of solutions for one load, whose low-degree vertices `eliminated` removes.
+    """Estimates the errors of solutions for one load. `eliminated` removes its matrix's low-degree vertices.
 
     Once plain sums could have hidden an error, it `sums_exactly` from then on.
     """

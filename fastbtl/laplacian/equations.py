@@ -21,7 +21,7 @@ class Matrix:
         self.conductance, self.shift = conductance, shift
         self.levels = levels
         unweighted = Extent(1.0, 1.0, len(self.edges.a) ** 0.5)
-        lightest, self.heaviest, self.size = extent(conductance) if len(conductance) else unweighted
+        lightest, self.heaviest, self.conductance_norm = extent(conductance) if len(conductance) else unweighted
         # Every set of vertices is tied to the rest, or to the ground, at least this firmly.
         self.weakest_cut = max(lightest, levels.least_shift, self._weakest_hold_on_bundles())
 
@@ -30,8 +30,8 @@ class Matrix:
         bundles = self.topology.bundles
         if not bundles or not len(self.shift) or not len(self.conductance):
             return 0.0
-        springs = len(self.shift) - len(bundles.roots)
-        stiffness = self.conductance[len(self.conductance) - springs :]
+        spring_count = len(self.shift) - len(bundles.roots)
+        stiffness = self.conductance[len(self.conductance) - spring_count :]  # the springs are the last edges
         return float(stiffness.min(initial=self.shift[bundles.roots].min()))
 
     @cached_property
@@ -41,7 +41,7 @@ class Matrix:
     @property
     def is_delicate(self) -> bool:
         """Whether what plain sums lose of the heavy flows could matter across the weakest cut."""
-        return tuning.ROUNDING_MARGIN * EPSILON * self.size > tuning.DELICATE * self.weakest_cut
+        return tuning.ROUNDING_MARGIN * EPSILON * self.conductance_norm > tuning.DELICATE * self.weakest_cut
 
     def balance(self, residual: Floats) -> Floats:
         return self.levels.balance(residual, self.diagonal if self.is_delicate else NO_VALUES)
@@ -55,7 +55,7 @@ class Load:
         self.matrix, self.rhs, self.drop = matrix, rhs, drop
         self.offsets = levels.offsets(rhs) if rhs is not None and levels.centred.any() else []
         self.level: PerColumn = levels.wanted(rhs) if rhs is not None and not levels.centred.all() else 0.0
-        # The norm is that of the flows which the drops drive.
+        # `flow_size` is the norm of conductance times drop.
         least, greatest, self.flow_size = extent(drop, matrix.conductance) if len(drop) else (0.0, 0.0, 0.0)
         self.largest_drop = max(-least, greatest)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -75,6 +76,13 @@ def changed_unevenly(before: Floats, after: Floats) -> bool:
     return int(max(greatest)) - int(min(least)) > math.log2(tuning.STALE) * _BITS_A_DOUBLING
 
 
+def _aim_beyond(earlier_x: Floats | None, aim: Aim) -> Aim:
+    """A later stage finds only what the earlier ones left undone, so its relative error is taken against their x."""
+    if earlier_x is None:
+        return aim
+    return aim._replace(error=np.fmax(aim.error, aim.share * np.ptp(earlier_x, axis=0) / 2))
+
+
 class Progress(NamedTuple):
     """What one system has learned, for the next on the same graph."""
 
@@ -99,29 +107,30 @@ class Escalation:
         return stage
 
     def iterate(self, new_residual: Callable[[], Floats], aim: Aim) -> Outcome:
-        """Run CG on the core from a tiled residual, and hand what is left of it on whenever a stage stalls."""
+        """Run CG on the core, and hand what is left of the residual on whenever a stage stalls.
+
+        `new_residual` makes the tiled residual. It is called again if the first stage fills that with NaN.
+        """
         r = new_residual()
         iterations = 0
         earlier_x = None  # what the stages given up have found
         while True:
-            following = self.after(self.stage)
-            outcome = self.stage.iterate(r, self._aim_for_stage(aim, iterations, earlier_x))
+            stage = self.stage  # read once, since another thread may move on meanwhile
+            following = self.after(stage)
+            budget = stage.budget if aim.budget is None else aim.budget - iterations
+            patience = stage.patience if following else None
+            outcome = stage.iterate(r, _aim_beyond(earlier_x, aim._replace(budget=budget, patience=patience)))
             iterations += outcome.iterations
             x = outcome.x if earlier_x is None else outcome.x + earlier_x
             if outcome.reached or iterations == aim.budget or following is None:
                 return outcome._replace(x=x, iterations=iterations)
-            has_blown_up = not (np.isfinite(x).all() and np.isfinite(r).all())
-            r, earlier_x = (new_residual(), None) if has_blown_up else (r, x)
+            if np.isfinite(x).all() and np.isfinite(r).all():
+                earlier_x = x
+                new_residual = partial(np.copy, r.copy())  # to come back to, if the next stage blows up
+            else:
+                r = new_residual()
+            del stage  # its memory is free for the next
             self.move_to(following)
-
-    def _aim_for_stage(self, aim: Aim, iterations: int, earlier_x: Floats | None) -> Aim:
-        stage = self.stage
-        budget = stage.budget if aim.budget is None else aim.budget - iterations
-        aim = aim._replace(budget=budget, patience=stage.patience if self.after(stage) else None)
-        if earlier_x is None:
-            return aim
-        # This stage's x is only what the earlier ones left undone, so its share is of theirs.
-        return aim._replace(error=np.fmax(aim.error, aim.share * np.ptp(earlier_x, axis=0) / 2))
 
     def progress(self, *, reuse: bool = True) -> Progress:
         stage, kind = self.built, self._next.kind

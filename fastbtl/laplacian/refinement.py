@@ -62,47 +62,51 @@ class Refinement:
     def __init__(self, system: Corrector, judge: Judge, rtol: float, max_iter: int | None) -> None:
         self._system, self._judge, self._rtol, self._max_iter = system, judge, rtol, max_iter
         self._load, self._matrix = judge.load, judge.load.matrix
-        self._rhs = judge.residual(None)  # the first correction uses it up
-        self._rhs_norm = norm(self._rhs)
+        self._residual = judge.residual(None)  # for the next round to correct, which overwrites it
+        self._rhs_norm = norm(self._residual)
         self._target = tuning.RESIDUAL_MARGIN * rtol * self._rhs_norm
         self._iterations = 0
-        self._stalls = 0  # of the stage in use
+        self._stalls = 0  # since refinement last moved to another stage
         self._best = np.inf  # of the rounds' worst excesses
 
-    def solve(self, guess: Floats | None, error_share: float) -> Solution:
-        """The first round goes on until its error is `error_share` of x, which usually spares a second."""
+    def solve(self, guess: Floats | None, relative_error: float) -> Solution:
+        """The first round goes on until x has about this `relative_error`, which usually spares a second round."""
         if not every(np.isfinite(self._rhs_norm)):
             raise ConvergenceError("the right-hand side overflows double precision; scale it down")
         if not some(self._rhs_norm > 0) and not self._judge.sums_exactly:
-            return Solution(self._rhs, 0, 0.0)
+            return Solution(self._residual, 0, 0.0)
         x = self._start(guess)
-        residual = self._rhs if x is None else self._judge.residual(x)
-        aim = self._aim()._replace(share=tuning.ERROR_MARGIN * error_share)
+        aim = self._aim()._replace(share=tuning.ERROR_MARGIN * relative_error)
         for _ in range(tuning.MOST_ROUNDS):
-            latest = self._round(x, residual, aim)
+            latest = self._round(x, aim)
             if latest.worst <= 1 and latest.has_small_residual:
                 return Solution(latest.x, self._iterations, self._relative(latest.residual_norm))
             if self._iterations == self._max_iter:
                 raise self._failure(latest, max_iter="raise {}", rtol="raise {}")
-            if not self._can_go_on(latest):
+            self._note_progress(latest)
+            if self._stalls == tuning.MOST_STALLS and not self._move_to_next_stage():
                 break
             x = latest.x
-            residual = self._without_noise(latest)
+            self._residual = self._without_noise(latest)
             aim = self._aim_after(latest)
         return self._last_resort(latest)
 
     def _start(self, guess: Floats | None) -> Floats | None:
-        """The first x, at the level that the load sets; None for zeros."""
+        """The first x, at the level that the load sets; None for zeros. Its residual becomes the one to correct."""
         if guess is None and not np.any(self._load.level):
             return None
-        x = zeros(len(self._rhs), self._rhs)
+        x = zeros(len(self._residual), self._residual)
         if guess is not None:
             np.multiply(guess, self._rhs_norm > 0, out=x)
-        return self._matrix.levels.level(x, self._load.level)
+        residual = self._judge.residual(self._matrix.levels.level(x, self._load.level))
+        if guess is not None and not every(EPSILON * norm(residual) <= self._rhs_norm):
+            return self._start(None)  # so wild a guess would round the whole load away
+        self._residual = residual
+        return x
 
-    def _round(self, x: Floats | None, residual: Floats, aim: Aim) -> _Round:
+    def _round(self, x: Floats | None, aim: Aim) -> _Round:
         load = self._load
-        step, iterations, reached_aim, to_go = self._system.correction(residual, aim)
+        step, iterations, reached_aim, to_go = self._system.correction(self._residual, aim)
         self._iterations += iterations
         if not reached_aim:
             np.nan_to_num(step, copy=False, posinf=0, neginf=0)
@@ -118,12 +122,13 @@ class Refinement:
         is_small = every(left <= allowed) or every(left <= np.maximum(allowed, load.rounding_floor(x)))
         return _Round(x, residual, left, is_small, excess, float(excess.max()), reached_aim, to_go)
 
-    def _can_go_on(self, latest: _Round) -> bool:
-        """A stage gives way to the next when it stalls for the second time. False if there is no next."""
-        self._stalls += not latest.reached_aim or latest.worst > max(self._best / tuning.LEAST_GAIN, 1)
+    def _note_progress(self, latest: _Round) -> None:
+        has_stalled = not latest.reached_aim or latest.worst > max(self._best / tuning.LEAST_GAIN, 1)
+        self._stalls += has_stalled
         self._best = min(self._best, latest.worst)
-        if self._stalls < 2:
-            return True
+
+    def _move_to_next_stage(self) -> bool:
+        """Returns False if there is none."""
         escalation = self._system.escalation
         if (following := escalation.after(escalation.stage)) is None:
             return False
@@ -142,8 +147,8 @@ class Refinement:
             # Past what a norm can see, only a deep cut reaches the light vertices.
             target = np.minimum(aim.target, tuning.DEEPEST_CUT * latest.residual_norm)
             return aim._replace(target=target, cut=tuning.DEEPEST_CUT)
-        # The residual is to be halved at least, and to leave the error at about a third of the tolerance.
-        cut = max(0.3 / max(latest.worst, 0.6), tuning.DEEPEST_CUT)
+        fall = max(latest.worst / tuning.EXCESS_AIMED_AT, tuning.LEAST_FALL)
+        cut = max(1 / fall, tuning.DEEPEST_CUT)
         aim = aim._replace(target=np.minimum(aim.target, cut * latest.residual_norm))
         if latest.to_go is None:
             return aim
@@ -171,9 +176,9 @@ class Refinement:
     def _failure(self, latest: _Round, /, **remedies: str) -> ConvergenceError:
         matrix = self._matrix
         residual = self._relative(latest.residual_norm)
-        state = (
-            "is small but x has not settled" if residual <= self._rtol else f"is {residual:.1e}, not {self._rtol:.1e}"
-        )
+        state = "is small but x has not settled"
+        if not residual <= self._rtol:
+            state = f"is {residual:.2e}, not {self._rtol:.1e}"
         if self._system.preconditioner != "auto":
             remedies["preconditioner"] = 'leave {} at "auto"'
         narrower = []

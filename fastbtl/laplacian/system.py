@@ -100,7 +100,7 @@ class System(Matrix):
         return self.levels.level(x, level)
 
     def correction(self, residual: Floats, aim: Aim, level: PerColumn = 0.0) -> Outcome:
-        """An unchecked solution for a `residual`, which is overwritten, with each component's mean at its `level`."""
+        """An unchecked solution for a `residual`, which is overwritten. `Levels` says what its `level` is."""
         size = norm(residual)
         size = size + (size == 0)
         x = self._to_core(residual)
@@ -134,9 +134,9 @@ class System(Matrix):
         """Solve for rhs + B'C drop, a vector or one block, to a residual of `rtol` and an error within `tolerance`."""
         load = Load(self, rhs, drop)
         judge = Judge(load, tolerance or relative_tolerance(load, rtol), self._eliminated, self.escalation)
-        # CG can tell what share of x its error is only if it finds the whole of x, and only the default is a share.
-        share = error_share(rtol) if x0 is None and tolerance is None else np.inf
-        return Refinement(self, judge, rtol, max_iter).solve(x0, share)
+        # CG can aim at a relative error only from zero, and under the default tolerance. Infinity asks for nothing.
+        relative_error = error_share(rtol) if x0 is None and tolerance is None else np.inf
+        return Refinement(self, judge, rtol, max_iter).solve(x0, relative_error)
 
     def solve_columns(
         self,
@@ -158,7 +158,7 @@ class System(Matrix):
         return Solution(np.ascontiguousarray(x), iterations, residual)
 
     def linear_inverse(self) -> Callable[[Floats], Floats]:
-        """A linear, symmetric preconditioner from the stage that a trial solve settles on. It spoils its argument."""
+        """A linear, symmetric preconditioner, which overwrites its argument. A trial solve chooses its stage."""
         if self.escalation.after(self.escalation.stage):
             trial = self.balance(np.random.default_rng(0).standard_normal(self.edges.n))
             self.correction(trial, Aim(1e-9 * norm(trial)))

@@ -103,6 +103,14 @@ with event.install_recorder("numba:compile") as compiled:
             result = fastbtl.fit(*counts, method=method)
         result.stderr(), result.suggest_pairs(2)
     fastbtl.fit(*fastbtl.simulate.comparisons("random", 500_000).counts, method="rank_centrality")
+    rng = np.random.default_rng(1)
+    a, b, won, lost = fastbtl.simulate.comparisons("random", 4000).counts
+    days = rng.integers(400, size=len(a)).astype("datetime64[D]")
+    for drift in (0.3, 0.001):  # such stiff springs need double precision
+        fastbtl.fit(a, b, won, lost, date=days, drift=drift).stderr()
+    for orders in (1, 12):
+        solver = fastbtl.LaplacianSolver.from_edges(a, b, 10 ** rng.uniform(0, orders, len(a)), preconditioner="amg")
+        solver.solve(rng.normal(size=(max(a.max(), b.max()) + 1, 17)))
 assert not compiled.buffer, {each.data["dispatcher"].__name__ for _, each in compiled.buffer}
 """)
 

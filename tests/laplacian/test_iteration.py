@@ -9,6 +9,7 @@ from fastbtl.compute.arrays import INDEX, NO_VALUES
 from fastbtl.compute.schedules import Schedule
 from fastbtl.compute.threads import using_threads
 from fastbtl.compute.tiles import tiled, tiled_zeros
+from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.weighted import Graph
 from fastbtl.laplacian.iteration.operator import Operator
 from fastbtl.laplacian.iteration.sharing import partial_sums, share_rows
@@ -41,7 +42,7 @@ def run(*passes):
 
 @pytest.mark.parametrize("shape", [(), (16,)])
 @pytest.mark.parametrize("precision", [np.float32, np.float64])
-@pytest.mark.parametrize("short_row", [0, 16])
+@pytest.mark.parametrize("short_row", [0, 16, tuning.SHORT_ROW])
 def test_products_of_ragged_rows(shape, precision, short_row):
     for seed, n in enumerate([2, 3, 15, 16, 17, 32, 100, 1000, 4096, 30_000] * 2):
         rng, weighted = np.random.default_rng(seed), seed % 3 > 0

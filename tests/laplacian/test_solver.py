@@ -129,6 +129,13 @@ def test_a_graph_too_large_for_the_cache():
     assert_allclose(oracles.laplacian(a, b, conductance, n) @ x + x, rhs, atol=1e-6)
 
 
+@pytest.mark.parametrize("scale", [1e12, 1e17, 1e100])
+def test_a_wild_guess_does_no_harm(scale):
+    a, b, conductance, rhs = problem()
+    x = LaplacianSolver.from_edges(a, b, conductance).solve(rhs, x0=scale * np.cos(np.arange(len(rhs)))).x
+    assert_allclose(oracles.laplacian(a, b, conductance, len(rhs)) @ x, rhs - rhs.mean(), atol=1e-6)
+
+
 def test_a_guess_saves_steps_and_zero_gives_zero():
     a, b, conductance, rhs = problem()
     solver = LaplacianSolver.from_edges(a, b, conductance)

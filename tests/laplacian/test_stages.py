@@ -117,16 +117,18 @@ def test_each_edge_of_the_forest_is_nearly_the_heaviest_across_its_cut(seed):
     assert below[forest.vertex[-1]].all()
 
 
-def test_a_stage_that_blows_up_leaves_no_trace_in_the_next(monkeypatch):
+@pytest.mark.parametrize("faulty", [Jacobi, Multigrid])
+def test_a_stage_that_blows_up_leaves_no_trace_in_the_next(faulty, monkeypatch):
     def blow_up(stage, r, aim):
         r[:] = np.nan
         return Outcome(r[: len(stage.core.vertices)], 1, False)
 
-    monkeypatch.setattr(Jacobi, "iterate", blow_up)
+    monkeypatch.setattr(Jacobi, "budget", 3)
+    monkeypatch.setattr(faulty, "iterate", blow_up)
     a, b = simulate.graph("random", 4000)
     conductance = np.random.default_rng(0).uniform(1, 2, len(a))
     system = system_of(a, b, conductance)
-    assert system.escalation.stages[0] is Jacobi
+    assert system.escalation.stages == [Jacobi, Multigrid, Randomized]
     rhs = np.cos(np.arange(system.edges.n))
     x = system.correction(rhs.copy(), Aim(1e-9)).x
     assert_allclose(x, oracles.solve_without_subtraction(a, b, conductance, rhs), atol=1e-7)

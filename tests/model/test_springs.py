@@ -180,7 +180,7 @@ def test_few_dates_and_bad_ones():
     with pytest.raises(DataError, match="no item has played on two dates"):
         fit(list("AC"), list("BD"), date=["2024-01-01", "2024-05-01"], drift="estimate")
     for dates, message in (
-        (["2024-01-01", None], "row 1: the date in date is missing"),
+        (["2024-01-01", None], "row 1: the date is missing"),
         (["2024-01-01", "soon"], "row 1: cannot read the date 'soon'; write"),
         (["2024-01-01"], "unequal lengths"),
     ):

@@ -78,7 +78,8 @@ def _complete(series: pl.Series, found: Floats) -> Floats:
         return found
     row = int(valid.argmin())
     if not (text := cells.word(series[row])):
-        raise RowError(row, f"the date in {series.name} is missing")
+        where = "" if series.name == "date" else f" in {series.name}"
+        raise RowError(row, f"the date{where} is missing")
     guess = (
         "excel"
         if re.fullmatch(r"[0-9]{5}([.,][0-9]*)?", text)

@@ -136,7 +136,10 @@ def _reach_back(pattern: Pattern, seen: Ints, order: Ints, source: Ints, level_e
 
 @plain_inlined
 def _is_wide(pattern: Pattern, order: Ints, head: int, level_end: int) -> bool:
-    """Whether the rows of a level hold a good part of all the entries, and more than one for each vertex."""
+    """Whether, to judge by a sample, a level's rows hold a good part of the entries, and more than there are vertices.
+
+    A wrong guess costs one pass over the graph, and either way finds the same level.
+    """
     stride = 1 + (level_end - head) // _LEVEL_SAMPLE
     entries = 0
     while head < level_end:
@@ -218,7 +221,7 @@ def _copy_rows(first: int, stop: int, old: Pattern, order: Ints, position: Ints,
 def in_search_order(pattern: Pattern, search: Search) -> tuple[Pattern, Search]:
     """The same graph and the same search, with the vertex that was found i-th as vertex i."""
     order, components = search.order, search.components
-    if not np.any(order[1:] < order[:-1]):
+    if not np.any(order[1:] < order[:-1]):  # it is in that order already
         return pattern, search
     new = Pattern(*(np.empty_like(part) for part in pattern))
     position = np.empty(len(order), INDEX)
