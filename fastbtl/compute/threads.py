@@ -187,10 +187,15 @@ def run(function: Callable[..., Value], blocks: Blocks, *arguments: object) -> l
     return run_each(function, [(*block, *arguments) for block in blocks])
 
 
+def chunks(first: int, stop: int) -> list[slice]:
+    """Slices of a range that are so short that several NumPy calls on one read memory only once."""
+    return [slice(begin, min(begin + _CHUNK, stop)) for begin in range(first, stop, _CHUNK)]
+
+
 def in_chunks(function: Callable[[slice], Value], length: int) -> list[Value]:
-    """`function(chunk)` for slices that cover `length`, in order. Several NumPy calls then read memory only once."""
+    """`function(chunk)` for `chunks` that cover `length`, in order."""
 
     def run_chunks(first: int, stop: int) -> list[Value]:
-        return [function(slice(begin, min(begin + _CHUNK, stop))) for begin in range(first, stop, _CHUNK)]
+        return [function(chunk) for chunk in chunks(first, stop)]
 
     return [value for values in run(run_chunks, even_blocks(length)) for value in values]

@@ -1,7 +1,6 @@
 """Threaded passes over vectors and blocks. They keep BLAS, whose threads spin, out of the solver."""
 
 import math
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, PerColumn, every
 from fastbtl.compute.hints import AHEAD, later, prefetch_row
 from fastbtl.compute.jit import plain_inlined, plain_kernel
 from fastbtl.compute.lanes import WIDTH, as_row, load, store, zero
-from fastbtl.compute.threads import Blocks, even_blocks, in_chunks, run
+from fastbtl.compute.threads import Blocks, chunks, even_blocks, run
 
 _LARGEST_NORM = 1e140  # whose square, or its inverse's, keeps all its digits
 
@@ -50,14 +49,13 @@ class Extent(NamedTuple):
 
 def extent(values: Floats, weights: Floats = NO_VALUES) -> Extent:
     """Of at least one value, in one pass over memory. Any `weights` multiply the values in the norm alone."""
-
-    @np.errstate(over="ignore")  # a helper thread does not share the caller's setting
-    def of(chunk: slice) -> tuple[float, float, float]:
+    least, greatest, size = np.inf, -np.inf, 0.0
+    for chunk in chunks(0, len(values)):  # too little work each to share among threads
         part = values[chunk]
-        return part.min(), part.max(), float(norm(part * weights[chunk] if len(weights) else part))
-
-    least, greatest, norms = zip(*in_chunks(of, len(values)), strict=True)
-    return Extent(float(reduce(np.minimum, least)), float(reduce(np.maximum, greatest)), math.hypot(*norms))
+        least = part.min(initial=least)
+        greatest = part.max(initial=greatest)
+        size = math.hypot(size, norm(part * weights[chunk] if len(weights) else part))
+    return Extent(float(least), float(greatest), size)
 
 
 @plain_kernel

@@ -77,7 +77,7 @@ WIDEST_DIRECT = 5_000  # a breadth-first level this wide fills in as a dense blo
 # Clusters
 CLUSTER_SWEEPS = 3  # the second and the third each save up to a fifth of the iterations
 SAMPLED_EDGES = 16  # enough to find the cluster that holds most of a vertex's edges
-FEWEST_TO_CLUSTER = 50  # vertices; CG deals with so few slow modes faster than another level would
+FEWEST_TO_CLUSTER = 100  # vertices; CG deals with so few slow modes faster than another level would
 CLUSTER_WEIGHT = 0.6  # levels overlap in what they correct, so each coarse one is damped
 LEAST_SHRINKING = 0.7  # of a level; one that keeps more of the vertices repeats the level below
 

@@ -6,23 +6,18 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from fastbtl.compute.threads import using_threads
 from fastbtl.compute.vectors import extent, norm
 
 
 @pytest.mark.parametrize("length", [1, 65_536, 65_537, 300_001])
 @pytest.mark.parametrize("scale", [1e-200, 1.0, 1e200])
-def test_an_extent_is_that_of_all_its_chunks_on_any_number_of_threads(length, scale):
+def test_an_extent_is_that_of_all_its_chunks(length, scale):
     rng = np.random.default_rng(length)
     values = scale * rng.normal(size=length)
     weights = rng.random(length)
-    found = []
-    for threads in (1, 3):
-        with using_threads(threads):
-            found.append(extent(values, weights))
-    assert found[0] == found[1]
-    assert found[0][:2] == (values.min(), values.max())
-    assert_allclose(found[0].norm, math.hypot(*values * weights), rtol=1e-12)
+    found = extent(values, weights)
+    assert (found.least, found.greatest) == (values.min(), values.max())
+    assert_allclose(found.norm, math.hypot(*values * weights), rtol=1e-12)
 
 
 def test_a_norm_survives_squares_that_overflow_or_vanish():

@@ -124,18 +124,18 @@ def _remove_all(tally: Ints, ends: Ints, steps: Steps) -> int:
 
 @kernel
 def _collect_core(tally: Ints, ends: Ints, position: Ints, kept: Ints, core: Edges, kept_edges: Ints) -> int:
-    count = 0
+    """Each vertex and edge is written always, and kept only if it remains: the test would be mispredicted."""
+    count = np.uint64(0)
     for vertex in range(len(tally)):
         position[vertex] = count
-        if tally[vertex, 0] != _REMOVED:
-            kept[count] = vertex
-            count += 1
-    count = 0
+        kept[count] = vertex
+        count += np.uint64(tally[vertex, 0] != _REMOVED)
+    count = np.uint64(0)
     for e in range(len(ends) - 1):
-        if ends[e, 0] != ends[e, 1]:
-            core.a[count], core.b[count], kept_edges[count] = position[ends[e, 0]], position[ends[e, 1]], e
-            count += 1
-    return count
+        core.a[count], core.b[count] = position[ends[e, 0]], position[ends[e, 1]]
+        kept_edges[count] = e
+        count += np.uint64(ends[e, 0] != ends[e, 1])
+    return int(np.int64(count))
 
 
 def plan_elimination(edges: Edges) -> Elimination:
@@ -146,10 +146,11 @@ def plan_elimination(edges: Edges) -> Elimination:
     _tally_edges(edges, tally, ends)
     steps = Steps(np.empty(n, INDEX), np.empty(2 * n, INDEX), np.empty(2 * n, INDEX))
     count = _remove_all(tally, ends, steps)
-    kept, (a, b, kept_edges) = np.empty(n - count, INDEX), np.empty((3, m), INDEX)
+    kept = np.empty(n - count + 1, INDEX)  # with a spare slot for the removed vertices
+    a, b, kept_edges = np.empty((3, m), INDEX)
     left = _collect_core(tally, ends, np.empty(n, INDEX), kept, Edges(a, b, n), kept_edges) if count < n else 0
     steps = Steps(steps.vertex[:count], steps.neighbour[: 2 * count], steps.edge[: 2 * count])
-    return Elimination(steps, kept, Edges(a[:left], b[:left], len(kept)), kept_edges[:left], m)
+    return Elimination(steps, kept[:-1], Edges(a[:left], b[:left], n - count), kept_edges[:left], m)
 
 
 @kernel
