@@ -11,6 +11,7 @@ from fastbtl.compute.jit import plain_inlined, plain_kernel
 from fastbtl.compute.lanes import WIDTH, as_row, load, store, zero
 from fastbtl.compute.threads import Blocks, chunks, even_blocks, run
 
+_ROWS_AS_ONE = 64  # of a block, which then fill a few pages
 _LARGEST_NORM = 1e140  # whose square, or its inverse's, keeps all its digits
 
 
@@ -24,9 +25,23 @@ def dot(x: Floats, y: Floats) -> Floats:
     return np.einsum("i...,i...->...", x, y)
 
 
+def _by_column(extreme: np.ufunc, x: Floats, initial: float) -> Floats:
+    """NumPy is slow down the columns of a narrow array, so many rows at a time are first taken as one."""
+    if x.ndim == 2 and len(x) > _ROWS_AS_ONE and x.flags.c_contiguous and x.size:
+        whole = len(x) - len(x) % _ROWS_AS_ONE
+        wide = x[:whole].reshape(-1, _ROWS_AS_ONE * x.shape[1])
+        x = np.vstack([extreme.reduce(wide).reshape(_ROWS_AS_ONE, -1), x[whole:]])
+    return extreme.reduce(x, axis=0, initial=initial)
+
+
 def largest(x: Floats) -> Floats:
     """The largest absolute value in each column."""
-    return np.maximum(x.max(axis=0, initial=0), -x.min(axis=0, initial=0))
+    return np.maximum(_by_column(np.maximum, x, 0), -_by_column(np.minimum, x, 0))
+
+
+def half_range(x: Floats) -> Floats:
+    """Of each column. It is the least that `largest` can be, whatever constant is added to x."""
+    return (_by_column(np.maximum, x, -np.inf) - _by_column(np.minimum, x, np.inf)) / 2
 
 
 def norm(x: Floats) -> Floats:

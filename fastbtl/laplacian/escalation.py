@@ -10,6 +10,7 @@ import numpy as np
 from fastbtl.compute.arrays import Floats, Ints, read_only
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.threads import even_blocks, run
+from fastbtl.compute.vectors import half_range
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.equations import Matrix
@@ -80,7 +81,7 @@ def _aim_beyond(earlier_x: Floats | None, aim: Aim) -> Aim:
     """A later stage finds only what the earlier ones left undone, so its relative error is taken against their x."""
     if earlier_x is None:
         return aim
-    return aim._replace(error=np.fmax(aim.error, aim.share * np.ptp(earlier_x, axis=0) / 2))
+    return aim._replace(error=np.fmax(aim.error, aim.share * half_range(earlier_x)))
 
 
 class Progress(NamedTuple):

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
-from fastbtl.compute.vectors import extent, norm
+from fastbtl.compute.vectors import extent, half_range, largest, norm
 
 
 @pytest.mark.parametrize("length", [1, 65_536, 65_537, 300_001])
@@ -18,6 +18,14 @@ def test_an_extent_is_that_of_all_its_chunks(length, scale):
     found = extent(values, weights)
     assert (found.least, found.greatest) == (values.min(), values.max())
     assert_allclose(found.norm, math.hypot(*values * weights), rtol=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(5,), (1, 16), (64, 16), (65, 16), (128, 3), (1000, 16)])
+def test_the_extremes_of_columns(shape):
+    x = np.random.default_rng(0).normal(3, 2, shape)
+    for columns in (x, -x, x[::-1]):
+        assert_array_equal(largest(columns), np.abs(columns).max(axis=0))
+        assert_array_equal(half_range(columns), np.ptp(columns, axis=0) / 2)
 
 
 def test_a_norm_survives_squares_that_overflow_or_vanish():

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import Floats, PerColumn, some
-from fastbtl.compute.vectors import dot, largest
+from fastbtl.compute.vectors import dot, half_range, largest
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.iteration.steps import Preconditioner, Product, Steps
 from fastbtl.laplacian.iteration.watching import Run
@@ -103,7 +103,7 @@ def _measure_error(run: Run, aim: Aim, method: Method) -> Floats | None:
     while run.has_arrived:
         estimate, factor = (method.overstate(r), 1.0) if method.overstate else (p, _directions_to_go(run))
         error = factor * largest(estimate)
-        allowed = np.maximum(aim.share * np.ptp(x, axis=0) / 2, aim.error)
+        allowed = np.maximum(aim.share * half_range(x), aim.error)
         # A constant x has no range to take a share of, and the caller judges it.
         is_inaccurate = (error > allowed) & (allowed > 0) & (run.residual_norm > tuning.DEEPEST_CUT)
         if not some(is_inaccurate):
