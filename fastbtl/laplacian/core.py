@@ -16,7 +16,7 @@ from fastbtl.laplacian.graph.edges import Edges, scatter_from_edges
 from fastbtl.laplacian.graph.factor import Factor, levelled, solve_factored
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.graph.tree import forest_factor, heavy_forest, search_forest
-from fastbtl.laplacian.graph.weighted import Graph, weigh, weighted_degrees
+from fastbtl.laplacian.graph.weighted import Graph, weigh
 from fastbtl.laplacian.iteration.operator import Operator
 
 
@@ -66,11 +66,6 @@ class Core:
         return weigh(self.topology.pattern, self.conductance, shift, self.precision)
 
     @cached_property
-    def degree(self) -> Floats:
-        """The total conductance at each vertex."""
-        return weighted_degrees(self.graph)
-
-    @cached_property
     def operator(self) -> Operator:
         return Operator(self.graph, self.short_row)
 
@@ -91,8 +86,7 @@ class Core:
     @cached_property
     def forest(self) -> Factor:
         graph, search = self.graph, self.topology.search
-        is_weighted = len(graph.conductance) > 0
-        forest = heavy_forest(graph, self.degree, search.components) if is_weighted else search_forest(search)
+        forest = heavy_forest(graph, search.components) if len(graph.conductance) else search_forest(search)
         factor = forest_factor(forest, graph.shift)
         if not len(graph.shift):
             return factor

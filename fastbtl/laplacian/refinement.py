@@ -98,7 +98,11 @@ class Refinement:
         x = zeros(len(self._residual), self._residual)
         if guess is not None:
             np.multiply(guess, self._rhs_norm > 0, out=x)
-        residual = self._judge.residual(self._matrix.levels.level(x, self._load.level))
+        self._matrix.levels.level(x, self._load.level)
+        if guess is None and not self._judge.sums_exactly:  # a level alone drives no edge, which spares a pass
+            self._residual -= by_row(self._matrix.shift, x)
+            return x
+        residual = self._judge.residual(x)
         if guess is not None and not every(EPSILON * norm(residual) <= self._rhs_norm):
             return self._start(None)  # so wild a guess would round the whole load away
         self._residual = residual

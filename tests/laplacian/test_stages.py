@@ -12,7 +12,7 @@ from fastbtl.laplacian import escalation
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.graph.tree import heavy_forest
-from fastbtl.laplacian.graph.weighted import weigh, weighted_degrees
+from fastbtl.laplacian.graph.weighted import weigh
 from fastbtl.laplacian.iteration.cg import Aim, Outcome
 from fastbtl.laplacian.stages.clusters import Clusters
 from fastbtl.laplacian.stages.jacobi import Jacobi
@@ -109,7 +109,7 @@ def test_each_edge_of_the_forest_is_nearly_the_heaviest_across_its_cut(seed):
     conductance = 10 ** rng.uniform(-30, 30, len(a))
     topology = system_of(a, b, conductance).topology
     graph = weigh(topology.pattern, conductance, NO_VALUES)
-    forest = heavy_forest(graph, weighted_degrees(graph), topology.components)
+    forest = heavy_forest(graph, topology.components)
     below = np.eye(n, dtype=bool)
     for vertex, parent, own in list(zip(*forest, strict=True))[:-1]:
         below[parent] |= below[vertex]

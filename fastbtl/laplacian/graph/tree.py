@@ -10,7 +10,7 @@ from fastbtl.compute.jit import plain_inlined, plain_kernel
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.factor import Factor
 from fastbtl.laplacian.graph.pattern import Search
-from fastbtl.laplacian.graph.weighted import Graph, heavy_entries
+from fastbtl.laplacian.graph.weighted import Graph, heavy_entries, weighted_degrees
 
 _BANDS = 2**10  # of conductance, each a factor of 4 wide: the leading bits of a double
 _TAKEN = _BANDS + 1
@@ -114,7 +114,7 @@ def search_forest(search: Search) -> Forest:
     return Forest(vertex, parent, 1.0 * (vertex != parent))
 
 
-def heavy_forest(graph: Graph, degree: Floats, components: Components) -> Forest:
+def heavy_forest(graph: Graph, components: Components) -> Forest:
     """One tree for each component. Each edge of it is within a factor of 4 of the heaviest across its cut.
 
     The heaviest few edges a vertex nearly always span most of the graph, so the others are read only for the rest.
@@ -124,6 +124,7 @@ def heavy_forest(graph: Graph, degree: Floats, components: Components) -> Forest
     sample = np.sort(graph.conductance[:: 1 + entries // _SAMPLE])
     light_share = max(0.0, 1 - _HEAVY_ENTRIES * n / entries)
     heavy = heavy_entries(graph, np.full(n, sample[int(light_share * len(sample))], float))
+    degree = weighted_degrees(graph)
     roots = components.leaders(degree + graph.shift if len(graph.shift) else degree).astype(INDEX)
     room = entries // 2 + n + 1  # only the pages that get written take memory
     head, tail, offers = (np.zeros(size, INDEX) for size in (_TAKEN, _TAKEN, 1))

@@ -6,7 +6,7 @@ from fastbtl.compute.threads import start_early
 from fastbtl.compute.tiles import tiled
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
-from fastbtl.laplacian.graph.weighted import inverse_diagonal
+from fastbtl.laplacian.graph.weighted import inverse_diagonal, weighted_degrees
 from fastbtl.laplacian.iteration.cg import Aim, Method, Outcome
 from fastbtl.laplacian.iteration.transfer import scaling_pass
 from fastbtl.laplacian.stages.stage import Stage
@@ -17,7 +17,7 @@ class Jacobi(Stage):
 
     def __init__(self, core: Core) -> None:
         super().__init__(core)
-        self._scaling = tiled(inverse_diagonal(core.graph, core.degree), core.precision)
+        self._scaling = tiled(inverse_diagonal(core.graph, weighted_degrees(core.graph)), core.precision)
 
     def passes(self, r: Floats, z: Floats) -> list[Pass]:
         return [scaling_pass(self.core.operator.bounds, self._scaling, r, z)]
