@@ -1,7 +1,5 @@
 """Compile ahead of use."""
 
-from itertools import product
-
 import numpy as np
 
 from fastbtl import resistance, simulate
@@ -89,9 +87,9 @@ def _warm_solver(rng: np.random.Generator) -> None:
         load = Load(system, rhs)
         load.throughput(load.residual(system.solve(rhs).x, exact=True))
         solve_exactly(load, np.zeros(system.edges.n), np.arange(system.edges.n) == 200 * 200)
-        for kind, precision in product((Jacobi, Clusters, Multigrid), (np.float64, np.float32)):
-            _iterate_once(kind(Core(system.topology, system.conductance, system.shift, precision)), rhs)
         _iterate_once(Randomized(Core(system.topology, system.conductance, system.shift)), rhs)
+    for kind in (Jacobi, Clusters, Multigrid):
+        _warm_stage(kind, system)
 
 
 def _warm_special_graphs(rng: np.random.Generator) -> None:
@@ -101,9 +99,15 @@ def _warm_special_graphs(rng: np.random.Generator) -> None:
     wins = rng.integers(1, 5, (2, len(a)))
     for kind, result in ((Multigrid, fit(a, b, *wins, method="mle")), (Chains, fit(a, b, *wins, date=days, drift=0.3))):
         record = view_of(result).fit
-        system = record.problem.information(record.theta).system
-        for precision, like in product((np.float64, np.float32), (np.empty(0), np.empty((0, WIDTH)))):
-            _iterate_once(kind(Core(system.topology, system.conductance, system.shift, precision)), like)
+        _warm_stage(kind, record.problem.information(record.theta).system)
+
+
+def _warm_stage(kind: type[Stage], system: System) -> None:
+    """In both precisions, for a vector and for a block."""
+    for precision in (np.float64, np.float32):
+        stage = kind(Core(system.topology, system.conductance, system.shift, precision))
+        _iterate_once(stage, like=np.empty(0))
+        _iterate_once(stage, like=np.empty((0, WIDTH)))
 
 
 def _iterate_once(stage: Stage, like: Floats) -> None:

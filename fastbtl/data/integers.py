@@ -64,7 +64,7 @@ def _by_hashing(columns: list[Ints], codes: list[Ints]) -> tuple[Ints, Ints]:
         row, count = _hash(column, 0, table, distinct, count, out)
         while row < len(column):
             known = read_only(distinct)
-            room = 4 * room
+            room *= 4
             table = np.zeros(2 * room, INDEX)
             distinct = np.empty(room, np.int64)
             _hash(known, 0, table, distinct, 0, np.empty(count, INDEX))

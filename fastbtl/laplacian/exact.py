@@ -33,8 +33,8 @@ def _eliminate(link: Floats, flow: Floats, degree: Ints, order: Ints, near: Ints
         for j in range(n + 1):
             if own[j] > 0:
                 near[count] = j
-                count = count + 1
-                pivot = pivot + own[j]
+                count += 1
+                pivot += own[j]
         pivots[vertex] = pivot
         for i in near[:count]:
             link[i, vertex] = 0.0

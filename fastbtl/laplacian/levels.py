@@ -55,7 +55,7 @@ class Levels:
     def offsets(self, rhs: Floats) -> list[Floats]:
         """What centres a right-hand side, as a large and a small part. Rounding their sum would leave a net flow."""
         components = self.components
-        sizes = np.where(self.centred, self.components.sizes, np.inf)
+        sizes = np.where(self.centred, components.sizes, np.inf)
         large = np.ascontiguousarray(-(components.exact_totals(rhs).T / sizes).T)
         return [large, -(components.exact_totals(rhs, large).T / sizes).T]
 

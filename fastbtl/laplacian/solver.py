@@ -147,7 +147,8 @@ class LaplacianSolver:
         if not edges.n:
             raise DataError("the graph has no vertices")
         require_choice(get_args(Choice), preconditioner=preconditioner)
-        self._threads, self._rows = thread_count(threads), rows
+        self._threads = thread_count(threads)
+        self._rows = rows
         values = compact(conductance, 1), compact(checked_vector(shift, edges.n, "shift"), 0)
         with using_threads(self._threads):
             if earlier and np.array_equal(edges.a, earlier.edges.a) and np.array_equal(edges.b, earlier.edges.b):
@@ -197,12 +198,15 @@ class LaplacianSolver:
         """
         require_fraction(rtol=rtol)
         require_count(max_iter=max_iter)
-        shape, matrix, fixed = np.shape(rhs), self._matrix, self._matrix.grounding.fixed
+        shape = np.shape(rhs)
+        matrix = self._matrix
+        fixed = matrix.grounding.fixed
         right = _columns(rhs, "rhs", matrix.edges.n)
         guess = None if x0 is None else _columns(x0, "x0", matrix.edges.n)
         given = np.zeros((len(fixed), 1)) if values is None else _columns(values, "values", len(fixed))
         if len(shape) == 1 and np.ndim(values) == 2:  # type: ignore[arg-type]
-            shape, right = (shape[0], given.shape[1]), right.repeat(given.shape[1], axis=1)
+            shape = (shape[0], given.shape[1])
+            right = right.repeat(given.shape[1], axis=1)
         for name, array in (("x0", guess), ("values", given if np.ndim(values) == 2 else None)):  # type: ignore[arg-type]
             if array is not None and array.shape[1] != right.shape[1]:
                 raise DataError(f"{name} has {array.shape[1]} columns, but rhs has {right.shape[1]}")
@@ -282,16 +286,21 @@ class LaplacianSolver:
         return LinearOperator((n, n), matvec=apply, rmatvec=apply, dtype=np.float64)
 
     def __repr__(self) -> str:
-        (a, _, n), system, fixed = self._matrix.edges, self._matrix.system, len(self._matrix.grounding.fixed)
-        stage, eliminated = system.escalation.built, n - len(system.topology.core_vertices)
-        names = (each.name + " (in use)" * isinstance(stage, each) for each in system.escalation.stages)
-        lines = [f"<LaplacianSolver: {n:,} vertices, {len(a):,} edges" + f", {fixed:,} fixed" * bool(fixed) + ">"]
-        lines += [f"eliminated exactly: {eliminated:,} vertices"] * bool(eliminated)
-        lines.append(f"stages: {', then '.join(names)}" + "; set up by the first solve" * (stage is None))
+        edges, system = self._matrix.edges, self._matrix.system
+        contents = [f"{edges.n:,} vertices", f"{len(edges.a):,} edges"]
+        if fixed := len(self._matrix.grounding.fixed):
+            contents.append(f"{fixed:,} fixed")
+        lines = [f"<LaplacianSolver: {', '.join(contents)}>"]
+        if eliminated := edges.n - len(system.topology.core_vertices):
+            lines.append(f"eliminated exactly: {eliminated:,} vertices")
+        stage = system.escalation.built
+        names = (f"{each.name} (in use)" if isinstance(stage, each) else each.name for each in system.escalation.stages)
+        pending = "; set up by the first solve" if stage is None else ""
+        lines.append(f"stages: {', then '.join(names)}{pending}")
         if stage is not None:
             lines.append(f"{'level':>5} {'vertices':>13} {'edges':>13}")
-            for depth, (vertices, edges) in enumerate(stage.levels):
-                lines.append(f"{depth:>5} {vertices:>13,} {edges:>13,}")
+            for depth, (vertices, edge_count) in enumerate(stage.levels):
+                lines.append(f"{depth:>5} {vertices:>13,} {edge_count:>13,}")
         return "\n".join(lines)
 
 

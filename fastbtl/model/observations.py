@@ -110,7 +110,9 @@ class PairObservations:
         return gap
 
     def slopes(self, theta: Floats, *, expected: bool = False) -> Slopes:
-        m, k, own = len(self.edges.a), len(self.start), theta[self._own :]
+        m = len(self.edges.a)
+        k = len(self.start)
+        own = theta[self._own :]
         flow, conductance = np.empty(m), np.empty(m)
         columns = np.vstack([self.covariates, np.empty(m)]) if len(own) else self.covariates
         evaluate = self.likelihood.information if expected else self.likelihood.terms
@@ -125,16 +127,19 @@ class PairObservations:
             return terms.loss, terms.own_flow.sum(), (terms.own_curvature - column * terms.coupling).sum()
 
         loss, own_descent, unexplained = np.sum([(0.0, 0.0, 0.0), *in_chunks(fill, m)], axis=0)
-        descent, extra = np.einsum("ke,e->k", columns, flow), np.zeros((k, k))
+        descent = np.einsum("ke,e->k", columns, flow)
+        extra = np.zeros((k, k))
         if len(own):
-            descent[-1], extra[-1, -1] = own_descent, max(unexplained, 0.0)
+            descent[-1] = own_descent
+            extra[-1, -1] = max(unexplained, 0.0)
         return Slopes(float(loss), flow, conductance, descent, columns, extra)
 
     def overreach(self, theta: Floats, step: Floats) -> float:
         return 0.0 if self.likelihood.is_quadratic else largest_overreach(self.gaps, len(self.edges.a), theta, step)
 
     def is_endless(self, direction: Floats) -> bool:
-        change, slack = self.gaps(direction), 1e-7 * float(largest(direction))
+        change = self.gaps(direction)
+        slack = 1e-7 * float(largest(direction))
         if slack < 1e-12 or largest(change) <= slack:
             return False
         return all(  # the first few rows nearly always say no

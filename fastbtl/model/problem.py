@@ -101,10 +101,11 @@ class Problem:
 
     def admissible(self, guess: Floats) -> Floats:
         """A guess at theta, with the fixed scores put in and the centring done."""
-        components, theta = self.topology().components, guess.copy()
+        components = self.topology().components
+        theta = guess.copy()
         scores = theta[: self.nodes.count]
         scores[self.nodes.fixed] = self.nodes.values
-        scores -= components.spread(self.centred(components) * components.totals(scores) / components.sizes)
+        components.subtract(scores, self.centred(components) * components.totals(scores) / components.sizes)
         return theta
 
     def slopes(self, theta: Floats, *, expected: bool = False) -> Slopes:

@@ -106,14 +106,14 @@ def _find_boundaries(graph: Graph, fronts: Fronts, position: Ints, mark: Ints) -
                 if at >= fronts.stop[f] and mark[at] != f:
                     fronts.boundary[used] = at
                     mark[at] = f
-                    used = used + 1
+                    used += 1
         for vertex in fronts.order[fronts.first[f] : fronts.stop[f]]:
             for k in range(graph.start[vertex], graph.start[vertex + 1]):
                 at = position[graph.neighbour[k]]
                 if at >= fronts.stop[f] and mark[at] != f:
                     fronts.boundary[used] = at
                     mark[at] = f
-                    used = used + 1
+                    used += 1
         fronts.end[f] = used
     return True
 

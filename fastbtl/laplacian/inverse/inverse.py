@@ -91,9 +91,8 @@ class Inverse:
         shift = ground * system.heaviest + (system.shift if len(system.shift) else 0.0)
         if (variance := selected_variances(system.topology, system.conductance, shift)) is None:
             return None
-        variance -= components.spread(
-            np.where(floating, 1 / system.heaviest, levels.centred * inverted(levels.total_shift))
-        )
+        of_level = np.where(floating, 1 / system.heaviest, levels.centred * inverted(levels.total_shift))
+        components.subtract(variance, of_level)
         if floating.any():  # those were the variances of gaps to the grounded vertex
             column = system.solve(ground).x
             variance += 2 * column - components.spread(components.totals(column * ground))

@@ -34,7 +34,7 @@ def _invert_fronts(
         rising = turn < count
         f = count - 1 - turn if rising else turn - count
         first = fronts.first[f]
-        own = fronts.stop[f] - fronts.first[f]
+        own = fronts.stop[f] - first
         outer = fronts.end[f] - fronts.begin[f]
         for i in range(own):
             local[first + i] = i

@@ -149,7 +149,7 @@ class Chains(Stage):
 
     def passes(self, r: Floats, z: Floats) -> list[Pass]:
         hats = self._hats
-        blocks = len(self._hats.bounds) - 1
+        blocks = len(hats.bounds) - 1
         moments = zeros(2 * len(hats.knot), r)
         heights = zeros(len(self._coarse), r)
         return [

@@ -118,7 +118,8 @@ class Clusters(Stage):
 
     def __init__(self, core: Core, reused: list[_Level] | None = None) -> None:
         super().__init__(core)
-        volume, shift = weighted_degrees(core.graph), core.graph.shift
+        volume = weighted_degrees(core.graph)
+        shift = core.graph.shift
         self._levels = reused or _nest(core.graph, volume)
         self._scalings = [tiled(inverse_diagonal(core.graph, volume), core.precision)]
         for transfer, exposure, _ in self._levels:

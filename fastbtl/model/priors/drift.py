@@ -26,7 +26,9 @@ def _number_by_date(
         for ends, nodes in ((games.a, sides.a), (games.b, sides.b)):
             own = ends[row]
             if latest[own] < 0 or day[latest[own]] != days[row]:
-                item[count], parent[count], day[count] = own, count if latest[own] < 0 else latest[own], days[row]
+                item[count] = own
+                parent[count] = count if latest[own] < 0 else latest[own]
+                day[count] = days[row]
                 latest[own] = count
                 count += 1
             nodes[row] = latest[own]
@@ -43,7 +45,8 @@ class DatedNodes(Nodes):
 
     def __init__(self, rows: Rows) -> None:
         games, days = rows.games.edges, rows.columns.numbers["date"]
-        first_day, span = days.min(), np.ptp(days)
+        first_day = days.min()
+        span = np.ptp(days)
         by_date = group((days - first_day).astype(INDEX), int(span) + 1)[1]
         self._latest = np.full(games.n, -1)
         self._sides = Edges(np.empty(len(days), INDEX), np.empty(len(days), INDEX), 0)
@@ -86,7 +89,8 @@ class DatedNodes(Nodes):
         day = np.where(np.isnan(context), np.nan_to_num(self._day[latest]), context)
         is_past = ~(day < self._day[latest])
         node = np.where(is_past, latest, order[np.searchsorted(keys, items + 1j * day).clip(max=len(order) - 1)])
-        early, length = np.nan_to_num(self._day[node] - day) / YEAR, self.length[node]
+        early = np.nan_to_num(self._day[node] - day) / YEAR
+        length = self.length[node]
         back = np.where(is_past, 0.0, early * inverted(length))
         slack = np.where(is_past, -early, length * back * (1 - back))  # of a Brownian bridge
         return Places(node, back, np.where((early > 0) & (length == 0), np.nan, slack))
