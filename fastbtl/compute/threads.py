@@ -5,6 +5,7 @@ Numba's own thread pools are not safe under fork or concurrent calls. Threads he
 
 import math
 import os
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -15,8 +16,6 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import TypeVar
 
-import numpy as np
-
 from fastbtl.checks import require_count
 from fastbtl.compute.arrays import Ints
 
@@ -25,6 +24,7 @@ Blocks = Sequence[tuple[int, int]]
 
 _LEAST_WORK = 50_000  # array entries that repay waking a thread
 _MOST_BLOCKS = 256
+_ROW_WORK = 4  # what starting a row costs, in entries
 _CHUNK = 1 << 16  # array entries that stay in the cache; with fewer, threads wait for Python
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 
@@ -132,12 +132,15 @@ def even_blocks(length: int, *, width: int = 1, most: int = _MOST_BLOCKS) -> Blo
 def balanced_blocks(start: Ints, *, width: int = 1, most: int = _MOST_BLOCKS) -> Blocks:
     """Ranges of rows with about equal work, where row i holds entries start[i] to start[i + 1], each `width` wide."""
     rows = len(start) - 1
-    work = int(start[-1]) + 4 * rows
+    work = int(start[-1]) + _ROW_WORK * rows
     count = _block_count(work * width, most)
     if count == 1:
         return [(0, rows)]
-    marks = np.arange(64 * count + 1) * rows // (64 * count)
-    cuts = [0, *marks[np.searchsorted(start[marks] + 4 * marks, np.arange(1, count) * work // count)].tolist(), rows]
+
+    def work_before(row: int) -> int:
+        return int(start[row]) + _ROW_WORK * row
+
+    cuts = [bisect_left(range(rows), block * work // count, key=work_before) for block in range(count)] + [rows]
     return [(cuts[block], cuts[block + 1]) for block in range(count)]
 
 
@@ -187,15 +190,10 @@ def run(function: Callable[..., Value], blocks: Blocks, *arguments: object) -> l
     return run_each(function, [(*block, *arguments) for block in blocks])
 
 
-def chunks(first: int, stop: int) -> list[slice]:
-    """Slices of a range that are so short that several NumPy calls on one read memory only once."""
-    return [slice(begin, min(begin + _CHUNK, stop)) for begin in range(first, stop, _CHUNK)]
-
-
 def in_chunks(function: Callable[[slice], Value], length: int) -> list[Value]:
-    """`function(chunk)` for `chunks` that cover `length`, in order."""
+    """`function(chunk)`, in order, for slices of `length` so short that several passes over one read memory once."""
 
     def run_chunks(first: int, stop: int) -> list[Value]:
-        return [function(chunk) for chunk in chunks(first, stop)]
+        return [function(slice(begin, min(begin + _CHUNK, stop))) for begin in range(first, stop, _CHUNK)]
 
     return [value for values in run(run_chunks, even_blocks(length)) for value in values]

@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, PerColumn, every
+from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, PerColumn, every, read_only
 from fastbtl.compute.hints import AHEAD, later, prefetch_row
-from fastbtl.compute.jit import plain_inlined, plain_kernel
+from fastbtl.compute.jit import plain_inlined, plain_kernel, summing_kernel
 from fastbtl.compute.lanes import WIDTH, as_row, load, store, zero
-from fastbtl.compute.threads import Blocks, chunks, even_blocks, run
+from fastbtl.compute.threads import Blocks, even_blocks, run
 
 _ROWS_AS_ONE = 64  # of a block, which then fill a few pages
 _LARGEST_NORM = 1e140  # whose square, or its inverse's, keeps all its digits
+_MANY_VALUES = 100_000  # from which one pass in place of NumPy's four repays compiling it
+_ALL_BUT_SIGN = 2**63 - 1  # of a double's bits
 
 
 def row_blocks(x: Floats) -> Blocks:
@@ -55,22 +57,40 @@ def norm(x: Floats) -> Floats:
 
 
 class Extent(NamedTuple):
-    """The least and the greatest of some values, and their norm."""
+    """The least and the greatest of some absolute values, and their norm."""
 
     least: float
     greatest: float
     norm: float
 
 
+@summing_kernel
+def _measure(first: int, stop: int, values: Floats, bits: Ints, weights: Floats) -> tuple[int, int, float]:
+    """Without its sign, a double sorts as its `bits` do. Unlike doubles, those are compared in SIMD lanes."""
+    least, greatest, squares = _ALL_BUT_SIGN, 0, 0.0
+    for i in range(np.uint64(first), np.uint64(stop)):
+        least = min(least, bits[i] & _ALL_BUT_SIGN)
+        greatest = max(greatest, bits[i] & _ALL_BUT_SIGN)
+        weighted = values[i] * weights[i] if len(weights) else values[i]
+        squares += weighted * weighted
+    return least, greatest, squares
+
+
 def extent(values: Floats, weights: Floats = NO_VALUES) -> Extent:
-    """Of at least one value, in one pass over memory. Any `weights` multiply the values in the norm alone."""
-    least, greatest, size = np.inf, -np.inf, 0.0
-    for chunk in chunks(0, len(values)):  # too little work each to share among threads
-        part = values[chunk]
-        least = part.min(initial=least)
-        greatest = part.max(initial=greatest)
-        size = math.hypot(size, norm(part * weights[chunk] if len(weights) else part))
-    return Extent(float(least), float(greatest), size)
+    """Of at least one value. Any `weights` multiply the values in the norm alone."""
+    if len(values) >= _MANY_VALUES:
+        values, weights = read_only(values), read_only(weights)
+        parts = run(_measure, even_blocks(len(values)), values, values.view(np.int64), weights)
+        least, greatest, squares = zip(*parts, strict=True)
+        size = math.sqrt(sum(squares))
+        if 1 / _LARGEST_NORM < size < _LARGEST_NORM:
+            return Extent(_from_bits(min(least)), _from_bits(max(greatest)), size)
+    sizes = np.abs(values)
+    return Extent(float(sizes.min()), float(sizes.max()), float(norm(sizes * weights if len(weights) else sizes)))
+
+
+def _from_bits(bits: int) -> float:
+    return float(np.int64(bits).view(np.float64))
 
 
 @plain_kernel

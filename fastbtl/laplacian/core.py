@@ -12,7 +12,7 @@ from fastbtl.compute.jit import kernel
 from fastbtl.compute.lanes import load, store, zeros
 from fastbtl.compute.vectors import take
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.graph.edges import Edges, scatter_from_edges
+from fastbtl.laplacian.graph.edges import Edges, add_to_run, end_run, scatter_from_edges, start_run
 from fastbtl.laplacian.graph.factor import Factor, levelled, solve_factored
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.graph.tree import forest_factor, heavy_forest, search_forest
@@ -22,13 +22,15 @@ from fastbtl.laplacian.iteration.operator import Operator
 
 @kernel
 def _add_rounded_off(first: int, stop: int, edges: Edges, conductance: Floats, x: Floats, out: Floats) -> None:
+    run = start_run(out)
     for e in range(np.uint64(first), np.uint64(stop)):
         prefetch_row(x, edges.b[later(e, AHEAD, stop)])
         prefetch_row(out, edges.b[later(e, AHEAD, stop)])
         a, b = edges.a[e], edges.b[e]
         flow = (conductance[e] - np.float32(conductance[e])) * (load(x, a) - load(x, b))
-        store(out, a, load(out, a) + flow)
+        run = add_to_run(out, edges, run, e, flow)
         store(out, b, load(out, b) - flow)
+    end_run(out, run)
 
 
 class Core:

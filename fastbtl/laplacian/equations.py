@@ -56,8 +56,7 @@ class Load:
         self.offsets = levels.offsets(rhs) if rhs is not None and levels.centred.any() else []
         self.level: PerColumn = levels.wanted(rhs) if rhs is not None and not levels.centred.all() else 0.0
         # `flow_size` is the norm of conductance times drop.
-        least, greatest, self.flow_size = extent(drop, matrix.conductance) if len(drop) else (0.0, 0.0, 0.0)
-        self.largest_drop = max(-least, greatest)
+        _, self.largest_drop, self.flow_size = extent(drop, matrix.conductance) if len(drop) else (0.0, 0.0, 0.0)
 
     @cached_property
     def _is_idle(self) -> Mask:

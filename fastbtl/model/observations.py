@@ -13,7 +13,7 @@ from fastbtl.compute.vectors import largest
 from fastbtl.data.pairs import Pairs
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.inverse.probes import edge_columns, side_by_side
-from fastbtl.model.likelihoods.likelihood import Likelihood, Terms, keep_finite
+from fastbtl.model.likelihoods.likelihood import Likelihood, Terms
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -115,12 +115,12 @@ class PairObservations:
         own = theta[self._own :]
         flow, conductance = np.empty(m), np.empty(m)
         columns = np.vstack([self.covariates, np.empty(m)]) if len(own) else self.covariates
-        evaluate = self.likelihood.information if expected else self.likelihood.terms
 
         def fill(part: slice) -> tuple[float, float, float]:
-            terms = evaluate(self.pairs.tally[part], self.gaps(theta, part), own)
-            keep_finite(terms.flow, terms.conductance)
-            flow[part], conductance[part] = terms.flow, terms.conductance
+            tally, gap = self.pairs.tally[part], self.gaps(theta, part)
+            if expected:
+                tally = self.likelihood.expected_tally(tally, gap, own)
+            terms = self.likelihood.terms_into(tally, gap, own, flow[part], conductance[part])
             if not len(own):
                 return terms.loss, 0.0, 0.0
             columns[-1, part] = column = terms.coupling / terms.conductance

@@ -158,9 +158,9 @@ class Fit:
         }
 
     def information_of_game(self, gap: Floats) -> Floats:
-        return self.likelihood.information(
-            np.full((len(gap), 2), 0.5), gap.clip(-_WIDEST_GAP, _WIDEST_GAP), self.own
-        ).conductance
+        gap = gap.clip(-_WIDEST_GAP, _WIDEST_GAP)
+        tally = self.likelihood.expected_tally(np.full((len(gap), 2), 0.5), gap, self.own)
+        return self.likelihood.terms(tally, gap, self.own).conductance
 
     def require(self, keyword: Literal["drift", "group"], purpose: str) -> None:
         if (self.spec.drift if keyword == "drift" else self.spec.group_sd) is None:

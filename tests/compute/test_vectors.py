@@ -9,14 +9,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fastbtl.compute.vectors import extent, half_range, largest, norm
 
 
-@pytest.mark.parametrize("length", [1, 65_536, 65_537, 300_001])
+@pytest.mark.parametrize("length", [1, 99_999, 100_000, 300_001])
 @pytest.mark.parametrize("scale", [1e-200, 1.0, 1e200])
-def test_an_extent_is_that_of_all_its_chunks(length, scale):
+def test_an_extent_is_that_of_all_its_blocks(length, scale):
     rng = np.random.default_rng(length)
     values = scale * rng.normal(size=length)
     weights = rng.random(length)
     found = extent(values, weights)
-    assert (found.least, found.greatest) == (values.min(), values.max())
+    assert (found.least, found.greatest) == (np.abs(values).min(), np.abs(values).max())
     assert_allclose(found.norm, math.hypot(*values * weights), rtol=1e-12)
 
 

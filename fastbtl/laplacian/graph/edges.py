@@ -12,8 +12,9 @@ from fastbtl.compute.lanes import load, store, zero, zeros
 from fastbtl.compute.threads import even_blocks, run_each
 from fastbtl.compute.vectors import two_sum
 
-# Consecutive edges often share an end, and would wait for each other's sums. So this many parts of a list take turns.
-TURNS = 2
+_LONG_RUN = 4  # edges a vertex, from which it pays to sum those that share an end apart
+
+Run = tuple[np.uint32, Floats]  # a vertex, and what consecutive edges have yet to add to it
 
 
 class Edges(NamedTuple):
@@ -35,26 +36,42 @@ def _flow(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Float
 
 
 @plain_inlined
-def _add_flow(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Floats, e: np.uint64) -> None:
-    a, b = edges.a[e], edges.b[e]
-    flow = _flow(edges, conductance, drop, x, out, e)
-    store(out, a, load(out, a) + flow)
-    store(out, b, load(out, b) - flow)
+def add_to_run(out: Floats, edges: Edges, run: Run, e: int | np.uint64, value: Floats) -> Run:
+    """Add a value at the first end of edge e. The caller must `end_run` after its last edge.
+
+    Consecutive edges often share that end, and in `out` each would wait for the one before to be stored. So their sum
+    is held back until the end changes, unless that happens so often that the test would be mispredicted.
+    """
+    vertex, total = run
+    if (len(edges.a) < _LONG_RUN * edges.n) | (edges.a[e] != vertex):
+        end_run(out, run)
+        return edges.a[e], value
+    return vertex, total + value
+
+
+@plain_inlined
+def start_run(out: Floats) -> Run:
+    return np.uint32(0), zero(out)
+
+
+@plain_inlined
+def end_run(out: Floats, run: Run) -> None:
+    vertex, total = run
+    store(out, vertex, load(out, vertex) + total)
 
 
 @plain_kernel
 def _add_flows(first: int, stop: int, edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Floats) -> None:
-    part = (stop - first) // TURNS
-    for step in range(first, first + part):
-        for turn in range(TURNS):
-            e = np.uint64(step + turn * part)
-            if out.size > CACHED:
-                coming = edges.b[later(e, AHEAD, stop)]
-                prefetch_row(out, coming)
-                prefetch_row(x, coming if len(x) else 0)
-            _add_flow(edges, conductance, drop, x, out, e)
-    for rest in range(first + TURNS * part, stop):
-        _add_flow(edges, conductance, drop, x, out, np.uint64(rest))
+    run = start_run(out)
+    for e in range(np.uint64(first), np.uint64(stop)):
+        if out.size > CACHED:
+            coming = edges.b[later(e, AHEAD, stop)]
+            prefetch_row(out, coming)
+            prefetch_row(x, coming if len(x) else 0)
+        flow = _flow(edges, conductance, drop, x, out, e)
+        run = add_to_run(out, edges, run, e, flow)
+        store(out, edges.b[e], load(out, edges.b[e]) - flow)
+    end_run(out, run)
 
 
 @plain_kernel
@@ -89,6 +106,8 @@ def add_net_flow(
 
 def scatter_from_edges(function: Callable[..., None], out: Floats, edges: Edges, *arguments: object) -> Floats:
     """Run `function(first, stop, edges, *arguments, out)` over all the edges, each thread adding to its own copy."""
+    if not len(edges.a):
+        return out
     blocks = even_blocks(len(edges.a), most=min(4, len(edges.a) // max(2 * edges.n, 1)))
     parts = [out, *(zeros(edges.n, out, out.dtype) for _ in blocks[1:])]
     run_each(function, [(*block, edges, *arguments, part) for block, part in zip(blocks, parts, strict=True)])

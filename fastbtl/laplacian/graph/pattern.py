@@ -10,8 +10,9 @@ from fastbtl.compute.hints import AHEAD, CACHED, SCATTER_AHEAD, later, prefetch,
 from fastbtl.compute.jit import kernel, plain_inlined, plain_kernel
 from fastbtl.compute.threads import balanced_blocks, run, run_each
 from fastbtl.laplacian.graph.components import Components
-from fastbtl.laplacian.graph.edges import TURNS, Edges
+from fastbtl.laplacian.graph.edges import Edges
 
+_TURNS = 2  # parts of a list of edges that take turns, since consecutive edges would wait for each other's counts
 _WIDE_LEVEL = 8  # a level of a search with one entry in so many is cheaper to find from the other side
 _LEVEL_SAMPLE = 256  # of its vertices, from which its entries are estimated
 
@@ -39,13 +40,13 @@ class Search(NamedTuple):
 
 @plain_kernel
 def _count_ends(first: int, stop: int, edges: Edges, counts: Ints) -> None:
-    part = (stop - first) // TURNS
+    part = (stop - first) // _TURNS
     for step in range(first, first + part):
-        for turn in range(TURNS):
+        for turn in range(_TURNS):
             e = np.uint64(step + turn * part)
             counts[edges.a[e]] += 1
             counts[edges.b[e]] += 1
-    for rest in range(first + TURNS * part, stop):
+    for rest in range(first + _TURNS * part, stop):
         counts[edges.a[rest]] += 1
         counts[edges.b[rest]] += 1
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import NO_VALUES, Floats
-from fastbtl.compute.jit import plain_kernel
+from fastbtl.compute.jit import plain_inlined, plain_kernel
 
 _LIGHTEST = 1e-305  # floor on conductances, whose inverses must stay finite
 _LARGEST_DROP = 1e200  # of a flow over its conductance, likewise
@@ -37,11 +37,17 @@ class Chances(NamedTuple):
         return self.win + self.draw / 2
 
 
+@plain_inlined
+def floored(conductance: float, flow: float) -> float:
+    """The conductance, raised if it has all but underflowed."""
+    return max(conductance, abs(flow) * (1 / _LARGEST_DROP), _LIGHTEST)
+
+
 @plain_kernel
 def keep_finite(flow: Floats, conductance: Floats) -> None:
-    """Raise, in place, conductances that have all but underflowed."""
+    """Make every conductance `floored`, in place."""
     for e in range(len(flow)):
-        conductance[e] = max(conductance[e], abs(flow[e]) / _LARGEST_DROP, _LIGHTEST)
+        conductance[e] = floored(conductance[e], flow[e])
 
 
 class Likelihood(ABC):
@@ -60,11 +66,18 @@ class Likelihood(ABC):
     @abstractmethod
     def chances(self, gap: Floats, own: Floats) -> Chances: ...
 
-    def information(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
-        """The terms with their curvatures averaged over the results that the games could have had."""
+    def terms_into(self, tally: Floats, gap: Floats, own: Floats, flow: Floats, conductance: Floats) -> Terms:
+        """The terms as a solver needs them: in its own two arrays, and with each conductance `floored`."""
+        terms = self.terms(tally, gap, own)
+        keep_finite(terms.flow, terms.conductance)
+        flow[:], conductance[:] = terms.flow, terms.conductance
+        return terms
+
+    def expected_tally(self, tally: Floats, gap: Floats, own: Floats) -> Floats:
+        """The mean of the tallies that these games could have had. Its curvatures are the Fisher information."""
         win, draw, loss = self.chances(gap, own)
         expected = np.column_stack([win + draw / 2, loss + draw / 2, draw / 4])
-        return self.terms((tally[:, :1] + tally[:, 1:2]) * expected, gap, own)
+        return (tally[:, :1] + tally[:, 1:2]) * expected
 
     def residuals(self, tally: Floats, gap: Floats, own: Floats) -> list[Terms]:
         """Flows whose squares add up, row by row, to those of the single games."""

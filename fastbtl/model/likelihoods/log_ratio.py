@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats
+from fastbtl.compute.arrays import NO_VALUES, Floats
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.threads import even_blocks, run
 from fastbtl.compute.vectors import dot
-from fastbtl.model.likelihoods.likelihood import Terms
+from fastbtl.model.likelihoods.likelihood import Chances, Likelihood, Terms
 from fastbtl.model.likelihoods.logit import Logit
 
 
@@ -50,7 +50,7 @@ def equations(tally: Floats, *, weighted: bool) -> Equations:
     return Equations(log_ratio, conductance, int(sum(run(fill, even_blocks(m)))))
 
 
-class LogRatio(Logit):
+class LogRatio(Likelihood):
     """It estimates the logit model's scores, and so predicts as that does."""
 
     is_quadratic = True
@@ -62,3 +62,9 @@ class LogRatio(Logit):
         log_ratio, conductance, _ = equations(tally, weighted=self.weighted)
         misfit, conductance = log_ratio - gap, conductance if self.weighted else np.ones(len(gap))
         return Terms(float(dot(conductance * misfit, misfit)) / 2, conductance * misfit, conductance)
+
+    def expected_tally(self, tally: Floats, gap: Floats, own: Floats) -> Floats:
+        return tally  # its weights are taken as given
+
+    def chances(self, gap: Floats, own: Floats = NO_VALUES) -> Chances:
+        return Logit().chances(gap)

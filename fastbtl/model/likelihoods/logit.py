@@ -5,8 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import NO_VALUES, Floats
-from fastbtl.compute.jit import plain_inlined, plain_kernel
-from fastbtl.model.likelihoods.likelihood import Chances, Likelihood, Terms
+from fastbtl.compute.elementary import exp_to_one, log1p_to_one
+from fastbtl.compute.jit import inlined, kernel, plain_inlined, plain_kernel
+from fastbtl.model.likelihoods.likelihood import Chances, Likelihood, Terms, floored
+
+_MANY_ROWS = 1_000  # with fewer, NumPy serves, and a small fit need not wait for the compiler
 
 
 class Logistic(NamedTuple):
@@ -28,11 +31,16 @@ def _underdog(gap: Floats) -> tuple[Floats, Floats]:
 
 
 @plain_inlined
-def _from_odds(gap: float, odds: float, logarithm: float) -> tuple[float, float, float, float]:
-    """One row of a `Logistic`."""
+def _log1p(odds: float, logarithm: float) -> float:
+    """Put back into log(1 + odds) what rounding the sum took, at a third of the cost of NumPy's log1p."""
+    return logarithm + (odds - ((1 + odds) - 1)) * (1 / (1 + odds))
+
+
+@plain_inlined
+def _from_odds(gap: float, odds: float, softplus: float) -> tuple[float, float, float, float]:
+    """One row of a `Logistic`, from the underdog's odds and the favourite's surprise."""
     favourite = 1 / (1 + odds)
     underdog = odds * favourite
-    softplus = logarithm + (odds - ((1 + odds) - 1)) * favourite  # log1p, at a third of its cost
     p = favourite if gap >= 0 else underdog
     q = underdog if gap >= 0 else favourite
     return p, q, softplus + max(-gap, 0.0), softplus + max(gap, 0.0)
@@ -41,7 +49,8 @@ def _from_odds(gap: float, odds: float, logarithm: float) -> tuple[float, float,
 @plain_kernel
 def _fill_logistic(gap: Floats, odds: Floats, logarithm: Floats, out: Logistic) -> None:
     for e in range(len(gap)):
-        out.p[e], out.q[e], out.surprise_p[e], out.surprise_q[e] = _from_odds(gap[e], odds[e], logarithm[e])
+        softplus = _log1p(odds[e], logarithm[e])
+        out.p[e], out.q[e], out.surprise_p[e], out.surprise_q[e] = _from_odds(gap[e], odds[e], softplus)
 
 
 def logistic(gap: Floats) -> Logistic:
@@ -51,34 +60,52 @@ def logistic(gap: Floats) -> Logistic:
 
 
 @plain_inlined
-def _fill_terms(flat: Floats, width: int, gap: Floats, flow: Floats, conductance: Floats, loss: Floats) -> None:
-    """To stay in the cache, `flow` and `conductance` arrive holding the two arrays of `_underdog`."""
-    for e in range(len(gap)):
-        won, lost = flat[np.uint64(width * e)], flat[np.uint64(width * e + 1)]
-        p, q, surprise_p, surprise_q = _from_odds(gap[e], flow[e], conductance[e])
-        loss[e] = won * surprise_p + lost * surprise_q
-        flow[e] = won * q - lost * p
-        conductance[e] = (won + lost) * p * q
+def _row_terms(won: float, lost: float, gap: float, odds: float, softplus: float) -> tuple[float, float, float]:
+    """The loss, the flow and the conductance of one row."""
+    p, q, surprise_p, surprise_q = _from_odds(gap, odds, softplus)
+    return won * surprise_p + lost * surprise_q, won * q - lost * p, (won + lost) * p * q
 
 
 @plain_kernel
-def _terms(flat: Floats, width: int, gap: Floats, flow: Floats, conductance: Floats, loss: Floats) -> None:
-    """For a flattened tally. The loop is vectorised only where its width is a constant."""
-    if width == 2:
-        _fill_terms(flat, 2, gap, flow, conductance, loss)
+def _terms(tally: Floats, gap: Floats, odds: Floats, logarithm: Floats, out: Floats) -> None:
+    for e in range(len(gap)):
+        softplus = _log1p(odds[e], logarithm[e])
+        out[0, e], out[1, e], out[2, e] = _row_terms(tally[e, 0], tally[e, 1], gap[e], odds[e], softplus)
+
+
+@inlined
+def _fill_floored_terms(flat: Floats, width: int, gap: Floats, loss: Floats, flow: Floats, conductance: Floats) -> None:
+    for e in range(len(gap)):
+        won, lost = flat[np.uint64(width * e)], flat[np.uint64(width * e + 1)]
+        odds = exp_to_one(-abs(gap[e]))
+        own_loss, own_flow, curvature = _row_terms(won, lost, gap[e], odds, log1p_to_one(odds))
+        loss[e], flow[e], conductance[e] = own_loss, own_flow, floored(curvature, own_flow)
+
+
+@kernel
+def _floored_terms(flat: Floats, gap: Floats, loss: Floats, flow: Floats, conductance: Floats) -> None:
+    """In one pass over a flattened tally. The loop is vectorised only where the tally's width is a constant."""
+    if len(flat) == 2 * len(gap):
+        _fill_floored_terms(flat, 2, gap, loss, flow, conductance)
     else:
-        _fill_terms(flat, width, gap, flow, conductance, loss)
+        _fill_floored_terms(flat, 3, gap, loss, flow, conductance)
 
 
 class Logit(Likelihood):
     def terms(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
-        flow, conductance = _underdog(gap)
-        loss = np.empty(len(gap))
-        _terms(tally.ravel(), tally.shape[1], gap, flow, conductance, loss)
+        loss, flow, conductance = out = np.empty((3, len(gap)))
+        _terms(tally, gap, *_underdog(gap), out)
         return Terms(float(loss.sum()), flow, conductance)
 
-    def information(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
-        return self.terms(tally, gap, own)  # its curvature does not depend on who won
+    def terms_into(self, tally: Floats, gap: Floats, own: Floats, flow: Floats, conductance: Floats) -> Terms:
+        if len(gap) < _MANY_ROWS:
+            return super().terms_into(tally, gap, own, flow, conductance)
+        loss = np.empty(len(gap))
+        _floored_terms(tally.ravel(), gap, loss, flow, conductance)
+        return Terms(float(loss.sum()), flow, conductance)
+
+    def expected_tally(self, tally: Floats, gap: Floats, own: Floats) -> Floats:
+        return tally  # its curvature does not depend on who won
 
     def chances(self, gap: Floats, own: Floats = NO_VALUES) -> Chances:
         at = logistic(gap)

@@ -1,0 +1,69 @@
+"""The exponential and the logarithm as plain arithmetic, so that a loop that calls them is vectorised.
+
+Numba's own are one library call a number. So are NumPy's, on a processor without AVX-512, and they then take most of
+a likelihood's time. These are right to within a few units in the last place.
+"""
+
+import math
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from fastbtl.compute.intrinsics import INT64, Intrinsic, instruction
+from fastbtl.compute.jit import inlined
+
+_FRACTION_BITS, _EXPONENT_BIAS = 52, 1023  # of a double
+_VANISHING = -750.0  # its exponential rounds to 0
+_HEADROOM = 64  # doublings, which keep a power of two normal where the result is not
+
+# log 2 in two parts. The first is so short that its multiples are exact.
+_LOG_TWO_HEAD, _LOG_TWO_TAIL = 2977044471 / 2**32, 1.9082149292705877e-10
+_LOG_TWO = math.log(2)
+
+# Taylor coefficients, from the constant term up.
+_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(14))  # enough for |x| <= log(2) / 2
+_ARTANH_SERIES = tuple(1 / (2 * k + 1) for k in range(16))  # of artanh(s) / s in s^2, enough for |s| <= 1 / 3
+
+
+@intrinsic
+def _polynomial(_: object, x: types.Float, coefficients: types.UniTuple) -> Intrinsic:
+    """Horner's rule, written out. A loop over the coefficients would keep the caller's from being vectorised."""
+
+    def emit(builder: ir.IRBuilder, x: ir.Value, values: ir.Value) -> ir.Value:
+        *lower, total = (builder.extract_value(values, k) for k in range(len(coefficients)))
+        for coefficient in reversed(lower):
+            total = builder.fadd(builder.fmul(total, x, flags=["contract"]), coefficient, flags=["contract"])
+        return total
+
+    return instruction(types.float64, (types.float64, coefficients), emit)
+
+
+@intrinsic
+def _power_of_two(_: object, exponent: types.Float) -> Intrinsic:
+    """For a whole exponent from -1022 to 1023."""
+
+    def emit(builder: ir.IRBuilder, exponent: ir.Value) -> ir.Value:
+        # Added to 2^52, a whole number lies in the lowest bits, from where it is shifted into the exponent's.
+        biased = builder.fadd(exponent, exponent.type(2.0**_FRACTION_BITS + _EXPONENT_BIAS))
+        bits = builder.shl(builder.bitcast(biased, INT64), INT64(_FRACTION_BITS))
+        return builder.bitcast(bits, exponent.type)
+
+    return instruction(types.float64, (types.float64,), emit)
+
+
+@inlined
+def exp_to_one(x: float) -> float:
+    """The exponential of any x up to 0."""
+    x = _VANISHING if x < _VANISHING else x
+    doublings = np.floor(x * (1 / _LOG_TWO) + 0.5)
+    rest = (x - doublings * _LOG_TWO_HEAD) - doublings * _LOG_TWO_TAIL
+    return _polynomial(rest, _EXP_SERIES) * _power_of_two(doublings + _HEADROOM) * 0.5**_HEADROOM
+
+
+@inlined
+def log1p_to_one(x: float) -> float:
+    """log(1 + x), for x from 0 to 1."""
+    s = x / (2 + x)
+    return 2 * s * _polynomial(s * s, _ARTANH_SERIES)
