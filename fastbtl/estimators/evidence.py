@@ -18,8 +18,8 @@ from fastbtl.estimators.estimate import Estimate, Settings
 from fastbtl.estimators.posterior import Posterior
 from fastbtl.inference.covariance import Covariance
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.graph.edges import add_net_flow
-from fastbtl.model.observations import PairObservations, differences
+from fastbtl.laplacian.graph.edges import add_net_flow, differences
+from fastbtl.model.observations import PairObservations
 from fastbtl.model.priors.prior import Prior
 from fastbtl.model.problem import Problem
 

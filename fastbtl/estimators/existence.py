@@ -8,7 +8,7 @@ from fastbtl.compute.arrays import NO_INDICES, Ints, Labels
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.labels import name_some
 from fastbtl.data.pairs import Pairs
-from fastbtl.laplacian.graph.edges import Edges, spanning_forest, with_ring
+from fastbtl.laplacian.graph.edges import Edges, crossing, spanning_forest, with_ring
 
 
 class Extremes(NamedTuple):
@@ -67,15 +67,22 @@ def group_extremes(group: Ints, above: Ints, below: Ints) -> Extremes | None:
     return Extremes(np.flatnonzero(np.isin(group, tops)), np.flatnonzero(np.isin(group, bottoms)), in_groups=True)
 
 
+def _wins_between(pairs: Pairs, group: Ints) -> tuple[Ints, Ints]:
+    """The winner's and the loser's group in each pair of two groups. Such pairs must all be one-sided."""
+    between = np.flatnonzero(crossing(pairs.edges, group))
+    a, b = group.take(pairs.edges.a.take(between)), group.take(pairs.edges.b.take(between))
+    won = pairs.wins_a[between] > 0
+    return np.where(won, a, b), np.where(won, b, a)
+
+
 def strong_components(pairs: Pairs, fixed: Ints = NO_INDICES) -> Ints:
     """Each item's strongly connected component, in which the fixed items count as one."""
-    (a, b, n), won = pairs.edges, pairs.wins_a > 0
-    one_sided = won != (pairs.wins_b > 0)
+    a, b, n = pairs.edges
+    one_sided = (pairs.wins_a > 0) != (pairs.wins_b > 0)
     # Items that have beaten each other are strongly connected, and that usually leaves little to search.
     mutual = Edges(a, np.where(one_sided, a, b), n)
     root, _ = spanning_forest(with_ring(mutual, fixed))
-    a, b, won = root[a[one_sided]], root[b[one_sided]], won[one_sided]
-    winner, loser = np.where(won, a, b)[a != b], np.where(won, b, a)[a != b]
+    winner, loser = _wins_between(pairs, root)
     return strong_groups(winner, loser, n)[root] if len(winner) else root
 
 
@@ -86,7 +93,5 @@ def find_extremes(pairs: Pairs, fixed: Ints = NO_INDICES) -> Extremes | None:
     if not pairs.one_sided:
         return None
     group = strong_components(pairs, fixed)
-    a, b = group[pairs.edges.a], group[pairs.edges.b]
-    a, b, won = a[a != b], b[a != b], pairs.wins_a[a != b] > 0
-    found = group_extremes(group, np.where(won, a, b), np.where(won, b, a))
+    found = group_extremes(group, *_wins_between(pairs, group))
     return found and found.without(fixed)

@@ -7,11 +7,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints, inverted
+from fastbtl.compute.arrays import Floats, Ints, inverted, read_only
 from fastbtl.compute.grouping import sum_by
 from fastbtl.data.pairs import Pairs, Total
 from fastbtl.data.rows import Ledger, Rows
 from fastbtl.estimators.existence import Extremes
+from fastbtl.laplacian.graph.edges import crossing, sum_at_ends
 
 FADED = 0.1  # of a win or a loss; with less, a score's standard error is above 3
 _AS_GOOD_AS_NONE = 0.01  # of an item's games
@@ -19,9 +20,9 @@ _AS_GOOD_AS_NONE = 0.01  # of an item's games
 
 def wins_and_losses(pairs: Pairs) -> Floats:
     """Two rows, each with a value for every item."""
-    a, b, n = pairs.edges
-    wins = sum_by(a, pairs.wins_a, n) + sum_by(b, pairs.wins_b, n)
-    losses = sum_by(a, pairs.wins_b, n) + sum_by(b, pairs.wins_a, n)
+    wins_a, wins_b = read_only(pairs.wins_a), read_only(pairs.wins_b)  # contiguous once, for both sums
+    wins = sum_at_ends(pairs.edges, wins_a, wins_b)
+    losses = sum_at_ends(pairs.edges, wins_b, wins_a)
     return np.array([wins, losses])
 
 
@@ -86,4 +87,4 @@ def _count_faded_wins(pairs: Pairs) -> Floats:
 
 
 def _results_outside(pairs: Pairs, tier: Ints) -> Floats:
-    return wins_and_losses(pairs.select(tier[pairs.edges.a] != tier[pairs.edges.b]))
+    return wins_and_losses(pairs.select(crossing(pairs.edges, tier)))

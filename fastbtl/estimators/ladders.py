@@ -8,7 +8,7 @@ import numpy as np
 from fastbtl.compute.arrays import Floats, Mask, read_only
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.pairs import Pairs, Total
-from fastbtl.laplacian.graph.edges import Edges, add_net_flow, degrees
+from fastbtl.laplacian.graph.edges import Edges, add_net_flow, degrees, scatter_from_edges
 
 _FEW_OPPONENTS = 3.5  # a grid has 4, which is enough to measure a slope across it
 _FEW_GAMES = 5
@@ -21,8 +21,8 @@ _MOST_SEARCHES = 3  # each covers one connected component
 
 
 @plain_kernel
-def _mark_opponents(pairs: Edges, items: Mask, marks: Floats) -> None:
-    for e in range(len(pairs.a)):
+def _mark_opponents(first: int, stop: int, pairs: Edges, items: Mask, marks: Floats) -> None:
+    for e in range(np.uint64(first), np.uint64(stop)):
         if items[pairs.a[e]]:
             marks[pairs.b[e]] = 1.0
         if items[pairs.b[e]]:
@@ -31,9 +31,7 @@ def _mark_opponents(pairs: Edges, items: Mask, marks: Floats) -> None:
 
 def opponents_of(pairs: Pairs, items: Mask) -> Floats:
     """Positive for every item that has met one of these."""
-    marks = np.zeros(len(items))
-    _mark_opponents(pairs.edges, read_only(items), marks)
-    return marks
+    return scatter_from_edges(_mark_opponents, np.zeros(len(items)), pairs.edges, read_only(items))
 
 
 def count_opponents(pairs: Pairs) -> Floats:

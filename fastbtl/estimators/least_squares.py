@@ -3,8 +3,8 @@
 from fastbtl.data.pairs import Pairs
 from fastbtl.errors import warn
 from fastbtl.estimators.estimate import Estimate, Settings
+from fastbtl.laplacian.graph.edges import differences
 from fastbtl.model.likelihoods.log_ratio import equations
-from fastbtl.model.observations import differences
 from fastbtl.model.problem import Problem
 from fastbtl.wording import option
 

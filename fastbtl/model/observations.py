@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints, read_only
-from fastbtl.compute.jit import plain_kernel
+from fastbtl.compute.arrays import Floats
 from fastbtl.compute.threads import in_chunks
 from fastbtl.compute.vectors import largest
 from fastbtl.data.pairs import Pairs
-from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.laplacian.graph.edges import Edges, differences
 from fastbtl.laplacian.inverse.probes import edge_columns, side_by_side
 from fastbtl.model.likelihoods.likelihood import Likelihood, Terms
 
@@ -57,19 +56,6 @@ class Observations(Protocol):
 
     def residual_factor(self, theta: Floats) -> "csc_array":
         """F with F F' the sum over observations of each one's gradient times its transpose."""
-
-
-@plain_kernel
-def _differences(a: Ints, b: Ints, scores: Floats, gap: Floats) -> None:
-    for e in range(len(gap)):
-        gap[e] = scores[a[e]] - scores[b[e]]
-
-
-def differences(edges: Edges, scores: Floats, part: slice = slice(None)) -> Floats:
-    a, b = edges.a[part], edges.b[part]
-    gap = np.empty(len(a))
-    _differences(a, b, read_only(scores), gap)
-    return gap
 
 
 def largest_overreach(gaps: Callable[[Floats, slice], Floats], edges: int, theta: Floats, step: Floats) -> float:

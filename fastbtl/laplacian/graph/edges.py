@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Mask, read_only
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Mask, PerColumn, read_only
 from fastbtl.compute.hints import AHEAD, CACHED, later, prefetch_row
 from fastbtl.compute.jit import inlined, plain_inlined, plain_kernel
 from fastbtl.compute.lanes import load, store, zero, zeros
@@ -14,7 +14,7 @@ from fastbtl.compute.vectors import two_sum
 
 _LONG_RUN = 4  # edges a vertex, from which it pays to sum those that share an end apart
 
-Run = tuple[np.uint32, Floats]  # a vertex, and what consecutive edges have yet to add to it
+Run = tuple[np.uint32, PerColumn]  # a vertex, and what consecutive edges have yet to add to it
 
 
 class Edges(NamedTuple):
@@ -36,7 +36,7 @@ def _flow(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Float
 
 
 @plain_inlined
-def add_to_run(out: Floats, edges: Edges, run: Run, e: int | np.uint64, value: Floats) -> Run:
+def add_to_run(out: Floats, edges: Edges, run: Run, e: int | np.uint64, value: PerColumn) -> Run:
     """Add a value at the first end of edge e. The caller must `end_run` after its last edge.
 
     Consecutive edges often share that end, and in `out` each would wait for the one before to be stored. So their sum
@@ -117,18 +117,41 @@ def scatter_from_edges(function: Callable[..., None], out: Floats, edges: Edges,
 
 
 @plain_kernel
-def _add_at_ends(edges: Edges, values: Floats, out: Floats) -> None:
-    for e in range(len(edges.a)):
-        value = values[e] if len(values) else 1.0
-        out[edges.a[e]] += value
-        out[edges.b[e]] += value
+def _add_at_ends(first: int, stop: int, edges: Edges, at_a: Floats, at_b: Floats, out: Floats) -> None:
+    run = start_run(out)
+    for e in range(np.uint64(first), np.uint64(stop)):
+        run = add_to_run(out, edges, run, e, at_a[e] if len(at_a) else 1.0)
+        out[edges.b[e]] += at_b[e] if len(at_b) else 1.0
+    end_run(out, run)
+
+
+def sum_at_ends(edges: Edges, at_a: Floats, at_b: Floats) -> Floats:
+    """Each vertex's total of the values that its edges have at its end. Absent values are 1."""
+    return scatter_from_edges(_add_at_ends, np.zeros(edges.n), edges, read_only(at_a), read_only(at_b))
 
 
 def degrees(edges: Edges, conductance: Floats = NO_VALUES) -> Floats:
     """The total conductance at each vertex."""
-    out = np.zeros(edges.n)
-    _add_at_ends(edges, read_only(conductance), out)
+    return sum_at_ends(edges, conductance, conductance)
+
+
+@plain_kernel
+def _differences(a: Ints, b: Ints, x: Floats, out: Floats) -> None:
+    for e in range(len(out)):
+        out[e] = x[a[e]] - x[b[e]]
+
+
+def differences(edges: Edges, x: Floats, part: slice = slice(None)) -> Floats:
+    """B x, or a part of it."""
+    a, b = edges.a[part], edges.b[part]
+    out = np.empty(len(a))
+    _differences(a, b, read_only(x), out)
     return out
+
+
+def crossing(edges: Edges, label: Ints) -> Mask:
+    """Which edges have ends with different labels."""
+    return differences(edges, label.astype(float)) != 0
 
 
 @plain_kernel

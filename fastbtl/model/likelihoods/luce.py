@@ -10,9 +10,10 @@ from fastbtl.compute.jit import kernel
 from fastbtl.data.choices import MAX_SET_SIZE, cliques
 from fastbtl.data.pairs import Pairs
 from fastbtl.data.rows import Sets
+from fastbtl.laplacian.graph.edges import differences
 from fastbtl.model.likelihoods.likelihood import Likelihood, keep_finite
 from fastbtl.model.likelihoods.logit import Logit
-from fastbtl.model.observations import Slopes, differences, largest_overreach
+from fastbtl.model.observations import Slopes, largest_overreach
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array

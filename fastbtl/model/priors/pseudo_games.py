@@ -12,9 +12,9 @@ from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, M
 from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.pairs import Pairs
-from fastbtl.laplacian.graph.edges import Edges, pair_keys
+from fastbtl.laplacian.graph.edges import Edges, crossing, differences, pair_keys
 from fastbtl.model.likelihoods.logit import Logit
-from fastbtl.model.observations import Observations, PairObservations, Slopes, differences
+from fastbtl.model.observations import Observations, PairObservations, Slopes
 
 _WIDEST_LINK = 30.0  # a gap past which a link's weight could underflow
 
@@ -70,7 +70,7 @@ def _deal(
 
 def link_weights(pairs: Edges, tier: Ints, scores: Floats) -> Floats:
     """1 for a link and 0 for any other pair. Given `scores`, a link counts by how much a game would tell at them."""
-    is_link = tier[pairs.a] != tier[pairs.b]
+    is_link = crossing(pairs, tier)
     if not len(scores):
         return is_link.astype(float)
     gaps = differences(pairs, scores).clip(-_WIDEST_LINK, _WIDEST_LINK)
