@@ -6,21 +6,22 @@ a likelihood's time. These are right to within a few units in the last place.
 
 import math
 
-import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.typing import Context
 from numba.extending import intrinsic
 
 from fastbtl.compute.intrinsics import INT64, Intrinsic, instruction
 from fastbtl.compute.jit import inlined
 
 _FRACTION_BITS, _EXPONENT_BIAS = 52, 1023  # of a double
+_ROUNDER = 1.5 * 2**_FRACTION_BITS  # a sum with it has no bits left for a fraction, and so is rounded to a whole number
 _VANISHING = -750.0  # its exponential rounds to 0
 _HEADROOM = 64  # doublings, which keep a power of two normal where the result is not
 
-# log 2 in two parts. The first is so short that its multiples are exact.
-_LOG_TWO_HEAD, _LOG_TWO_TAIL = 2977044471 / 2**32, 1.9082149292705877e-10
 _LOG_TWO = math.log(2)
+_LOG_TWO_HEAD = math.floor(_LOG_TWO * 2**32) / 2**32  # so short that its multiples are exact
+_LOG_TWO_TAIL = 1.9082149292705877e-10  # what the head lacks of log 2
 
 # Taylor coefficients, from the constant term up.
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(14))  # enough for |x| <= log(2) / 2
@@ -28,7 +29,7 @@ _ARTANH_SERIES = tuple(1 / (2 * k + 1) for k in range(16))  # of artanh(s) / s i
 
 
 @intrinsic
-def _polynomial(_: object, x: types.Float, coefficients: types.UniTuple) -> Intrinsic:
+def _polynomial(typing: Context, x: types.Float, coefficients: types.UniTuple) -> Intrinsic:
     """Horner's rule, written out. A loop over the coefficients would keep the caller's from being vectorised."""
 
     def emit(builder: ir.IRBuilder, x: ir.Value, values: ir.Value) -> ir.Value:
@@ -41,7 +42,7 @@ def _polynomial(_: object, x: types.Float, coefficients: types.UniTuple) -> Intr
 
 
 @intrinsic
-def _power_of_two(_: object, exponent: types.Float) -> Intrinsic:
+def _power_of_two(typing: Context, exponent: types.Float) -> Intrinsic:
     """For a whole exponent from -1022 to 1023."""
 
     def emit(builder: ir.IRBuilder, exponent: ir.Value) -> ir.Value:
@@ -54,16 +55,16 @@ def _power_of_two(_: object, exponent: types.Float) -> Intrinsic:
 
 
 @inlined
-def exp_to_one(x: float) -> float:
-    """The exponential of any x up to 0."""
+def exp_of_negative(x: float) -> float:
+    """exp(x) for any x up to 0, as a whole power of two times the exponential of a small rest."""
     x = _VANISHING if x < _VANISHING else x
-    doublings = np.floor(x * (1 / _LOG_TWO) + 0.5)
+    doublings = (x * (1 / _LOG_TWO) + _ROUNDER) - _ROUNDER
     rest = (x - doublings * _LOG_TWO_HEAD) - doublings * _LOG_TWO_TAIL
     return _polynomial(rest, _EXP_SERIES) * _power_of_two(doublings + _HEADROOM) * 0.5**_HEADROOM
 
 
 @inlined
-def log1p_to_one(x: float) -> float:
-    """log(1 + x), for x from 0 to 1."""
+def log1p_of_fraction(x: float) -> float:
+    """log(1 + x) for x from 0 to 1, as 2 artanh(x / (2 + x))."""
     s = x / (2 + x)
     return 2 * s * _polynomial(s * s, _ARTANH_SERIES)

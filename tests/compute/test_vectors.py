@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from fastbtl.compute.threads import balanced_blocks
 from fastbtl.compute.vectors import extent, half_range, largest, norm
 
 
@@ -32,3 +33,10 @@ def test_a_norm_survives_squares_that_overflow_or_vanish():
     columns = np.outer([3.0, 4.0], [0, 1e-200, 1, 1e200])
     assert_allclose(norm(columns), [0, 5e-200, 5, 5e200], rtol=1e-15)
     assert_allclose([norm(column) for column in columns.T], [0, 5e-200, 5, 5e200], rtol=1e-15)
+
+
+def test_threads_share_the_work_where_a_few_rows_hold_most_of_it():
+    start = np.r_[0, np.cumsum(np.r_[np.ones(5_000, int), np.full(20, 15_000)])]
+    (first, middle), (again, stop) = balanced_blocks(start)
+    assert (first, again, stop) == (0, middle, 5_020)
+    assert 0.4 < start[middle] / start[-1] < 0.6

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import expit, log_expit, ndtr, ndtri
 
 from fastbtl import Comparisons, DataError, DataWarning, fit
+from fastbtl.model.likelihoods.logit import Logit
 
 
 def chances(model, gap, own):
@@ -63,6 +64,23 @@ def test_fits_and_errors_follow_the_definition(model):
     )
     sandwich = centre @ inverse @ (slopes(by_row) * weight @ slopes(by_row).T + ridge) @ inverse @ centre
     assert_allclose(result.stderr(kind="sandwich"), np.sqrt(np.diag(sandwich))[:6], rtol=1e-6)
+
+
+@pytest.mark.parametrize("rows", [999, 1_000, 5_003])  # NumPy serves below 1,000, and one kernel from there
+@pytest.mark.parametrize("width", [2, 3])
+def test_the_logit_terms_keep_their_digits_at_any_gap(rows, width):
+    rng = np.random.default_rng(rows)
+    gap = rng.choice([-1, 1], rows) * 10 ** rng.uniform(-9, 2.6, rows)
+    gap[:3] = 0, 800, -800
+    tally = rng.uniform(1, 9, (rows, width))
+    tally[np.arange(rows), rng.integers(2, size=rows)] = 0  # so that no two terms cancel
+    won, lost = tally[:, 0], tally[:, 1]
+    flow, conductance = np.empty((2, rows))
+    terms = Logit().terms_into(tally, gap, np.empty(0), flow, conductance)
+    assert terms.loss == pytest.approx(-(won @ log_expit(gap) + lost @ log_expit(-gap)), rel=1e-14)
+    assert_allclose(flow, won * expit(-gap) - lost * expit(gap), rtol=1e-14)
+    assert_allclose(conductance[3:], ((won + lost) * expit(gap) * expit(-gap))[3:], rtol=1e-14)
+    assert np.isfinite([1 / conductance, flow / conductance]).all()
 
 
 def test_one_pair():

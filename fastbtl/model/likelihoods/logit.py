@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_VALUES, Floats
-from fastbtl.compute.elementary import exp_to_one, log1p_to_one
+from fastbtl.compute.arrays import NO_VALUES, Floats, read_only
+from fastbtl.compute.elementary import exp_of_negative, log1p_of_fraction
 from fastbtl.compute.jit import inlined, kernel, plain_inlined, plain_kernel
 from fastbtl.model.likelihoods.likelihood import Chances, Likelihood, Terms, floored
 
@@ -77,8 +77,8 @@ def _terms(tally: Floats, gap: Floats, odds: Floats, logarithm: Floats, out: Flo
 def _fill_floored_terms(flat: Floats, width: int, gap: Floats, loss: Floats, flow: Floats, conductance: Floats) -> None:
     for e in range(len(gap)):
         won, lost = flat[np.uint64(width * e)], flat[np.uint64(width * e + 1)]
-        odds = exp_to_one(-abs(gap[e]))
-        own_loss, own_flow, curvature = _row_terms(won, lost, gap[e], odds, log1p_to_one(odds))
+        odds = exp_of_negative(-abs(gap[e]))
+        own_loss, own_flow, curvature = _row_terms(won, lost, gap[e], odds, log1p_of_fraction(odds))
         loss[e], flow[e], conductance[e] = own_loss, own_flow, floored(curvature, own_flow)
 
 
@@ -94,14 +94,14 @@ def _floored_terms(flat: Floats, gap: Floats, loss: Floats, flow: Floats, conduc
 class Logit(Likelihood):
     def terms(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
         loss, flow, conductance = out = np.empty((3, len(gap)))
-        _terms(tally, gap, *_underdog(gap), out)
+        _terms(read_only(tally), gap, *_underdog(gap), out)
         return Terms(float(loss.sum()), flow, conductance)
 
     def terms_into(self, tally: Floats, gap: Floats, own: Floats, flow: Floats, conductance: Floats) -> Terms:
         if len(gap) < _MANY_ROWS:
             return super().terms_into(tally, gap, own, flow, conductance)
         loss = np.empty(len(gap))
-        _floored_terms(tally.ravel(), gap, loss, flow, conductance)
+        _floored_terms(read_only(tally).ravel(), gap, loss, flow, conductance)
         return Terms(float(loss.sum()), flow, conductance)
 
     def expected_tally(self, tally: Floats, gap: Floats, own: Floats) -> Floats:
