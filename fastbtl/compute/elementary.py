@@ -1,18 +1,23 @@
-"""The exponential and the logarithm as plain arithmetic, so that a loop that calls them is vectorised.
+"""The exponential and the logarithm, for likelihoods.
 
-Numba's own are one library call a number. So are NumPy's, on a processor without AVX-512, and they then take most of
-a likelihood's time. These are right to within a few units in the last place.
+Numba's own are one library call a number. So are NumPy's on a processor without AVX-512, and they then take most of
+a likelihood's time. The two for kernels are plain arithmetic, so that a loop that calls them is vectorised. They are
+right to within a few units in the last place.
 """
 
 import math
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.typing import Context
 from numba.extending import intrinsic
 
+from fastbtl.compute.arrays import Floats
 from fastbtl.compute.intrinsics import INT64, Intrinsic, instruction
-from fastbtl.compute.jit import inlined
+from fastbtl.compute.jit import inlined, plain_kernel
+
+MANY_ROWS = 1_000  # from which vectorised code repays its faults: a wait for the compiler, or bits that vary by machine
 
 _FRACTION_BITS, _EXPONENT_BIAS = 52, 1023  # of a double
 _ROUNDER = 1.5 * 2**_FRACTION_BITS  # a sum with it has no bits left for a fraction, and so is rounded to a whole number
@@ -68,3 +73,24 @@ def log1p_of_fraction(x: float) -> float:
     """log(1 + x) for x from 0 to 1, as 2 artanh(x / (2 + x))."""
     s = x / (2 + x)
     return 2 * s * _polynomial(s * s, _ARTANH_SERIES)
+
+
+@plain_kernel
+def _exponentiate(x: Floats) -> None:
+    for i in range(len(x)):
+        x[i] = math.exp(x[i])
+
+
+@np.errstate(under="ignore")
+def decay(x: Floats) -> Floats:
+    """exp(-|x|) for a vector.
+
+    NumPy's last bit depends on AVX-512, and the order of exactly tied items on a board depends on that bit. Such ties
+    are common in small fits, which therefore use the C library.
+    """
+    exponent = np.abs(x)
+    np.negative(exponent, out=exponent)
+    if len(x) < MANY_ROWS:
+        _exponentiate(exponent)
+        return exponent
+    return np.exp(exponent, out=exponent)

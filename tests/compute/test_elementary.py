@@ -1,11 +1,12 @@
 """The vectorised exponential and logarithm, beside decimal arithmetic."""
 
+import math
 from decimal import Decimal, localcontext
 
 import numba
 import numpy as np
 
-from fastbtl.compute.elementary import exp_of_negative, log1p_of_fraction
+from fastbtl.compute.elementary import decay, exp_of_negative, log1p_of_fraction
 
 
 def of_each(function, values):
@@ -41,3 +42,10 @@ def test_the_logarithm_is_right_however_small_the_fraction():
     rng = np.random.default_rng(0)
     x = np.r_[0, 1, rng.random(300), 10 ** -rng.uniform(0, 300, 100)]
     assert units_in_the_last_place(of_each(log1p_of_fraction, x), x, lambda each: (1 + each).ln()) <= 4
+
+
+def test_a_small_fit_gets_the_bits_of_the_c_library_whatever_the_processor():
+    x = np.random.default_rng(0).normal(0, 5, 2_000)
+    expected = [math.exp(-abs(each)) for each in x]
+    np.testing.assert_array_equal(decay(x[:999]), expected[:999])
+    np.testing.assert_allclose(decay(x), expected, rtol=1e-15)

@@ -66,7 +66,7 @@ def test_fits_and_errors_follow_the_definition(model):
     assert_allclose(result.stderr(kind="sandwich"), np.sqrt(np.diag(sandwich))[:6], rtol=1e-6)
 
 
-@pytest.mark.parametrize("rows", [999, 1_000, 5_003])  # NumPy serves below 1,000, and one kernel from there
+@pytest.mark.parametrize("rows", [999, 1_000, 5_003])  # one vectorised kernel serves from 1,000
 @pytest.mark.parametrize("width", [2, 3])
 def test_the_logit_terms_keep_their_digits_at_any_gap(rows, width):
     rng = np.random.default_rng(rows)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastbtl.compute.arrays import Floats
+from fastbtl.compute.elementary import decay
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.model.likelihoods.draws import DrawLikelihood
 from fastbtl.model.likelihoods.likelihood import Chances, Terms
@@ -36,7 +37,9 @@ class Davidson(DrawLikelihood):
 
     @np.errstate(under="ignore", over="ignore", invalid="ignore")
     def terms(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
-        half, nu, out = np.exp(-np.abs(gap) / 2), float(np.exp(own[0])), np.empty((5, len(gap)))
+        half = decay(gap / 2)
+        nu = float(np.exp(own[0]))
+        out = np.empty((5, len(gap)))
         return Terms(_terms(tally, gap, half, np.log1p(half * (nu + half)), float(own[0]), nu, out), *out)
 
     @np.errstate(under="ignore")

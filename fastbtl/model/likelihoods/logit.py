@@ -5,11 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import NO_VALUES, Floats, read_only
-from fastbtl.compute.elementary import exp_of_negative, log1p_of_fraction
+from fastbtl.compute.elementary import MANY_ROWS, decay, exp_of_negative, log1p_of_fraction
 from fastbtl.compute.jit import inlined, kernel, plain_inlined, plain_kernel
 from fastbtl.model.likelihoods.likelihood import Chances, Likelihood, Terms, floored
-
-_MANY_ROWS = 1_000  # with fewer, NumPy serves, and a small fit need not wait for the compiler
 
 
 class Logistic(NamedTuple):
@@ -21,11 +19,9 @@ class Logistic(NamedTuple):
     surprise_q: Floats
 
 
-@np.errstate(under="ignore")
 def _underdog(gap: Floats) -> tuple[Floats, Floats]:
-    """The underdog's odds, which keep full precision at any gap, and log(1 + odds). NumPy vectorises both."""
-    odds = np.abs(gap)
-    np.exp(np.negative(odds, out=odds), out=odds)
+    """The underdog's odds, which keep full precision at any gap, and log(1 + odds)."""
+    odds = decay(gap)
     logarithm = 1 + odds
     return odds, np.log(logarithm, out=logarithm)
 
@@ -98,7 +94,7 @@ class Logit(Likelihood):
         return Terms(float(loss.sum()), flow, conductance)
 
     def terms_into(self, tally: Floats, gap: Floats, own: Floats, flow: Floats, conductance: Floats) -> Terms:
-        if len(gap) < _MANY_ROWS:
+        if len(gap) < MANY_ROWS:  # a small fit need not wait for the compiler
             return super().terms_into(tally, gap, own, flow, conductance)
         loss = np.empty(len(gap))
         _floored_terms(read_only(tally).ravel(), gap, loss, flow, conductance)
