@@ -17,7 +17,7 @@ from fastbtl.compute.arrays import Floats
 from fastbtl.compute.intrinsics import INT64, Intrinsic, instruction
 from fastbtl.compute.jit import inlined, plain_kernel
 
-MANY_ROWS = 1_000  # from which vectorised code repays its faults: a wait for the compiler, or bits that vary by machine
+_FEW_VALUES = 1_000  # below which one library call each costs next to nothing
 
 _FRACTION_BITS, _EXPONENT_BIAS = 52, 1023  # of a double
 _ROUNDER = 1.5 * 2**_FRACTION_BITS  # a sum with it has no bits left for a fraction, and so is rounded to a whole number
@@ -60,7 +60,7 @@ def _power_of_two(typing: Context, exponent: types.Float) -> Intrinsic:
 
 
 @inlined
-def exp_of_negative(x: float) -> float:
+def exp_below_zero(x: float) -> float:
     """exp(x) for any x up to 0, as a whole power of two times the exponential of a small rest."""
     x = _VANISHING if x < _VANISHING else x
     doublings = (x * (1 / _LOG_TWO) + _ROUNDER) - _ROUNDER
@@ -82,15 +82,15 @@ def _exponentiate(x: Floats) -> None:
 
 
 @np.errstate(under="ignore")
-def decay(x: Floats) -> Floats:
+def exp_minus_abs(x: Floats) -> Floats:
     """exp(-|x|) for a vector.
 
-    NumPy's last bit depends on AVX-512, and the order of exactly tied items on a board depends on that bit. Such ties
-    are common in small fits, which therefore use the C library.
+    NumPy's last bit depends on AVX-512, and the order of exactly tied items on a board can depend on that bit. Such
+    ties are common in small fits, so a few values go to the C library.
     """
     exponent = np.abs(x)
     np.negative(exponent, out=exponent)
-    if len(x) < MANY_ROWS:
+    if len(x) < _FEW_VALUES:
         _exponentiate(exponent)
         return exponent
     return np.exp(exponent, out=exponent)

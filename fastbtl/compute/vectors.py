@@ -59,8 +59,8 @@ def norm(x: Floats) -> Floats:
 class Extent(NamedTuple):
     """The least and the greatest of some absolute values, and their norm."""
 
-    least: float
-    greatest: float
+    least_size: float
+    greatest_size: float
     norm: float
 
 
@@ -79,7 +79,7 @@ def _measure(first: int, stop: int, values: Floats, bits: Ints, weights: Floats)
 def extent(values: Floats, weights: Floats = NO_VALUES) -> Extent:
     """Of at least one value. Any `weights` multiply the values in the norm alone."""
     if len(values) >= _MANY_VALUES:
-        values, weights = read_only(values), read_only(weights)
+        values, weights = read_only(values, np.float64), read_only(weights, np.float64)
         parts = run(_measure, even_blocks(len(values)), values, values.view(np.int64), weights)
         least, greatest, squares = zip(*parts, strict=True)
         size = math.sqrt(sum(squares))
@@ -137,7 +137,7 @@ def add_exactly(total: Floats, lost: Floats, terms: Floats) -> None:
 
 
 @plain_kernel
-def add_by_run(label: Ints, x: Floats, totals: Floats) -> None:
+def add_by_label(label: Ints, x: Floats, totals: Floats) -> None:
     """Add each row of x to its label's total. It is fastest where the label seldom changes."""
     total = zero(x)
     for i in range(len(x)):

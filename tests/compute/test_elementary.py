@@ -6,7 +6,7 @@ from decimal import Decimal, localcontext
 import numba
 import numpy as np
 
-from fastbtl.compute.elementary import decay, exp_of_negative, log1p_of_fraction
+from fastbtl.compute.elementary import exp_below_zero, exp_minus_abs, log1p_of_fraction
 
 
 def of_each(function, values):
@@ -31,11 +31,11 @@ def test_the_exponential_is_right_down_to_where_it_vanishes():
     halfway_between_doublings = -(np.arange(0, 1075, 25) + 0.5) * np.log(2)
     x = np.r_[0, -1e-300, -rng.random(200), -rng.uniform(0, 700, 200), -rng.uniform(700, 760, 100)]
     x = np.r_[x, halfway_between_doublings]
-    assert units_in_the_last_place(of_each(exp_of_negative, x), x, Decimal.exp) <= 2
+    assert units_in_the_last_place(of_each(exp_below_zero, x), x, Decimal.exp) <= 2
 
 
 def test_the_exponential_of_what_is_out_of_range():
-    np.testing.assert_array_equal(of_each(exp_of_negative, [-1e300, -np.inf, np.nan]), [0, 0, np.nan])
+    np.testing.assert_array_equal(of_each(exp_below_zero, [-1e300, -np.inf, np.nan]), [0, 0, np.nan])
 
 
 def test_the_logarithm_is_right_however_small_the_fraction():
@@ -47,5 +47,5 @@ def test_the_logarithm_is_right_however_small_the_fraction():
 def test_a_small_fit_gets_the_bits_of_the_c_library_whatever_the_processor():
     x = np.random.default_rng(0).normal(0, 5, 2_000)
     expected = [math.exp(-abs(each)) for each in x]
-    np.testing.assert_array_equal(decay(x[:999]), expected[:999])
-    np.testing.assert_allclose(decay(x), expected, rtol=1e-15)
+    np.testing.assert_array_equal(exp_minus_abs(x[:999]), expected[:999])
+    np.testing.assert_allclose(exp_minus_abs(x), expected, rtol=1e-15)

@@ -17,7 +17,7 @@ def test_an_extent_is_that_of_all_its_blocks(length, scale):
     values = scale * rng.normal(size=length)
     weights = rng.random(length)
     found = extent(values, weights)
-    assert (found.least, found.greatest) == (np.abs(values).min(), np.abs(values).max())
+    assert (found.least_size, found.greatest_size) == (np.abs(values).min(), np.abs(values).max())
     assert_allclose(found.norm, math.hypot(*values * weights), rtol=1e-12)
 
 

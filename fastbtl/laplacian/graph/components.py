@@ -9,7 +9,7 @@ from fastbtl.compute.arrays import INDEX, Array, Floats, Ints
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.lanes import load, store, zeros
 from fastbtl.compute.threads import run
-from fastbtl.compute.vectors import add_by_run, largest, row_blocks, take, two_sum
+from fastbtl.compute.vectors import add_by_label, largest, row_blocks, take, two_sum
 from fastbtl.laplacian.graph.edges import Edges, spanning_forest
 
 
@@ -65,7 +65,7 @@ class Components:
         if self.count == 1:
             return np.einsum("i...->...", x)[None]
         totals = zeros(self.count, x)
-        add_by_run(self.label, x, totals)
+        add_by_label(self.label, x, totals)
         return totals
 
     def exact_totals(self, x: Floats, offset: Floats | None = None) -> Floats:

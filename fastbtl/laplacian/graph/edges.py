@@ -12,13 +12,13 @@ from fastbtl.compute.lanes import load, store, zero, zeros
 from fastbtl.compute.threads import even_blocks, run_each
 from fastbtl.compute.vectors import two_sum
 
-_LONG_RUN = 4  # edges a vertex, from which it pays to sum those that share an end apart
+_LONG_RUN = 4  # mean edges per vertex, from which a run of edges with one first end is summed in a register
 
-Run = tuple[np.uint32, PerColumn]  # a vertex, and what consecutive edges have yet to add to it
+RunningSum = tuple[np.uint32, PerColumn]  # a vertex, and what consecutive edges have yet to add to it
 
 
 class Edges(NamedTuple):
-    """Edges among vertices 0 to n - 1. Parallel edges are allowed; loops are not."""
+    """Edges among vertices 0 to n - 1. Parallel edges are allowed. A Laplacian's have no loops."""
 
     a: Ints
     b: Ints
@@ -36,7 +36,7 @@ def _flow(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Float
 
 
 @plain_inlined
-def add_to_run(out: Floats, edges: Edges, run: Run, e: int | np.uint64, value: PerColumn) -> Run:
+def add_to_run(out: Floats, edges: Edges, run: RunningSum, e: int | np.uint64, value: PerColumn) -> RunningSum:
     """Add a value at the first end of edge e. The caller must `end_run` after its last edge.
 
     Consecutive edges often share that end, and in `out` each would wait for the one before to be stored. So their sum
@@ -50,12 +50,12 @@ def add_to_run(out: Floats, edges: Edges, run: Run, e: int | np.uint64, value: P
 
 
 @plain_inlined
-def start_run(out: Floats) -> Run:
+def start_run(out: Floats) -> RunningSum:
     return np.uint32(0), zero(out)
 
 
 @plain_inlined
-def end_run(out: Floats, run: Run) -> None:
+def end_run(out: Floats, run: RunningSum) -> None:
     vertex, total = run
     store(out, vertex, load(out, vertex) + total)
 

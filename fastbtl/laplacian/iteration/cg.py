@@ -129,6 +129,7 @@ def _is_too_slow(run: Run, aim: Aim) -> bool:
     window, set_up, per_decade = aim.patience
     decades_gained = np.log10(run.energies[-1 - window] / run.energies[-1]) / 2
     decades_left = np.log10(run.residual_norm / aim.target)
+    # Staying takes window * decades_left / decades_gained steps. It is multiplied out, as the gain may be 0.
     is_slow = window * decades_left > decades_gained * (set_up + per_decade * decades_left)
     return some(is_slow & (decades_left > 0))
 

@@ -17,7 +17,10 @@ _ROW_WORK = 6  # what the passes over vectors cost for each row, in entries
 
 
 def share_rows(start: Ints) -> Ints:
-    """Bounds for blocks of about equal work. Block b has the slices from bounds[b] to bounds[b + 1]."""
+    """Bounds for blocks of about equal work. Block b has the slices from bounds[b] to bounds[b + 1].
+
+    These are smaller than `balanced_blocks`, since a thread that waits in compiled code is far quicker to start.
+    """
     rows = len(start) - 1
     work = int(start[-1]) + _ROW_WORK * rows
     if work < 2 * _LEAST_WORK:

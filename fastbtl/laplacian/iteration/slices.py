@@ -58,8 +58,8 @@ def _lay_out(row_start: Ints, short_row: int, start: Ints) -> None:
             longest = max(longest, end - k)
             entries += end - k
             i = successor(i)
-        # A row is read by itself in spans, so a graph that is shorter than one must be sliced.
-        is_short = entries <= max(short_row * WIDTH, SPAN) and (longest - tuning.MOST_PADDING) * WIDTH <= entries
+        is_short = entries <= short_row * WIDTH and (longest - tuning.MOST_PADDING) * WIDTH <= entries
+        is_short |= entries <= SPAN  # a row is read by itself in spans, so a graph shorter than one must be sliced
         start[s + 1] = start[s] + longest * is_short
 
 

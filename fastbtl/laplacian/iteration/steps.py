@@ -50,7 +50,7 @@ class Vectors(NamedTuple):
 
 
 @pass_kernel
-def _multiply_by_z(block: int, v: Vectors, restart: bool, fixed_length: float) -> None:
+def _dot_with_z(block: int, v: Vectors, restart: bool, fixed_length: float) -> None:
     """z . r and z . q."""
     with_r, with_q = zero_tile(), zero_tile()
     for t in tiles_of(block, v.bounds, v.r):
@@ -103,9 +103,9 @@ class Steps:
 
     def passes(self, *, restart: bool = False, fixed_length: float = 0.0) -> list[Pass]:
         """Of one step. A `restart` forgets x and p. With a `fixed_length` the step is Richardson's, which is linear."""
-        # They all take the same arguments, since each new kind of `Call` must be compiled.
+        # These three take the same arguments, since each new kind of `Call` must be compiled.
         dots, direction, descend = (
             Call(each, len(self.vectors.bounds) - 1, self.vectors, restart, fixed_length)
-            for each in (_multiply_by_z, _new_direction, _descend)
+            for each in (_dot_with_z, _new_direction, _descend)
         )
         return [*self._preconditioning, dots, direction, self._product, descend]

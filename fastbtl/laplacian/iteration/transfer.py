@@ -71,7 +71,7 @@ class Transfer:
     def __init__(self, aggregates: Aggregates) -> None:
         self.label, self.total = aggregates
         start, vertices = group(self.label, self.total + 1)
-        # Single precision, as in most graphs, lets the same compiled kernel slice it.
+        # It has no conductances, but with the type that most graphs give them, the same compiled kernel slices it.
         self.members = Graph(start[:-1], vertices, np.empty(0, np.float32), NO_VALUES)
         self.coarse_bounds = share_rows(self.members.start)
         # The first row past the end of a tiled vector holds 0.

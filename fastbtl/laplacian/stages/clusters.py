@@ -70,8 +70,8 @@ def _cluster(graph: Graph, degree: Floats) -> Aggregates:
     if len(graph.conductance):
         # A sample could miss the few edges that outweigh the rest, so a long row offers only its heavy ones.
         length = graph.start[1:] - graph.start[:-1]
-        just_under_mean = degree / (length + 0.5)
-        graph = heavy_entries(graph, just_under_mean * (length >= tuning.SAMPLED_EDGES))
+        just_under_mean = degree / (length + 0.5)  # rounding must not cost an even row all its edges
+        graph = heavy_entries(graph, np.where(length >= tuning.SAMPLED_EDGES, just_under_mean, 0.0))
     label = np.arange(n, dtype=INDEX)
     volume = degree.copy()
     pull = np.zeros(n)

@@ -25,7 +25,8 @@ def _contract_rows(
 ) -> int:
     """Write rows `first` to `stop` of the coarse graph from its first entry on, with their lengths in `coarse.start`.
 
-    `pull` gathers a row's conductance to each aggregate, and `met_by` holds 1 + the last row that met each.
+    So threads share `coarse.start`, and each has entries of its own. `pull` gathers a row's conductance to each
+    aggregate, and `met_by` holds 1 + the last row that met each. Their last slot stands for the vertices in none.
     """
     outside = len(pull) - 1
     count = np.uint64(0)
@@ -33,7 +34,7 @@ def _contract_rows(
         begin = count
         leak = 0.0
         stamp = np.uint32(own + 1)
-        met_by[own] = met_by[outside] = stamp
+        met_by[own] = met_by[outside] = stamp  # as if met already, so that neither gets an entry
         for position in range(members.start[own], members.start[own + 1]):
             coming = members.neighbour[later(position, _ROWS_AHEAD, len(members.neighbour))]
             prefetch_entries(graph.neighbour, graph.start, coming)
@@ -62,7 +63,7 @@ def _contract_rows(
 
 
 def contract(graph: Graph, transfer: Transfer) -> Graph:
-    """P'AP, in O(entries)."""
+    """P'AP, in O(entries). Edges to vertices in no aggregate become shift, so only a graph with one may have any."""
     label, total = transfer.label, transfer.total
     entries = np.zeros(total + 2, INDEX)
     _count_entries(graph.start, label, entries[1:])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastbtl.compute.arrays import Floats
-from fastbtl.compute.elementary import decay
+from fastbtl.compute.elementary import exp_minus_abs
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.model.likelihoods.draws import DrawLikelihood
 from fastbtl.model.likelihoods.likelihood import Chances, Terms
@@ -37,7 +37,7 @@ class Davidson(DrawLikelihood):
 
     @np.errstate(under="ignore", over="ignore", invalid="ignore")
     def terms(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
-        half = decay(gap / 2)
+        half = exp_minus_abs(gap / 2)
         nu = float(np.exp(own[0]))
         out = np.empty((5, len(gap)))
         return Terms(_terms(tally, gap, half, np.log1p(half * (nu + half)), float(own[0]), nu, out), *out)

@@ -8,7 +8,7 @@ import numpy as np
 from fastbtl.compute.arrays import NO_VALUES, Floats
 from fastbtl.compute.jit import plain_inlined, plain_kernel
 
-_LIGHTEST = 1e-305  # floor on conductances, whose inverses must stay finite
+LIGHTEST = 1e-305  # floor on conductances, whose inverses must stay finite
 _LARGEST_DROP = 1e200  # of a flow over its conductance, likewise
 
 
@@ -40,7 +40,7 @@ class Chances(NamedTuple):
 @plain_inlined
 def floored(conductance: float, flow: float) -> float:
     """The conductance, raised if it has all but underflowed."""
-    return max(conductance, abs(flow) * (1 / _LARGEST_DROP), _LIGHTEST)
+    return max(conductance, abs(flow) * (1 / _LARGEST_DROP), LIGHTEST)
 
 
 @plain_kernel
@@ -67,11 +67,11 @@ class Likelihood(ABC):
     def chances(self, gap: Floats, own: Floats) -> Chances: ...
 
     def terms_into(self, tally: Floats, gap: Floats, own: Floats, flow: Floats, conductance: Floats) -> Terms:
-        """The terms as a solver needs them: in its own two arrays, and with each conductance `floored`."""
+        """Fill `flow` and `conductance`, with each conductance `floored`, and return all the terms."""
         terms = self.terms(tally, gap, own)
         keep_finite(terms.flow, terms.conductance)
         flow[:], conductance[:] = terms.flow, terms.conductance
-        return terms
+        return terms._replace(flow=flow, conductance=conductance)
 
     def expected_tally(self, tally: Floats, gap: Floats, own: Floats) -> Floats:
         """The mean of the tallies that these games could have had. Its curvatures are the Fisher information."""

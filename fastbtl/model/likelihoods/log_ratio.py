@@ -8,7 +8,7 @@ from fastbtl.compute.arrays import NO_VALUES, Floats
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.threads import even_blocks, run
 from fastbtl.compute.vectors import dot
-from fastbtl.model.likelihoods.likelihood import Chances, Likelihood, Terms
+from fastbtl.model.likelihoods.likelihood import LIGHTEST, Chances, Likelihood, Terms
 from fastbtl.model.likelihoods.logit import Logit
 
 
@@ -32,7 +32,7 @@ def _ratios(wins: Floats, ratio: Floats, conductance: Floats) -> int:
         lost = lost if lost else stand_in
         ratio[e] = won / lost
         if len(conductance):
-            conductance[e] = max(min(won, lost) * (max(won, lost) / (won + lost)), 1e-305)
+            conductance[e] = max(min(won, lost) * (max(won, lost) / (won + lost)), LIGHTEST)
     return one_sided
 
 

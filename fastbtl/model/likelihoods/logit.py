@@ -1,13 +1,15 @@
 """Bradley-Terry: a's share of the win is the logistic function of the gap."""
 
-from typing import NamedTuple
+from typing import NamedTuple, final
 
 import numpy as np
 
 from fastbtl.compute.arrays import NO_VALUES, Floats, read_only
-from fastbtl.compute.elementary import MANY_ROWS, decay, exp_of_negative, log1p_of_fraction
+from fastbtl.compute.elementary import exp_below_zero, exp_minus_abs, log1p_of_fraction
 from fastbtl.compute.jit import inlined, kernel, plain_inlined, plain_kernel
 from fastbtl.model.likelihoods.likelihood import Chances, Likelihood, Terms, floored
+
+_MANY_ROWS = 1_000  # from which one fused pass repays the wait for the compiler
 
 
 class Logistic(NamedTuple):
@@ -21,7 +23,7 @@ class Logistic(NamedTuple):
 
 def _underdog(gap: Floats) -> tuple[Floats, Floats]:
     """The underdog's odds, which keep full precision at any gap, and log(1 + odds)."""
-    odds = decay(gap)
+    odds = exp_minus_abs(gap)
     logarithm = 1 + odds
     return odds, np.log(logarithm, out=logarithm)
 
@@ -73,20 +75,21 @@ def _terms(tally: Floats, gap: Floats, odds: Floats, logarithm: Floats, out: Flo
 def _fill_floored_terms(flat: Floats, width: int, gap: Floats, loss: Floats, flow: Floats, conductance: Floats) -> None:
     for e in range(len(gap)):
         won, lost = flat[np.uint64(width * e)], flat[np.uint64(width * e + 1)]
-        odds = exp_of_negative(-abs(gap[e]))
+        odds = exp_below_zero(-abs(gap[e]))
         own_loss, own_flow, curvature = _row_terms(won, lost, gap[e], odds, log1p_of_fraction(odds))
         loss[e], flow[e], conductance[e] = own_loss, own_flow, floored(curvature, own_flow)
 
 
 @kernel
 def _floored_terms(flat: Floats, gap: Floats, loss: Floats, flow: Floats, conductance: Floats) -> None:
-    """In one pass over a flattened tally. The loop is vectorised only where the tally's width is a constant."""
+    """In one pass over a flattened tally, 2 or 3 wide. The loop is vectorised only where that is a constant."""
     if len(flat) == 2 * len(gap):
         _fill_floored_terms(flat, 2, gap, loss, flow, conductance)
     else:
         _fill_floored_terms(flat, 3, gap, loss, flow, conductance)
 
 
+@final  # `terms_into` would ignore a subclass's `terms`
 class Logit(Likelihood):
     def terms(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
         loss, flow, conductance = out = np.empty((3, len(gap)))
@@ -94,10 +97,10 @@ class Logit(Likelihood):
         return Terms(float(loss.sum()), flow, conductance)
 
     def terms_into(self, tally: Floats, gap: Floats, own: Floats, flow: Floats, conductance: Floats) -> Terms:
-        if len(gap) < MANY_ROWS:  # a small fit need not wait for the compiler
+        if len(gap) < _MANY_ROWS:
             return super().terms_into(tally, gap, own, flow, conductance)
         loss = np.empty(len(gap))
-        _floored_terms(read_only(tally).ravel(), gap, loss, flow, conductance)
+        _floored_terms(read_only(tally[:, :3]).ravel(), gap, loss, flow, conductance)
         return Terms(float(loss.sum()), flow, conductance)
 
     def expected_tally(self, tally: Floats, gap: Floats, own: Floats) -> Floats:
