@@ -18,6 +18,8 @@ from fastbtl.model.problem import Point, Problem
 from fastbtl.wording import advice
 
 _BORDER_RTOL = 1e-4  # an error in what the scores absorb only slows Newton's method by this factor a step
+_STEPS_BETWEEN_DOUBTS = 40  # accurate ones; so many suggest that they are rounding noise, and would never end
+_MOST_NOISE = 0.1  # of such a step
 
 
 class Unbounded(DataError):
@@ -34,6 +36,7 @@ class Posterior:
     def __init__(self, problem: Problem, settings: Settings) -> None:
         self.problem, self._settings = problem, settings
         self._hessian: Bordered | None = None
+        self._accurate_steps = 0
 
     def origin(self) -> Floats:
         return self.problem.origin()
@@ -98,6 +101,9 @@ class Posterior:
         rtol = min(0.5, float(aim.target) / left) if left else 0.5
         pull = point.pull if len(self.problem.prior.shift) else None
         found = hessian.solve_drops(drop, pull, rtol=rtol, max_iter=aim.budget, tolerance=tolerance)
+        self._accurate_steps += 1
+        if self._accurate_steps % _STEPS_BETWEEN_DOUBTS == 0:
+            self._refuse_if_unresolved(hessian, point.theta, _MOST_NOISE * float(largest(found.x)))
         return Outcome(found.x, found.iterations, True)
 
     def rounding_floor(self, point: Point) -> float:
@@ -108,13 +114,16 @@ class Posterior:
         extras = np.einsum("ke,e->", np.abs(point.slopes.columns), np.abs(point.slopes.flow) + point.slopes.conductance)
         return 16 * EPSILON * float(norm(sizes) + extras)
 
-    def _refuse_if_unresolved(self, hessian: Bordered, theta: Floats) -> None:
-        """Where large flows balance across faint curvature, their last bits decide the scores."""
+    def _refuse_if_unresolved(self, hessian: Bordered, theta: Floats, harmless: float = 0.0) -> None:
+        """Where large flows balance across faint curvature, their last bits decide the scores.
+
+        They may move a score by the fit's tolerance, or by what is `harmless` at this point if that is more.
+        """
         if not hessian.system.is_delicate:
             return
         slopes = self.problem.slopes(theta)
         jitter = EPSILON * slopes.flow / slopes.conductance
-        allowed = error_share(self._settings.rtol) * max(1.0, float(largest(theta)))
+        allowed = max(error_share(self._settings.rtol) * max(1.0, float(largest(theta))), harmless)
         if largest(jitter) > allowed:
             jitter *= np.random.default_rng(0).standard_normal(len(jitter))
             found = hessian.solve_drops(jitter, rtol=0.5, tolerance=lambda x: max(allowed, float(largest(x))) / 4)
@@ -127,6 +136,7 @@ class Posterior:
     def mode(self, start: Floats | None, rtol: float | None = None) -> Estimate:
         """The minimum must exist in the scores: the prior is proper, or every component is strongly connected."""
         start = None if start is None else self.problem.admissible(start)
+        self._accurate_steps = 0
         found = minimise(self, start, rtol or self._settings.rtol, self._settings.max_iter)
         hessian = cast(Bordered, self._hessian)
         self._refuse_if_unresolved(hessian, found.theta)

@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from fastbtl import Comparisons, DataError, DataWarning, fit, simulate
+from fastbtl import Comparisons, ConvergenceError, DataError, DataWarning, fit, simulate
+from fastbtl.estimators import newton
 from tests.oracles import by_item
 
 
@@ -115,3 +116,13 @@ def test_a_fifth_of_the_pairs_one_sided_is_worth_a_warning(method):
         result = fit(*rows, method=method)
     with pytest.warns(DataWarning, match="may not cover"):
         result.interval()
+
+
+def test_steps_that_are_rounding_noise_are_soon_given_up(monkeypatch):
+    """Random routs round the cycles of a grid leave some scores hanging on curvatures of 1e-50 and less."""
+    monkeypatch.setattr(newton, "_MOST_STEPS", 150)
+    a, b = simulate.lattice(40, 40)
+    won = np.where(np.random.default_rng(0).random(len(a)) < 0.5, 10_000, 1)
+    with pytest.raises(ConvergenceError, match="double precision cannot resolve"):
+        fit(a, b, won, 10_001 - won, method="mle", prior=0)
+    assert fit(a, b, won, 10_001 - won, method="mle", prior=0.01).info.residual <= 1e-8
