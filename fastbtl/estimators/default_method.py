@@ -13,6 +13,7 @@ from fastbtl.data.pairs import Pairs
 _FEWEST_GAMES = 50  # of any pair
 _MOST_UNEVEN = 2.0  # the games of one pair over those of another
 _MOST_EXTRA_VARIANCE = 1.1  # from giving every pair one vote; the errors are then 5% larger
+_MOST_LOPSIDED = 1.5  # the mean variance over an even split's, as at 79 wins in 100; the bias grows with it
 _GAMES_PER_OPPONENT = 3  # more opponents shrink an item's noise, but not the bias of its log-ratios
 
 
@@ -41,8 +42,10 @@ class PairSummary(NamedTuple):
         opponents = 2 * self.pairs / items
         has_many_games = self.fewest_games >= max(_FEWEST_GAMES, _GAMES_PER_OPPONENT * opponents)
         is_even = self.most_games <= _MOST_UNEVEN * self.fewest_games
-        extra_variance = (self.variance / self.pairs) * (self.information / self.pairs)
-        return has_many_games and is_even and extra_variance <= _MOST_EXTRA_VARIANCE
+        mean_variance = self.variance / self.pairs
+        is_close = mean_variance * self.fewest_games / 4 <= _MOST_LOPSIDED
+        extra_variance = mean_variance * (self.information / self.pairs)
+        return has_many_games and is_even and is_close and extra_variance <= _MOST_EXTRA_VARIANCE
 
 
 @plain_kernel
