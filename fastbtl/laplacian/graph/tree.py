@@ -128,7 +128,8 @@ def heavy_forest(graph: Graph, components: Components) -> Forest:
     roots = components.leaders(degree + graph.shift if len(graph.shift) else degree).astype(INDEX)
     room = entries // 2 + n + 1  # only the pages that get written take memory
     head, tail, offers = (np.zeros(size, INDEX) for size in (_TAKEN, _TAKEN, 1))
-    following, target, source = (np.zeros(room, INDEX) for _ in range(3))
+    following, target, source = (np.empty(room, INDEX) for _ in range(3))
+    following[0] = target[0] = 0  # looking ahead may pass the end of a list
     queues = _Queues(head, tail, following, target, source, np.empty(room), offers, np.zeros(n, np.int16))
     forest = Forest(np.empty(n, INDEX), np.empty(n, INDEX), np.empty(n))
     _plant(roots, queues)
