@@ -73,11 +73,14 @@ class Core:
 
     @property
     def short_row(self) -> int:
-        """Slices are a second copy. Beyond the cache they pay only if they are narrow, and neighbours are near."""
+        """Slices are a second copy. Beyond the cache they pay only if they are narrow, and then for fewer rows."""
         topology = self.topology
-        is_local = topology.search.depth > tuning.DEEP or topology.bundles is not None
-        is_cached = len(topology.pattern.neighbour) <= tuning.CACHED_ENTRIES
-        return tuning.SHORT_ROW if is_cached or (is_local and self.precision == np.float32) else 0
+        if len(topology.pattern.neighbour) <= tuning.CACHED_ENTRIES:
+            return tuning.SHORT_ROW
+        if self.precision != np.float32:
+            return 0
+        has_near_neighbours = topology.search.depth > tuning.DEEP or topology.bundles is not None
+        return tuning.SHORT_ROW if has_near_neighbours else tuning.VERY_SHORT_ROW
 
     def forest_voltages(self, currents: Floats) -> Floats:
         """Those that a spanning forest of heavy edges, with every shift, would need. They overstate the graph's."""

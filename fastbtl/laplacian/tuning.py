@@ -51,6 +51,7 @@ DEGREE_CLASSES = 128  # sorting finer than this predicts no more branches
 
 # Inner loop
 SHORT_ROW = 32  # mean entries up to which a slice is faster than its rows one by one
+VERY_SHORT_ROW = 7  # likewise where memory is dear: such a row by itself cannot fill the lanes of one span
 CACHED_ENTRIES = 4_000_000  # of a graph that a processor's last cache can about hold
 MOST_PADDING = 12  # mean entries a row that a slice may waste
 STEPS_BETWEEN_LOOKS = 4  # of CG in compiled code; Python then judges the progress, and lets Ctrl-C through

@@ -109,6 +109,7 @@ def _measure_error(run: Run, aim: Aim, method: Method) -> Floats | None:
         if not some(is_inaccurate):
             estimate *= factor
             return estimate
+        del estimate  # its memory is free for the next
         run.set_going(is_inaccurate, np.maximum(run.residual_norm * allowed / error, tuning.DEEPEST_CUT))
         _go_on(run, aim)
     return None
