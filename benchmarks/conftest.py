@@ -1,3 +1,4 @@
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -6,6 +7,8 @@ import pytest
 from benchmarks.measure import best_time
 from benchmarks.targets import KNOWN_MISSES, Missed
 from tests.conftest import data_folder  # noqa: F401
+
+_SETTLING = 0.2  # seconds; after a peer has returned, its BLAS threads keep a core busy for about 0.05
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -48,7 +51,12 @@ def in_turns(benchmark: Any) -> Callable[..., tuple[float, float]]:
 
     def run(job: Callable[[], object], yardstick: Callable[[], object], rounds: int = 5) -> tuple[float, float]:
         others: list[float] = []
-        benchmark.pedantic(job, setup=lambda: others.append(best_time(yardstick, 1)), rounds=rounds, warmup_rounds=1)
+
+        def time_yardstick() -> None:
+            others.append(best_time(yardstick, 1))
+            time.sleep(_SETTLING)
+
+        benchmark.pedantic(job, setup=time_yardstick, rounds=rounds, warmup_rounds=1)
         return benchmark.stats.stats.min, min(others[1:])
 
     return run
