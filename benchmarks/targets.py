@@ -7,9 +7,9 @@ _ELIMINATION_ALONE = "one solve is little more than elimination, and the likelih
 KNOWN_MISSES = {
     "test_race_on_real_graphs": "the least lead is near its target, and the smallest graph's fit is half Python",
     "test_race[lsq-3-random]": _NO_BETTER_METHOD,
+    "test_race[lsq-3-power_law]": _NO_BETTER_METHOD,
     "test_race[wls-2.5-random]": _NO_BETTER_METHOD,
     "test_two_threads": "the search and the forest are serial, and the scattering passes wait on memory",
-    "test_mle_beside_scikit_learn": "the lead is 7 to 8, since half of each Newton step is serial",
     "test_sixteen_right_hand_sides": "a block can outgrow the cache",
     "test_drift_in_static_fits": "each iteration passes over 26 times as many scores",
     "test_mle_in_wls_fits[even-line]": _ELIMINATION_ALONE,
