@@ -1,14 +1,11 @@
-import time
 from collections.abc import Callable
 from typing import Any
 
 import pytest
 
-from benchmarks.measure import best_time
+from benchmarks.measure import time_and_settle
 from benchmarks.targets import KNOWN_MISSES, Missed
 from tests.conftest import data_folder  # noqa: F401
-
-_SETTLING = 0.2  # seconds; after a peer has returned, its BLAS threads keep a core busy for about 0.05
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -53,8 +50,7 @@ def in_turns(benchmark: Any) -> Callable[..., tuple[float, float]]:
         others: list[float] = []
 
         def time_yardstick() -> None:
-            others.append(best_time(yardstick, 1))
-            time.sleep(_SETTLING)
+            others.append(time_and_settle(yardstick))
 
         benchmark.pedantic(job, setup=time_yardstick, rounds=rounds, warmup_rounds=1)
         return benchmark.stats.stats.min, min(others[1:])

@@ -4,6 +4,7 @@ import multiprocessing
 import subprocess
 import sys
 import threading
+import time
 import timeit
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,7 @@ from fastbtl import simulate
 from tests.composed import composed
 
 MILLION = 10**6
+_SETTLING = 0.2  # seconds; after a peer has returned, its BLAS threads keep a core busy for about 0.05
 
 
 @lru_cache(maxsize=1)
@@ -43,6 +45,13 @@ def problem(family: str, pairs: int = MILLION, method: str = "lsq") -> simulate.
 
 def best_time(job: Callable[[], object], rounds: int = 3) -> float:
     return min(timeit.repeat(job, number=1, repeat=rounds))
+
+
+def time_and_settle(job: Callable[[], object]) -> float:
+    """Time one run, and wait until it has left the cores free for whatever is timed next."""
+    seconds = best_time(job, 1)
+    time.sleep(_SETTLING)
+    return seconds
 
 
 def succeeds_within(seconds: float, job: Callable[[], object]) -> bool:

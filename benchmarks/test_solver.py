@@ -6,11 +6,13 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 import fastbtl
 from benchmarks import peers
 from benchmarks.families import MORE_FAMILIES
-from benchmarks.measure import MILLION, best_time, problem
+from benchmarks.measure import MILLION, best_time, problem, time_and_settle
 from benchmarks.targets import at_least, at_most
 from fastbtl.laplacian import system
 from fastbtl.laplacian.escalation import plan
@@ -38,24 +40,49 @@ def race(played, method, in_turns, report):
     return peer_seconds / seconds
 
 
+def largest_component(ends):
+    """Its edges, with its vertices numbered from 0."""
+    size = ends.max() + 1
+    _, component = connected_components(coo_array((np.ones(ends.shape[1]), ends), (size, size)), directed=False)
+    is_kept = component == np.bincount(component).argmax()
+    number = np.cumsum(is_kept) - 1
+    return number[ends[:, is_kept[ends[0]]]]
+
+
+def real_graphs(data_folder, method):
+    """Shuffled games on the largest component of every graphs/*.npz, which holds edges in `a` and `b`."""
+    paths = sorted(data_folder.glob("graphs/*.npz"))
+    if not paths:
+        pytest.skip("the data folder holds no graphs")
+    for path in paths:
+        ends = largest_component(np.array([np.load(path)[end] for end in "ab"]))
+        rng = np.random.default_rng(0)
+        a, b = rng.permutation(ends.max() + 1)[rng.permutation(ends, axis=1)]
+        games = 20 if method == "lsq" else (10 ** rng.uniform(0, 4, len(a))).round().astype(int)
+        yield path.stem, play(a, b, rng.uniform(0, np.log(10), ends.max() + 1), games, seed=rng)
+
+
+def best_times(job, yardstick):
+    """Run the two in turns, so that both meet the same noise."""
+    return np.min([(best_time(job, 1), time_and_settle(yardstick)) for _ in range(7)], axis=0)
+
+
+def run_without(stage, job):
+    with patch.object(system, "plan", lambda *asked: [each for each in plan(*asked) if each is not stage]):
+        job()
+
+
 @pytest.mark.parametrize(("method", "mean", "worst"), [("lsq", 3.5, 2.2), ("wls", 3.5, 2)])
 def test_race_on_real_graphs(method, mean, worst, data_folder, report):
-    """Every graphs/*.npz of the data folder, with the edges of a connected graph in `a` and `b`."""
     speedups = {}
-    for path in sorted(data_folder.glob("graphs/*.npz")):
-        a, b = (np.load(path)[end].astype(np.int64) for end in "ab")
-        rng = np.random.default_rng(0)
-        games = 20 if method == "lsq" else (10 ** rng.uniform(0, 4, len(a))).round().astype(int)
-        played = play(a, b, rng.uniform(0, np.log(10), max(a.max(), b.max()) + 1), games)
+    for name, played in real_graphs(data_folder, method):
         ours = partial(fastbtl.fit, *played.counts, method=method)
         theirs = partial(peers.fit, peers.fastest(played, method), played, method)
         exact = peers.fit("approx-chol", played, method, rtol=1e-11)
         assert np.linalg.norm(ours().scores - exact) <= 1e-5 * np.linalg.norm(exact)
-        seconds, peer_seconds = np.min([(best_time(ours, 1), best_time(theirs, 1)) for _ in range(7)], axis=0)
-        speedups[path.stem] = peer_seconds / seconds
-        report(**{path.stem: f"{1000 * seconds:.0f}ms,{speedups[path.stem]:.2f}x"})
-    if not speedups:
-        pytest.skip("the data folder holds no graphs")
+        seconds, peer_seconds = best_times(ours, theirs)
+        speedups[name] = peer_seconds / seconds
+        report(**{name: f"{1000 * seconds:.0f}ms,{speedups[name]:.2f}x"})
     report(mean=(overall := geometric_mean(speedups.values())))
     at_least(worst, min(speedups.values()))
     at_least(mean, overall)
@@ -76,21 +103,26 @@ def test_race_on_more_families(family, method, in_turns, report):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(
-    ("stage", "family", "method"),
-    [(Jacobi, "random", "lsq"), (Clusters, "power_law", "wls"), (Multigrid, "grid2d", "lsq")],
-)
-def test_each_stage_repays_its_code(stage, family, method, in_turns, report):
+@pytest.mark.parametrize(("stage", "family"), [(Jacobi, "random"), (Multigrid, "grid2d")])
+def test_each_stage_repays_its_code(stage, family, in_turns, report):
     """On a graph that it is there for, a fit must be clearly slower with the stage left out."""
-    job = partial(fastbtl.fit, *problem(family, MILLION, method).counts, method=method)
-
-    def without_it():
-        with patch.object(system, "plan", lambda *asked: [each for each in plan(*asked) if each is not stage]):
-            job()
-
-    seconds, without = in_turns(job, without_it, 3)
+    job = partial(fastbtl.fit, *problem(family, MILLION, "lsq").counts, method="lsq")
+    seconds, without = in_turns(job, partial(run_without, stage, job), 3)
     report(seconds=seconds, without=without, ratio=without / seconds)
     at_least(1.15, without / seconds)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("method", ["lsq", "wls"])
+def test_clusters_repay_their_code(method, data_folder, report):
+    """This stage is there for the communities and fringes of real graphs, so it is judged on all of those."""
+    gains = {}
+    for name, played in real_graphs(data_folder, method):
+        job = partial(fastbtl.fit, *played.counts, method=method)
+        seconds, without = best_times(job, partial(run_without, Clusters, job))
+        gains[name] = without / seconds
+    report(**gains, mean=(overall := geometric_mean(gains.values())))
+    at_least(1.15, overall)
 
 
 @pytest.mark.long
