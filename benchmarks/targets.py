@@ -5,7 +5,7 @@ _ELIMINATION_ALONE = "one solve is little more than elimination, and the likelih
 
 # By a test's name, with or without its parameters.
 KNOWN_MISSES = {
-    "test_race_on_real_graphs": "the least lead is near its target, and the smallest graph's fit is half Python",
+    "test_race_on_real_graphs": "the leads are near their targets, and the smallest graph's fit is half Python",
     "test_race[lsq-3-random]": _NO_BETTER_METHOD,
     "test_race[lsq-3-power_law]": _NO_BETTER_METHOD,
     "test_race[wls-2.5-random]": _NO_BETTER_METHOD,
