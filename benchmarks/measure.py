@@ -9,12 +9,17 @@ import timeit
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import psutil
+import pytest
 
 from benchmarks.families import MORE_FAMILIES
 from fastbtl import simulate
+from fastbtl.compute.arrays import INDEX
+from fastbtl.laplacian.graph.components import connected
+from fastbtl.laplacian.graph.edges import Edges
 from tests.composed import composed
 
 MILLION = 10**6
@@ -27,19 +32,39 @@ def problem(family: str, pairs: int = MILLION, method: str = "lsq") -> simulate.
 
     Besides the named families, "composed3" is the randomly composed graph with seed 3.
     """
-    games = 20 if method == "lsq" else (1, 10_000)
     if family in simulate.FAMILIES:
-        return simulate.comparisons(family, pairs, games=games)
+        return simulate.comparisons(family, pairs, games=20 if method == "lsq" else (1, 10_000))
     if family in MORE_FAMILIES:
         rng = np.random.default_rng(0)
         ends = np.array(MORE_FAMILIES[family](pairs, rng))
     else:
         rng = np.random.default_rng(seed := int(family.removeprefix("composed")))
         ends = np.array(composed(pairs // 5, seed)[:2])
+    return _shuffled_games(ends, method, rng)
+
+
+def real_graphs(data_folder: Path, method: str) -> Iterator[tuple[str, simulate.Simulation]]:
+    """Such games on the largest component of every graphs/*.npz, which holds edges in `a` and `b`."""
+    paths = sorted(data_folder.glob("graphs/*.npz"))
+    if not paths:
+        pytest.skip("the data folder holds no graphs")
+    for path in paths:
+        ends = np.array([np.load(path)[end] for end in "ab"], INDEX)
+        yield path.stem, _shuffled_games(_largest_component(ends), method, np.random.default_rng(0))
+
+
+def _largest_component(ends: np.ndarray) -> np.ndarray:
+    """Its edges, with its vertices numbered from 0."""
+    components = connected(Edges(*ends, int(ends.max()) + 1))
+    is_kept = components.label == components.sizes.argmax()
+    number = np.cumsum(is_kept) - 1
+    return number[ends[:, is_kept[ends[0]]]]
+
+
+def _shuffled_games(ends: np.ndarray, method: str, rng: np.random.Generator) -> simulate.Simulation:
     distinct = np.unique(np.sort(ends[:, ends[0] != ends[1]], axis=0), axis=1)
     a, b = rng.permutation(ends.max() + 1)[rng.permutation(distinct, axis=1)]
-    if method != "lsq":
-        games = (10 ** rng.uniform(0, 4, len(a))).round().astype(int)
+    games = 20 if method == "lsq" else (10 ** rng.uniform(0, 4, len(a))).round().astype(int)
     return simulate.play(a, b, rng.uniform(0, np.log(10), ends.max() + 1), games, seed=rng)
 
 

@@ -6,20 +6,18 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 import fastbtl
 from benchmarks import peers
 from benchmarks.families import MORE_FAMILIES
-from benchmarks.measure import MILLION, best_time, problem, time_and_settle
+from benchmarks.measure import MILLION, best_time, problem, real_graphs, time_and_settle
 from benchmarks.targets import at_least, at_most
 from fastbtl.laplacian import system
 from fastbtl.laplacian.escalation import plan
 from fastbtl.laplacian.stages.clusters import Clusters
 from fastbtl.laplacian.stages.jacobi import Jacobi
 from fastbtl.laplacian.stages.multigrid import Multigrid
-from fastbtl.simulate import FAMILIES, play
+from fastbtl.simulate import FAMILIES
 
 
 def race(played, method, in_turns, report):
@@ -38,28 +36,6 @@ def race(played, method, in_turns, report):
     )
     assert np.linalg.norm(result.scores - exact) <= 1e-5 * np.linalg.norm(exact)
     return peer_seconds / seconds
-
-
-def largest_component(ends):
-    """Its edges, with its vertices numbered from 0."""
-    size = ends.max() + 1
-    _, component = connected_components(coo_array((np.ones(ends.shape[1]), ends), (size, size)), directed=False)
-    is_kept = component == np.bincount(component).argmax()
-    number = np.cumsum(is_kept) - 1
-    return number[ends[:, is_kept[ends[0]]]]
-
-
-def real_graphs(data_folder, method):
-    """Shuffled games on the largest component of every graphs/*.npz, which holds edges in `a` and `b`."""
-    paths = sorted(data_folder.glob("graphs/*.npz"))
-    if not paths:
-        pytest.skip("the data folder holds no graphs")
-    for path in paths:
-        ends = largest_component(np.array([np.load(path)[end] for end in "ab"]))
-        rng = np.random.default_rng(0)
-        a, b = rng.permutation(ends.max() + 1)[rng.permutation(ends, axis=1)]
-        games = 20 if method == "lsq" else (10 ** rng.uniform(0, 4, len(a))).round().astype(int)
-        yield path.stem, play(a, b, rng.uniform(0, np.log(10), ends.max() + 1), games, seed=rng)
 
 
 def best_times(job, yardstick):
