@@ -10,6 +10,7 @@ from fastbtl.data.comparisons import Comparisons
 from fastbtl.design.schedules import first_pairs
 from fastbtl.errors import ConvergenceError, DataError, DataWarning
 from fastbtl.evaluation import Evaluation, evaluate
+from fastbtl.laplacian.differences import least_squares
 from fastbtl.laplacian.solver import LaplacianSolver
 from fastbtl.results.result import Result, load
 from fastbtl.theory import sin_error
@@ -28,6 +29,7 @@ __all__ = [
     "evaluate",
     "first_pairs",
     "fit",
+    "least_squares",
     "load",
     "read",
     "resistance",

@@ -12,6 +12,7 @@ from fastbtl.data.choices import Choices
 from fastbtl.data.comparisons import Comparisons
 from fastbtl.errors import collected_warnings
 from fastbtl.laplacian.core import Core
+from fastbtl.laplacian.differences import least_squares
 from fastbtl.laplacian.equations import Load
 from fastbtl.laplacian.exact import solve_exactly
 from fastbtl.laplacian.graph.edges import Edges
@@ -78,6 +79,10 @@ def _warm_solver(rng: np.random.Generator) -> None:
     a, b = simulate.graph("power_law", 4000)
     solver = LaplacianSolver.from_edges(a, b, 10 ** rng.uniform(0, 5, len(a)), preconditioner="jacobi")
     solver.solve(rng.standard_normal((max(a.max(), b.max()) + 1, WIDTH + 1)), rtol=0.1)
+    for weights in (None, 10 ** rng.uniform(0, 12, len(a))):  # the wide ones make sums compensated
+        least_squares(a, b, rng.standard_normal((len(a), WIDTH)), weights)
+    operator = LaplacianSolver.from_laplacian([[1, -1], [-1, 1]]).as_operator()
+    operator.matmat(np.ones((2, WIDTH + 1)))
 
     # Large enough for several blocks and levels; one more vertex makes a second component.
     ends = [each.astype(INDEX) for each in simulate.lattice(200, 200)]

@@ -2,23 +2,27 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.checks import require_valid_entries, square_matrix
-from fastbtl.compute.arrays import INDEX, NO_VALUES
+from fastbtl.checks import require_valid_entries, square_rows, tidied
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.choices import Choices
 from fastbtl.data.columns import columns_of
 from fastbtl.data.labels import Index, encode_sides, factor, same_length
+from fastbtl.data.log_ratios import equations
 from fastbtl.data.numbers import counts_column, number_column
 from fastbtl.data.outcomes import read_outcomes, read_winners
 from fastbtl.data.pairs import Counts, from_counts, from_shares, is_uneven
 from fastbtl.data.rows import Data, Rows, assemble, face_of, pooled, rows_of
 from fastbtl.errors import DataError, RowError
-from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.laplacian.graph.edges import Edges, incidence_matrix
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Covariates = Mapping[str, ArrayLike]
 
@@ -204,7 +208,7 @@ class Comparisons(Data):
                 "the win matrix's row and column labels differ, so its cells cannot be taken by position; use "
                 "fit(frame, matrix=True) to match them by label"
             )
-        entries = square_matrix(W, "the win matrix")
+        entries = tidied(square_rows(W, "the win matrix")).tocoo()
         require_valid_entries(entries, entries.data, "the win matrix")
         n = entries.shape[0]
         labels = np.arange(n) if items is None else Index.of(items).items
@@ -234,6 +238,22 @@ class Comparisons(Data):
         from fastbtl.data.tables.request import requested
 
         return cast(Self, data_of(rows_in([read_frame(frame, requested(columns))])))
+
+    def incidence(self) -> tuple["csr_array", Floats]:
+        """The system that least squares solves: `method="lsq"` minimises the norm of `B @ scores - log_ratios`.
+
+        Returns
+        -------
+        B : scipy.sparse.csr_array
+            A row for each compared pair, with +1 at the item that comes first in `items` and -1 at the other.
+            The columns follow `items`.
+        log_ratios : numpy.ndarray
+            The log of the first item's wins over the other's, counted as in a fit: a draw is half a win each, games
+            have their weights, and a side with no wins is given half of one.
+        """
+        with using_threads():
+            pairs = self._rows.pairs
+            return incidence_matrix(pairs.edges), equations(pairs.tally, weighted=False).log_ratio
 
     def __add__(self, other: "Comparisons") -> Self:
         if not isinstance(other, Comparisons):

@@ -8,9 +8,9 @@ from fastbtl.compute.arrays import NO_VALUES, Floats, Labels, compact
 from fastbtl.data.comparisons import Comparisons
 from fastbtl.data.rows import rows_of
 from fastbtl.errors import DataError
-from fastbtl.laplacian.graph.adjacency import from_adjacency
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.intake.matrices import from_adjacency
 from fastbtl.laplacian.system import System
 
 

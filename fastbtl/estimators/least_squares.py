@@ -1,10 +1,10 @@
 """Log-ratio least squares (Hendrickx, Olshevsky and Saligrama, 2019): B'CB z = B'C log(wins_a / wins_b)."""
 
+from fastbtl.data.log_ratios import equations
 from fastbtl.data.pairs import Pairs
 from fastbtl.errors import warn
 from fastbtl.estimators.estimate import Estimate, Settings
 from fastbtl.laplacian.graph.edges import differences
-from fastbtl.model.likelihoods.log_ratio import equations
 from fastbtl.model.problem import Problem
 from fastbtl.wording import option
 

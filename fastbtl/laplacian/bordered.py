@@ -3,6 +3,8 @@
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Mask, by_row
+from fastbtl.compute.lanes import zeros
+from fastbtl.laplacian import tuning
 from fastbtl.laplacian.accuracy import Tolerance
 from fastbtl.laplacian.escalation import Choice
 from fastbtl.laplacian.graph.grounding import Grounding
@@ -38,10 +40,10 @@ class Bordered:
         free = grounding.inner(conductance), grounding.shift(conductance, shift)
         return cls(System(topology, *free, preconditioner, centred=centred), grounding, conductance, shift)
 
-    def reweighted(self, conductance: Floats, shift: Floats) -> "Bordered":
+    def reweighted(self, conductance: Floats, shift: Floats, most_change: float = tuning.STALE) -> "Bordered":
         """With no border yet."""
-        system = self.system.reweighted(self.grounding.inner(conductance), self.grounding.shift(conductance, shift))
-        return Bordered(system, self.grounding, conductance, shift)
+        free = self.grounding.inner(conductance), self.grounding.shift(conductance, shift)
+        return Bordered(self.system.reweighted(*free, most_change), self.grounding, conductance, shift)
 
     def solve_drops(
         self,
@@ -55,7 +57,7 @@ class Bordered:
     ) -> Solution:
         """The vertices alone, for drops on the whole graph's edges."""
         if len(self.grounding.fixed):
-            rhs = self.grounding.rhs(np.zeros(self.edges.n) if rhs is None else rhs, self.conductance, drop)
+            rhs = self.grounding.rhs(zeros(self.edges.n, drop) if rhs is None else rhs, self.conductance, drop)
         drop = self.grounding.inner(drop)
         return self.system.solve(rhs, drop=drop, rtol=rtol, x0=x0, max_iter=max_iter, tolerance=tolerance)
 

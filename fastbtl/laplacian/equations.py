@@ -6,7 +6,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import EPSILON, NO_VALUES, Floats, Mask, PerColumn, by_row
 from fastbtl.compute.lanes import zeros
-from fastbtl.compute.vectors import Extent, add_exactly, extent, norm
+from fastbtl.compute.vectors import Extent, add_exactly, extent, largest, norm
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.edges import add_net_flow, add_throughput, degrees
 from fastbtl.laplacian.graph.topology import Topology
@@ -55,8 +55,16 @@ class Load:
         self.matrix, self.rhs, self.drop = matrix, rhs, drop
         self.offsets = levels.offsets(rhs) if rhs is not None and levels.centred.any() else []
         self.level: PerColumn = levels.wanted(rhs) if rhs is not None and not levels.centred.all() else 0.0
-        # `flow_size` is the norm of conductance times drop.
-        _, self.largest_drop, self.flow_size = extent(drop, matrix.conductance) if len(drop) else (0.0, 0.0, 0.0)
+        self.largest_drop, self.flow_size = self._measure_drops()
+
+    def _measure_drops(self) -> tuple[PerColumn, PerColumn]:
+        """The largest, and the norm of conductance times drop."""
+        drop, conductance = self.drop, self.matrix.conductance
+        if not len(drop):
+            return 0.0, 0.0
+        if drop.ndim == 1:
+            return extent(drop, conductance)[1:]
+        return largest(drop), norm(by_row(conductance, drop) if len(conductance) else drop)
 
     @cached_property
     def _is_idle(self) -> Mask:
@@ -74,7 +82,7 @@ class Load:
     def residual(self, x: Floats | None, *, exact: bool) -> Floats:
         """The right-hand side minus the matrix times x. With `exact`, sums are compensated."""
         matrix, n = self.matrix, self.matrix.edges.n
-        out = np.zeros(n) if self.rhs is None else zeros(n, self.rhs)
+        out = zeros(n, self.drop if self.rhs is None else self.rhs)
         lost = zeros(n, out) if exact else None
         terms = [] if self.rhs is None else [self.rhs, *map(matrix.components.spread, self.offsets)]
         if x is not None and len(matrix.shift):
@@ -91,9 +99,10 @@ class Load:
 
     def throughput(self, x: Floats) -> Floats:
         """A bound on the sizes of the terms that `residual` adds up at each vertex."""
-        matrix, shape = self.matrix, (len(x), -1)
+        matrix, columns = self.matrix, x.size // len(x)
         total = np.zeros(x.shape) if self.rhs is None else np.abs(self.rhs)
-        add_throughput(total.reshape(shape), matrix.edges, matrix.conductance, self.drop, x.reshape(shape))
+        sums, drops, potentials = (each.reshape(-1, columns) for each in (total, self.drop, x))
+        add_throughput(sums, matrix.edges, matrix.conductance, drops, potentials)
         return total + by_row(matrix.shift, np.abs(x)) if len(matrix.shift) else total
 
     def rounding_floor(self, x: Floats) -> PerColumn:

@@ -23,6 +23,7 @@ from fastbtl.laplacian.stages.jacobi import Jacobi
 from fastbtl.laplacian.stages.multigrid import Multigrid
 from fastbtl.laplacian.stages.randomized import Randomized
 from fastbtl.laplacian.stages.stage import Stage
+from fastbtl.laplacian.trials import is_faster
 
 Choice = Literal["auto", "amg", "jacobi", "direct"]
 
@@ -66,15 +67,15 @@ def _range_of_differences(first: int, stop: int, before: Ints, after: Ints) -> t
     return least, greatest
 
 
-def changed_unevenly(before: Floats, after: Floats) -> bool:
-    """Whether conductances have moved so far against each other that an old set-up might miss a new weak cut."""
+def changed_unevenly(before: Floats, after: Floats, factor: float = tuning.STALE) -> bool:
+    """Whether some conductance has moved against another by more than about this factor."""
     edges = max(len(before), len(after))
     if not edges:
         return False
     # Read as an integer, a positive double is its own logarithm to within 6%, and integers are compared in SIMD lanes.
     logarithms = (read_only(each if len(each) else np.ones(edges)).view(np.int64) for each in (before, after))
     least, greatest = zip(*run(_range_of_differences, even_blocks(edges), *logarithms), strict=True)
-    return int(max(greatest)) - int(min(least)) > math.log2(tuning.STALE) * _BITS_A_DOUBLING
+    return int(max(greatest)) - int(min(least)) > math.log2(factor) * _BITS_A_DOUBLING
 
 
 def _aim_beyond(earlier_x: Floats | None, aim: Aim) -> Aim:
@@ -89,6 +90,7 @@ class Progress(NamedTuple):
 
     kind: type[Stage]
     set_up: Callable[[Core], Stage]
+    solves: int = 0
 
 
 class Escalation:
@@ -97,12 +99,13 @@ class Escalation:
     def __init__(self, core: Core, stages: list[type[Stage]], earlier: Progress | None = None) -> None:
         self._core, self.stages = core, stages
         self._next = earlier if earlier and earlier.kind in stages else Progress(stages[0], stages[0])
+        self._solves = earlier.solves if earlier else 0
         self.built: Stage | None = None
 
     @property
     def stage(self) -> Stage:
         if (stage := self.built) is None:
-            kind, set_up = self._next
+            kind, set_up, _ = self._next
             # The last stage has no other to take over if single precision should fail it.
             self.built = stage = set_up(self._core.in_double_precision() if kind is self.stages[-1] else self._core)
         return stage
@@ -133,9 +136,23 @@ class Escalation:
             del stage  # its memory is free for the next
             self.move_to(following)
 
+    def expect(self, solves: int, trial_residual: Callable[[], Floats]) -> None:
+        """Count so many more solves. A later stage that they make worth a trial gets one, and stays if it is faster."""
+        before = self._solves
+        self._solves = before + solves
+        for kind in self.stages[self.stages.index(self._next.kind) + 1 :]:
+            if before < kind.tried_after <= before + solves:
+                challenger = kind(self._core)
+                if is_faster(challenger, self.stage, trial_residual):
+                    self._next, self.built = Progress(kind, kind), challenger
+
     def progress(self, *, reuse: bool = True) -> Progress:
-        stage, kind = self.built, self._next.kind
-        return Progress(type(stage), stage.next_set_up()) if stage and reuse else Progress(kind, kind)
+        """To `reuse` a stage that no solve has needed yet, it is set up now: many systems may follow this one."""
+        if reuse:
+            stage = self.stage
+            return Progress(type(stage), stage.next_set_up(), self._solves)
+        kind = self._next.kind
+        return Progress(kind, kind, self._solves)
 
     def after(self, stage: Stage) -> type[Stage] | None:
         """A stale set-up is renewed before its stage is given up."""

@@ -74,13 +74,17 @@ def _routed(
         yield vertex, parent[vertex], float(load[vertex])
 
 
-def _solve_some(load: Load, vertices: Ints, rows: Ints, rhs: Floats | None) -> Floats:
-    """For whole components, given by their vertices and their rows of the edge list."""
+def _column(values: Floats, column: int) -> Floats:
+    return values if values.ndim == 1 else values[:, column]
+
+
+def _solve_some(load: Load, vertices: Ints, rows: Ints, column: int) -> Floats:
+    """One column of x on whole components, given by their vertices and their rows of the edge list."""
     matrix = load.matrix
     n = len(vertices)
     a, b = (np.searchsorted(vertices, ends[rows]) for ends in matrix.edges[:2])
     conductance = matrix.conductance[rows] if len(matrix.conductance) else np.ones(len(rows))
-    carried = conductance * load.drop[rows] if len(load.drop) else np.zeros(len(rows))
+    carried = conductance * _column(load.drop, column)[rows] if len(load.drop) else np.zeros(len(rows))
     # Every vertex gets an edge to the ground, if only of conductance 0, so that the forest reaches it.
     edges = Edges(np.r_[a, np.arange(n)].astype(INDEX), np.r_[b, np.full(n, n)].astype(INDEX), n + 1)
     conductance = np.r_[conductance, matrix.shift[vertices] if len(matrix.shift) else np.zeros(n)]
@@ -88,7 +92,8 @@ def _solve_some(load: Load, vertices: Ints, rows: Ints, rhs: Floats | None) -> F
     for one, other, sign in ((edges.a, edges.b, 1), (edges.b, edges.a, -1)):
         np.add.at(link, (one, other), conductance)
         np.add.at(flow, (one[: len(rows)], other[: len(rows)]), sign * carried)
-    if rhs is not None:
+    if load.rhs is not None:
+        rhs = _column(load.rhs, column)
         label = matrix.components.label[vertices]
         for vertex, parent, amount in _routed(edges, conductance, rhs[vertices], label, matrix.levels.centred[label]):
             flow[vertex, parent] += amount
@@ -119,9 +124,7 @@ def solve_exactly(load: Load, x: Floats, unsettled: Mask) -> bool:
     (vertex_start, by_vertex), (edge_start, by_edge) = group(batch, count), group(batch[load.matrix.edges.a], count)
     for each in range(1, count):
         vertices = by_vertex[vertex_start[each] : vertex_start[each + 1]]
-        for column in np.flatnonzero(flags[vertices].any(axis=0)):
-            rhs = None if load.rhs is None else load.rhs.reshape(len(x), -1)[:, column]
-            columns[vertices, column] = _solve_some(
-                load, vertices, by_edge[edge_start[each] : edge_start[each + 1]], rhs
-            )
+        rows = by_edge[edge_start[each] : edge_start[each + 1]]
+        for column in np.flatnonzero(flags[vertices].any(axis=0)).tolist():
+            columns[vertices, column] = _solve_some(load, vertices, rows, column)
     return bool(np.isfinite(x).all())

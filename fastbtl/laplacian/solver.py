@@ -6,22 +6,19 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.checks import checked_vector, real_array, require_choice, require_count, require_fraction
-from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, compact
+from fastbtl.checks import checked_vector, finite_columns, real_array, require_choice, require_count, require_fraction
+from fastbtl.compute.arrays import Floats, compact
 from fastbtl.compute.threads import thread_count, using_threads
 from fastbtl.errors import DataError
+from fastbtl.laplacian import tuning
 from fastbtl.laplacian.bordered import Bordered
 from fastbtl.laplacian.escalation import Choice
-from fastbtl.laplacian.graph.adjacency import (
-    from_adjacency,
-    from_ends,
-    from_laplacian,
-    require_vertices,
-    vertex_numbers,
-)
-from fastbtl.laplacian.graph.edges import Edges, add_net_flow
+from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.grounding import Grounding
 from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.intake.ends import conducting, fixed_vertices, from_ends
+from fastbtl.laplacian.intake.matrices import from_adjacency, from_laplacian
+from fastbtl.laplacian.product import WholeProduct
 from fastbtl.laplacian.refinement import Solution
 from fastbtl.wording import offering
 
@@ -125,7 +122,8 @@ class LaplacianSolver:
         LaplacianSolver
         """
         rows = from_ends(a, b, n)
-        return cls._made(*_conducting(rows, conductances), shift, fixed, preconditioner, threads, rows)
+        edges, conductance, _ = conducting(rows, conductances, "the conductance")
+        return cls._made(edges, conductance, shift, fixed, preconditioner, threads, rows)
 
     @classmethod
     def _made(cls, *parts: Any) -> Self:
@@ -152,9 +150,9 @@ class LaplacianSolver:
         values = compact(conductance, 1), compact(checked_vector(shift, edges.n, "shift"), 0)
         with using_threads(self._threads):
             if earlier and np.array_equal(edges.a, earlier.edges.a) and np.array_equal(edges.b, earlier.edges.b):
-                self._matrix = earlier.reweighted(*values)
+                self._matrix = earlier.reweighted(*values, tuning.WORN)
             else:
-                grounding = Grounding(edges, _distinct_vertices(fixed, edges.n))
+                grounding = Grounding(edges, fixed_vertices(fixed, edges.n))
                 topology = Topology(grounding.edges, weighted=len(values[0]) > 0)
                 self._matrix = Bordered.on(topology, grounding, *values, preconditioner)
 
@@ -170,7 +168,8 @@ class LaplacianSolver:
         """Solve for one right-hand side or several.
 
         On a component with no shift and no fixed vertex, `rhs` is centred first and `x` has mean 0: it is the
-        pseudo-inverse times `rhs`.
+        pseudo-inverse times `rhs`. Columns that are given together share each pass over the graph, and later solves
+        reuse what earlier ones set up.
 
         Parameters
         ----------
@@ -201,9 +200,9 @@ class LaplacianSolver:
         shape = np.shape(rhs)
         matrix = self._matrix
         fixed = matrix.grounding.fixed
-        right = _columns(rhs, "rhs", matrix.edges.n)
-        guess = None if x0 is None else _columns(x0, "x0", matrix.edges.n)
-        given = np.zeros((len(fixed), 1)) if values is None else _columns(values, "values", len(fixed))
+        right = finite_columns(rhs, "rhs", matrix.edges.n)
+        guess = None if x0 is None else finite_columns(x0, "x0", matrix.edges.n)
+        given = np.zeros((len(fixed), 1)) if values is None else finite_columns(values, "values", len(fixed))
         if len(shape) == 1 and np.ndim(values) == 2:  # type: ignore[arg-type]
             shape = (shape[0], given.shape[1])
             right = right.repeat(given.shape[1], axis=1)
@@ -214,6 +213,7 @@ class LaplacianSolver:
             right = right + matrix.grounding.pull(matrix.conductance, given)
             right[fixed] = 0
         with using_threads(self._threads), offering("max_iter", "rtol", "preconditioner"):
+            matrix.system.expect(right.shape[1])
             solution = matrix.system.solve_columns(right, x0=guess, rtol=rtol, max_iter=max_iter)
         solution.x[fixed] = given
         return solution._replace(x=solution.x.reshape(shape))
@@ -221,7 +221,8 @@ class LaplacianSolver:
     def reweighted(self, conductances: ArrayLike | None = None, *, shift: ArrayLike | None = None) -> Self:
         """A solver for the same graph with other conductances, another shift, or both. This one is unchanged.
 
-        The set-up is reused while the same edges conduct.
+        While the same edges conduct, it keeps this one's ordering, elimination and stage. It keeps the stage's clusters
+        or aggregates too, until some conductance has changed tenfold against another.
 
         Parameters
         ----------
@@ -242,7 +243,7 @@ class LaplacianSolver:
         elif self._rows is None:
             raise DataError("this solver was built from a matrix, so reweighted needs a matrix too")
         else:
-            edges, conductance = _conducting(self._rows, conductances)
+            edges, conductance, _ = conducting(self._rows, conductances, "the conductance")
         if edges.n != old.edges.n:
             raise DataError(f"the matrix has {edges.n:,} vertices, but the solver has {old.edges.n:,}")
         kept = old.grounding.fixed, old.system.preconditioner, self._threads
@@ -253,17 +254,15 @@ class LaplacianSolver:
     def as_operator(self) -> "LinearOperator":
         """The matrix L + diag(shift), with the rows and columns of an identity matrix at the fixed vertices.
 
+        Make it once: it holds its own copy of the graph, laid out for the product. Applying it starts no threads.
+
         Returns
         -------
         scipy.sparse.linalg.LinearOperator
         """
-        system = self._matrix.system
-
-        def multiply(x: Floats) -> Floats:
-            out = x * system.shift if len(system.shift) else np.zeros(len(x))
-            return add_net_flow(out, system.edges, system.conductance, x=-x)
-
-        return self._symmetric_operator(multiply)
+        with using_threads(self._threads):
+            product = WholeProduct(self._matrix.system)
+        return _symmetric_operator(self._matrix.edges.n, product)
 
     def as_preconditioner(self) -> "LinearOperator":
         """A fixed, symmetric approximation of the (pseudo-)inverse, for SciPy's `cg` and `minres`.
@@ -273,17 +272,13 @@ class LaplacianSolver:
         scipy.sparse.linalg.LinearOperator
         """
         with using_threads(self._threads):
-            return self._symmetric_operator(self._matrix.system.linear_inverse())
+            inverse = self._matrix.system.linear_inverse()
 
-    def _symmetric_operator(self, function: Callable[[Floats], Floats]) -> "LinearOperator":
-        from scipy.sparse.linalg import LinearOperator
-
-        def apply(x: Floats) -> Floats:
+        def precondition(x: Floats) -> Floats:
             with using_threads(self._threads):
-                return function(real_array(x, "the vector").flatten())
+                return inverse(x.copy()) if x.ndim == 1 else np.column_stack([inverse(each.copy()) for each in x.T])
 
-        n = self._matrix.edges.n
-        return LinearOperator((n, n), matvec=apply, rmatvec=apply, dtype=np.float64)
+        return _symmetric_operator(self._matrix.edges.n, precondition)
 
     def __repr__(self) -> str:
         edges, system = self._matrix.edges, self._matrix.system
@@ -304,30 +299,11 @@ class LaplacianSolver:
         return "\n".join(lines)
 
 
-def _columns(values: object, name: str, n: int) -> Floats:
-    array = real_array(values.toarray() if hasattr(values, "toarray") else values, name)
-    if array.ndim not in (1, 2) or len(array) != n:
-        raise DataError(f"{name} must have shape ({n},) or ({n}, k), not {array.shape}")
-    if not np.isfinite(array).all():
-        raise DataError(f"{name} is not finite in row {np.argwhere(~np.isfinite(array))[0, 0]}")
-    return array[:, None] if array.ndim == 1 else array
+def _symmetric_operator(n: int, function: Callable[[Floats], Floats]) -> "LinearOperator":
+    """`function` takes a vector or columns, and leaves them unchanged."""
+    from scipy.sparse.linalg import LinearOperator
 
+    def apply(x: Floats) -> Floats:
+        return function(real_array(x, "the vector"))
 
-def _distinct_vertices(fixed: ArrayLike | None, n: int) -> Ints:
-    if fixed is None:
-        return NO_INDICES
-    vertices = vertex_numbers(fixed, "fixed")
-    require_vertices(vertices, n)
-    distinct, counts = np.unique(vertices, return_counts=True)
-    if len(distinct) < len(vertices):
-        raise DataError(f"fixed lists vertex {distinct[counts.argmax()]} more than once")
-    return vertices.astype(INDEX)
-
-
-def _conducting(rows: Edges, conductances: ArrayLike | None) -> tuple[Edges, Floats]:
-    """The rows that are real edges."""
-    conductance = NO_VALUES if conductances is None else checked_vector(conductances, len(rows.a), "the conductance")
-    used = (rows.a != rows.b) & (conductance > 0 if len(conductance) else True)
-    if used.all():
-        return rows, conductance
-    return Edges(rows.a[used], rows.b[used], rows.n), conductance[used] if len(conductance) else conductance
+    return LinearOperator((n, n), matvec=apply, rmatvec=apply, matmat=apply, rmatmat=apply, dtype=np.float64)

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import NO_VALUES, Floats, Mask, PerColumn, inverted
-from fastbtl.compute.lanes import column_groups, pack, zeros
+from fastbtl.compute.lanes import column_groups, zeros
 from fastbtl.compute.schedules import Schedule
-from fastbtl.compute.tiles import tiled_zeros
+from fastbtl.compute.spares import Spares
+from fastbtl.compute.tiles import tiled, tiled_zeros
 from fastbtl.compute.vectors import norm, put, take
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.accuracy import Judge, Tolerance, error_share, relative_tolerance
@@ -21,7 +22,7 @@ from fastbtl.laplacian.graph.factor import push_forward, substitute_back
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.iteration.cg import Aim, Outcome
 from fastbtl.laplacian.levels import Levels
-from fastbtl.laplacian.refinement import Refinement, Solution
+from fastbtl.laplacian.refinement import Refinement, Solution, by_blocks
 
 
 class System(Matrix):
@@ -72,10 +73,13 @@ class System(Matrix):
             is_in_range &= self.shift.max() < tuning.SINGLE_RANGE
         return np.float32 if is_in_range else np.float64
 
-    def reweighted(self, conductance: Floats, shift: Floats, *, reuse: bool = True) -> "System":
-        """The same graph with other values, starting from the stage that this one has reached."""
-        topology = self.topology if self.topology.weighted or not len(conductance) else Topology(self.edges)
-        reuse = reuse and topology is self.topology and not changed_unevenly(self._set_up_for, conductance)
+    def reweighted(self, conductance: Floats, shift: Floats, most_change: float = tuning.STALE) -> "System":
+        """The same graph with other values, starting from the stage that this one has reached.
+
+        That stage's clusters or aggregates are kept until the conductances have changed unevenly by `most_change`.
+        """
+        topology = self.topology.for_conductances() if len(conductance) else self.topology
+        reuse = not changed_unevenly(self._set_up_for, conductance, most_change)
         earlier = self.escalation.progress(reuse=reuse)
         return System(
             topology,
@@ -85,7 +89,7 @@ class System(Matrix):
             centred=self._centred,
             earlier=earlier,
             set_up_for=self._set_up_for if reuse else None,
-            levels=self.levels if shift is self.shift and topology is self.topology else None,
+            levels=self.levels if shift is self.shift else None,
         )
 
     def _to_core(self, residual: Floats) -> Floats:
@@ -148,38 +152,45 @@ class System(Matrix):
         tolerance: Tolerance | None = None,
     ) -> Solution:
         """Solve for every column of an (n, k) array, a block at a time."""
-        parts, iterations, residual = [], 0, 0.0
-        for columns in column_groups(rhs.shape[1]):
-            guess = None if x0 is None else pack(x0[:, columns])
-            part = self.solve(pack(rhs[:, columns]), x0=guess, rtol=rtol, max_iter=max_iter, tolerance=tolerance)
-            parts.append(part.x.reshape(len(rhs), -1)[:, : columns.stop - columns.start])
-            iterations, residual = max(iterations, part.iterations), max(residual, part.residual)
-        x = parts[0] if len(parts) == 1 else np.hstack([rhs[:, :0], *parts])
-        return Solution(np.ascontiguousarray(x), iterations, residual)
+
+        def solve(block: Floats, guess: Floats | None) -> Solution:
+            return self.solve(block, x0=guess, rtol=rtol, max_iter=max_iter, tolerance=tolerance)
+
+        return by_blocks(solve, len(rhs), rhs, x0)
+
+    @np.errstate(all="ignore")  # a stage may break down, and then it has lost its trial
+    def expect(self, columns: int) -> None:
+        """Say that so many columns are about to be solved for. Enough of them repay the search for a faster stage."""
+        sizes = [group.stop - group.start for group in column_groups(columns)]
+        self.escalation.expect(sum(min(size, tuning.SOLVES_A_BLOCK) for size in sizes), self._trial_residual)
+
+    def _trial_residual(self) -> Floats:
+        """A random one on the core, of norm 1, and always the same."""
+        whole = self._to_core(np.random.default_rng(0).standard_normal(self.edges.n))
+        in_core = whole[self.topology.core_vertices]
+        return tiled(in_core / (norm(in_core) or 1.0), np.float64)
 
     def linear_inverse(self) -> Callable[[Floats], Floats]:
         """A linear, symmetric preconditioner, which overwrites its argument. A trial solve chooses its stage."""
         if self.escalation.after(self.escalation.stage):
-            trial = self.balance(np.random.default_rng(0).standard_normal(self.edges.n))
-            self.correction(trial, Aim(1e-9 * norm(trial)))
+            self.escalation.iterate(self._trial_residual, Aim(1e-9))
         stage, levels = self.escalation.stage, self.levels
         vertices = self.topology.core_vertices
-        idle: list[tuple[Floats, Floats, Schedule]] = []  # concurrent calls each need their own vectors
+        workspaces: Spares[tuple[Floats, Floats, Schedule]] = Spares()
         inverse_shift = np.where(levels.centred, 0.0, inverted(levels.total_shift))
 
+        def new_workspace(like: Floats) -> tuple[Floats, Floats, Schedule]:
+            r, z = tiled_zeros(len(vertices), like), tiled_zeros(len(vertices), like)
+            return r, z, Schedule(stage.linear_passes(r, z))
+
         def apply(residual: Floats) -> Floats:
-            try:
-                r, z, schedule = idle.pop()
-            except IndexError:
-                r, z = tiled_zeros(len(vertices), residual), tiled_zeros(len(vertices), residual)
-                schedule = Schedule(stage.linear_passes(r, z))
             level = inverse_shift * self.components.totals(residual)
             x = self._to_core(levels.balance(residual))
-            r[: len(vertices)] = x[vertices]
-            with schedule.with_helpers():
-                schedule.run()
-            x[vertices] = z[: len(vertices)]
-            idle.append((r, z, schedule))
+            with workspaces.borrowed(lambda: new_workspace(x)) as (r, z, schedule):
+                r[: len(vertices)] = x[vertices]
+                with schedule.with_helpers():
+                    schedule.run()
+                x[vertices] = z[: len(vertices)]
             return self._from_core(x) + self.components.spread(level)
 
         return apply

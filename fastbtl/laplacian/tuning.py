@@ -54,6 +54,7 @@ SHORT_ROW = 32  # mean entries up to which a slice is faster than its rows one b
 VERY_SHORT_ROW = 7  # likewise where memory is dear: such a row by itself cannot fill the lanes of one span
 CACHED_ENTRIES = 4_000_000  # of a graph that a processor's last cache can about hold
 MOST_PADDING = 12  # mean entries a row that a slice may waste
+SORTED_WINDOW = 8192  # vertices among which rows are sorted by length, where the order given may be local
 STEPS_BETWEEN_LOOKS = 4  # of CG in compiled code; Python then judges the progress, and lets Ctrl-C through
 
 # Escalation
@@ -69,6 +70,14 @@ CHAINS_PATIENCE = Patience(30, 100, 60)  # multigrid does badly on stiff springs
 MULTIGRID_PATIENCE = Patience(12, 15, 13)  # measured likewise, against randomised elimination
 SINGLE_STIFFNESS = 1e11  # condition number up to which search directions may be single precision
 SINGLE_RANGE = 1e10  # and the conductances, either way, that its exponent leaves room for
+
+# Many solves
+SOLVES_A_BLOCK = 6  # single solves that cost as much as a block of columns
+SOLVES_BEFORE_CLUSTERS = 8  # their trial costs about two solves, and on a real graph it often saves a third of each
+SOLVES_BEFORE_MULTIGRID = 50  # its trial costs about three, and it is faster on only one graph in five
+WORN = 10  # uneven change in the conductances, past which a new set-up saves more steps in one deep solve than it costs
+TRIAL_CUT = 1e-5  # of the residual: deep enough to meet the slow modes
+TRIAL_MARGIN = 1.1  # on a challenger's work, which is only an estimate
 
 # Stages
 EARLY_FOREST = 100_000  # edges, from which growing the forest repays starting a thread

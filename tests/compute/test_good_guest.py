@@ -111,6 +111,9 @@ with event.install_recorder("numba:compile") as compiled:
     for orders in (1, 12):
         solver = fastbtl.LaplacianSolver.from_edges(a, b, 10 ** rng.uniform(0, orders, len(a)), preconditioner="amg")
         solver.solve(rng.normal(size=(max(a.max(), b.max()) + 1, 17)))
+        solver.as_operator() @ rng.normal(size=(max(a.max(), b.max()) + 1, 17))
+        fastbtl.least_squares(a, b, rng.normal(size=(len(a), 17)), 10 ** rng.uniform(0, orders, len(a)), fixed={0: 1})
+    fastbtl.LaplacianSolver(np.ones((300, 300))).solve(np.arange(300))
 assert not compiled.buffer, {each.data["dispatcher"].__name__ for _, each in compiled.buffer}
 """)
 

@@ -1,7 +1,7 @@
 """The signed incidence matrix B as an edge list: row e is +1 at a[e] and -1 at b[e]."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from fastbtl.compute.jit import inlined, plain_inlined, plain_kernel
 from fastbtl.compute.lanes import load, store, zero, zeros
 from fastbtl.compute.threads import even_blocks, run_each
 from fastbtl.compute.vectors import two_sum
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _LONG_RUN = 4  # mean edges per vertex, from which a run of edges with one first end is summed in a register
 
@@ -31,7 +34,7 @@ def _flow(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Float
     if len(x):
         flow = load(x, edges.b[e]) - load(x, edges.a[e])
     if len(drop):
-        flow += drop[e]
+        flow += load(drop, e)
     return flow * conductance[e] if len(conductance) else flow
 
 
@@ -149,6 +152,16 @@ def differences(edges: Edges, x: Floats, part: slice = slice(None)) -> Floats:
     return out
 
 
+def incidence_matrix(edges: Edges) -> "csr_array":
+    """B itself."""
+    from scipy.sparse import csr_array
+
+    m = len(edges.a)
+    columns = np.column_stack([edges.a, edges.b]).astype(np.int32).ravel()
+    start = np.arange(0, 2 * m + 1, 2, dtype=np.int32)
+    return csr_array((np.tile([1.0, -1.0], m), columns, start), (m, edges.n))
+
+
 def crossing(edges: Edges, label: Ints) -> Mask:
     """Which edges have ends with different labels."""
     return differences(edges, label.astype(float)) != 0
@@ -160,7 +173,7 @@ def add_throughput(out: Floats, edges: Edges, conductance: Floats, drop: Floats,
     for e in range(len(edges.a)):
         a, b = edges.a[e], edges.b[e]
         for column in range(x.shape[1]):
-            gap = abs(x[b, column] - x[a, column] + (drop[e] if len(drop) else 0.0))
+            gap = abs(x[b, column] - x[a, column] + (drop[e, column] if len(drop) else 0.0))
             flow = gap * conductance[e] if len(conductance) else gap
             out[a, column] += flow
             out[b, column] += flow

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints
+from fastbtl.compute.arrays import Floats, Ints, by_row
 from fastbtl.laplacian.graph.edges import Edges
 
 
@@ -26,14 +26,17 @@ class Grounding:
         """Those of the whole graph's values that belong to `edges`."""
         return values[self._inner] if len(self.fixed) and len(values) else values
 
-    def _at_free_ends(self, values: Floats | float, conductance: Floats) -> Floats:
-        weights = values * (conductance[self._boundary] if len(conductance) else np.ones(len(self._boundary)))
-        return np.bincount(self._free_end, weights, self.edges.n).astype(float)
+    def _at_free_ends(self, drops: Floats, conductance: Floats) -> Floats:
+        """What flows to each vertex, given one drop, or a row of them, on each edge to a fixed vertex."""
+        flows = by_row(conductance[self._boundary], drops) if len(conductance) else drops
+        total = np.zeros((self.edges.n, *drops.shape[1:]))
+        np.add.at(total, self._free_end, flows)
+        return total
 
     def shift(self, conductance: Floats, shift: Floats) -> Floats:
         if not len(self.fixed):
             return shift
-        total = self._at_free_ends(1.0, conductance) + (shift if len(shift) else 0.0)
+        total = self._at_free_ends(np.ones(len(self._boundary)), conductance) + (shift if len(shift) else 0.0)
         total[self.fixed] = 1
         return total
 
@@ -43,12 +46,12 @@ class Grounding:
             return rhs
         total = rhs.copy()
         if len(drop):
-            total += self._at_free_ends(self._sign * drop[self._boundary], conductance)
+            total += self._at_free_ends(by_row(self._sign, drop[self._boundary]), conductance)
         total[self.fixed] = 0
         return total
 
     def pull(self, conductance: Floats, values: Floats) -> Floats:
         """What columns of values at the fixed vertices add to the right-hand side."""
-        x = np.zeros((self.edges.n, values.shape[1]))
-        x[self.fixed] = values
-        return np.column_stack([self._at_free_ends(column[self._fixed_end], conductance) for column in x.T])
+        position = np.empty(self.edges.n, np.intp)
+        position[self.fixed] = np.arange(len(self.fixed))
+        return self._at_free_ends(values[position[self._fixed_end]], conductance)

@@ -1,6 +1,7 @@
 """Everything about a graph that does not depend on its conductances, and so is built once."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import cast
 
 import numpy as np
@@ -92,6 +93,16 @@ class Topology:
         if self.elimination:
             return Components(label, inherit_labels(self.elimination.steps, label, of_core.count))
         return Components(label, of_core.count)
+
+    def for_conductances(self) -> "Topology":
+        """This one, or a `weighted` twin with the same rows and the same search, on which any set-up still holds."""
+        return self if self.weighted else self.memo(Topology._weighted_twin)
+
+    def _weighted_twin(self) -> "Topology":
+        pattern = build_pattern(self.core_edges, count_ends(self.core_edges), self.core_order, with_edges=True)
+        twin = copy(self)
+        vars(twin).update(pattern=pattern, weighted=True, _memos={})
+        return twin
 
     def memo(self, build: Callable[["Topology"], Value]) -> Value:
         """What `build` makes of this topology, made once."""

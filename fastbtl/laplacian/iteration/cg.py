@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import Floats, PerColumn, some
+from fastbtl.compute.spares import Spares
+from fastbtl.compute.tiles import tiled_zeros
 from fastbtl.compute.vectors import dot, half_range, largest
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.iteration.steps import Preconditioner, Product, Steps
@@ -54,13 +56,32 @@ class Method(NamedTuple):
     overstate: Callable[[Floats], Floats] | None = None
 
 
-@np.errstate(all="ignore")  # finished columns divide 0 by 0
 def conjugate_gradients(method: Method, r: Floats, aim: Aim) -> Outcome:
     """Solve A x = r from x = 0, and leave the residual in the tiled `r`. Only a column of 0 takes no step."""
-    n = method.matrix.size
-    if not n:  # elimination has left nothing
+    if not method.matrix.size:  # elimination has left nothing
         return Outcome(r[:0], 0, True, r[:0])
-    run = Run(Steps(method.matrix, method.precondition, r, method.precision))
+    return _complete(_new_run(method, r), method, aim)
+
+
+def conjugate_gradients_again(method: Method, r: Floats, aim: Aim, runs: Spares[Run]) -> Outcome:
+    """The same to the last bit, on the vectors and the recorded passes of one of this method's earlier `runs`."""
+    with runs.borrowed(lambda: _new_run(method, tiled_zeros(method.matrix.size, r))) as run:
+        run.start_again(r)
+        x, iterations, reached, to_go = _complete(run, method, aim)
+        r[:] = run.vectors.r
+        outcome = Outcome(x.copy(), iterations, reached, None if to_go is None else to_go.copy())
+    if not reached:
+        runs.clear()  # a breakdown may have left NaN in the spare rows
+    return outcome
+
+
+def _new_run(method: Method, r: Floats) -> Run:
+    return Run(Steps(method.matrix, method.precondition, r, method.precision))
+
+
+@np.errstate(all="ignore")  # finished columns divide 0 by 0
+def _complete(run: Run, method: Method, aim: Aim) -> Outcome:
+    n, r = method.matrix.size, run.vectors.r
     to_go = None
     if _make_up_for_rounding(run, aim, method):
         run.set_going(dot(r, r) != 0, aim.target)

@@ -12,7 +12,7 @@ from fastbtl.laplacian.iteration.slices import Slices, outflows, slice_rows
 
 
 @inlined
-def _image(graph: Graph, slices: Slices, x: Floats, t: int) -> Floats:
+def image_tile(graph: Graph, slices: Slices, x: Floats, t: int) -> Floats:
     """Tile t of A x."""
     flows = outflows(graph, slices, x, t)
     return flows + row_values(graph.shift, t, x) * tile(x, t) if len(graph.shift) else flows
@@ -22,7 +22,7 @@ def _image(graph: Graph, slices: Slices, x: Floats, t: int) -> Floats:
 def _multiply(block: int, bounds: Ints, graph: Graph, slices: Slices, x: Floats, out: Floats, energy: Floats) -> None:
     total = zero_tile()
     for t in tiles_of(block, bounds, x):
-        image = _image(graph, slices, x, t)
+        image = image_tile(graph, slices, x, t)
         put_tile(out, t, image)
         total += tile(x, t) * image
     put_tile(energy, block, total)
@@ -34,7 +34,7 @@ def _smooth(
 ) -> None:
     """With no `scaling` it writes the residual itself, which spares compiling another product."""
     for t in tiles_of(block, bounds, x):
-        residual = tile(rhs, t) - _image(graph, slices, x, t)
+        residual = tile(rhs, t) - image_tile(graph, slices, x, t)
         put_tile(out, t, tile(x, t) + row_values(scaling, t, x) * residual if len(scaling) else residual)
 
 
@@ -50,17 +50,17 @@ class Operator:
         self.bounds = share_rows(graph.start)
         self._blocks = len(self.bounds) - 1
         shift = tiled(graph.shift, np.float64) if len(graph.shift) else NO_VALUES
-        self._layout = self.bounds, graph._replace(shift=shift), slice_rows(graph, short_row)
+        self.layout = graph._replace(shift=shift), slice_rows(graph, short_row)
 
     def product_pass(self, x: Floats, out: Floats, energy: Floats) -> Call:
         """out = A x, with x . A x as `partial_sums` in `energy`."""
-        return Call(_multiply, self._blocks, *self._layout, x, out, energy)
+        return Call(_multiply, self._blocks, self.bounds, *self.layout, x, out, energy)
 
     def residual_pass(self, x: Floats, rhs: Floats, out: Floats) -> Call:
         """out = rhs - A x."""
         no_scaling = np.empty(0, self.graph.conductance.dtype)
-        return Call(_smooth, self._blocks, *self._layout, no_scaling, x, rhs, out)
+        return Call(_smooth, self._blocks, self.bounds, *self.layout, no_scaling, x, rhs, out)
 
     def smoothing_pass(self, scaling: Floats, x: Floats, rhs: Floats, out: Floats) -> Call:
         """out = x + scaling (rhs - A x)."""
-        return Call(_smooth, self._blocks, *self._layout, scaling, x, rhs, out)
+        return Call(_smooth, self._blocks, self.bounds, *self.layout, scaling, x, rhs, out)

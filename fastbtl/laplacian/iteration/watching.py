@@ -59,6 +59,14 @@ class Run:
         watch = Call(_watch, 1, vectors.sums, vectors.r, vectors.active, self._table, self._flags)
         self.schedule = Schedule([*steps.passes(), watch], halted=self._flags[_HALTED:])
 
+    def start_again(self, r: Floats) -> None:
+        """Forget every step, and take a copy of this residual."""
+        vectors = self.vectors
+        vectors.r[:] = r
+        for array in (vectors.x, vectors.p, vectors.sums, self._table, self._flags):
+            array.fill(0)
+        self.energies.clear()
+
     def set_going(self, columns: Mask, target: PerColumn) -> None:
         """These columns take at least one more step, and the others no more."""
         self._active[:] = columns

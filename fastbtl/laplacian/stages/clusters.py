@@ -115,6 +115,7 @@ class Clusters(Stage):
     """An earlier stage's clusters can be `reused`, each as exposed as it was."""
 
     name, patience = "clusters", tuning.CLUSTERS_PATIENCE
+    tried_after = tuning.SOLVES_BEFORE_CLUSTERS
 
     def __init__(self, core: Core, reused: list[_Level] | None = None) -> None:
         super().__init__(core)
@@ -149,6 +150,11 @@ class Clusters(Stage):
 
     def next_set_up(self) -> Callable[[Core], Stage]:
         return partial(Clusters, reused=self._levels)
+
+    @property
+    def step_work(self) -> int:
+        transferred = sum(len(level.transfer.label) for level in self._levels)
+        return super().step_work + tuning.VERTEX_WORK * transferred
 
     @property
     def levels(self) -> list[tuple[int, int]]:

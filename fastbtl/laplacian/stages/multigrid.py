@@ -23,7 +23,7 @@ from fastbtl.laplacian.iteration.transfer import Transfer, scaling_pass
 from fastbtl.laplacian.stages.aggregation import aggregate
 from fastbtl.laplacian.stages.contraction import contract
 from fastbtl.laplacian.stages.direct import dense_cholesky
-from fastbtl.laplacian.stages.stage import Stage
+from fastbtl.laplacian.stages.stage import Stage, work_of
 
 
 class _Level(NamedTuple):
@@ -33,11 +33,6 @@ class _Level(NamedTuple):
     scaling: Floats
     transfer: Transfer
     twice: bool
-
-
-def _work(graph: Graph) -> int:
-    """What a visit to a level costs, in entries."""
-    return len(graph.neighbour) + tuning.VERTEX_WORK * len(graph.start) + tuning.VISIT_WORK
 
 
 def _still_suits(transfer: Transfer, graph: Graph, degree: Floats) -> bool:
@@ -51,6 +46,7 @@ class Multigrid(Stage):
     """Ever smaller Laplacians, down to one that is factored. An earlier stage's aggregates can be `reused`."""
 
     name, patience = "amg", tuning.MULTIGRID_PATIENCE
+    tried_after = tuning.SOLVES_BEFORE_MULTIGRID
 
     def __init__(self, core: Core, reused: Sequence[Transfer] = ()) -> None:
         super().__init__(core)
@@ -58,7 +54,7 @@ class Multigrid(Stage):
         self._is_reused = bool(reused)
         graph = core.graph
         visits = 1
-        budget = tuning.BUDGET_DECAY * _work(graph)
+        budget = tuning.BUDGET_DECAY * work_of(graph)
         while len(graph.start) - 1 > tuning.COARSEST:
             operator = Operator(graph, core.short_row) if self._levels else core.operator
             degree = weighted_degrees(graph)
@@ -66,7 +62,7 @@ class Multigrid(Stage):
             if reused and not _still_suits(reused[len(self._levels)], graph, degree):
                 reused = ()
             transfer = reused[len(self._levels)] if reused else Transfer(aggregate(graph, degree))
-            twice = 2 * visits * _work(graph) <= budget
+            twice = 2 * visits * work_of(graph) <= budget
             if twice:
                 visits, budget = 2 * visits, budget * tuning.BUDGET_DECAY
             self._levels.append(_Level(operator, scaling, transfer, twice))
@@ -116,6 +112,15 @@ class Multigrid(Stage):
     @property
     def is_stale(self) -> bool:
         return self._is_reused
+
+    @property
+    def step_work(self) -> int:
+        """A visit to a level smooths twice, and a step of CG on it takes one more product."""
+        work, visits = super().step_work, 1
+        for level in self._levels:
+            visits *= 2 if level.twice else 1
+            work += visits * (3 if level.twice else 2) * work_of(level.operator.graph)
+        return work
 
     @property
     def levels(self) -> list[tuple[int, int]]:

@@ -1,16 +1,24 @@
 """What every preconditioner offers."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import ClassVar
 
 from fastbtl.compute.arrays import Floats
 from fastbtl.compute.schedules import Pass
+from fastbtl.compute.spares import Spares
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
-from fastbtl.laplacian.graph.weighted import size_of
-from fastbtl.laplacian.iteration.cg import Aim, Method, Outcome, conjugate_gradients
+from fastbtl.laplacian.graph.weighted import Graph, size_of
+from fastbtl.laplacian.iteration.cg import Aim, Method, Outcome, conjugate_gradients, conjugate_gradients_again
+from fastbtl.laplacian.iteration.watching import Run
 from fastbtl.laplacian.tuning import Patience
+
+
+def work_of(graph: Graph) -> int:
+    """What a product and its passes over vectors cost, in entries."""
+    return len(graph.neighbour) + tuning.VERTEX_WORK * len(graph.start) + tuning.VISIT_WORK
 
 
 class Stage(ABC):
@@ -18,9 +26,12 @@ class Stage(ABC):
 
     name: ClassVar[str]
     patience: ClassVar[Patience | None] = None  # without it, the stage is never left for being slow
+    tried_after: ClassVar[float] = math.inf  # solves by an earlier stage, from which this one is worth a trial
 
     def __init__(self, core: Core) -> None:
         self.core = core
+        self._has_iterated = False
+        self._runs: Spares[Run] = Spares()
 
     @abstractmethod
     def passes(self, r: Floats, z: Floats) -> list[Pass]:
@@ -35,7 +46,13 @@ class Stage(ABC):
         return Method(core.operator, self.passes, core.precision, core.rounded_off if core.is_rounded else None)
 
     def iterate(self, r: Floats, aim: Aim) -> Outcome:
-        """Run CG on the core, from the tiled `r`. If it falls short of the aim, `r` is left as the residual."""
+        """Run CG on the core, from the tiled `r`. If it falls short of the aim, `r` is left as the residual.
+
+        A second run shows that more will follow, so its vectors are kept for them. A block's are too large to keep.
+        """
+        is_repeated, self._has_iterated = self._has_iterated, True
+        if is_repeated and r.ndim == 1 and len(self.core.vertices):
+            return conjugate_gradients_again(self.method(), r, aim, self._runs)
         return conjugate_gradients(self.method(), r, aim)
 
     def next_set_up(self) -> Callable[[Core], "Stage"]:
@@ -51,6 +68,11 @@ class Stage(ABC):
     def budget(self) -> int:
         """Iterations, past which something is wrong."""
         return tuning.MOST_ITERATIONS
+
+    @property
+    def step_work(self) -> int:
+        """About what one step of CG costs, in entries."""
+        return work_of(self.core.graph)
 
     @property
     def levels(self) -> list[tuple[int, int]]:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastbtl.checks import LIGHTEST
 from fastbtl.compute.arrays import NO_VALUES, Floats
 from fastbtl.compute.jit import plain_inlined, plain_kernel
 
-LIGHTEST = 1e-305  # floor on conductances, whose inverses must stay finite
 _LARGEST_DROP = 1e200  # of a flow over its conductance, likewise
 
 
