@@ -217,7 +217,7 @@ def diagnose(
     reading: Reading,
     top: Annotated[int, flag(None, "Rows in each list; by default 5.", metavar="N", min=1)] = 5,
 ) -> None:
-    """Show how well the games pin the ranking down, and which items and judges fit worst."""
+    """Show how well the games pin the ranking down, and which items, judges and pairs fit worst."""
     rows = reading.rows(files)
     with working("measuring resistances"):
         found = diagnosis.diagnose(rows, top)

@@ -78,21 +78,43 @@ def evaluation_text(found: Evaluation) -> str:
 
 
 def fit_text(result: Result, top: int) -> list[str]:
-    """Reliability, and the items and judges that fit worst."""
+    """Reliability, and the items, judges and pairs that fit worst."""
     view = view_of(result)
     parts = [f"reliability  {result.reliability:.3f}"] if view.uncertainty.is_available else []
-    for by in ("item", "judge")[: 0 if view.fit.rows.sets is not None else 1 + ("judge" in view.fit.rows.columns)]:
-        found = result.misfit(by)  # type: ignore[arg-type]
-        enough = found.filter(found["games"] >= min(_FEWEST_GAMES, found["games"].max()))  # type: ignore[type-var]
-        rows = [
-            (name, f"{games:,.6g}", f"{infit:.2f}", f"{outfit:.2f}")
-            for name, games, infit, outfit in enough.sort("infit", descending=True).head(top).rows()
-        ]
-        parts.append(
-            f"The {by}s that fit worst; above 1 is more erratic than the model expects:\n"
-            + table([found.columns, *rows], "<>>>")
-        )
-    return parts
+    if view.fit.rows.sets is not None:
+        return parts
+    parts.append(_erratic_text(result.misfit("item"), top))
+    if "judge" in view.fit.rows.columns:
+        parts.append(_erratic_text(result.misfit("judge"), top))
+    return [*parts, _cycles_text(result.misfit("pair"), top)]
+
+
+def _with_enough_games(misfit: "pl.DataFrame") -> "pl.DataFrame":
+    games = misfit["games"].to_numpy()
+    return misfit.filter(games >= min(_FEWEST_GAMES, games.max()))
+
+
+def _erratic_text(misfit: "pl.DataFrame", top: int) -> str:
+    worst = _with_enough_games(misfit).sort("infit", descending=True).head(top)
+    rows = [(name, f"{games:,.6g}", f"{infit:.2f}", f"{outfit:.2f}") for name, games, infit, outfit in worst.rows()]
+    heading = f"The {misfit.columns[0]}s that fit worst; above 1 is more erratic than the model expects:"
+    return f"{heading}\n{table([misfit.columns, *rows], '<>>>')}"
+
+
+def _cycles_text(misfit: "pl.DataFrame", top: int) -> str:
+    pairs = _with_enough_games(misfit)
+    mean_square = np.square(pairs["residual"].to_numpy()).mean()
+    fewest = pairs["games"].to_numpy().min()
+    rows = [
+        (a, b, f"{games:,.6g}", f"{share:.1%}", f"{expected:.1%}", f"{residual:.2f}")
+        for a, b, games, share, expected, residual in pairs.head(top).rows()
+    ]
+    return (
+        f"cyclic disagreement  {mean_square:.2f} (the mean squared residual of {len(pairs):,} pairs with games "
+        f"from {fewest:,.6g} up; chance gives up to about 1)\n"
+        "The pairs that the ranking explains worst; a did better than expected, by so many standard deviations:\n"
+        + table([misfit.columns, *rows], "<<>>>>")
+    )
 
 
 def diagnosis_text(rows: Rows, found: Diagnosis, of_fit: list[str]) -> str:

@@ -13,7 +13,7 @@ from fastbtl.data.labels import Index, NamedIndex, objects
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
 from fastbtl.estimators.estimate import Estimate
-from fastbtl.inference.misfit import misfit
+from fastbtl.inference.misfit import misfit, pair_misfit
 from fastbtl.laplacian.escalation import Choice
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.model.elo import elo_per_score
@@ -137,7 +137,7 @@ class Fit:
         return -observations.slopes(self.theta).loss
 
     def misfit(self, by: str) -> dict[str, np.ndarray]:
-        require_choice(("item", "judge"), by=by)
+        require_choice(("item", "judge", "pair"), by=by)
         self.require_games("misfits")
         rows = self.rows
         if rows.sets is not None:
@@ -147,15 +147,16 @@ class Fit:
         if by == "judge" and "judge" not in rows.columns:
             raise DataError(f"misfit by judge needs a fit made with {option('judge')}")
         gaps = observe(rows, self.problem.nodes, self.likelihood, rows.games).gaps(self.theta)
-        labels, owners = (
-            (rows.items, rows.games.edges[:2])
-            if by == "item"
-            else (rows.columns.categories["judge"].values, [rows.columns.categories["judge"].codes])
-        )
-        return {
-            by: labels,
-            **misfit(rows.games, self.likelihood.chances(gaps, self.own), owners, len(labels))._asdict(),
-        }
+        chances = self.likelihood.chances(gaps, self.own)
+        if by == "pair":
+            pairs = pair_misfit(rows.games, chances)
+            return pairs._asdict() | {"a": rows.items[pairs.a], "b": rows.items[pairs.b]}
+        if by == "item":
+            labels, owners = rows.items, [rows.games.edges.a, rows.games.edges.b]
+        else:
+            judges = rows.columns.categories["judge"]
+            labels, owners = judges.values, [judges.codes]
+        return {by: labels, **misfit(rows.games, chances, owners, len(labels))._asdict()}
 
     def information_of_game(self, gap: Floats) -> Floats:
         gap = gap.clip(-_WIDEST_GAP, _WIDEST_GAP)

@@ -154,18 +154,21 @@ class Result:
         """The share of the true scores' variance that the games reveal, from 0 to 1. It costs another fit."""
         return reliability(self._view)
 
-    def misfit(self, by: Literal["item", "judge"] = "item") -> "pl.DataFrame":
-        """How erratic each item's or each judge's games were. 1 is as the model expects, and more is more erratic.
+    def misfit(self, by: Literal["item", "judge", "pair"] = "item") -> "pl.DataFrame":
+        """How erratic each item's or each judge's games were, or which pairs the ranking does not explain.
 
         Parameters
         ----------
-        by : {"item", "judge"}, optional
+        by : {"item", "judge", "pair"}, optional
 
         Returns
         -------
         polars.DataFrame
             With `item` or `judge`, `games`, `infit` (squared residuals over their variances, each summed) and `outfit`
-            (the mean of their ratios).
+            (the mean of their ratios). 1 is as the model expects, and more is more erratic.
+
+            By pair: `a`, `b`, `games`, a's `share` of the wins, the share `expected`, and the `residual` in standard
+            deviations, largest first. a is the side that did better than expected.
         """
         return as_frame(self._view.fit.misfit(by))
 

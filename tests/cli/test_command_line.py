@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -145,6 +146,13 @@ def test_diagnose_a_path(run):
     assert "average resistance 0.4444" in lines
     assert "maximum resistance 2, between 'A' and 'C'" in lines
     assert lines[-2:] == ["B C 3 90.91% the only link", "A B 30 9.09% the only link"]
+
+
+def test_diagnose_shows_a_cycle(run):
+    Path("cycle.csv").write_text("a,b,wins_a,wins_b\nrock,scissors,90,10\nscissors,paper,90,10\nrock,paper,10,90\n")
+    lines = [" ".join(line.split()) for line in run("diagnose cycle.csv").out.splitlines()]
+    assert "paper rock 100 90.0% 50.0% 8.00" in lines
+    assert any(line.startswith("cyclic disagreement 64.00") for line in lines)
 
 
 def test_suggest_goes_to_the_least_known_item(run):
