@@ -1,6 +1,7 @@
 """Problems, timers and memory gauges that the benchmarks share."""
 
 import multiprocessing
+import os
 import subprocess
 import sys
 import threading
@@ -13,17 +14,22 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-import pytest
 
 from benchmarks.families import MORE_FAMILIES
-from fastbtl import simulate
+from fastbtl import Result, simulate
 from fastbtl.compute.arrays import INDEX
 from fastbtl.laplacian.graph.components import connected
 from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.laplacian.refinement import Solution
+from fastbtl.results.result import view_of
 from tests.composed import composed
 
 MILLION = 10**6
 _SETTLING = 0.2  # seconds; after a peer has returned, its BLAS threads keep a core busy for about 0.05
+
+# Each graphs/*.npz in the data folder holds edges in `a` and `b`.
+_DATA = os.environ.get("FASTBTL_DATA")
+REAL_GRAPHS = {path.stem: path for path in sorted(Path(_DATA).glob("graphs/*.npz"))} if _DATA else {}
 
 
 @lru_cache(maxsize=1)
@@ -43,14 +49,10 @@ def problem(family: str, pairs: int = MILLION, method: str = "lsq") -> simulate.
     return _shuffled_games(ends, method, rng)
 
 
-def real_graphs(data_folder: Path, method: str) -> Iterator[tuple[str, simulate.Simulation]]:
-    """Such games on the largest component of every graphs/*.npz, which holds edges in `a` and `b`."""
-    paths = sorted(data_folder.glob("graphs/*.npz"))
-    if not paths:
-        pytest.skip("the data folder holds no graphs")
-    for path in paths:
-        ends = np.array([np.load(path)[end] for end in "ab"], INDEX)
-        yield path.stem, _shuffled_games(_largest_component(ends), method, np.random.default_rng(0))
+def real_problem(graph: str, method: str) -> simulate.Simulation:
+    """Such games on the largest component of one of the REAL_GRAPHS."""
+    ends = np.array([np.load(REAL_GRAPHS[graph])[end] for end in "ab"], INDEX)
+    return _shuffled_games(_largest_component(ends), method, np.random.default_rng(0))
 
 
 def _largest_component(ends: np.ndarray) -> np.ndarray:
@@ -66,6 +68,16 @@ def _shuffled_games(ends: np.ndarray, method: str, rng: np.random.Generator) -> 
     a, b = rng.permutation(ends.max() + 1)[rng.permutation(distinct, axis=1)]
     games = 20 if method == "lsq" else (10 ** rng.uniform(0, 4, len(a))).round().astype(int)
     return simulate.play(a, b, rng.uniform(0, np.log(10), ends.max() + 1), games, seed=rng)
+
+
+def sizes_of(outcome: object) -> dict[str, int]:
+    """What a fit or a solve says of its size and its steps."""
+    if isinstance(outcome, Solution):
+        return {"vertices": len(outcome.x), "iterations": outcome.iterations}
+    if not isinstance(outcome, Result):
+        return {}
+    steps = {"iterations": outcome.info.iterations, "newton_steps": outcome.info.newton_steps}
+    return {"items": len(outcome.items), "pairs": len(view_of(outcome).fit.rows.pairs.tally), **steps}
 
 
 def best_time(job: Callable[[], object], rounds: int = 3) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import approx_chol
 import apxchol
@@ -48,23 +48,51 @@ def solve(laplacian: sp.csr_array, rhs: np.ndarray, preconditioner: Any, rtol: f
     return x - x.mean()
 
 
+def solver(peer: str, laplacian: sp.csr_array, rtol: float = 1e-8) -> Callable[[np.ndarray], np.ndarray]:
+    """Set a peer up, and return its solve."""
+    if peer != "apxchol":
+        return partial(solve, laplacian, preconditioner=PRECONDITIONERS[peer](laplacian), rtol=rtol)
+    factor = apxchol.factorize(laplacian, keep_factor=False)  # it has its own CG
+
+    def solve_by_apxchol(rhs: np.ndarray) -> np.ndarray:
+        solution = factor.solve(rhs, rtol=rtol)
+        if not solution.converged:
+            raise RuntimeError("the peer did not converge")
+        return solution.x - solution.x.mean()
+
+    return solve_by_apxchol
+
+
 def fit(peer: str, played: Simulation, method: str = "lsq", rtol: float = 1e-8) -> np.ndarray:
     laplacian, rhs = assemble(played, method)
-    if peer != "apxchol":
-        return solve(laplacian, rhs, PRECONDITIONERS[peer](laplacian), rtol)
-    solution = apxchol.solve(laplacian, rhs, rtol=rtol)  # it has its own CG
-    if not solution.converged:
-        raise RuntimeError("the peer did not converge")
-    return solution.x - solution.x.mean()
+    return solver(peer, laplacian, rtol)(rhs)
+
+
+class Cost(NamedTuple):
+    """In seconds."""
+
+    set_up: float
+    solve: float
+
+
+def _cost(peer: str, laplacian: sp.csr_array, rhs: np.ndarray) -> Cost:
+    set_up = partial(solver, peer, laplacian)
+    return Cost(best_time(set_up, 2), best_time(partial(set_up(), rhs), 2))
+
+
+def costs(laplacian: sp.csr_array, rhs: np.ndarray) -> dict[str, Cost]:
+    """Of every peer that converges, unless its set-up and one solve take over three times as long as approx-chol's."""
+    found = {"approx-chol": _cost("approx-chol", laplacian, rhs)}
+    allowed = 3 * sum(found["approx-chol"]) + 0.2
+    for peer in PRECONDITIONERS:
+        if peer not in found and succeeds_within(allowed, lambda peer=peer: solver(peer, laplacian)(rhs)):
+            found[peer] = _cost(peer, laplacian, rhs)
+    with suppress(RuntimeError):  # never in a child process, since its OpenMP does not survive a fork
+        found["apxchol"] = _cost("apxchol", laplacian, rhs)
+    return found
 
 
 def fastest(played: Simulation, method: str) -> str:
-    """The name of the fastest peer."""
-    times: list[tuple[float, str]] = []
-    for peer in PRECONDITIONERS:
-        job = partial(fit, peer, played, method)
-        if not times or succeeds_within(1.5 * min(times)[0] + 0.2, job):
-            times.append((best_time(job, 2), peer))
-    with suppress(RuntimeError):  # never in a child process, since its OpenMP does not survive a fork
-        times.append((best_time(partial(fit, "apxchol", played, method), 2), "apxchol"))
-    return min(times)[1]
+    """The name of the peer that is fastest for one fit."""
+    found = costs(*assemble(played, method))
+    return min(found, key=lambda peer: sum(found[peer]))

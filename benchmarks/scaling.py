@@ -1,48 +1,83 @@
-"""Fit the exponent of time in the number of pairs, draw it, and fail if any family's is above 1.2."""
+"""Fit the exponents of time, work and memory in the number of pairs. As a script, draw the times too."""
 
 import argparse
 import sys
+import tracemalloc
 import warnings
+from collections.abc import Callable, Iterable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure
 
 import fastbtl
 from benchmarks.measure import best_time, problem
 
 LARGEST_EXPONENT = 1.2
-SIZES = np.geomspace(1e5, 1e7, 5).astype(int)
+LARGE_SIZES = np.geomspace(1e5, 1e7, 5).astype(int).tolist()
+FAMILIES = ["random", "grid2d", "ladder", "power_law"]
 
 
-def measure(family: str) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs and the seconds at each size."""
-    points = []
-    for size in SIZES:
-        played = problem(family, int(size))
-        points.append((len(played.a), best_time(partial(fastbtl.fit, *played.counts, method="lsq"), 5)))
-    pairs, seconds = np.transpose(points)
-    return pairs, seconds
+class Cost(NamedTuple):
+    """Of one fit. `peak_bytes` is the most that it has allocated at once."""
+
+    pairs: int
+    seconds: float
+    steps: int
+    peak_bytes: int
+
+
+def lsq_fit(family: str, pairs: int, **options: object) -> Callable[[], fastbtl.Result]:
+    return partial(fastbtl.fit, *problem(family, pairs).counts, method="lsq", **options)
+
+
+def cost_of(family: str, pairs: int, **options: object) -> Cost:
+    job = lsq_fit(family, pairs, **options)
+    seconds = best_time(job, 5)
+    tracemalloc.start()
+    try:
+        steps = job().info.iterations
+        _, peak_bytes = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    return Cost(len(problem(family, pairs).a), seconds, steps, peak_bytes)
+
+
+def exponents(costs: Iterable[Cost]) -> dict[str, float]:
+    """The work counts a pass over the pairs for each step, and one for the set-up."""
+    pairs, seconds, steps, peak_bytes = np.transpose(list(costs))
+    measures = {"time": seconds, "work": pairs * (1 + steps), "memory": peak_bytes}
+    return {name: float(np.polyfit(np.log(pairs), np.log(values), 1)[0]) for name, values in measures.items()}
+
+
+def superlinear(found: dict[str, float]) -> list[str]:
+    """The measures that grow too fast."""
+    return [name for name, exponent in found.items() if exponent > LARGEST_EXPONENT]
 
 
 def main() -> None:
+    from matplotlib.figure import Figure
+
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("families", nargs="*", default=["random", "grid2d", "ladder", "power_law"])
+    parser.add_argument("families", nargs="*", default=FAMILIES)
     parser.add_argument("--plot", default="docs/figures/scaling.png")
     options = parser.parse_args()
     warnings.simplefilter("ignore", fastbtl.DataWarning)
-    figure, exponents = Figure((6.4, 4.4), layout="constrained"), []
+    figure = Figure((6.4, 4.4), layout="constrained")
     ax = figure.subplots()
+    failures = []
     for family in options.families:
-        pairs, seconds = measure(family)
-        exponents.append(np.polyfit(np.log(pairs), np.log(seconds), 1)[0])
-        ax.loglog(pairs, seconds, "o-", label=f"{family}: exponent {exponents[-1]:.2f}")
-        print(f"{family:10} exponent {exponents[-1]:.2f}  seconds {np.round(seconds, 3)}", flush=True)
-    ax.loglog(SIZES, SIZES * 3e-8, "--", color="0.6", label="linear")
+        costs = [cost_of(family, size) for size in LARGE_SIZES]
+        found = exponents(costs)
+        failures += superlinear(found)
+        pairs, seconds, *_ = np.transpose(costs)
+        ax.loglog(pairs, seconds, "o-", label=f"{family}: exponent {found['time']:.2f}")
+        print(f"{family:10}", *(f"{name} {exponent:.2f}" for name, exponent in found.items()), flush=True)
+    ax.loglog(LARGE_SIZES, np.multiply(LARGE_SIZES, 3e-8), "--", color="0.6", label="linear")
     ax.set(xlabel="pairs", ylabel="seconds for a fit")
     ax.legend(frameon=False)
     figure.savefig(options.plot, dpi=100)
-    sys.exit(int(max(exponents) > LARGEST_EXPONENT))
+    sys.exit(1 if failures else 0)
 
 
 if __name__ == "__main__":

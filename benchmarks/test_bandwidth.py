@@ -17,8 +17,9 @@ from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.iteration.sharing import partial_sums
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", ["grid2d", "random"])
-def test_share_of_bandwidth(family, report):
+def test_share_of_bandwidth(family, timed, report):
     """Bytes are the least that each kernel must move; the bandwidth is that of NumPy's copy."""
     played = problem(family, 10 * MILLION)
     n, m = len(played.scores), len(played.a)
@@ -36,5 +37,6 @@ def test_share_of_bandwidth(family, report):
             "residual": (partial(add_net_flow, out, edges, conductance, NO_VALUES, x), 16 * m + 24 * n),
         }
         shares = {name: moved / best_time(job, 5) / bandwidth for name, (job, moved) in jobs.items()}
-    report(gigabytes_a_second=bandwidth / 1e9, **shares)
+        timed(product.run)
+    report(vertices=n, edges=m, gigabytes_a_second=bandwidth / 1e9, **shares)
     assert shares["dot"] >= 0.3

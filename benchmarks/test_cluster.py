@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -28,10 +29,12 @@ def client():
 
 @pytest.mark.parametrize("family", ["random", "ladder", "leagues"])
 @pytest.mark.parametrize("method", ["lsq", "mle"])
-def test_rounds(client, family, method, tmp_path, report):
+def test_rounds(client, family, method, tmp_path, once, report):
     pl.DataFrame(problem(family).counts, ["a", "b", "wins_a", "wins_b"]).write_parquet(tmp_path / "games.parquet")
-    info = fastbtl.distributed.fit(tmp_path, client=client, method=method, max_local_pairs=0).info
-    report(rounds=info.rounds, seconds=sum(info.seconds.values()))
+    info, seconds = once(
+        lambda: fastbtl.distributed.fit(tmp_path, client=client, method=method, max_local_pairs=0).info
+    )
+    report(pairs=len(problem(family).a), iterations=info.iterations, rounds=info.rounds, seconds=seconds)
     assert method == "mle" or info.rounds <= 60
 
 
@@ -45,14 +48,14 @@ def write_games(folder):
         pl.DataFrame({"winner": winner, "loser": loser}).write_parquet(folder / f"{number}.parquet")
 
 
-def test_two_hundred_million_rows(client, tmp_path, report):
+def test_two_hundred_million_rows(client, tmp_path, once, report):
     write_games(tmp_path)
     workers = client.run(os.getpid).values()
     with peak_memory() as peaks:
-        result = fastbtl.distributed.fit(tmp_path, client=client, method="lsq")
+        result, _ = once(partial(fastbtl.distributed.fit, tmp_path, client=client, method="lsq"))
     seconds = result.info.seconds
     report(seconds=round(sum(seconds.values())), **{stage: round(each) for stage, each in seconds.items()})
-    report(rounds=result.info.rounds, iterations=result.info.iterations)
+    report(pairs=PAIRS, rounds=result.info.rounds, iterations=result.info.iterations)
     report(driver_gb=peaks[os.getpid()] / 1e9, worker_gb=max(peaks[pid] for pid in workers) / 1e9)
     assert set(client.run(os.getpid).values()) == set(workers), "a worker ran out of memory"
 

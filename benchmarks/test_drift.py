@@ -10,7 +10,6 @@ import whr
 
 import fastbtl
 from benchmarks.measure import best_time, python
-from benchmarks.targets import at_least, at_most
 
 SETTINGS = {"drift": 0.6, "prior": 0.5}
 ELO = 400 / np.log(10)
@@ -41,29 +40,30 @@ def test_drift_in_static_fits(matches, data_folder, in_turns, report):
     tenth = best_time(drifting(matches.head(len(matches) // 10)))
     report(seconds=seconds, fits=seconds / mle, megabytes=round(megabytes), exponent=np.log10(seconds / tenth))
     assert megabytes < 1000
-    at_most(1.2, np.log10(seconds / tenth))
-    at_most(5, seconds / mle)
+    assert np.log10(seconds / tenth) <= 1.2
+    assert seconds / mle <= 5
 
 
-def test_errors_under_drift(matches, data_folder, report):
+def test_errors_under_drift(matches, data_folder, stderr_time, report):
     job = drifting(matches)
     fit_seconds = best_time(job)
-    seconds = min(best_time(job().stderr, 1) for _ in range(3))
+    seconds = stderr_time(job)
     megabytes = int(python("-c", PEAK, data_folder / "tennis_atp.csv.gz", "errors")) / 1000
     report(seconds=seconds, fits=seconds / fit_seconds, megabytes=round(megabytes))
-    at_most(1500, megabytes)
-    at_most(3, seconds / fit_seconds)
+    assert megabytes <= 1500
+    assert seconds / fit_seconds <= 3
 
 
 @pytest.mark.long
-def test_estimating_the_drift(matches, report):
-    given, estimated = best_time(drifting(matches), 2), best_time(drifting(matches, drift="estimate"), 1)
+def test_estimating_the_drift(matches, once, report):
+    given = best_time(drifting(matches), 2)
+    _, estimated = once(drifting(matches, drift="estimate"))
     report(seconds=estimated, fits=estimated / given)
-    at_most(15, estimated / given)
+    assert estimated / given <= 15
 
 
 @pytest.mark.long
-def test_beside_whr(matches, report):
+def test_beside_whr(matches, timed, report):
     """In place of a Gaussian prior, whr gives each player two draws on their first day with a player rated 0."""
     table = matches.filter(pl.col("date") >= date(2024, 1, 1))
     base = whr.Base(w2=(SETTINGS["drift"] * ELO) ** 2 / 365.25, virtual_games=2)
@@ -74,12 +74,12 @@ def test_beside_whr(matches, report):
     games = pl.concat([table, debuts.with_columns(loser=pl.lit(-1, pl.Int64))], how="diagonal")
     is_real = np.arange(len(games)) < len(table)
     job = drifting(games, outcome=np.where(is_real, 1, 0.5), weights=2 - is_real, fixed={-1: 0}, prior=1e-9)
-    result, ours = job(), best_time(job)
+    result, ours = job(), timed(job)
     last = [base.ratings_for_player(str(player))[-1][1] for player in result.items[1:]]
     gap = np.abs(ELO * result.scores[1:] - last).max()
     report(games=len(table), seconds=ours, whr=theirs, speedup=theirs / ours, elo_gap=gap)
     assert gap <= 0.1
-    at_least(100, theirs / ours)
+    assert theirs / ours >= 100
 
 
 def pooled_loss(evaluations):
@@ -97,18 +97,18 @@ def forecasts(evaluate, periods, drift, prior):
 
 
 @pytest.mark.long
-def test_tennis_forecasts(matches, report):
+def test_tennis_forecasts(matches, once, report):
     starts = [date(year, month, 1) for year in (2023, 2024) for month in (2, 5, 8, 11)]
     periods = [(start, start + timedelta(27)) for start in starts]
-    losses = forecasts(partial(fastbtl.evaluate, matches, date="date"), periods, **SETTINGS)
-    report(**{name: f"{loss:.4f}" for name, loss in losses.items()})
+    losses, _ = once(partial(forecasts, partial(fastbtl.evaluate, matches, date="date"), periods, **SETTINGS))
+    report(periods=len(periods), **losses)
     assert losses["shrunk"] <= 0.592
 
 
 @pytest.mark.long
-def test_football_forecasts(data_folder, report):
+def test_football_forecasts(data_folder, once, report):
     games = fastbtl.read(data_folder / "international_football.csv", date="date", home_advantage=True)
     periods = [(date(year, 1, 1), date(year, 12, 31)) for year in range(2016, 2026)]
-    losses = forecasts(partial(fastbtl.evaluate, games, every=366), periods, drift=0.15, prior=0.3)
-    report(**{name: f"{loss:.4f}" for name, loss in losses.items()})
+    losses, _ = once(partial(forecasts, partial(fastbtl.evaluate, games, every=366), periods, drift=0.15, prior=0.3))
+    report(periods=len(periods), **losses)
     assert losses["shrunk"] <= 0.547

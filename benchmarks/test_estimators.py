@@ -12,7 +12,6 @@ from sklearn.linear_model import LogisticRegression
 
 import fastbtl
 from benchmarks.measure import MILLION, best_time, problem
-from benchmarks.targets import at_least, at_most
 from fastbtl.simulate import FAMILIES, comparisons
 from tests.oracles import adjacency
 
@@ -35,11 +34,11 @@ def test_mle_beside_scikit_learn(tennis, in_turns, report):
     gap = np.abs(job().scores - model.coef_[0]).max()
     report(seconds=ours, scikit_learn=theirs, speedup=theirs / ours, largest_gap=gap)
     assert gap <= 0.01
-    at_least(8, theirs / ours)
+    assert theirs / ours >= 8
 
 
 @pytest.mark.parametrize("items", [100, 1000, pytest.param(3000, marks=pytest.mark.long)])
-def test_mle_beside_choix_and_evalica(items, timed, report):
+def test_mle_beside_choix_and_evalica(items, in_turns, report):
     played = comparisons("random", 10 * items, games=10)
     counts = np.r_[played.wins_a, played.wins_b].astype(int)
     winners, losers = np.r_[played.a, played.b].repeat(counts), np.r_[played.b, played.a].repeat(counts)
@@ -47,11 +46,10 @@ def test_mle_beside_choix_and_evalica(items, timed, report):
     by_choix = partial(choix.ilsr_pairwise, items, pairs)
     by_evalica = partial(evalica.bradley_terry, winners.tolist(), losers.tolist(), firsts)
     job = partial(fastbtl.fit, winners, losers, method="mle")
-    seconds = {"mle": timed(job, 20), "lsq": best_time(partial(job, method="lsq"), 20)}
-    seconds |= {"choix": best_time(by_choix, 1), "evalica": best_time(by_evalica, 20 if items == 100 else 3)}
-    report(**seconds)
+    mle, by_peer = in_turns(job, by_evalica, 15 if items == 100 else 3)
+    report(mle=mle, lsq=best_time(partial(job, method="lsq"), 20), choix=best_time(by_choix, 1), evalica=by_peer)
     assert np.abs(job().scores - by_choix()).max() <= 1e-5
-    at_most(1, max(seconds["mle"], seconds["lsq"]) / seconds["evalica"])
+    assert mle <= by_peer
 
 
 @pytest.mark.long
@@ -60,15 +58,14 @@ def test_mle_beside_choix_and_evalica(items, timed, report):
 def test_mle_in_wls_fits(family, games, in_turns, report):
     job = partial(fastbtl.fit, *problem(family, MILLION, "lsq" if games == "even" else "wls").counts)
     mle, wls = in_turns(partial(job, method="mle"), partial(job, method="wls"), 3)
-    info = job(method="mle").info
-    report(seconds=mle, fits=mle / wls, newton_steps=info.newton_steps, iterations=info.iterations)
-    at_most(8, mle / wls)
+    report(seconds=mle, fits=mle / wls)
+    assert mle / wls <= 8
 
 
-def test_tennis_standard_errors(tennis, benchmark, report):
+def test_tennis_standard_errors(tennis, stderr_time, report):
     job = partial(fastbtl.fit, *tennis, method="mle", prior=0.25)
-    errors = benchmark.pedantic(fastbtl.Result.stderr, setup=lambda: ((job(),), {}), rounds=3, warmup_rounds=1)
-    fits, result = benchmark.stats.stats.min / best_time(job), job()
+    seconds, result = stderr_time(job), job()
+    fits, errors = seconds / best_time(job), result.stderr()
 
     # Exact variances for a sample of players, each from its own solve.
     p, n = result.predict(*tennis), len(errors)
@@ -77,17 +74,17 @@ def test_tennis_standard_errors(tennis, benchmark, report):
     diagonal = solver.solve(sp.eye_array(n, format="csc")[:, sample].toarray()).x[sample].diagonal()
     exact = np.sqrt(diagonal - 1 / (0.25 * np.bincount(result.component)[result.component[sample]]))
     miss = np.quantile(np.abs(errors[sample] / exact - 1), 0.95)
-    report(seconds=benchmark.stats.stats.min, fits=fits, percent_off_at_95th=100 * miss)
+    report(seconds=seconds, fits=fits, percent_off_at_95th=100 * miss)
     assert miss <= 0.02
-    at_most(10, fits)
+    assert fits <= 10
 
 
-def test_grid_standard_errors(report):
+def test_grid_standard_errors(stderr_time, report):
     """Every pair is level, so the variances have a closed form in cosines."""
     shape = 900, 550
     a, b = fastbtl.simulate.lattice(*shape)
     job = partial(fastbtl.fit, a, b, np.full(len(a), 2), np.full(len(a), 2), method="mle")
-    seconds = min(best_time(result.stderr, 1) for result in [job(), job()])
+    seconds = stderr_time(job)
     played = fastbtl.simulate.play(a, b, np.random.default_rng(0).uniform(0, np.log(10), b.max() + 1))
     fits = seconds / best_time(partial(fastbtl.fit, *played.counts, method="lsq"))
     angles = [np.pi * np.arange(side) / side for side in shape]
@@ -98,27 +95,26 @@ def test_grid_standard_errors(report):
     miss = np.quantile(np.abs(job().stderr() / exact - 1), 0.95)
     report(seconds=seconds, fits=fits, percent_off_at_95th=100 * miss)
     assert miss <= 0.03
-    at_most(12, fits)
+    assert fits <= 12
 
 
 @pytest.mark.parametrize("model", ["probit", "davidson", "rao_kupper"])
 def test_models_in_logit_fits(model, in_turns, report):
     played = problem("random")
     games = fastbtl.Comparisons.from_counts(*played.counts, ties=np.random.default_rng(0).poisson(4, len(played.a)))
-    seconds, logit = in_turns(partial(fastbtl.fit, games, model=model), partial(fastbtl.fit, games, method="mle"), 3)
+    seconds, logit = in_turns(partial(fastbtl.fit, games, model=model), partial(fastbtl.fit, games, method="mle"))
     report(seconds=seconds, fits=seconds / logit)
-    at_most(3, seconds / logit)
+    assert seconds / logit <= 3
 
 
 @pytest.mark.long
-def test_clustered_errors(report):
+def test_clustered_errors(stderr_time, report):
     played = problem("random")
     job = partial(fastbtl.fit, *played.counts, cluster=np.random.default_rng(0).integers(5000, size=len(played.a)))
-    cluster, sandwich = (
-        min(best_time(partial(job().stderr, kind=kind), 1) for _ in range(2)) for kind in ("cluster", "sandwich")
-    )
+    cluster = stderr_time(job, kind="cluster")
+    sandwich = min(best_time(partial(job().stderr, kind="sandwich"), 1) for _ in range(2))
     report(seconds=cluster, sandwiches=cluster / sandwich)
-    at_most(2, cluster / sandwich)
+    assert cluster / sandwich <= 2
 
 
 @pytest.mark.parametrize("prior", ["firth", "estimate"])
@@ -126,18 +122,17 @@ def test_priors_in_mle_fits(prior, tennis, in_turns, report):
     job = partial(fastbtl.fit, *tennis, method="mle")
     seconds, mle = in_turns(partial(job, prior=prior), partial(job, prior=0.25), 2)
     report(seconds=seconds, fits=seconds / mle)
-    at_most(25, seconds / mle)
+    assert seconds / mle <= 25
 
 
-def test_tennis_held_out(tennis, report):
+@pytest.mark.parametrize("method", ["lsq", "wls", "mle", "rank_centrality", "asr"])
+def test_tennis_held_out(method, tennis, once, report):
     held = np.random.default_rng(0).random(len(tennis[0])) < 0.1
-    for method, prior in (("lsq", 0), ("wls", 0), ("mle", "auto"), ("rank_centrality", 0), ("asr", 0)):
-        result = fastbtl.fit(
-            *(side[~held] for side in tennis), method=method, prior=prior, items=range(np.max(tennis) + 1)
-        )
-        loss = -np.nanmean(np.log(result.predict(*(side[held] for side in tennis))))
-        report(**{method: loss})
-        assert loss < np.log(2)
+    options = {"method": method, "prior": "auto" if method == "mle" else 0, "items": range(np.max(tennis) + 1)}
+    result, _ = once(partial(fastbtl.fit, *(side[~held] for side in tennis), **options))
+    loss = -np.nanmean(np.log(result.predict(*(side[held] for side in tennis))))
+    report(log_loss=loss)
+    assert loss < np.log(2)
 
 
 @pytest.mark.long
@@ -160,9 +155,9 @@ def test_average_resistance(family, timed, report):
                 np.trace(solver.solve(sp.eye_array(n, format="csc")[:, block].toarray(), rtol=1e-6).x[block]) / 512
             )
     miss = abs(job() / reference - 1)
-    report(fits=fits, percent_off=100 * miss)
+    report(items=n, pairs=len(played.a), fits=fits, percent_off=100 * miss)
     assert miss <= 0.05
-    at_most(30, fits)
+    assert fits <= 30
 
 
 @pytest.mark.parametrize("method", ["rank_centrality", "asr"])

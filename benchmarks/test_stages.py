@@ -1,4 +1,4 @@
-"""Assembly, set-up, solve and the whole fit, by family and size, beside the peers."""
+"""Assembly, set-up, solve and the whole fit, by family and size, and with --full beside the peers."""
 
 from functools import partial
 
@@ -6,10 +6,8 @@ import pytest
 
 import fastbtl
 from benchmarks import peers
-from benchmarks.measure import problem, succeeds_within
+from benchmarks.measure import MILLION, problem, succeeds_within
 from fastbtl.simulate import FAMILIES
-
-pytestmark = pytest.mark.long
 
 PEER_LIMIT = 5  # seconds for a whole fit
 
@@ -31,7 +29,7 @@ def our_jobs(played):
 
 def peer_jobs(played, peer):
     whole = partial(peers.fit, peer, played)
-    if not succeeds_within(PEER_LIMIT * max(1, len(played.a) / 10**6), whole):
+    if not succeeds_within(PEER_LIMIT * max(1, len(played.a) / MILLION), whole):
         pytest.skip(f"{peer} needs more than {PEER_LIMIT} s a million pairs")
     laplacian, rhs = peers.assemble(played)
     set_up = partial(peers.PRECONDITIONERS[peer], laplacian)
@@ -43,7 +41,9 @@ def peer_jobs(played, peer):
     }
 
 
-@pytest.fixture(scope="module", params=["fastbtl", *peers.PRECONDITIONERS])
+@pytest.fixture(
+    scope="module", params=["fastbtl", *(pytest.param(peer, marks=pytest.mark.long) for peer in peers.PRECONDITIONERS)]
+)
 def jobs(request, family, size):
     played = problem(family, size)
     return our_jobs(played) if request.param == "fastbtl" else peer_jobs(played, request.param)
@@ -51,6 +51,9 @@ def jobs(request, family, size):
 
 @pytest.mark.parametrize("family", FAMILIES, scope="module")
 @pytest.mark.parametrize("stage", ["assembly", "setup", "solve", "fit"])
-def test_stage(benchmark, timed, jobs, family, size, stage):
-    benchmark.group = f"{stage}: {family}, {size:,} pairs"
-    timed(jobs[stage])
+def test_stage(benchmark, timed, jobs, family, size, stage, pytestconfig):
+    played = problem(family, size)
+    has_peers = pytestconfig.getoption("full")
+    benchmark.group = f"{stage}: {family if has_peers else 'every family'}, {size:,} pairs"
+    benchmark.extra_info.update(items=len(played.scores), pairs=len(played.a))
+    timed(jobs[stage], 10 if size < MILLION else 3)
