@@ -81,8 +81,8 @@ def _warm_solver(rng: np.random.Generator) -> None:
     solver.solve(rng.standard_normal((max(a.max(), b.max()) + 1, WIDTH + 1)), rtol=0.1)
     for weights in (None, 10 ** rng.uniform(0, 12, len(a))):  # the wide ones make sums compensated
         least_squares(a, b, rng.standard_normal((len(a), WIDTH)), weights)
-    operator = LaplacianSolver.from_laplacian([[1, -1], [-1, 1]]).as_operator()
-    operator.matmat(np.ones((2, WIDTH + 1)))
+    solver.as_operator().matmat(np.ones((max(a.max(), b.max()) + 1, WIDTH + 1)))
+    LaplacianSolver.from_laplacian([[1, -1], [-1, 1]])
 
     # Large enough for several blocks and levels; one more vertex makes a second component.
     ends = [each.astype(INDEX) for each in simulate.lattice(200, 200)]

@@ -110,9 +110,12 @@ class Schedule:
         self._threads = 1
 
     @contextmanager
-    def with_helpers(self) -> Iterator[None]:
-        """Keep helper threads at the board meanwhile, if there are passes to share and none that waits in Python."""
-        threads = min(team_size(), self._most_blocks // 2)  # with fewer blocks each, starting them costs more
+    def with_helpers(self, *, is_wide: bool = False) -> Iterator[None]:
+        """Keep helper threads at the board meanwhile, if there are passes to share and none that waits in Python.
+
+        Each needs a few blocks to repay starting it, and fewer if a row `is_wide` with many columns.
+        """
+        threads = min(team_size(), self._most_blocks // (2 if is_wide else 4))
         if threads <= 1 or not self._is_compiled:
             yield
             return

@@ -5,39 +5,49 @@ It runs on the calling thread, since one product is over before another thread c
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, Floats, Ints, read_only
+from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints, read_only
 from fastbtl.compute.grouping import group
-from fastbtl.compute.hints import successor
 from fastbtl.compute.jit import kernel
 from fastbtl.compute.lanes import WIDTH, column_groups, load, pack, store
-from fastbtl.compute.spares import Spares
-from fastbtl.compute.tiles import put_tile, tiled_zeros
+from fastbtl.compute.tiles import put_tile
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.equations import Matrix
 from fastbtl.laplacian.graph.pattern import build_pattern, count_ends
-from fastbtl.laplacian.graph.weighted import Graph, weigh
-from fastbtl.laplacian.iteration.operator import Operator, image_tile
-from fastbtl.laplacian.iteration.slices import Slices
+from fastbtl.laplacian.graph.weighted import Graph, conductance_at, shift_at, weigh
+from fastbtl.laplacian.iteration.operator import image_tile
+from fastbtl.laplacian.iteration.slices import Slices, slice_rows
 
 
 @kernel
-def _multiply(
-    order: Ints, graph: Graph, slices: Slices, x: Floats, arranged: Floats, tile: Floats, out: Floats
-) -> None:
-    """Row i of the graph is vertex order[i]. `arranged` takes x in that order, and `tile` one tile of the product."""
-    for i in range(len(order)):
-        store(arranged, i, load(x, order[i]))
-    rows_a_tile = len(tile)
-    for t in range(len(arranged) // rows_a_tile):
-        put_tile(tile, 0, image_tile(graph, slices, arranged, t))
-        first = i = t * rows_a_tile
-        while i < min(first + rows_a_tile, len(order)):
-            store(out, order[np.uint64(i)], load(tile, i - first))
-            i = successor(i)
+def _multiply(graph: Graph, slices: Slices, x: Floats, out: Floats) -> None:
+    """The caller's x is not padded to whole tiles, so its last few rows are taken one by one."""
+    rows_a_tile = WIDTH if x.ndim == 1 else 1
+    tiles = len(x) // rows_a_tile
+    for t in range(tiles):
+        put_tile(out, t, image_tile(graph, slices, x, t))
+    for i in range(tiles * rows_a_tile, len(x)):
+        total = shift_at(graph, i) * load(x, i)
+        for k in range(graph.start[i], graph.start[i + 1]):
+            total += conductance_at(graph, k) * (load(x, i) - load(x, graph.neighbour[k]))
+        store(out, i, total)
 
 
-def _by_degree_in_windows(degree: Ints) -> Ints:
-    """Rows that share a slice are then about equally long, and vertices that were near in memory stay near."""
+@kernel
+def _take_nearby(x: Floats, rows: Ints, out: Floats) -> None:
+    """out = x[rows], for rows so near their places that prefetching would only cost time."""
+    for i in range(len(rows)):
+        store(out, i, load(x, rows[i]))
+
+
+def _order_of_rows(degree: Ints) -> Ints:
+    """By degree within each window, so that a slice needs little padding and near vertices stay near.
+
+    None, if moving a vector into that order and back would cost more than the padding does.
+    """
+    longest = np.maximum.reduceat(degree, np.arange(0, len(degree), WIDTH))
+    padding = WIDTH * int(longest.sum()) - int(degree.sum())
+    if padding <= tuning.REORDERING_WORK * len(degree):
+        return NO_INDICES
     window = np.arange(len(degree), dtype=INDEX) // tuning.SORTED_WINDOW
     keys = window * tuning.DEGREE_CLASSES + np.minimum(degree, tuning.DEGREE_CLASSES - 1)
     return group(keys, (int(window[-1]) + 1) * tuning.DEGREE_CLASSES)[1]
@@ -48,24 +58,31 @@ class WholeProduct:
 
     def __init__(self, matrix: Matrix) -> None:
         counts = count_ends(matrix.edges)
-        self._order = _by_degree_in_windows(counts.sum(axis=0, dtype=INDEX))
-        pattern = build_pattern(matrix.edges, counts, self._order, with_edges=len(matrix.conductance) > 0)
-        shift = matrix.shift[self._order] if len(matrix.shift) else matrix.shift
-        self._operator = Operator(weigh(pattern, matrix.conductance, shift), tuning.SHORT_ROW)
-        self._vectors: Spares[Floats] = Spares()
+        self._order = order = _order_of_rows(counts.sum(axis=0, dtype=INDEX))
+        self._position = np.empty_like(order)
+        self._position[order] = np.arange(len(order))
+        pattern = build_pattern(matrix.edges, counts, order, with_edges=len(matrix.conductance) > 0)
+        shift = matrix.shift[order] if len(matrix.shift) and len(order) else matrix.shift
+        self._graph = weigh(pattern, matrix.conductance, shift)
+        self._slices = slice_rows(self._graph)
 
     def __call__(self, x: Floats) -> Floats:
-        if x.ndim == 1:
-            with self._vectors.borrowed(lambda: tiled_zeros(len(x), x)) as arranged:
-                return self._times(x, arranged, np.empty(WIDTH))
+        if x.ndim == 1 or x.shape[1] == WIDTH:
+            return self._times(x)
         out = np.empty(x.shape)
         for columns in column_groups(x.shape[1]):
-            block = pack(x[:, columns])
-            image = self(block) if block.ndim == 1 else self._times(block, tiled_zeros(len(x), x), np.empty((1, WIDTH)))
+            image = self._times(pack(x[:, columns]))
             out[:, columns] = image.reshape(len(x), -1)[:, : columns.stop - columns.start]
         return out
 
-    def _times(self, x: Floats, arranged: Floats, tile: Floats) -> Floats:
+    def _times(self, x: Floats) -> Floats:
+        """For a vector or one block."""
         out = np.empty(x.shape)
-        _multiply(self._order, *self._operator.layout, read_only(x), arranged, tile, out)
+        if not len(self._order):
+            _multiply(self._graph, self._slices, read_only(x), out)
+            return out
+        image = np.empty(x.shape)
+        _take_nearby(read_only(x), self._order, out)  # `out` holds the reordered x meanwhile
+        _multiply(self._graph, self._slices, read_only(out), image)
+        _take_nearby(read_only(image), self._position, out)
         return out

@@ -50,11 +50,12 @@ MESH_DEGREE = 6  # up to which rows are alike enough to leave unsorted
 DEGREE_CLASSES = 128  # sorting finer than this predicts no more branches
 
 # Inner loop
-SHORT_ROW = 32  # mean entries up to which a slice is faster than its rows one by one
+SHORT_ROW = 64  # mean entries up to which a slice is faster than its rows one by one
 VERY_SHORT_ROW = 7  # likewise where memory is dear: such a row by itself cannot fill the lanes of one span
 CACHED_ENTRIES = 4_000_000  # of a graph that a processor's last cache can about hold
 MOST_PADDING = 12  # mean entries a row that a slice may waste
 SORTED_WINDOW = 8192  # vertices among which rows are sorted by length, where the order given may be local
+REORDERING_WORK = 4  # what moving a vector into that order and back costs for each vertex, in entries
 STEPS_BETWEEN_LOOKS = 4  # of CG in compiled code; Python then judges the progress, and lets Ctrl-C through
 
 # Escalation
@@ -99,6 +100,7 @@ CLUSTER_DEGREE = 8  # from this mean degree on, neighbours can outvote a stray e
 DAMPING = 0.85  # of the smoother; measured best from meshes to nearest-neighbour graphs, and convergent below 1
 COARSEST = 60  # vertices, whose dense factor costs less than one more level
 BUDGET_DECAY = 0.7  # each doubled level may cost this share of the one before, which keeps a cycle O(entries)
+SHRINKING_TO_DOUBLE = 4  # of the vertices between doubled levels; small aggregates lose little in a single visit
 VERTEX_WORK = 4  # what a level's passes over vectors cost for each vertex, in entries
 VISIT_WORK = 2_000  # what starting its passes costs, likewise
 LINEAR_STEP = 1.6  # two such steps keep the cycle's spectrum within (0, 1]

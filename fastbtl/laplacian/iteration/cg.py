@@ -139,7 +139,7 @@ def _measure_error(run: Run, aim: Aim, method: Method) -> Floats | None:
 def _go_on(run: Run, aim: Aim) -> None:
     """Until every column has arrived, or the run must be given up."""
     budget = np.inf if aim.budget is None else aim.budget
-    with run.schedule.with_helpers():
+    with run.schedule.with_helpers(is_wide=run.vectors.r.ndim == 2):
         while not (run.has_arrived or run.has_broken_down or len(run.energies) >= budget or _is_too_slow(run, aim)):
             run.advance(budget - len(run.energies))
 

@@ -50,17 +50,17 @@ class Operator:
         self.bounds = share_rows(graph.start)
         self._blocks = len(self.bounds) - 1
         shift = tiled(graph.shift, np.float64) if len(graph.shift) else NO_VALUES
-        self.layout = graph._replace(shift=shift), slice_rows(graph, short_row)
+        self._layout = self.bounds, graph._replace(shift=shift), slice_rows(graph, short_row)
 
     def product_pass(self, x: Floats, out: Floats, energy: Floats) -> Call:
         """out = A x, with x . A x as `partial_sums` in `energy`."""
-        return Call(_multiply, self._blocks, self.bounds, *self.layout, x, out, energy)
+        return Call(_multiply, self._blocks, *self._layout, x, out, energy)
 
     def residual_pass(self, x: Floats, rhs: Floats, out: Floats) -> Call:
         """out = rhs - A x."""
         no_scaling = np.empty(0, self.graph.conductance.dtype)
-        return Call(_smooth, self._blocks, self.bounds, *self.layout, no_scaling, x, rhs, out)
+        return Call(_smooth, self._blocks, *self._layout, no_scaling, x, rhs, out)
 
     def smoothing_pass(self, scaling: Floats, x: Floats, rhs: Floats, out: Floats) -> Call:
         """out = x + scaling (rhs - A x)."""
-        return Call(_smooth, self._blocks, self.bounds, *self.layout, scaling, x, rhs, out)
+        return Call(_smooth, self._blocks, *self._layout, scaling, x, rhs, out)

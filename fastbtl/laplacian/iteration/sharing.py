@@ -11,9 +11,9 @@ from fastbtl.compute.jit import inlined
 from fastbtl.compute.lanes import WIDTH, aligned_zeros
 from fastbtl.compute.tiles import column_sums, tile, tile_count, zero_tile
 
-_LEAST_WORK = 20_000  # entries, or about 5 microseconds, that repay handing a block to a waiting thread
+_LEAST_WORK = 7_000  # entries, or about 3 microseconds, that repay handing a block to a waiting thread
 _MOST_BLOCKS = 64
-_ROW_WORK = 6  # what the passes over vectors cost for each row, in entries
+_ROW_WORK = 2  # what a row adds to the product, in entries. That is the dearest pass, so it is the one to balance
 
 
 def share_rows(start: Ints) -> Ints:

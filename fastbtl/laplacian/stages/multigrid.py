@@ -54,6 +54,7 @@ class Multigrid(Stage):
         self._is_reused = bool(reused)
         graph = core.graph
         visits = 1
+        last_doubled = len(core.vertices)  # the size of the last level that CG runs on
         budget = tuning.BUDGET_DECAY * work_of(graph)
         while len(graph.start) - 1 > tuning.COARSEST:
             operator = Operator(graph, core.short_row) if self._levels else core.operator
@@ -62,9 +63,10 @@ class Multigrid(Stage):
             if reused and not _still_suits(reused[len(self._levels)], graph, degree):
                 reused = ()
             transfer = reused[len(self._levels)] if reused else Transfer(aggregate(graph, degree))
-            twice = 2 * visits * work_of(graph) <= budget
+            is_affordable = 2 * visits * work_of(graph) <= budget
+            twice = is_affordable and tuning.SHRINKING_TO_DOUBLE * len(degree) <= last_doubled
             if twice:
-                visits, budget = 2 * visits, budget * tuning.BUDGET_DECAY
+                visits, budget, last_doubled = 2 * visits, budget * tuning.BUDGET_DECAY, len(degree)
             self._levels.append(_Level(operator, scaling, transfer, twice))
             graph = contract(graph, transfer)
         self._coarsest_size = size_of(graph)
