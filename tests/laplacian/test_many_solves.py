@@ -110,3 +110,16 @@ def test_the_operator_is_the_matrix_and_starts_no_thread(family, pairs, columns,
     for given in (x, np.asfortranarray(x), x.repeat(2, axis=0)[::2]):
         assert_allclose(operator @ given, expected, atol=1e-10)
     assert_allclose(operator.T @ x, expected, atol=1e-10)
+
+
+def test_a_column_that_finishes_early_does_not_make_its_stage_look_slow():
+    """Scaling solves a load along the degrees of a bipartite graph, with opposite signs on its sides, in one step."""
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(1500, size=20_000), rng.integers(1500, 3000, size=20_000)
+    conductance = rng.uniform(1, 2, len(a))
+    laplacian = oracles.laplacian(a, b, conductance)
+    rhs = rng.normal(size=(3000, 4))
+    rhs[:, 0] = laplacian.diagonal() * np.repeat([1, -1], 1500)
+    solver = LaplacianSolver.from_edges(a, b, conductance)
+    assert_solves(solver, laplacian, rhs)
+    assert stage_of(solver) == "jacobi"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastbtl.compute.arrays import Floats, PerColumn, some
+from fastbtl.compute.arrays import Floats, Mask, PerColumn, some
 from fastbtl.compute.spares import Spares
 from fastbtl.compute.tiles import tiled_zeros
 from fastbtl.compute.vectors import dot, half_range, largest
@@ -150,10 +150,25 @@ def _is_too_slow(run: Run, aim: Aim) -> bool:
         return False
     window, set_up, per_decade = aim.patience
     decades_gained = np.log10(run.energies[-1 - window] / run.energies[-1]) / 2
-    decades_left = np.log10(run.residual_norm / aim.target)
+    decades_left = _decades_left(run, aim)
     # Staying takes window * decades_left / decades_gained steps. It is multiplied out, as the gain may be 0.
     is_slow = window * decades_left > decades_gained * (set_up + per_decade * decades_left)
-    return some(is_slow & (decades_left > 0))
+    is_slow &= decades_left > 0
+    return some(is_slow) and some(is_slow & ~_has_rested(run, window))
+
+
+def _has_rested(run: Run, window: int) -> Mask:
+    """Whether a column stood still for any of the last steps, waiting for others. Those say nothing of its pace."""
+    return np.any(np.diff(run.energies[-1 - window :], axis=0) == 0, axis=0)
+
+
+def _decades_left(run: Run, aim: Aim) -> Floats:
+    """The tenfold cuts still wanted. A run that has met its target may be going on for its error or its energy."""
+    of_residual = np.log10(run.residual_norm / np.minimum(aim.target, run.target))
+    if aim.cut == 1:
+        return of_residual
+    of_energy = np.log10(run.energies[-1] / run.energies[0]) / 2 - np.log10(aim.cut)
+    return np.fmax(of_residual, of_energy)
 
 
 def _directions_to_go(run: Run) -> PerColumn:

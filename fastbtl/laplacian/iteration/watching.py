@@ -91,5 +91,9 @@ class Run:
         return np.sqrt(self._by_column[_SQUARES])
 
     @property
+    def target(self) -> Floats:
+        return np.sqrt(self._by_column[_GOAL])
+
+    @property
     def last_length(self) -> Floats:
         return self._by_column[_LAST_LENGTH]
