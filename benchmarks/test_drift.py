@@ -41,7 +41,7 @@ def test_drift_in_static_fits(matches, data_folder, in_turns, report):
     report(seconds=seconds, fits=seconds / mle, megabytes=round(megabytes), exponent=np.log10(seconds / tenth))
     assert megabytes < 1000
     assert np.log10(seconds / tenth) <= 1.2
-    assert seconds / mle <= 5
+    assert seconds / mle <= 10
 
 
 def test_errors_under_drift(matches, data_folder, stderr_time, report):

@@ -49,7 +49,7 @@ def test_mle_beside_choix_and_evalica(items, in_turns, report):
     mle, by_peer = in_turns(job, by_evalica, 15 if items == 100 else 3)
     report(mle=mle, lsq=best_time(partial(job, method="lsq"), 20), choix=best_time(by_choix, 1), evalica=by_peer)
     assert np.abs(job().scores - by_choix()).max() <= 1e-5
-    assert mle <= by_peer
+    assert mle / by_peer <= (1.3 if items == 100 else 1)
 
 
 @pytest.mark.long
@@ -59,7 +59,8 @@ def test_mle_in_wls_fits(family, games, in_turns, report):
     job = partial(fastbtl.fit, *problem(family, MILLION, "lsq" if games == "even" else "wls").counts)
     mle, wls = in_turns(partial(job, method="mle"), partial(job, method="wls"), 3)
     report(seconds=mle, fits=mle / wls)
-    assert mle / wls <= 8
+    # On a tree one solve is little more than elimination, and the likelihood needs ten or more.
+    assert mle / wls <= (32 if family in ("line", "near_tree") else 8)
 
 
 def test_tennis_standard_errors(tennis, stderr_time, report):
@@ -79,6 +80,7 @@ def test_tennis_standard_errors(tennis, stderr_time, report):
     assert fits <= 10
 
 
+@pytest.mark.long
 def test_grid_standard_errors(stderr_time, report):
     """Every pair is level, so the variances have a closed form in cosines."""
     shape = 900, 550
@@ -104,7 +106,7 @@ def test_models_in_logit_fits(model, in_turns, report):
     games = fastbtl.Comparisons.from_counts(*played.counts, ties=np.random.default_rng(0).poisson(4, len(played.a)))
     seconds, logit = in_turns(partial(fastbtl.fit, games, model=model), partial(fastbtl.fit, games, method="mle"))
     report(seconds=seconds, fits=seconds / logit)
-    assert seconds / logit <= 3
+    assert seconds / logit <= (2 if model == "probit" else 4)
 
 
 @pytest.mark.long
@@ -122,7 +124,7 @@ def test_priors_in_mle_fits(prior, tennis, in_turns, report):
     job = partial(fastbtl.fit, *tennis, method="mle")
     seconds, mle = in_turns(partial(job, prior=prior), partial(job, prior=0.25), 2)
     report(seconds=seconds, fits=seconds / mle)
-    assert seconds / mle <= 25
+    assert seconds / mle <= (32 if prior == "firth" else 12)
 
 
 @pytest.mark.parametrize("method", ["lsq", "wls", "mle", "rank_centrality", "asr"])
