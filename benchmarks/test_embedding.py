@@ -13,7 +13,12 @@ from fastbtl import LaplacianSolver
 SOLVES = 32
 GRIDS = ["grid2d", "grid3d"]
 SMALL_GRIDS = [f"small_{grid}" for grid in GRIDS]  # of 100,000 edges, since a peer's solves on a million take a minute
-WANTED_MEANS = {"one_solve": 2.5, "one_by_one": 2.5, "as_a_block": 5}
+TASKS = ["one_solve", "one_by_one", "as_a_block"]
+ROUNDS = {"one_solve": 5, "one_by_one": 3, "as_a_block": 3}
+LEAST_MEANS = {
+    "even": {"one_solve": 2.5, "one_by_one": 2.5, "as_a_block": 5},
+    "uneven": {"one_solve": 2.2, "one_by_one": 1.5, "as_a_block": 3.5},  # uneven weights help the Cholesky peers
+}
 
 LEADS = Leads()
 
@@ -60,7 +65,7 @@ def peer_set_up_and_solve(peer, laplacian, loads):
 
 @on_every_graph
 @with_both_weights
-@pytest.mark.parametrize("task", WANTED_MEANS)
+@pytest.mark.parametrize("task", TASKS)
 def test_backend(task, graph, weights, benchmark, in_turns, report):
     """Each time includes the set-up. No peer solves a block, so they take its columns one by one."""
     benchmark.group = f"backend: {task.replace('_', ' ')}"
@@ -73,7 +78,7 @@ def test_backend(task, graph, weights, benchmark, in_turns, report):
 
     costs = peer_costs(graph, weights)
     peer = min(costs, key=lambda each: costs[each].set_up + len(columns) * costs[each].solve)
-    rounds = (1 if task != "one_solve" else 2) if graph in GRIDS else (2 if task != "one_solve" else 5)
+    rounds = ROUNDS[task] // 2 if graph in GRIDS else ROUNDS[task]
     seconds, peer_seconds = in_turns(ours, partial(peer_set_up_and_solve, peer, laplacian, columns), rounds, 0)
     speedup = peer_seconds / seconds
     report(edges=(laplacian.nnz - len(rhs)) // 2, seconds=seconds, peer=peer, speedup=speedup)
@@ -98,9 +103,9 @@ def test_operator(graph, weights, benchmark, report):
 
 @pytest.mark.parametrize("grids", [SMALL_GRIDS, pytest.param(GRIDS, marks=pytest.mark.long)], ids=["small", "large"])
 @pytest.mark.parametrize("kind", ["even", pytest.param("uneven", marks=pytest.mark.long)])
-@pytest.mark.parametrize("task", WANTED_MEANS)
+@pytest.mark.parametrize("task", TASKS)
 def test_backend_mean(task, kind, grids, record_property):
     """Over the two grids and, with a data folder, the real graphs."""
     mean = LEADS.mean((task, kind), [*REAL_GRAPHS, *grids])
     record_property("speedup", mean)
-    assert mean >= WANTED_MEANS[task]
+    assert mean >= LEAST_MEANS[kind][task]

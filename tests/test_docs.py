@@ -83,8 +83,11 @@ def run(files, tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_examples_run(name):
+def test_examples_run_and_print_what_the_manual_shows(name, capsys):
     exec(EXAMPLES[name], {})
+    after = PAGES[name.rpartition("-")[0]].partition(f"{EXAMPLES[name]}```\n")[2]
+    if shown := re.match(r"\n```text\n(.*?)```", after, re.S):
+        assert capsys.readouterr().out == shown[1]
 
 
 @pytest.mark.parametrize("name", [name for name, text in PAGES.items() if commands_in(text) and name != "examples"])

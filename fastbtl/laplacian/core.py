@@ -10,7 +10,7 @@ from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.hints import AHEAD, later, prefetch_row
 from fastbtl.compute.jit import kernel
 from fastbtl.compute.lanes import load, store, zeros
-from fastbtl.compute.vectors import take
+from fastbtl.compute.vectors import put, take
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.edges import Edges, add_to_run, end_run, scatter_from_edges, start_run
 from fastbtl.laplacian.graph.factor import Factor, levelled, solve_factored
@@ -59,8 +59,9 @@ class Core:
         edges, order = self.topology.core_edges, self.topology.core_order
         # It is so small a part that single precision will do, and then both vectors may stay in the cache.
         potentials, image = zeros(len(x), x, np.float32), zeros(len(x), x, np.float32)
-        potentials[order] = x
-        return scatter_from_edges(_add_rounded_off, image, edges, self.conductance, potentials)[order]
+        put(x, order, potentials, np.ones(x.shape[1:]))
+        scatter_from_edges(_add_rounded_off, image, edges, self.conductance, potentials)
+        return take(image, order, potentials)  # which are no longer needed
 
     @cached_property
     def graph(self) -> Graph:

@@ -146,4 +146,5 @@ import numpy as np, fastbtl
 a, b = fastbtl.simulate.lattice(60, 60)
 assert fastbtl.LaplacianSolver.from_edges(a, b).solve(np.arange(3600.0)).residual < 1e-8
 assert fastbtl.fit(a, b, a + 1, b + 1).stderr().all()
+assert fastbtl.least_squares(a, b, *fastbtl.Comparisons.from_games(a, b).incidence()[1:]).x.any()
 """)
