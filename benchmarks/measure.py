@@ -20,7 +20,7 @@ from fastbtl import Result, simulate
 from fastbtl.compute.arrays import INDEX
 from fastbtl.laplacian.graph.components import connected
 from fastbtl.laplacian.graph.edges import Edges
-from fastbtl.laplacian.refinement import Solution
+from fastbtl.laplacian.solution import Solution
 from fastbtl.results.result import view_of
 from tests.composed import composed
 

@@ -68,19 +68,19 @@ def fit(peer: str, played: Simulation, method: str = "lsq", rtol: float = 1e-8) 
     return solver(peer, laplacian, rtol)(rhs)
 
 
-class Cost(NamedTuple):
-    """In seconds."""
+class Seconds(NamedTuple):
+    """What a peer takes."""
 
     set_up: float
     solve: float
 
 
-def _cost(peer: str, laplacian: sp.csr_array, rhs: np.ndarray) -> Cost:
+def _cost(peer: str, laplacian: sp.csr_array, rhs: np.ndarray) -> Seconds:
     set_up = partial(solver, peer, laplacian)
-    return Cost(best_time(set_up, 2), best_time(partial(set_up(), rhs), 2))
+    return Seconds(best_time(set_up, 2), best_time(partial(set_up(), rhs), 2))
 
 
-def costs(laplacian: sp.csr_array, rhs: np.ndarray) -> dict[str, Cost]:
+def costs(laplacian: sp.csr_array, rhs: np.ndarray) -> dict[str, Seconds]:
     """Of every peer that converges, unless its set-up and one solve take over three times as long as approx-chol's."""
     found = {"approx-chol": _cost("approx-chol", laplacian, rhs)}
     allowed = 3 * sum(found["approx-chol"]) + 0.2

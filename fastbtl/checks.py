@@ -1,9 +1,8 @@
-"""Checks on what users pass in: single numbers, choices, arrays and matrices."""
+"""Checks on what users pass in: single numbers, choices and arrays."""
 
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +10,8 @@ from numpy.typing import NDArray
 from fastbtl.errors import DataError, RowError
 from fastbtl.wording import option
 
-if TYPE_CHECKING:
-    from scipy.sparse import coo_array, csr_array
-
 LARGEST = 1e100  # of any count or conductance, so that sums of their squares stay finite
 SMALLEST = 1e-280  # of a row's count or a conductance that is not 0, so that sums of their inverses stay finite
-LIGHTEST = 1e-305  # floor on the conductances that a fit works out, whose inverses must stay finite
 
 # Twice the edges, and the vertices, must fit the signed 32-bit indices of pyamg and SciPy.
 MAX_VERTICES = 10**9
@@ -57,13 +52,15 @@ def require_within(limit: int, count: int, things: str) -> None:
 
 def real_array(values: object, name: str) -> NDArray[np.float64]:
     """`values` in double precision, refusing what a cast would silently change."""
+    if np.ma.is_masked(values):
+        raise DataError(f"{name} must hold real numbers, but some are masked; drop or fill those")
     try:
         array = np.asarray(values)
-        if array.dtype.kind in "biufO" and not np.ma.is_masked(values):
+        if array.dtype.kind in "biufO":
             return array.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError):
-        pass
-    raise DataError(f"{name} must hold real numbers")
+        raise DataError(f"{name} must hold real numbers, which this {type(values).__name__} does not") from None
+    raise DataError(f"{name} must hold real numbers, not {array.dtype.name}")
 
 
 def first_invalid(values: NDArray[np.float64], smallest: float = 0.0) -> tuple[int, str] | None:
@@ -96,50 +93,14 @@ def checked_vector(values: object, length: int, name: str) -> NDArray[np.float64
     return require_valid(np.array(np.broadcast_to(array, length)), name, SMALLEST)
 
 
-def finite_columns(values: object, name: str, rows: int) -> NDArray[np.float64]:
-    """One column or several, dense or sparse, as an array with two dimensions."""
+def finite_columns(values: object, name: str, rows: int, used: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
+    """One column or several, dense or sparse, as a 2-D array. Rows that are not `used` are dropped unchecked."""
     array = real_array(values.toarray() if hasattr(values, "toarray") else values, name)
     if array.ndim not in (1, 2) or len(array) != rows:
         raise DataError(f"{name} must have shape ({rows},) or ({rows}, k), not {array.shape}")
-    if not np.isfinite(array).all():
-        raise DataError(f"{name} is not finite in row {np.argwhere(~np.isfinite(array))[0, 0]}")
-    return array[:, None] if array.ndim == 1 else array
-
-
-def square_rows(matrix: object, name: str) -> "csr_array":
-    """A dense or sparse square matrix of real numbers as CSR. It may share the caller's arrays, and not be `tidied`."""
-    import scipy.sparse as sp
-
-    source: Any = matrix if sp.issparse(matrix) else real_array(matrix, name)
-    shape = source.shape
-    if len(shape) != 2 or shape[0] != shape[1]:
-        raise DataError(f"{name} must be a square matrix, but its shape is {shape}")
-    require_within(MAX_VERTICES, shape[0], "items")
-    if getattr(source, "format", None) not in ("csr", "csc"):
-        entries = sp.coo_array(source)
-        require_within(2 * MAX_EDGES, entries.nnz, "matrix entries")
-        return sp.csr_array((real_array(entries.data, name), (entries.row, entries.col)), shape)
-    require_within(2 * MAX_EDGES, source.nnz, "matrix entries")
-    layout = sp.csr_array if source.format == "csr" else sp.csc_array
-    values = real_array(source.data, name)
-    try:
-        compressed = layout((values, source.indices, source.indptr), shape)
-        compressed.check_format()  # SciPy builds one from any indices, and no kernel checks them
-    except ValueError as error:
-        raise DataError(f"{name} is malformed: {error}") from error
-    return compressed.tocsr()
-
-
-def tidied(rows: "csr_array") -> "csr_array":
-    """A copy with sorted rows, repeated entries summed and no stored zeros."""
-    copy = rows.copy()
-    copy.sum_duplicates()
-    copy.eliminate_zeros()
-    return copy
-
-
-def require_valid_entries(entries: "coo_array", values: NDArray[np.float64], name: str, remedy: str = "") -> None:
-    """`values` stand beside the entries of a matrix."""
-    if fault := first_invalid(values, SMALLEST):
-        place = f"row {entries.row[fault[0]]}, column {entries.col[fault[0]]}"
-        raise DataError(f"{name}: the entry in {place} {fault[1]}{remedy}")
+    columns = array[:, None] if array.ndim == 1 else array
+    kept = columns if used is None else columns[used]
+    if not np.isfinite(kept).all():
+        is_faulty = ~np.isfinite(columns).all(axis=1)
+        raise DataError(f"{name} is not finite in row {np.argmax(is_faulty if used is None else is_faulty & used)}")
+    return kept

@@ -111,7 +111,7 @@ def _cycles_text(misfit: "pl.DataFrame", top: int) -> str:
     ]
     return (
         f"cyclic disagreement  {mean_square:.2f} (the mean squared residual of {len(pairs):,} pairs with games "
-        f"from {fewest:,.6g} up; chance gives up to about 1)\n"
+        f"from {fewest:,.6g} up; chance gives up to 1)\n"
         "The pairs that the ranking explains worst; a did better than expected, by so many standard deviations:\n"
         + table([misfit.columns, *rows], "<<>>>>")
     )

@@ -16,6 +16,7 @@ Array = TypeVar("Array", bound=np.ndarray)
 # Unsigned indices spare Numba's check for negative ones.
 INDEX = np.uint32
 EPSILON = float(np.finfo(float).eps)
+LIGHTEST = 1e-305  # floor on the conductances that a fit works out, whose inverses must stay finite
 
 # An empty array stands for an absent one, so that one compiled kernel serves both cases.
 NO_VALUES: Floats = np.empty(0)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.checks import require_valid_entries, square_rows, tidied
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.choices import Choices
@@ -20,6 +19,7 @@ from fastbtl.data.pairs import Counts, from_counts, from_shares, is_uneven
 from fastbtl.data.rows import Data, Rows, assemble, face_of, pooled, rows_of
 from fastbtl.errors import DataError, RowError
 from fastbtl.laplacian.graph.edges import Edges, incidence_matrix
+from fastbtl.laplacian.intake.sparse import canonical, require_valid_entries, square_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -208,7 +208,7 @@ class Comparisons(Data):
                 "the win matrix's row and column labels differ, so its cells cannot be taken by position; use "
                 "fit(frame, matrix=True) to match them by label"
             )
-        entries = tidied(square_rows(W, "the win matrix")).tocoo()
+        entries = canonical(square_rows(W, "the win matrix")).tocoo()
         require_valid_entries(entries, entries.data, "the win matrix")
         n = entries.shape[0]
         labels = np.arange(n) if items is None else Index.of(items).items
@@ -249,7 +249,7 @@ class Comparisons(Data):
             The columns follow `items`.
         log_ratios : numpy.ndarray
             The log of the first item's wins over the other's, counted as in a fit: a draw is half a win each, games
-            have their weights, and a side with no wins is given half of one.
+            have their weights, and a side with no wins is given half of one, or half of the other's if that is less.
         """
         with using_threads():
             pairs = self._rows.pairs

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.checks import LIGHTEST
-from fastbtl.compute.arrays import Floats
+from fastbtl.compute.arrays import LIGHTEST, Floats
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.threads import even_blocks, run
 

@@ -114,7 +114,7 @@ def _iterate(chain: Chain, topology: Topology, settings: Settings) -> Estimate:
     scores, iterations, _ = system.solve(drop=into_a - into_b, rtol=1e-4, max_iter=settings.max_iter)
     for _ in range(_MOST_ROUNDS):
         into_a, into_b = _flows(chain, topology.components, scores)
-        system = system.reweighted((into_a + into_b) / 2, system.shift, most_change=1)
+        system = system.reweighted((into_a + into_b) / 2, system.shift, reuse_within=None)
         excess = add_net_flow(np.zeros(edges.n), edges, drop=into_a - into_b, lost=np.zeros(edges.n))
         residual = float(largest(excess * inverted(system.diagonal)))
         change, taken, finished, _ = _balancing_change(system, into_a, into_b, excess, settings.rtol)

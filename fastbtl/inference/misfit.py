@@ -11,6 +11,8 @@ from fastbtl.data.pairs import Pairs
 from fastbtl.laplacian.graph.edges import pair_keys
 from fastbtl.model.likelihoods.likelihood import Chances
 
+_FAINTEST = 1e-20  # weight of a game, so that a pair that has faded away still has a share
+
 
 class Misfit(NamedTuple):
     games: Floats
@@ -50,26 +52,32 @@ def misfit(games: Pairs, chances: Chances, owners: Sequence[Ints], count: int) -
     return Misfit(played, observed / expected, ratios / played)
 
 
-def pair_misfit(games: Pairs, chances: Chances) -> PairMisfit:
+def pair_misfit(games: Pairs, chances: Chances, decay: Floats, importance: Floats) -> PairMisfit:
     """Each pair's surplus of wins over its standard deviation (Pearson's residual), from the largest down.
 
-    Scores can fit any tree of pairs exactly, so what remains is disagreement round cycles, or chance.
+    Scores can fit any tree of pairs exactly, so what remains is disagreement round cycles, or chance. Rows count as
+    they did in the fit. Their `importance` is a sampling weight, which enters the variance squared. Their `decay` does
+    not, so that old games, which the scores no longer try to fit, fade from the residual.
     """
+    played = games.games
+    importance = np.maximum(importance, _FAINTEST)
+    weight = np.maximum(decay, _FAINTEST) * importance
+    wins_a, wins_b = weight * games.wins_a, weight * games.wins_b
     keys, pair = np.unique(pair_keys(games.edges), return_inverse=True)
     lower, higher = np.divmod(keys, games.edges.n)
     share_a, share_b = chances.share, chances.loss + chances.draw / 2  # 1 - share_a would round a long shot to 0
-    surplus_of_a = games.wins_a * share_b - games.wins_b * share_a
+    surplus_of_a = wins_a * share_b - wins_b * share_a
     surplus_of_lower = sum_by(pair, np.where(games.edges.a < games.edges.b, surplus_of_a, -surplus_of_a))
     first = np.where(surplus_of_lower >= 0, lower, higher)
     second = lower + higher - first
 
     is_first = games.edges.a == first[pair]
-    played = sum_by(pair, games.games)
-    won = sum_by(pair, np.where(is_first, games.wins_a, games.wins_b))
-    expected = sum_by(pair, games.games * np.where(is_first, share_a, share_b))
-    deviation = np.sqrt(sum_by(pair, games.games * _variance_of_share(chances)))
+    counted = sum_by(pair, weight * played)
+    share = sum_by(pair, np.where(is_first, wins_a, wins_b)) / counted
+    expected = sum_by(pair, weight * played * np.where(is_first, share_a, share_b)) / counted
+    deviation = np.sqrt(sum_by(pair, weight * importance * played * _variance_of_share(chances)))
     with np.errstate(divide="ignore", invalid="ignore"):
         residual = np.where(surplus_of_lower == 0, 0.0, np.abs(surplus_of_lower) / deviation)
-    found = PairMisfit(first, second, played, won / played, expected / played, residual)
+    found = PairMisfit(first, second, sum_by(pair, played), share, expected, residual)
     order = np.argsort(-residual, kind="stable")
     return PairMisfit._make(column[order] for column in found)

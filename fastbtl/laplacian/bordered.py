@@ -9,7 +9,7 @@ from fastbtl.laplacian.accuracy import Tolerance
 from fastbtl.laplacian.escalation import Choice
 from fastbtl.laplacian.graph.grounding import Grounding
 from fastbtl.laplacian.graph.topology import Topology
-from fastbtl.laplacian.refinement import Solution
+from fastbtl.laplacian.solution import Solution
 from fastbtl.laplacian.system import System
 
 
@@ -40,10 +40,10 @@ class Bordered:
         free = grounding.inner(conductance), grounding.shift(conductance, shift)
         return cls(System(topology, *free, preconditioner, centred=centred), grounding, conductance, shift)
 
-    def reweighted(self, conductance: Floats, shift: Floats, most_change: float = tuning.STALE) -> "Bordered":
+    def reweighted(self, conductance: Floats, shift: Floats, reuse_within: float = tuning.STALE) -> "Bordered":
         """With no border yet."""
         free = self.grounding.inner(conductance), self.grounding.shift(conductance, shift)
-        return Bordered(self.system.reweighted(*free, most_change), self.grounding, conductance, shift)
+        return Bordered(self.system.reweighted(*free, reuse_within), self.grounding, conductance, shift)
 
     def solve_drops(
         self,

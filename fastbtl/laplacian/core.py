@@ -61,7 +61,7 @@ class Core:
         potentials, image = zeros(len(x), x, np.float32), zeros(len(x), x, np.float32)
         put(x, order, potentials, np.ones(x.shape[1:]))
         scatter_from_edges(_add_rounded_off, image, edges, self.conductance, potentials)
-        return take(image, order, potentials)  # which are no longer needed
+        return take(image, order, out=potentials)  # that array is free again, and a new one would cost page faults
 
     @cached_property
     def graph(self) -> Graph:

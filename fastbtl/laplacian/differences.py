@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastbtl.checks import finite_columns, real_array, require_fraction
 from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, compact
+from fastbtl.compute.lanes import pack
 from fastbtl.compute.threads import using_threads
 from fastbtl.errors import DataError
 from fastbtl.laplacian import tuning
@@ -16,7 +17,7 @@ from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.grounding import Grounding
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.intake.ends import conducting, fixed_vertices, from_ends
-from fastbtl.laplacian.refinement import Solution, by_blocks
+from fastbtl.laplacian.solution import Solution, by_blocks
 from fastbtl.wording import offering
 
 
@@ -40,7 +41,8 @@ def least_squares(
     differences : array_like, shape (m,) or (m, k)
         What x[a] - x[b] was measured to be. Each column is a problem of its own.
     weights : array_like, shape (m,), optional
-        Non-negative, such as the inverse of each measurement's variance; by default 1.
+        Non-negative, such as the inverse of each measurement's variance; by default 1. An edge of weight 0 is ignored,
+        and its difference may be NaN.
     fixed : mapping, optional
         From a vertex to its value: a number, or one for each column.
     rtol : float, optional
@@ -59,12 +61,12 @@ def least_squares(
         If `rtol` is missed.
     """
     require_fraction(rtol=rtol)
-    rows = from_ends(a, b)
-    if not rows.n:
+    listed = from_ends(a, b)
+    if not len(listed.a):
         raise DataError("there are no edges")
-    edges, conductance, used = conducting(rows, weights, "the weight")
-    drops = finite_columns(differences, "differences", len(rows.a))[used]
-    vertices, values = _fixed_values(fixed, rows.n, drops.shape[1])
+    edges, conductance, used = conducting(listed, weights, "the weight")
+    drops = finite_columns(differences, "differences", len(listed.a), used)
+    vertices, values = _fixed_values(fixed, listed.n, drops.shape[1])
     with using_threads(), offering("rtol"):
         datum = _datum(edges, vertices, values)
         grounding = Grounding(edges, vertices)
@@ -73,12 +75,14 @@ def least_squares(
             Topology(grounding.edges, weighted=len(conductance) > 0), grounding, conductance, NO_VALUES
         )
         pull = grounding.pull(conductance, values - datum[vertices]) if len(vertices) else None
-        matrix.system.expect(drops.shape[1])
+        matrix.system.tune_for(drops.shape[1])
 
-        def solve(drop: Floats, rhs: Floats | None) -> Solution:
-            return matrix.solve_drops(drop, rhs, rtol=rtol / tuning.ERROR_PER_RTOL)
+        def solve(group: slice) -> Solution:
+            rhs = None if pull is None else pack(pull[:, group])
+            # A solve allows an error of ERROR_PER_RTOL times its rtol, and here rtol bounds the error itself.
+            return matrix.solve_drops(pack(drops[:, group]), rhs, rtol=rtol / tuning.ERROR_PER_RTOL)
 
-        x, iterations, residual = by_blocks(solve, rows.n, drops, pull)
+        x, iterations, residual = by_blocks(solve, listed.n, drops.shape[1])
     x += datum
     x[vertices] = values
     return Solution(x[:, 0] if np.ndim(differences) == 1 else x, iterations, residual)

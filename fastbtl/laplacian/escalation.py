@@ -67,7 +67,7 @@ def _range_of_differences(first: int, stop: int, before: Ints, after: Ints) -> t
     return least, greatest
 
 
-def changed_unevenly(before: Floats, after: Floats, factor: float = tuning.STALE) -> bool:
+def changed_unevenly(before: Floats, after: Floats, factor: float) -> bool:
     """Whether some conductance has moved against another by more than about this factor."""
     edges = max(len(before), len(after))
     if not edges:
@@ -136,7 +136,7 @@ class Escalation:
             del stage  # its memory is free for the next
             self.move_to(following)
 
-    def expect(self, solves: int, trial_residual: Callable[[], Floats]) -> None:
+    def tune_for(self, solves: int, trial_residual: Callable[[], Floats]) -> None:
         """Count so many more solves. A later stage that they make worth a trial gets one, and stays if it is faster."""
         before = self._solves
         self._solves = before + solves

@@ -42,7 +42,7 @@ def _take_nearby(x: Floats, rows: Ints, out: Floats) -> None:
 def _order_of_rows(degree: Ints) -> Ints:
     """By degree within each window, so that a slice needs little padding and near vertices stay near.
 
-    None, if moving a vector into that order and back would cost more than the padding does.
+    It is empty if moving a vector into that order and back would cost more than the padding does.
     """
     longest = np.maximum.reduceat(degree, np.arange(0, len(degree), WIDTH))
     padding = WIDTH * int(longest.sum()) - int(degree.sum())

@@ -1,12 +1,11 @@
 """Iterative refinement: correct x, check it against the true residual, and repeat until it is accurate everywhere."""
 
-from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from fastbtl.compute.arrays import EPSILON, Floats, by_row, every, some
-from fastbtl.compute.lanes import column_groups, pack, zeros
+from fastbtl.compute.lanes import zeros
 from fastbtl.compute.vectors import largest, norm
 from fastbtl.errors import ConvergenceError
 from fastbtl.laplacian import tuning
@@ -14,38 +13,8 @@ from fastbtl.laplacian.accuracy import Judge
 from fastbtl.laplacian.escalation import Choice, Escalation
 from fastbtl.laplacian.exact import solve_exactly
 from fastbtl.laplacian.iteration.cg import Aim, Outcome
+from fastbtl.laplacian.solution import Solution
 from fastbtl.wording import advice
-
-
-class Solution(NamedTuple):
-    """What a solve returns.
-
-    Attributes
-    ----------
-    x : numpy.ndarray
-        The solution, shaped like the right-hand side.
-    iterations : int
-        Conjugate gradient steps taken.
-    residual : float
-        The true residual's norm relative to the right-hand side's; for several columns, the largest.
-    """
-
-    x: Floats
-    iterations: int
-    residual: float
-
-
-def by_blocks(solve: Callable[..., Solution], n: int, columns: Floats, more_columns: Floats | None) -> Solution:
-    """Call `solve` with each vector or block of `columns`, and the same of `more_columns`. Solutions have `n` rows."""
-    x = np.empty((n, columns.shape[1]))
-    iterations, residual = 0, 0.0
-    for group in column_groups(columns.shape[1]):
-        part = solve(pack(columns[:, group]), None if more_columns is None else pack(more_columns[:, group]))
-        if part.x.size == x.size:  # the only group, and it has no padding
-            return part._replace(x=part.x.reshape(x.shape))
-        x[:, group] = part.x.reshape(n, -1)[:, : group.stop - group.start]
-        iterations, residual = max(iterations, part.iterations), max(residual, part.residual)
-    return Solution(x, iterations, residual)
 
 
 class Corrector(Protocol):

@@ -1,7 +1,7 @@
 """The public face of the solver."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self, get_args
+from typing import TYPE_CHECKING, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,13 +17,25 @@ from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.grounding import Grounding
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.intake.ends import conducting, fixed_vertices, from_ends
-from fastbtl.laplacian.intake.matrices import from_adjacency, from_laplacian
+from fastbtl.laplacian.intake.matrices import from_adjacency, from_laplacian, has_signs_of_laplacian
 from fastbtl.laplacian.product import WholeProduct
-from fastbtl.laplacian.refinement import Solution
+from fastbtl.laplacian.solution import Solution
 from fastbtl.wording import offering
 
 if TYPE_CHECKING:
     from scipy.sparse.linalg import LinearOperator
+
+
+class _Given(NamedTuple):
+    """A user's graph, once checked.
+
+    Only a Laplacian has `row_sums`. Only a list of edges has `listed`, which keeps its loops and its zeros.
+    """
+
+    edges: Edges
+    conductance: Floats
+    row_sums: Floats | None = None
+    listed: Edges | None = None
 
 
 class LaplacianSolver:
@@ -58,7 +70,7 @@ class LaplacianSolver:
         preconditioner: Choice = "auto",
         threads: int | None = None,
     ) -> None:
-        self._set_up(*from_adjacency(adjacency), shift, fixed, preconditioner, threads)
+        self._set_up(_Given(*from_adjacency(adjacency)), shift, fixed, preconditioner, threads)
 
     @classmethod
     def from_laplacian(
@@ -86,10 +98,7 @@ class LaplacianSolver:
         -------
         LaplacianSolver
         """
-        edges, conductance, sums = from_laplacian(matrix)
-        return cls._made(
-            edges, conductance, sums + checked_vector(shift, edges.n, "shift"), fixed, preconditioner, threads
-        )
+        return cls._made(_Given(*from_laplacian(matrix)), shift, fixed, preconditioner, threads)
 
     @classmethod
     def from_edges(
@@ -121,40 +130,51 @@ class LaplacianSolver:
         -------
         LaplacianSolver
         """
-        rows = from_ends(a, b, n)
-        edges, conductance, _ = conducting(rows, conductances, "the conductance")
-        return cls._made(edges, conductance, shift, fixed, preconditioner, threads, rows)
+        listed = from_ends(a, b, n)
+        edges, conductance, _ = conducting(listed, conductances, "the conductance")
+        given = _Given(edges, conductance, listed=listed)
+        return cls._made(given, shift, fixed, preconditioner, threads)
 
     @classmethod
-    def _made(cls, *parts: Any) -> Self:
-        solver = cls.__new__(cls)
-        cls._set_up(solver, *parts)
-        return solver
-
-    def _set_up(
-        self,
-        edges: Edges,
-        conductance: Floats,
+    def _made(
+        cls,
+        given: _Given,
         shift: ArrayLike,
         fixed: ArrayLike | None,
         preconditioner: Choice,
         threads: int | None,
-        rows: Edges | None = None,
+        earlier: Bordered | None = None,
+    ) -> Self:
+        solver = cls.__new__(cls)
+        cls._set_up(solver, given, shift, fixed, preconditioner, threads, earlier)
+        return solver
+
+    def _set_up(
+        self,
+        given: _Given,
+        shift: ArrayLike,
+        fixed: ArrayLike | None,
+        preconditioner: Choice,
+        threads: int | None,
         earlier: Bordered | None = None,
     ) -> None:
+        """The `earlier` matrix lends its set-up, if it has the same edges."""
+        edges = given.edges
         if not edges.n:
             raise DataError("the graph has no vertices")
         require_choice(get_args(Choice), preconditioner=preconditioner)
         self._threads = thread_count(threads)
-        self._rows = rows
-        values = compact(conductance, 1), compact(checked_vector(shift, edges.n, "shift"), 0)
+        added_shift = checked_vector(shift, edges.n, "shift")
+        whole_shift = compact(added_shift if given.row_sums is None else added_shift + given.row_sums, 0)
+        conductance = compact(given.conductance, 1)
+        self._given, self._added_shift = given._replace(conductance=conductance), added_shift
         with using_threads(self._threads):
             if earlier and np.array_equal(edges.a, earlier.edges.a) and np.array_equal(edges.b, earlier.edges.b):
-                self._matrix = earlier.reweighted(*values, tuning.WORN)
+                self._matrix = earlier.reweighted(conductance, whole_shift, tuning.REUSE_PAYS_WITHIN)
             else:
                 grounding = Grounding(edges, fixed_vertices(fixed, edges.n))
-                topology = Topology(grounding.edges, weighted=len(values[0]) > 0)
-                self._matrix = Bordered.on(topology, grounding, *values, preconditioner)
+                topology = Topology(grounding.edges, weighted=len(conductance) > 0)
+                self._matrix = Bordered.on(topology, grounding, conductance, whole_shift, preconditioner)
 
     def solve(
         self,
@@ -213,7 +233,7 @@ class LaplacianSolver:
             right = right + matrix.grounding.pull(matrix.conductance, given)
             right[fixed] = 0
         with using_threads(self._threads), offering("max_iter", "rtol", "preconditioner"):
-            matrix.system.expect(right.shape[1])
+            matrix.system.tune_for(right.shape[1])
             solution = matrix.system.solve_columns(right, x0=guess, rtol=rtol, max_iter=max_iter)
         solution.x[fixed] = given
         return solution._replace(x=solution.x.reshape(shape))
@@ -227,29 +247,37 @@ class LaplacianSolver:
         Parameters
         ----------
         conductances : array_like or matrix, optional
-            One for each row given to `from_edges`, or an adjacency matrix.
+            One for each row given to `from_edges`, an adjacency matrix, or a Laplacian, which its signs tell apart.
+            A Laplacian's row sums replace the earlier one's, and any `shift` is added to them.
         shift : float or array_like, optional
-            Replaces the whole shift, including any that came from a Laplacian's row sums.
+            By default it stays. Unless a new Laplacian is given, it replaces the whole shift, including any that came
+            from row sums.
 
         Returns
         -------
         LaplacianSolver
         """
         old = self._matrix
+        given = self._with(conductances, keeps_row_sums=shift is None)
+        if given.edges.n != old.edges.n:
+            raise DataError(f"the matrix has {given.edges.n:,} vertices, but the solver has {old.edges.n:,}")
+        shift = self._added_shift if shift is None else shift
+        return self._made(given, shift, old.grounding.fixed, old.system.preconditioner, self._threads, old)
+
+    def _with(self, conductances: ArrayLike | None, *, keeps_row_sums: bool) -> _Given:
+        """This solver's graph, with these conductances."""
+        given = self._given if keeps_row_sums else self._given._replace(row_sums=None)
         if conductances is None:
-            edges, conductance = old.edges, old.conductance
-        elif np.ndim(conductances) == 2:
-            edges, conductance = from_adjacency(conductances)
-        elif self._rows is None:
-            raise DataError("this solver was built from a matrix, so reweighted needs a matrix too")
+            return given
+        if np.ndim(conductances) != 2:
+            if given.listed is None:
+                raise DataError("this solver was built from a matrix, so reweighted needs a matrix too")
+            edges, conductance, _ = conducting(given.listed, conductances, "the conductance")
+        elif has_signs_of_laplacian(conductances):
+            return _Given(*from_laplacian(conductances), given.listed)
         else:
-            edges, conductance, _ = conducting(self._rows, conductances, "the conductance")
-        if edges.n != old.edges.n:
-            raise DataError(f"the matrix has {edges.n:,} vertices, but the solver has {old.edges.n:,}")
-        kept = old.grounding.fixed, old.system.preconditioner, self._threads
-        if shift is None:
-            shift = old.shift if len(old.shift) else 0.0
-        return self._made(edges, conductance, shift, *kept, self._rows, old)
+            edges, conductance = from_adjacency(conductances)
+        return given._replace(edges=edges, conductance=conductance)
 
     def as_operator(self) -> "LinearOperator":
         """The matrix L + diag(shift), with the rows and columns of an identity matrix at the fixed vertices.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastbtl.compute.arrays import NO_VALUES, Floats, Mask, PerColumn, inverted
-from fastbtl.compute.lanes import column_groups, zeros
+from fastbtl.compute.lanes import column_groups, pack, zeros
 from fastbtl.compute.schedules import Schedule
 from fastbtl.compute.spares import Spares
 from fastbtl.compute.tiles import tiled, tiled_zeros
@@ -22,7 +22,8 @@ from fastbtl.laplacian.graph.factor import push_forward, substitute_back
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.iteration.cg import Aim, Outcome
 from fastbtl.laplacian.levels import Levels
-from fastbtl.laplacian.refinement import Refinement, Solution, by_blocks
+from fastbtl.laplacian.refinement import Refinement
+from fastbtl.laplacian.solution import Solution, by_blocks
 
 
 class System(Matrix):
@@ -73,13 +74,14 @@ class System(Matrix):
             is_in_range &= self.shift.max() < tuning.SINGLE_RANGE
         return np.float32 if is_in_range else np.float64
 
-    def reweighted(self, conductance: Floats, shift: Floats, most_change: float = tuning.STALE) -> "System":
+    def reweighted(self, conductance: Floats, shift: Floats, reuse_within: float | None = tuning.STALE) -> "System":
         """The same graph with other values, starting from the stage that this one has reached.
 
-        That stage's clusters or aggregates are kept until the conductances have changed unevenly by `most_change`.
+        Its clusters or aggregates are kept while no conductance has moved against another by more than the factor
+        `reuse_within`; with None, never.
         """
         topology = self.topology.for_conductances() if len(conductance) else self.topology
-        reuse = not changed_unevenly(self._set_up_for, conductance, most_change)
+        reuse = reuse_within is not None and not changed_unevenly(self._set_up_for, conductance, reuse_within)
         earlier = self.escalation.progress(reuse=reuse)
         return System(
             topology,
@@ -153,16 +155,17 @@ class System(Matrix):
     ) -> Solution:
         """Solve for every column of an (n, k) array, a block at a time."""
 
-        def solve(block: Floats, guess: Floats | None) -> Solution:
-            return self.solve(block, x0=guess, rtol=rtol, max_iter=max_iter, tolerance=tolerance)
+        def solve(group: slice) -> Solution:
+            guess = None if x0 is None else pack(x0[:, group])
+            return self.solve(pack(rhs[:, group]), x0=guess, rtol=rtol, max_iter=max_iter, tolerance=tolerance)
 
-        return by_blocks(solve, len(rhs), rhs, x0)
+        return by_blocks(solve, *rhs.shape)
 
     @np.errstate(all="ignore")  # a stage may break down, and then it has lost its trial
-    def expect(self, columns: int) -> None:
-        """Say that so many columns are about to be solved for. Enough of them repay the search for a faster stage."""
+    def tune_for(self, columns: int) -> None:
+        """Count so many columns as about to be solved for, and try other stages once there are enough to repay it."""
         sizes = [group.stop - group.start for group in column_groups(columns)]
-        self.escalation.expect(sum(min(size, tuning.SOLVES_A_BLOCK) for size in sizes), self._trial_residual)
+        self.escalation.tune_for(sum(min(size, tuning.SOLVES_A_BLOCK) for size in sizes), self._trial_residual)
 
     def _trial_residual(self) -> Floats:
         """A random one on the core, of norm 1, and always the same."""

@@ -73,10 +73,10 @@ SINGLE_STIFFNESS = 1e11  # condition number up to which search directions may be
 SINGLE_RANGE = 1e10  # and the conductances, either way, that its exponent leaves room for
 
 # Many solves
-SOLVES_A_BLOCK = 6  # single solves that cost as much as a block of columns
+SOLVES_A_BLOCK = 6  # single solves that cost as much as a block of columns, on a real graph
 SOLVES_BEFORE_CLUSTERS = 8  # their trial costs about two solves, and on a real graph it often saves a third of each
 SOLVES_BEFORE_MULTIGRID = 50  # its trial costs about three, and it is faster on only one graph in five
-WORN = 10  # uneven change in the conductances, past which a new set-up saves more steps in one deep solve than it costs
+REUSE_PAYS_WITHIN = 10  # uneven change in the conductances, past which a new set-up repays itself in one full solve
 TRIAL_CUT = 1e-5  # of the residual: deep enough to meet the slow modes
 TRIAL_MARGIN = 1.1  # on a challenger's work, which is only an estimate
 

@@ -149,7 +149,9 @@ class Fit:
         gaps = observe(rows, self.problem.nodes, self.likelihood, rows.games).gaps(self.theta)
         chances = self.likelihood.chances(gaps, self.own)
         if by == "pair":
-            pairs = pair_misfit(rows.games, chances)
+            ones = np.ones(len(gaps))
+            importance = rows.importance if len(rows.importance) else ones
+            pairs = pair_misfit(rows.games, chances, rows.columns.numbers.get("decay", ones), importance)
             return pairs._asdict() | {"a": rows.items[pairs.a], "b": rows.items[pairs.b]}
         if by == "item":
             labels, owners = rows.items, [rows.games.edges.a, rows.games.edges.b]

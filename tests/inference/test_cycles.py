@@ -1,6 +1,7 @@
 """The incidence system, and the disagreement round cycles that it leaves."""
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -69,3 +70,17 @@ def test_residuals_are_standard_where_the_model_holds():
     result = fit(*simulate.comparisons("complete", 5000, games=50).counts, method="mle")
     squares = result.misfit("pair")["residual"] ** 2
     assert squares.sum() / (len(squares) - len(result.items) + 1) == pytest.approx(1, abs=0.06)
+
+
+@pytest.mark.parametrize(("weighting", "least"), [("half_life", 0.2), ("sampling_weights", 0.8)])
+def test_weights_make_no_cycles(weighting, least):
+    rng = np.random.default_rng(0)
+    a = rng.integers(40, size=20_000)
+    b = (a + rng.integers(1, 40, len(a))) % 40
+    won = (a - b) / 30 + rng.logistic(size=len(a)) > 0
+    days = rng.integers(9000, size=len(a)).astype("datetime64[D]")
+    table = pl.DataFrame({"a": a, "b": b, "winner": np.where(won, a, b), "day": days, "w": rng.lognormal(size=len(a))})
+    options = {"half_life": 180, "date": "day"} if weighting == "half_life" else {"sampling_weights": "w"}
+    pairs = fit(table, **options).misfit("pair")
+    assert pairs["games"].sum() == len(a)
+    assert least < (pairs["residual"] ** 2).mean() < 1.1

@@ -73,6 +73,12 @@ def test_one_fixed_number_serves_every_column():
     assert_allclose(least_squares([1], [0], [[2, 3]], fixed={0: 10}).x, [[10, 10], [12, 13]])
 
 
+def test_a_missing_reading_of_weight_zero_is_ignored():
+    assert_allclose(least_squares([1, 2, 2], [0, 0, 1], [1, np.nan, 2], [1, 0, 1], fixed={0: 0}).x, [0, 1, 3])
+    with pytest.raises(DataError, match="not finite in row 2"):
+        least_squares([1, 2, 2], [0, 0, 1], [1, np.nan, np.nan], [1, 0, 1])
+
+
 def test_nothing_left_to_solve():
     assert_array_equal(least_squares([0], [1], [5], fixed={0: 1, 1: 2}).x, [1, 2])
     assert_array_equal(least_squares([0, 2], [1, 2], [5, 1], [0, 1]).x, [0, 0, 0])
@@ -87,9 +93,11 @@ def test_nothing_left_to_solve():
         ((["x"], ["y"], [1]), {}, "whole vertex numbers"),
         (([0], [1], [1, 2]), {}, "differences must have shape"),
         (([0, 1], [1, 2], [1, np.nan]), {}, "differences is not finite in row 1"),
+        (([0], [1], np.ones(1, "timedelta64[s]")), {}, "real numbers, not timedelta"),
+        (([0], [1], np.ma.masked_all(1)), {}, "masked"),
         (([0], [1], [1], [-1]), {}, "weight is negative"),
         (([0], [1], [1]), {"fixed": [0]}, "must map each vertex"),
-        (([0], [1], [1]), {"fixed": {2: 0}}, "vertex 2 is outside"),
+        (([0], [1], [1]), {"fixed": {2: 0}}, "fixed: vertex 2 is outside"),
         (([0], [1], [1]), {"fixed": {1: np.inf}}, "vertex 1 is not finite"),
         (([0], [1], [1]), {"fixed": {1: [1, 2]}}, "one for each column"),
         (([0], [1], [1]), {"rtol": 0}, "rtol"),

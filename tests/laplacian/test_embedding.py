@@ -60,6 +60,7 @@ def test_printing_shows_the_stages_and_levels():
         (lambda: LaplacianSolver.from_laplacian([[2, -2], [-1, 3]]), "not symmetric"),
         (lambda: LaplacianSolver.from_laplacian([[np.nan, -1], [-1, 3]]), "missing"),
         (lambda: LaplacianSolver.from_edges([0], [1], fixed=[2]), "vertex 2 is outside"),
+        (lambda: LaplacianSolver.from_edges([0], [1], fixed={0: 1.5}), "as values="),
         (lambda: LaplacianSolver.from_edges([0], [1], fixed=[1, 1]), "more than once"),
         (lambda: LaplacianSolver.from_edges([0], [1], fixed=[True, False]), "whole vertex numbers"),
         (lambda: LaplacianSolver.from_edges([0], [1]).solve([0, 0], values=[1]), "values must have shape"),

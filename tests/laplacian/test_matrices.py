@@ -69,12 +69,12 @@ def test_every_form_gives_the_same_matrix(form):
         assert_array_equal(getattr(given, part), before)
 
 
-def test_a_sound_matrix_is_read_where_it_lies_and_not_kept(monkeypatch):
+def test_a_sorted_matrix_is_read_where_it_lies_and_not_kept(monkeypatch):
     a, b = simulate.graph("random", 400_000)  # large enough for the reads to be prefetched
     laplacian = oracles.laplacian(a, b, np.random.default_rng(0).uniform(1, 2, len(a)))
     x = np.cos(np.arange(laplacian.shape[0]))
     expected = laplacian @ x
-    monkeypatch.delattr(matrices, "tidied")
+    monkeypatch.delattr(matrices, "canonical")
     solver = LaplacianSolver.from_laplacian(laplacian)
     laplacian.data[:] = np.nan
     laplacian.indices[:] = 0
@@ -134,3 +134,40 @@ def test_a_small_shift_in_single_precision_is_kept_at_a_hub():
     star = oracles.laplacian(np.zeros(1000, int), np.arange(1, 1001))
     matrix = (star + 0.01 * sp.eye_array(1001)).astype(np.float32)
     assert_allclose(dense(LaplacianSolver.from_laplacian(matrix)), matrix.toarray(), atol=1e-10)
+
+
+def test_single_precision_keeps_the_total_of_a_shift_that_long_rows_round_away():
+    """Beside it lies a component with no shift, which must not be given one."""
+    a, b, conductance, rhs = problem("power_law", 3000)
+    laplacian = oracles.laplacian(a, b, conductance)
+    shifted = (laplacian + 2e-5 * sp.eye_array(len(rhs))).astype(np.float32)
+    solver = LaplacianSolver.from_laplacian(sp.block_diag([shifted, laplacian.astype(np.float32)]))
+    x, floating = solver.solve(np.r_[rhs + 1, rhs + 1]).x.reshape(2, -1)
+    assert_allclose(x, np.linalg.solve(shifted.toarray().astype(float), rhs + 1), rtol=1e-4)
+    assert_allclose(floating, oracles.pinv(laplacian) @ rhs, atol=1e-4)
+
+
+def test_a_shift_that_single_precision_cannot_tell_from_rounding_is_refused():
+    matrix = ((1000 + 2**-10) * np.eye(1000) - 1).astype(np.float32)
+    with pytest.raises(DataError, match="could be a shift or only rounding"):
+        LaplacianSolver.from_laplacian(matrix)
+    assert_allclose(LaplacianSolver.from_laplacian(matrix.astype(float)).solve(np.ones(1000)).x, 1024)
+
+
+@pytest.mark.parametrize("form", [sp.csr_array, sp.csr_array.toarray, repeated], ids=lambda form: form.__name__)
+def test_what_each_kind_of_matrix_replaces_in_a_reweighted_solver(form):
+    a, b, conductance, rhs = problem(pairs=100)
+    old, new = oracles.laplacian(a, b), oracles.laplacian(a, b, conductance)
+    identity = sp.eye_array(len(rhs), format="csr")
+    solver = LaplacianSolver.from_laplacian(old + identity, shift=10)
+    for changed, shift in [
+        (solver.reweighted(form(new)), 10),
+        (solver.reweighted(form(new + 2 * identity)), 12),
+        (solver.reweighted(form(new + 2 * identity), shift=3), 5),
+        (solver.reweighted(form(-new)), 11),
+        (solver.reweighted(form(-new), shift=3), 3),
+        (solver.reweighted(form(-new - 2 * identity)).reweighted(shift=0), 0),
+    ]:
+        assert_allclose(dense(changed), (new + shift * identity).toarray(), atol=1e-12)
+    assert_allclose(solver.reweighted(form(new), shift=0).solve(rhs).x, oracles.pinv(new) @ rhs, atol=1e-9)
+    assert_allclose(dense(solver), (old + 11 * identity).toarray())

@@ -1,5 +1,7 @@
 """A graph given as the two ends of each edge, and other arrays of vertex numbers."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,7 +21,7 @@ def _vertex_numbers(values: ArrayLike, name: str) -> Ints:
 def _require_vertices(numbers: Ints, n: int) -> None:
     if len(numbers) and (numbers.min() < 0 or numbers.max() >= n):
         row = int(np.argmax((numbers < 0) | (numbers >= n)))
-        raise RowError(row, f"vertex {numbers[row]} is outside 0 to {n - 1}")
+        raise RowError(row, f"vertex {numbers[row]} is outside 0 to {max(n - 1, 0)}")
 
 
 def from_ends(a: ArrayLike, b: ArrayLike, n: int | None = None) -> Edges:
@@ -37,15 +39,15 @@ def from_ends(a: ArrayLike, b: ArrayLike, n: int | None = None) -> Edges:
     return Edges(first.astype(INDEX), second.astype(INDEX), int(n))
 
 
-def conducting(rows: Edges, conductances: ArrayLike | None, name: str) -> tuple[Edges, Floats, Mask | slice]:
-    """The rows that are real edges, their conductances, and which rows those are. Loops and zeros are not."""
-    conductance = NO_VALUES if conductances is None else checked_vector(conductances, len(rows.a), name)
-    is_used = rows.a != rows.b
+def conducting(listed: Edges, conductances: ArrayLike | None, name: str) -> tuple[Edges, Floats, Mask | None]:
+    """The listed edges but for loops and zeros, their conductances, and which they are; None for all."""
+    conductance = NO_VALUES if conductances is None else checked_vector(conductances, len(listed.a), name)
+    is_used = listed.a != listed.b
     if len(conductance):
         is_used &= conductance > 0
     if is_used.all():
-        return rows, conductance, slice(None)
-    edges = Edges(rows.a[is_used], rows.b[is_used], rows.n)
+        return listed, conductance, None
+    edges = Edges(listed.a[is_used], listed.b[is_used], listed.n)
     return edges, conductance[is_used] if len(conductance) else conductance, is_used
 
 
@@ -53,8 +55,12 @@ def fixed_vertices(fixed: ArrayLike | None, n: int) -> Ints:
     """Checked to be distinct vertices of the graph."""
     if fixed is None:
         return NO_INDICES
+    if isinstance(fixed, Mapping):
+        raise DataError("fixed lists only the vertices here; give their values to solve, as values=")
     vertices = _vertex_numbers(fixed, "fixed")
-    _require_vertices(vertices, n)
+    outside = vertices[(vertices < 0) | (vertices >= n)]
+    if len(outside):
+        raise DataError(f"fixed: vertex {outside[0]} is outside 0 to {n - 1}")
     distinct, counts = np.unique(vertices, return_counts=True)
     if len(distinct) < len(vertices):
         raise DataError(f"fixed lists vertex {distinct[counts.argmax()]} more than once")

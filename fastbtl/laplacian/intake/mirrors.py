@@ -1,6 +1,6 @@
-"""Read a sound CSR matrix in one pass, which pairs each entry above the diagonal with its mirror image below.
+"""Read a symmetric CSR matrix in one pass, which pairs each entry above the diagonal with its mirror below.
 
-In sorted rows the images are met in the order in which they are stored, so a cursor for each row finds them all.
+In sorted rows the mirrors are met in the order in which they are stored, so a cursor for each row finds them all.
 """
 
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,10 +16,10 @@ from fastbtl.laplacian.graph.edges import Edges
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_UNSOUND = -1
+_FAULT = -1
 
 
-class Reading(NamedTuple):
+class Symmetric(NamedTuple):
     """A symmetric matrix: an edge for each entry above the diagonal that is not 0, and two figures for each row."""
 
     edges: Edges
@@ -46,8 +46,8 @@ def _prefetch_mirrors(rows: _Rows, cursor: Ints, sums: Floats, k: np.uint64) -> 
 
 
 @plain_kernel
-def _pair_entries(rows: _Rows, sign: float, rounding: float, cursor: Ints, found: Reading) -> int:
-    """Returns the number of edges, or _UNSOUND. cursor[i] is the first entry of row i that has not been paired."""
+def _pair_entries(rows: _Rows, sign: float, rounding: float, cursor: Ints, found: Symmetric) -> int:
+    """Returns the number of edges, or _FAULT. cursor[i] is the first entry of row i that has not been paired."""
     count = np.uint64(0)
     for i in range(len(cursor)):
         k, end = np.uint64(cursor[i]), rows.start[i + 1]
@@ -62,11 +62,11 @@ def _pair_entries(rows: _Rows, sign: float, rounding: float, cursor: Ints, found
             j = rows.column[k]
             mirror = cursor[j]
             if j <= previous or mirror == rows.start[j + 1] or rows.column[mirror] != i:
-                return _UNSOUND
+                return _FAULT
             conductance = sign * rows.value[k]
             is_valid = SMALLEST <= conductance <= LARGEST or conductance == 0
             if not (is_valid and abs(rows.value[k] - rows.value[mirror]) <= rounding * conductance):
-                return _UNSOUND
+                return _FAULT
             cursor[j] = mirror + 1
             total += rows.value[k]
             found.off_diagonal_sum[j] += rows.value[mirror]
@@ -83,16 +83,16 @@ def _unsigned(indices: Ints) -> Ints:
     return read_only(indices.view(INDEX) if indices.dtype == np.int32 else indices, INDEX)
 
 
-def read_symmetric(matrix: "csr_array", sign: float, rounding: float) -> Reading | None:
-    """Each conductance is `sign` times its entry, which may differ from its image by a relative `rounding`.
+def read_symmetric(matrix: "csr_array", sign: float, rounding: float) -> Symmetric | None:
+    """Each conductance is `sign` times its entry, which may differ from its mirror by a relative `rounding`.
 
-    Gives None if any is invalid or has no such image, or if a row is out of order or repeats a column.
+    Gives None if any is invalid or has no such mirror, or if a row is out of order or repeats a column.
     """
     n, room = matrix.shape[0], matrix.nnz // 2
     rows = _Rows(_unsigned(matrix.indptr), _unsigned(matrix.indices), read_only(matrix.data))
     edges = Edges(np.empty(room, INDEX), np.empty(room, INDEX), n)
-    found = Reading(edges, np.empty(room), np.zeros(n), np.zeros(n))
+    found = Symmetric(edges, np.empty(room), np.zeros(n), np.zeros(n))
     count = _pair_entries(rows, sign, rounding, rows.start[:-1].copy(), found)
-    if count == _UNSOUND:
+    if count == _FAULT:
         return None
     return found._replace(edges=Edges(edges.a[:count], edges.b[:count], n), conductance=found.conductance[:count])

@@ -154,7 +154,9 @@ def _is_too_slow(run: Run, aim: Aim) -> bool:
     # Staying takes window * decades_left / decades_gained steps. It is multiplied out, as the gain may be 0.
     is_slow = window * decades_left > decades_gained * (set_up + per_decade * decades_left)
     is_slow &= decades_left > 0
-    return some(is_slow) and some(is_slow & ~_has_rested(run, window))
+    if not some(is_slow):  # as is usual, which spares the look back
+        return False
+    return some(is_slow & ~_has_rested(run, window))
 
 
 def _has_rested(run: Run, window: int) -> Mask:

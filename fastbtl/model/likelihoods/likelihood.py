@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.checks import LIGHTEST
-from fastbtl.compute.arrays import NO_VALUES, Floats
+from fastbtl.compute.arrays import LIGHTEST, NO_VALUES, Floats
 from fastbtl.compute.jit import plain_inlined, plain_kernel
 
 _LARGEST_DROP = 1e200  # of a flow over its conductance, likewise

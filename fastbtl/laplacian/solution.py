@@ -1,0 +1,40 @@
+"""What a solve returns, and how the solutions for blocks of columns are put together."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.arrays import Floats
+from fastbtl.compute.lanes import column_groups
+
+
+class Solution(NamedTuple):
+    """What a solve returns.
+
+    Attributes
+    ----------
+    x : numpy.ndarray
+        The solution, shaped like the right-hand side.
+    iterations : int
+        Conjugate gradient steps taken.
+    residual : float
+        The true residual's norm relative to the right-hand side's; for several columns, the largest.
+    """
+
+    x: Floats
+    iterations: int
+    residual: float
+
+
+def by_blocks(solve: Callable[[slice], Solution], n: int, columns: int) -> Solution:
+    """The (n, columns) solution, from one that `solve` finds for each of the `column_groups`."""
+    x = np.empty((n, columns))
+    iterations, residual = 0, 0.0
+    for group in column_groups(columns):
+        part = solve(group)
+        if part.x.size == x.size:  # the only group, and it has no padding
+            return part._replace(x=part.x.reshape(x.shape))
+        x[:, group] = part.x.reshape(n, -1)[:, : group.stop - group.start]
+        iterations, residual = max(iterations, part.iterations), max(residual, part.residual)
+    return Solution(x, iterations, residual)
