@@ -73,12 +73,14 @@ def timed(recorded: Callable[..., tuple[Any, float]]) -> Callable[..., float]:
 
 
 @pytest.fixture
-def in_turns(recorded: Callable[..., tuple[Any, float]]) -> Callable[..., tuple[float, float]]:
+def in_turns(benchmark: Any, recorded: Callable[..., tuple[Any, float]]) -> Callable[..., tuple[float, float]]:
     """The best times of a job and of its yardstick, run in turns so that both meet the same noise."""
 
     def run(job: Job, yardstick: Job, rounds: int = 5, warm_ups: int = 1) -> tuple[float, float]:
         others: list[float] = []
         _, seconds = recorded(job, rounds, warm_ups=warm_ups, before=lambda: others.append(time_and_settle(yardstick)))
+        if benchmark.disabled:
+            pytest.skip("both jobs ran, but one cold run gives no ratio")
         return seconds, min(others[-rounds:])
 
     return run

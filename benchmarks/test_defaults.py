@@ -11,9 +11,8 @@ from benchmarks.measure import MILLION
 from fastbtl.simulate import comparisons
 
 
-@pytest.mark.parametrize(
-    "family", ["random", *(pytest.param(each, marks=pytest.mark.long) for each in ("grid2d", "ladder", "power_law"))]
-)
+@pytest.mark.long  # so fine a ratio needs a quiet machine
+@pytest.mark.parametrize("family", ["random", "grid2d", "ladder", "power_law"])
 @pytest.mark.parametrize(("games", "method"), [(300, "lsq"), (3, "mle")])
 def test_choosing_the_method(family, games, method, in_turns, report):
     job = partial(fastbtl.fit, *comparisons(family, MILLION, games=games).counts)

@@ -17,7 +17,7 @@ TASKS = ["one_solve", "one_by_one", "as_a_block"]
 ROUNDS = {"one_solve": 5, "one_by_one": 3, "as_a_block": 3}
 LEAST_MEANS = {
     "even": {"one_solve": 2.5, "one_by_one": 2.5, "as_a_block": 5},
-    "uneven": {"one_solve": 2.2, "one_by_one": 1.5, "as_a_block": 3.5},  # uneven weights help the Cholesky peers
+    "uneven": {"one_solve": 2.2, "one_by_one": 1.5, "as_a_block": 3.5},  # they cost the Cholesky peers nothing
 }
 
 LEADS = Leads()
@@ -105,7 +105,9 @@ def test_operator(graph, weights, benchmark, report):
 @pytest.mark.parametrize("kind", ["even", pytest.param("uneven", marks=pytest.mark.long)])
 @pytest.mark.parametrize("task", TASKS)
 def test_backend_mean(task, kind, grids, record_property):
-    """Over the two grids and, with a data folder, the real graphs."""
+    """Over the real graphs and the two grids."""
+    if not REAL_GRAPHS:
+        pytest.skip("the real graphs are absent; set FASTBTL_DATA to their folder")
     mean = LEADS.mean((task, kind), [*REAL_GRAPHS, *grids])
     record_property("speedup", mean)
     assert mean >= LEAST_MEANS[kind][task]
