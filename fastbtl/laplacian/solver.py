@@ -98,7 +98,9 @@ class LaplacianSolver:
         -------
         LaplacianSolver
         """
-        return cls._made(_Given(*from_laplacian(matrix)), shift, fixed, preconditioner, threads)
+        solver = cls.__new__(cls)
+        cls._set_up(solver, _Given(*from_laplacian(matrix)), shift, fixed, preconditioner, threads)
+        return solver
 
     @classmethod
     def from_edges(
@@ -133,20 +135,8 @@ class LaplacianSolver:
         listed = from_ends(a, b, n)
         edges, conductance, _ = conducting(listed, conductances, "the conductance")
         given = _Given(edges, conductance, listed=listed)
-        return cls._made(given, shift, fixed, preconditioner, threads)
-
-    @classmethod
-    def _made(
-        cls,
-        given: _Given,
-        shift: ArrayLike,
-        fixed: ArrayLike | None,
-        preconditioner: Choice,
-        threads: int | None,
-        earlier: Bordered | None = None,
-    ) -> Self:
         solver = cls.__new__(cls)
-        cls._set_up(solver, given, shift, fixed, preconditioner, threads, earlier)
+        cls._set_up(solver, given, shift, fixed, preconditioner, threads)
         return solver
 
     def _set_up(
@@ -262,7 +252,10 @@ class LaplacianSolver:
         if given.edges.n != old.edges.n:
             raise DataError(f"the matrix has {given.edges.n:,} vertices, but the solver has {old.edges.n:,}")
         shift = self._added_shift if shift is None else shift
-        return self._made(given, shift, old.grounding.fixed, old.system.preconditioner, self._threads, old)
+        cls = type(self)
+        solver = cls.__new__(cls)
+        cls._set_up(solver, given, shift, old.grounding.fixed, old.system.preconditioner, self._threads, old)
+        return solver
 
     def _with(self, conductances: ArrayLike | None, *, keeps_row_sums: bool) -> _Given:
         """This solver's graph, with these conductances."""
