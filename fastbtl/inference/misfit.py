@@ -44,7 +44,8 @@ def squared_errors(games: Pairs, share: Floats) -> Floats:
 @np.errstate(divide="ignore", invalid="ignore")
 def misfit(games: Pairs, chances: Chances, owners: Sequence[Ints], count: int) -> Misfit:
     """Each row counts for its owner in every one of `owners`; those from `count` on are left out."""
-    squares, variance = squared_errors(games, chances.share), _variance_of_share(chances)
+    squares = squared_errors(games, chances.share)
+    variance = _variance_of_share(chances)
     played, observed, expected, ratios = (
         np.sum([np.bincount(owner, values, count)[:count] for owner in owners], axis=0)
         for values in (games.games, squares, games.games * variance, np.where(squares > 0, squares / variance, 0))
@@ -65,7 +66,8 @@ def pair_misfit(games: Pairs, chances: Chances, decay: Floats, importance: Float
     wins_a, wins_b = weight * games.wins_a, weight * games.wins_b
     keys, pair = np.unique(pair_keys(games.edges), return_inverse=True)
     lower, higher = np.divmod(keys, games.edges.n)
-    share_a, share_b = chances.share, chances.loss + chances.draw / 2  # 1 - share_a would round a long shot to 0
+    share_a = chances.share
+    share_b = chances.loss + chances.draw / 2  # 1 - share_a would round a long shot to 0
     surplus_of_a = wins_a * share_b - wins_b * share_a
     surplus_of_lower = sum_by(pair, np.where(games.edges.a < games.edges.b, surplus_of_a, -surplus_of_a))
     first = np.where(surplus_of_lower >= 0, lower, higher)

@@ -99,7 +99,8 @@ class Load:
 
     def throughput(self, x: Floats) -> Floats:
         """A bound on the sizes of the terms that `residual` adds up at each vertex."""
-        matrix, columns = self.matrix, x.size // len(x)
+        matrix = self.matrix
+        columns = x.size // len(x)
         total = np.zeros(x.shape) if self.rhs is None else np.abs(self.rhs)
         sums, drops, potentials = (each.reshape(-1, columns) for each in (total, self.drop, x))
         add_throughput(sums, matrix.edges, matrix.conductance, drops, potentials)

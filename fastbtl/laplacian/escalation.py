@@ -144,7 +144,8 @@ class Escalation:
             if before < kind.tried_after <= before + solves:
                 challenger = kind(self._core)
                 if is_faster(challenger, self.stage, trial_residual):
-                    self._next, self.built = Progress(kind, kind), challenger
+                    self.move_to(kind)
+                    self.built = challenger
 
     def progress(self, *, reuse: bool = True) -> Progress:
         """To `reuse` a stage that no solve has needed yet, it is set up now: many systems may follow this one."""

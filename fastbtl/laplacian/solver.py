@@ -157,7 +157,8 @@ class LaplacianSolver:
         added_shift = checked_vector(shift, edges.n, "shift")
         whole_shift = compact(added_shift if given.row_sums is None else added_shift + given.row_sums, 0)
         conductance = compact(given.conductance, 1)
-        self._given, self._added_shift = given._replace(conductance=conductance), added_shift
+        self._given = given._replace(conductance=conductance)
+        self._added_shift = added_shift
         with using_threads(self._threads):
             if earlier and np.array_equal(edges.a, earlier.edges.a) and np.array_equal(edges.b, earlier.edges.b):
                 self._matrix = earlier.reweighted(conductance, whole_shift, tuning.REUSE_PAYS_WITHIN)

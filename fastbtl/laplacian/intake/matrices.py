@@ -27,7 +27,8 @@ _SINGLE_ROUNDING = 1e-6  # likewise, in single precision
 
 def from_adjacency(adjacency: object) -> tuple[Edges, Floats]:
     """The edges above the diagonal of a symmetric matrix, and their conductances. The diagonal is ignored."""
-    rows, rounding = square_rows(adjacency, _ADJACENCY), _rounding_of(adjacency)
+    rows = square_rows(adjacency, _ADJACENCY)
+    rounding = _rounding_of(adjacency)
     found = read_symmetric(rows, 1.0, rounding)
     if found is None:
         rows = canonical(rows)
@@ -40,7 +41,8 @@ def from_adjacency(adjacency: object) -> tuple[Edges, Floats]:
 
 def from_laplacian(matrix: object) -> tuple[Edges, Floats, Floats]:
     """The edges, conductances and shift of a symmetric matrix whose diagonal outweighs its other, negative entries."""
-    rows, rounding = square_rows(matrix, _LAPLACIAN), _rounding_of(matrix)
+    rows = square_rows(matrix, _LAPLACIAN)
+    rounding = _rounding_of(matrix)
     lengths = np.diff(rows.indptr)
     found = read_symmetric(rows, -1.0, rounding)
     if found is None:
@@ -102,7 +104,8 @@ def _without_specks(rows: "csr_array", rounding: float) -> "csr_array":
 
     sizes = np.abs(rows.data)
     require_valid_entries(rows.tocoo(), np.where(sizes < SMALLEST, 0, sizes), _LAPLACIAN)
-    entries, diagonal = _off_diagonal(rows), rows.diagonal()
+    entries = _off_diagonal(rows)
+    diagonal = rows.diagonal()
     largest_speck = rounding * np.minimum(diagonal[entries.row], diagonal[entries.col])
     is_positive = entries.data > np.maximum(largest_speck, 0)
     if is_positive.any():

@@ -88,7 +88,8 @@ def read_symmetric(matrix: "csr_array", sign: float, rounding: float) -> Symmetr
 
     Gives None if any is invalid or has no such mirror, or if a row is out of order or repeats a column.
     """
-    n, room = matrix.shape[0], matrix.nnz // 2
+    n = matrix.shape[0]
+    room = matrix.nnz // 2  # every edge takes two entries
     rows = _Rows(_unsigned(matrix.indptr), _unsigned(matrix.indices), read_only(matrix.data))
     edges = Edges(np.empty(room, INDEX), np.empty(room, INDEX), n)
     found = Symmetric(edges, np.empty(room), np.zeros(n), np.zeros(n))

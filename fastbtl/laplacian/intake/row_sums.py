@@ -17,7 +17,8 @@ _WAY_OUT = "give LaplacianSolver the adjacency matrix, and any shift as shift="
 
 def shift_of(matrix: Symmetric, lengths: Ints, *, is_single: bool) -> Floats:
     """`lengths` are those of its rows, and `is_single` says that it came in single precision."""
-    sums, diagonal = matrix.diagonal + matrix.off_diagonal_sum, matrix.diagonal
+    diagonal = matrix.diagonal
+    sums = diagonal + matrix.off_diagonal_sum
     if is_single:
         sums = _without_single_rounding(matrix, sums, lengths)
     rounding = _ROUNDING_AN_ENTRY * (3 + lengths) * np.abs(diagonal)

@@ -66,7 +66,9 @@ class Multigrid(Stage):
             is_affordable = 2 * visits * work_of(graph) <= budget
             twice = is_affordable and tuning.SHRINKING_TO_DOUBLE * len(degree) <= last_doubled
             if twice:
-                visits, budget, last_doubled = 2 * visits, budget * tuning.BUDGET_DECAY, len(degree)
+                visits *= 2
+                budget *= tuning.BUDGET_DECAY
+                last_doubled = len(degree)
             self._levels.append(_Level(operator, scaling, transfer, twice))
             graph = contract(graph, transfer)
         self._coarsest_size = size_of(graph)

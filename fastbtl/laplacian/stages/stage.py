@@ -50,7 +50,8 @@ class Stage(ABC):
 
         A second run shows that more will follow, so its vectors are kept for them. A block's are too large to keep.
         """
-        is_repeated, self._has_iterated = self._has_iterated, True
+        is_repeated = self._has_iterated
+        self._has_iterated = True
         if is_repeated and r.ndim == 1 and len(self.core.vertices):
             return conjugate_gradients_again(self.method(), r, aim, self._runs)
         return conjugate_gradients(self.method(), r, aim)
