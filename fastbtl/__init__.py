@@ -5,8 +5,8 @@ from types import ModuleType
 
 from fastbtl import resistance, simulate, theory
 from fastbtl.api import fit, read
-from fastbtl.data.choices import Choices
-from fastbtl.data.comparisons import Comparisons
+from fastbtl.choices import Choices
+from fastbtl.comparisons import Comparisons
 from fastbtl.design.schedules import first_pairs
 from fastbtl.errors import ConvergenceError, DataError, DataWarning
 from fastbtl.evaluation import Evaluation, evaluate

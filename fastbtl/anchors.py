@@ -7,7 +7,8 @@ import numpy as np
 
 from fastbtl.checks import real_array
 from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, Label, Labels
-from fastbtl.data.labels import Index, name_some, objects
+from fastbtl.data.coded import objects
+from fastbtl.data.labels import Index, name_some
 from fastbtl.data.rows import Rows, with_items
 from fastbtl.errors import DataError, warn
 from fastbtl.model.elo import ELO_BASE

@@ -1,14 +1,13 @@
 """`fit`: from whatever the user has to a Result."""
 
-import os
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 
 from fastbtl.anchors import Fixed
+from fastbtl.choices import Choices
+from fastbtl.comparisons import Comparisons, data_of
 from fastbtl.compute.threads import using_threads
-from fastbtl.data.choices import Choices
-from fastbtl.data.comparisons import Comparisons, data_of
 from fastbtl.data.rows import Data, Rows, rows_of
 from fastbtl.errors import DataError
 from fastbtl.fitting import Options, fit_rows
@@ -17,7 +16,7 @@ from fastbtl.model.spec import MethodName, ModelName, PriorChoice, Scale
 from fastbtl.progress import Stopwatch
 from fastbtl.results.result import Result
 from fastbtl.results.view import View
-from fastbtl.text import Paths
+from fastbtl.text import Paths, is_paths
 
 
 def fit(
@@ -101,11 +100,6 @@ def fit(
         return Result(View(fit_rows(as_rows(data, columns), options, stopwatch)))
 
 
-def is_paths(source: object) -> TypeGuard[Paths]:
-    paths = source if isinstance(source, list | tuple) else [source]
-    return len(paths) > 0 and all(isinstance(path, str | os.PathLike) for path in paths)
-
-
 def as_rows(data: tuple[Any, ...], columns: dict[str, Any], *, keep_rows: bool = False) -> Rows:
     """With `keep_rows`, a table's games are not merged."""
     if len(data) in (2, 4):
@@ -118,15 +112,9 @@ def as_rows(data: tuple[Any, ...], columns: dict[str, Any], *, keep_rows: bool =
             raise TypeError(f"fit got unexpected keyword arguments with {type(source).__name__}: {', '.join(columns)}")
         return rows_of(source)
     if is_paths(source) or not (hasattr(source, "tocoo") or isinstance(source, np.ndarray | list | tuple)):
-        from fastbtl.data.tables.files import read_files
-        from fastbtl.data.tables.formats.frames import read_frame
-        from fastbtl.data.tables.pooling import rows_in
-        from fastbtl.data.tables.request import requested
+        from fastbtl.reading.reader import read_source  # which loads Polars
 
-        request = requested(columns)
-        return rows_in(
-            read_files(source, request) if is_paths(source) else [read_frame(source, request)], keep_rows=keep_rows
-        )
+        return read_source(source, columns, keep_rows=keep_rows)
     square = isinstance(source, np.ndarray) and source.ndim == 2 and len(source) == source.shape[1]
     is_clear = hasattr(source, "tocoo") or (square and not (len(source) == 2 and np.diagonal(source).any()))
     if not (columns.pop("matrix", False) or is_clear):
@@ -149,11 +137,14 @@ def read(path_or_paths: Paths, **columns: object) -> Comparisons | Choices:
     outcome, winner, score, score_a, score_b, wins_a, wins_b : str, optional
         The result: a's share or a word; the winner's label; both sides' points in one cell, or in two; or two counts.
     codes : mapping, optional
-        What each outcome means: "a", "b", "draw" or "skip". Numbers between a's and b's are shares.
+        What each outcome means: "a", "b", "draw" or "skip". Numbers between a's and b's are shares. Beside a column of
+        winners' labels, it explains the other words.
     draw, ties : str, or for `ties` a list of str, optional
         A column that is true where the game was drawn; columns that count draws.
     event, entrant, position : str, optional
         For a table with one row a finisher.
+    chosen, shown : str, and a list of str, optional
+        For a table with one row a choice: the label chosen, and the columns that hold the labels on offer.
     matrix : bool, optional
         The table holds wins, row over column.
     name_a, name_b : str, optional
@@ -185,8 +176,6 @@ def read(path_or_paths: Paths, **columns: object) -> Comparisons | Choices:
     DataError
         With the file, the line and the cause.
     """
-    from fastbtl.data.tables.files import read_files
-    from fastbtl.data.tables.pooling import rows_in
-    from fastbtl.data.tables.request import requested
+    from fastbtl.reading.reader import read_source  # which loads Polars
 
-    return data_of(rows_in(read_files(path_or_paths, requested(columns))))
+    return data_of(read_source(path_or_paths, columns))

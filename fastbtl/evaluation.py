@@ -13,8 +13,8 @@ from fastbtl.checks import require_count
 from fastbtl.compute.arrays import Mask
 from fastbtl.compute.threads import using_threads
 from fastbtl.compute.vectors import dot
+from fastbtl.data.coded import objects
 from fastbtl.data.columns import as_dates, days_of
-from fastbtl.data.labels import objects
 from fastbtl.data.rows import Data, Rows
 from fastbtl.errors import DataError, collected_warnings, warn
 from fastbtl.fitting import Options, fit_rows, split_options

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastbtl.checks import require_positive
+from fastbtl.comparisons import Comparisons
 from fastbtl.compute.arrays import Floats
-from fastbtl.data.comparisons import Comparisons
 from fastbtl.data.rows import rows_of
 from fastbtl.errors import DataError, missing_extra
 from fastbtl.evaluation import Evaluation

@@ -1,10 +1,17 @@
 """Keep users' labels as plain text wherever they are shown."""
 
 import os
+import reprlib
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeGuard
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def is_paths(source: object) -> TypeGuard[Paths]:
+    paths = source if isinstance(source, list | tuple) else [source]
+    return len(paths) > 0 and all(isinstance(path, str | os.PathLike) for path in paths)
 
 
 def printable(label: object) -> str:
@@ -18,6 +25,16 @@ def printable(label: object) -> str:
 def _is_control(letter: str) -> bool:
     overrides = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
     return unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") or unicodedata.bidirectional(letter) in overrides
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def few(values: Iterable[object], most: int = 3) -> str:
+    """Quote the first distinct values for a message, each cut short if it is long."""
+    distinct = list(dict.fromkeys(values))
+    return ", ".join(map(reprlib.repr, distinct[:most])) + (", ..." if len(distinct) > most else "")
 
 
 def aligned(rows: Iterable[Sequence[object]], sides: str, width: Callable[[str], int] = len) -> str:

@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from fastbtl import resistance
 from fastbtl.checks import real_array, require_fraction, require_positive, require_within
+from fastbtl.comparisons import Comparisons
 from fastbtl.compute.arrays import NO_VALUES, Floats
 from fastbtl.compute.threads import using_threads
-from fastbtl.data.comparisons import Comparisons
 from fastbtl.data.rows import rows_of
 from fastbtl.design.networks import Network, as_network
 from fastbtl.errors import DataError

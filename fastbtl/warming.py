@@ -4,12 +4,12 @@ import numpy as np
 
 from fastbtl import resistance, simulate
 from fastbtl.api import fit
+from fastbtl.choices import Choices
+from fastbtl.comparisons import Comparisons
 from fastbtl.compute.arrays import INDEX, Floats
 from fastbtl.compute.interpreting import Tiered
 from fastbtl.compute.lanes import WIDTH, pack
 from fastbtl.compute.tiles import tiled_zeros
-from fastbtl.data.choices import Choices
-from fastbtl.data.comparisons import Comparisons
 from fastbtl.errors import collected_warnings
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.differences import least_squares

@@ -1,5 +1,8 @@
 """Name options as the user's interface spells them: keywords in Python, and flags on the command line."""
 
+import json
+import shlex
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -40,6 +43,19 @@ def option(keyword: str, value: object = None) -> str:
         return keyword if value is None else f'{keyword}="{value}"' if isinstance(value, str) else f"{keyword}={value}"
     flag = flags.get(keyword, "--" + keyword.replace("_", "-"))
     return flag if value is None or isinstance(value, bool) else f"{flag} {value}"
+
+
+def spelled(**keywords: object) -> str:
+    """Spell several options and their values, ready to be pasted into a call or a shell."""
+    is_python = _flags.get() is None
+    quote = (lambda text: json.dumps(text, ensure_ascii=False)[1:-1]) if is_python else shlex.quote
+    options = [option(name, quote(value) if isinstance(value, str) else value) for name, value in keywords.items()]
+    return (", " if is_python else " ").join(options)
+
+
+def retried(**keywords: object) -> str:
+    """Spell the options to add to a call, or the whole command that was run, with them added."""
+    return by_interface(spelled(**keywords), f"{shlex.join(['fastbtl', *sys.argv[1:]])} {spelled(**keywords)}")
 
 
 def by_interface(python: str, command: str) -> str:

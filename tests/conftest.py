@@ -22,3 +22,20 @@ def data_folder():
     if "FASTBTL_DATA" not in os.environ:
         pytest.skip("the real data sets are absent; set FASTBTL_DATA to their folder")
     return folder
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Write a file, and give its path."""
+
+    def save(content, name="games.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture(autouse=True)
+def advice(monkeypatch):
+    """Only `reading/test_advice.py` may meet a "Try:", since it runs each one and checks the board."""
+    monkeypatch.setattr("fastbtl.reading.refusals.retried", lambda **keywords: pytest.fail(f"not run: {keywords}"))

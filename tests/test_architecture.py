@@ -2,6 +2,7 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import fastbtl
@@ -28,6 +29,26 @@ def test_imports_run_one_way():
     for path, source in SOURCES.items():
         own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         assert [part for part in imported_parts(source) if order.index(part) > order.index(own)] == [], path
+
+
+def imported_modules(source):
+    """Those that are imported inside functions count too."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom):
+            yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    names = {path: ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in SOURCES}
+    imports = {names[path]: set(imported_modules(source)) for path, source in SOURCES.items()}
+    assert set(TopologicalSorter(imports).static_order()) >= imports.keys()  # a circle raises an error that lists it
+
+
+def test_each_step_of_reading_knows_only_the_earlier_ones():
+    for step, later in (("formats", ("roles", "rows")), ("roles", ("rows",))):
+        for path in (PACKAGE / "reading" / step).glob("*.py"):
+            barred = tuple(f"fastbtl.reading.{name}" for name in later)
+            assert [name for name in imported_modules(SOURCES[path]) if name.startswith(barred)] == [], path
 
 
 def test_types_are_real_and_private_members_stay_private():

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 from fastbtl import Comparisons, first_pairs, fit
 from fastbtl.cli import main
-from fastbtl.data.tables import layouts
+from fastbtl.reading.roles import layouts
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.stem: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -148,8 +148,8 @@ def test_links_lead_somewhere(name):
 def test_the_manual_lists_exactly_the_layouts():
     section = PAGES["input"].partition("## Layouts that need no flags")[2].partition("\n## ")[0]
     listed = re.findall(r"`([^`]+)`", "".join(re.findall(r"^\|.*", section, re.M)))
-    known = [f"{sides.a}, {sides.b}" for sides in layouts.SIDES]
-    known += [", ".join(results.parts.values()) for results in layouts.RESULTS]
+    known = [", ".join(sides) for sides in layouts.SIDES]
+    known += [", ".join(results.roles.values()) for results in layouts.RESULTS]
     assert sorted(listed) == sorted(known + [name for names in layouts.FINISHERS.values() for name in names])
 
 

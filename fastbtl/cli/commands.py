@@ -11,7 +11,7 @@ import typer
 import fastbtl
 from fastbtl import diagnosis
 from fastbtl.cli import pictures, reports
-from fastbtl.cli.inputs import Reading, read_items
+from fastbtl.cli.inputs import ReadOptions, read_items
 from fastbtl.cli.options import Modelling, Showing, flag, switch, with_groups
 from fastbtl.cli.outputs import BOARD_FORMS, FRAME_FORMS, Target, check_targets, write
 from fastbtl.cli.terminal import say, show, table, working
@@ -93,12 +93,12 @@ def _fitted(rows: Rows, options: Options) -> View:
         return View(fit_rows(rows, options, Stopwatch(announce=False)))
 
 
-def _fitted_on_cluster(files: list[str], reading: Reading, options: Options, address: str) -> View:
+def _fitted_on_cluster(files: list[str], reading: ReadOptions, options: Options, address: str) -> View:
     from fastbtl.distributed.cluster import connect
     from fastbtl.distributed.driver import fit_on
 
     with working("fitting on the cluster"), connect(address) as client:
-        return view_of(fit_on(client, files, reading.columns, options, lambda used: say(f"columns: {used}")))
+        return view_of(fit_on(client, files, reading.keywords, options, lambda used: say(f"columns: {used}")))
 
 
 @app.command(
@@ -115,7 +115,7 @@ def fit(
     modelling: Modelling,
     showing: Showing,
     target: Target,
-    reading: Reading,
+    reading: ReadOptions,
     save: Annotated[Path | None, flag("Output", "Keep the result, for predict and --versus.", metavar="RESULT")] = None,
     history: Annotated[Path | None, flag("Output", "Write every score on every day.", metavar="FILE")] = None,
     plot: Plot = None,
@@ -159,16 +159,18 @@ def predict(
     result: Annotated[Path, typer.Argument(metavar="RESULT", help="Written by fit --save.")],
     fixtures: Annotated[str, typer.Argument(metavar="FIXTURES", help="A table with the two sides of each game.")],
     target: Target,
-    reading: Reading,
+    reading: ReadOptions,
     unknown: Annotated[Unknown, flag(None, "For an item never seen: error, nan or prior.", metavar="NAME")] = "error",
     shrink: Shrink = False,
 ) -> None:
     """Add a's expected share, and its chances to win, draw and lose, to a table of fixtures."""
     target.form_among(FRAME_FORMS)
     check_targets([target.path], [result, fixtures])
+    from fastbtl.cli.fixtures import read_fixtures  # which loads Polars
+
     with working("predicting"):
         view = storage.load_view(result)
-        table, found = reading.fixtures(fixtures, view.fit, unknown)
+        table, found = read_fixtures(fixtures, reading.keywords, view.fit, unknown)
         chances = prediction.predict(view, found, unknown, shrink=shrink)
     if blank := np.count_nonzero(np.isnan(chances.share)):
         warn(f"{blank:,} of the fixtures cannot be predicted: an item is unknown, or no chain of games links the two")
@@ -183,7 +185,7 @@ def evaluate(
     files: Files,
     modelling: Modelling,
     target: Target,
-    reading: Reading,
+    reading: ReadOptions,
     test: Annotated[str | None, flag(None, "Predict these games.", metavar="FILE")] = None,
     start: Annotated[str | None, flag(None, "Or walk forward from this day.", metavar="DATE")] = None,
     end: Annotated[str | None, flag(None, "The last day to predict.", metavar="DATE")] = None,
@@ -198,7 +200,8 @@ def evaluate(
     plan.check(has_test=test is not None)
     check_targets([target.path, plot], [*files, test, modelling.fixed_file])
     picture_format = plot and pictures.picture_format(plot)
-    rows, hidden = reading.rows(files, keep_rows=True), None if test is None else reading.rows([test], keep_rows=True)
+    rows = reading.rows(files, keep_rows=True, advise=test is None)
+    hidden = None if test is None else reading.rows([test], keep_rows=True, advise=False)
     options = modelling.options._replace(progress=sys.stderr.isatty())
     found = evaluate_rows(rows, hidden, plan, options, shrink=shrink)
     if plot and picture_format:
@@ -214,7 +217,7 @@ def evaluate(
 def diagnose(
     files: Files,
     modelling: Modelling,
-    reading: Reading,
+    reading: ReadOptions,
     top: Annotated[int, flag(None, "Rows in each list; by default 5.", metavar="N", min=1)] = 5,
 ) -> None:
     """Show how well the games pin the ranking down, and which items, judges and pairs fit worst."""
@@ -233,7 +236,7 @@ def diagnose(
 def suggest(
     modelling: Modelling,
     target: Target,
-    reading: Reading,
+    reading: ReadOptions,
     files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help="The games so far.")] = None,
     count: Annotated[
         int | None, flag(None, "How many pairs; by default 10.", "-n", "--count", metavar="N", min=1)

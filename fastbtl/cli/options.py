@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple, cast, get_args
 import typer
 
 from fastbtl.checks import require_choice
-from fastbtl.cli.inputs import Reading, read_scores
+from fastbtl.cli.inputs import ReadOptions, read_scores
 from fastbtl.cli.outputs import Target
 from fastbtl.errors import DataError
 from fastbtl.estimators.methods import METHODS
@@ -55,6 +55,8 @@ def reading(
     event: Annotated[str | None, flag(_ITEMS, "The race, in a table with one row a finisher.")] = None,
     entrant: Annotated[str | None, flag(_ITEMS, "The finisher.")] = None,
     position: Annotated[str | None, flag(_ITEMS, "The finisher's place; equal places are a tie.")] = None,
+    chosen: Annotated[str | None, flag(_ITEMS, "The item picked, in a table with one row a choice.")] = None,
+    shown: Annotated[list[str] | None, flag(_ITEMS, "An item on offer. Repeatable.")] = None,
     outcome: Annotated[str | None, flag(_RESULT, "a's share of the win (1, 0.5, 0), or words such as H, D, A.")] = None,
     codes: Annotated[
         list[str] | None,
@@ -87,7 +89,7 @@ def reading(
     date_format: Annotated[str | None, flag(_FILE, "Such as %d/%m/%Y, or excel.", metavar="FORMAT")] = None,
     decimal: Annotated[str | None, flag(_FILE, "The decimal mark, . or ,", metavar="MARK")] = None,
     encoding: Annotated[str | None, flag(_FILE, "Such as cp1252; by default UTF-8.", metavar="NAME")] = None,
-) -> Reading:
+) -> ReadOptions:
     columns = dict(locals())
     if columns.pop("no_weights"):
         if weights is not None:
@@ -95,7 +97,7 @@ def reading(
         columns["weights"] = False
     wanted = _assignments(where, "--where", "valid=yes", at_last=False)
     columns["where"] = {name: [value for each, value in wanted if each == name] for name, _ in wanted}
-    return Reading(
+    return ReadOptions(
         columns | {"header": not header, "codes": dict(_assignments(codes, "--code", "Red=a", at_last=True))}
     )
 
@@ -183,7 +185,7 @@ def writing(
 
 
 _GROUPS: dict[object, Callable[..., object]] = {
-    Reading: reading,
+    ReadOptions: reading,
     Modelling: modelling,
     Showing: showing,
     Target: writing,

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from fastbtl.cli.terminal import say, show, table
 from fastbtl.errors import DataError
 from fastbtl.text import printable
-from fastbtl.writing import write_whole
+from fastbtl.writing import require_writable, write_whole
 
 if TYPE_CHECKING:
     import polars as pl
@@ -31,17 +31,15 @@ def unguarded(label: str) -> str:
 
 def check_targets(targets: Sequence[Path | None], inputs: Sequence[str | Path | None]) -> None:
     """Refuse before the work starts."""
-    given, sources = (
-        [target for target in targets if target is not None],
-        [str(each) for each in inputs if each is not None],
-    )
-    if len({target.resolve() for target in given}) < len(given):
+    given = [target for target in targets if target is not None]
+    sources = [str(each) for each in inputs if each is not None]
+    if len(set(map(require_writable, given))) < len(given):
         raise DataError(f"{given[0]} is named for two outputs")
     for target in given:
         if target.is_dir() or not target.resolve().parent.is_dir():
             raise DataError(f"cannot write {target}: it is a folder, or its folder does not exist")
         for source in sources:
-            is_same = target.resolve() == Path(source).expanduser().resolve()
+            is_same = os.path.realpath(target) == os.path.realpath(os.path.expanduser(source))
             with suppress(OSError):
                 is_same = os.path.samestat(target.stat(), os.stat(0 if source == "-" else os.path.expanduser(source)))
             if is_same:

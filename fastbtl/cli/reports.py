@@ -8,7 +8,8 @@ from rich.cells import cell_len
 from fastbtl.cli.options import Showing
 from fastbtl.cli.terminal import table
 from fastbtl.compute.arrays import Label
-from fastbtl.data.labels import name_some, objects
+from fastbtl.data.coded import objects
+from fastbtl.data.labels import name_some
 from fastbtl.data.rows import Rows
 from fastbtl.diagnosis import Diagnosis
 from fastbtl.evaluation import Evaluation

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints, Mask
-from fastbtl.data.labels import Coded, concatenated, factor, is_missing, objects, plain_label, plain_text, same_length
+from fastbtl.data.coded import Coded, concatenated, factor, is_missing, objects, plain_text
+from fastbtl.data.labels import plain_label, same_length, sorted_labels
 from fastbtl.data.numbers import counts_column, covariate_column
 from fastbtl.errors import DataError, RowError
 from fastbtl.wording import option
@@ -61,7 +62,7 @@ def category(column: Coded, name: str) -> Coded:
     labels = [plain_label(value) for value, absent in zip(given, missing, strict=True) if not absent]
     if not all(isinstance(label, int) for label in labels):
         labels = [plain_text(value) for value, absent in zip(given, missing, strict=True) if not absent]
-    values = sorted(set(labels))  # type: ignore[type-var]
+    values = sorted_labels(labels)
     code = np.full(len(given), len(values), INDEX)
     code[~missing] = list(map({value: position for position, value in enumerate(values)}.__getitem__, labels))
     return Coded(objects(values), code[column.codes])
@@ -69,15 +70,15 @@ def category(column: Coded, name: str) -> Coded:
 
 def days_of(dates: object, name: str = "date") -> Floats:
     """Days since 1970, in the shape given: one date or many, as text, date objects or NumPy's."""
-    from fastbtl.data.tables.dates import days
-    from fastbtl.data.tables.formats.frames import column_of
+    from fastbtl.data.dates import days  # these load Polars
+    from fastbtl.data.series import series_of
 
     if isinstance(dates, str) or not isinstance(dates, Sized):
         try:
-            return days(column_of([dates], name), None).reshape(())
+            return days(series_of([dates], name)).reshape(())
         except RowError as error:
             raise DataError(f"{option(name)}: {error.cause}") from None
-    return days(column_of(dates, name), None)
+    return days(series_of(dates, name))
 
 
 def as_dates(days: Floats) -> NDArray[np.datetime64]:

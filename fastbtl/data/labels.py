@@ -1,46 +1,22 @@
 """Turn labels, integers or text, into item numbers, and look them up again."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence, Sized
-from functools import cached_property, partial
-from itertools import chain, count, repeat
-from typing import Any, NamedTuple, cast
+import re
+from collections.abc import Collection, Iterable, Mapping, Sized
+from functools import cached_property
+from itertools import chain, filterfalse, repeat
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastbtl.checks import MAX_EDGES, MAX_VERTICES, require_within
-from fastbtl.compute.arrays import INDEX, Ints, Labels, Mask
+from fastbtl.compute.arrays import INDEX, Ints, Labels
+from fastbtl.data.coded import FEW_ROWS, Coded, Column, factor, is_missing, length, objects, plain_text
 from fastbtl.data.integers import encode_integers
 from fastbtl.errors import DataError, RowError
 from fastbtl.laplacian.graph.edges import Edges
 
-
-class Coded(NamedTuple):
-    """A column that is already factored: row r holds values[codes[r]]."""
-
-    values: Labels
-    codes: Ints
-
-    def rows(self, which: Mask | Ints) -> "Coded":
-        """Some rows, with only the values that they use."""
-        codes = self.codes[which]
-        used = np.bincount(codes, minlength=len(self.values)) > 0
-        return Coded(self.values[used], (np.cumsum(used) - 1).astype(INDEX)[codes])
-
-    def first_row(self, flagged: ArrayLike) -> int:
-        """The first row whose value is flagged."""
-        return int(np.argmax(np.asarray(flagged)[self.codes]))
-
-
-Column = Labels | Coded
-
-_FEW_ROWS = 20_000  # for which a dictionary beats hashing in a kernel, which may have to be compiled
-
-
-def objects(values: Collection[object]) -> Labels:
-    """A one-dimensional array of the very objects given."""
-    return np.fromiter(values, object, len(values))
+_NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]+")
 
 
 def as_column(values: Any, name: str) -> Column:
@@ -52,22 +28,14 @@ def as_column(values: Any, name: str) -> Column:
     if getattr(values, "ndim", 1) != 1:
         raise DataError(f"{name} must be one-dimensional, but its shape is {np.asarray(values).shape}")
     require_within(MAX_EDGES, len(values), f"rows of {name}")
-    if (
-        len(values) > _FEW_ROWS
-        and not isinstance(values, np.ndarray)
-        and str(getattr(values, "dtype", "")).lower().startswith(("str", "categor", "enum"))
-    ):
-        from fastbtl.data.tables.cells import distinct
-        from fastbtl.data.tables.formats.frames import column_of
+    holds_text = str(getattr(values, "dtype", "")).lower().startswith(("str", "categor", "enum"))
+    if holds_text and len(values) > FEW_ROWS and not isinstance(values, np.ndarray):
+        from fastbtl.data.series import distinct, series_of  # which loads Polars
 
-        return distinct(column_of(values, name))  # NumPy would make an object of every cell
+        return distinct(series_of(values, name))  # NumPy would make an object of every cell
     if np.ma.is_masked(values):
         return objects(values.tolist())  # type: ignore[attr-defined]
     return np.asarray(values) if hasattr(values, "__array__") else objects(cast(Collection[object], values))
-
-
-def length(column: Column) -> int:
-    return len(column.codes if isinstance(column, Coded) else column)
 
 
 def same_length(values: object, name: str, rows: int) -> Column:
@@ -76,85 +44,6 @@ def same_length(values: object, name: str, rows: int) -> Column:
     if length(column) != rows:
         raise RowError(min(rows, length(column)), f"unequal lengths: {name} has {length(column):,} rows, not {rows:,}")
     return column
-
-
-def factor(column: Column) -> Coded:
-    """A column's distinct values, in any order, and its rows as positions among them."""
-    if isinstance(column, Coded):
-        return column
-    if column.dtype.kind in "Uiu" and len(column) > _FEW_ROWS:
-        first, codes = factor_by_hash(
-            len(column), partial(_hashes, column), lambda first, codes: np.array_equal(column[first][codes], column)
-        )
-        return Coded(column[first], codes)
-    # Narrow floats keep their type, which says up to where they are exact, and dates theirs.
-    values = list(column) if column.dtype in (np.float16, np.float32) or column.dtype.kind == "M" else column.tolist()
-    code: dict[object, int] = defaultdict(count().__next__)
-    try:
-        codes = np.fromiter(map(code.__getitem__, values), INDEX, len(values))
-    except TypeError:
-        row = next(row for row, value in enumerate(values) if type(value).__hash__ is None or isinstance(value, tuple))
-        raise RowError(row, f"{values[row]!r} is neither an integer nor text") from None
-    if (0 in code or 1 in code) and column.dtype == object and {bool} < set(map(type, values)):  # True equals 1
-        keys = factor(objects([(value,) if isinstance(value, bool) else value for value in values]))
-        return keys._replace(values=objects([key[0] if isinstance(key, tuple) else key for key in keys.values]))
-    return Coded(objects(code), codes)
-
-
-def _hashes(column: Labels, seed: int) -> Ints:
-    if column.dtype.kind != "U":
-        return column.astype(np.uint64)
-    letters = np.ascontiguousarray(column).view(np.uint32).reshape(len(column), -1)
-    return np.einsum(
-        "ij,j->i", letters, np.random.default_rng(seed).integers(2**64, size=letters.shape[1], dtype=np.uint64)
-    )
-
-
-def factor_by_hash(rows: int, hashes: Callable[[int], Ints], agree: Callable[[Ints, Ints], bool]) -> tuple[Ints, Ints]:
-    """A row for each distinct value, and every row's code. `agree` checks that those give the column back."""
-    for seed in range(3):
-        keys = hashes(seed).view(np.int64)
-        distinct, codes = np.unique(keys, return_inverse=True) if rows <= _FEW_ROWS else encode_integers([keys])
-        codes = np.reshape(codes, -1).astype(INDEX, copy=False)
-        example = np.empty(len(distinct), INDEX)
-        example[codes[::-1]] = np.arange(rows, dtype=INDEX)[::-1]
-        if agree(example, codes):
-            return example, codes
-    return np.arange(rows), np.arange(rows, dtype=INDEX)
-
-
-def some_rows(column: Column, which: Ints) -> Column:
-    return column.rows(which) if isinstance(column, Coded) else column[which]
-
-
-def concatenated(columns: Sequence[Coded]) -> Coded:
-    if len(columns) == 1:
-        return columns[0]
-    offsets = np.cumsum([0, *(len(column.values) for column in columns)], dtype=INDEX)
-    values = objects([value for column in columns for value in column.values.tolist()])
-    return Coded(
-        values, np.concatenate([column.codes + offset for column, offset in zip(columns, offsets, strict=False)])
-    )
-
-
-def joined_labels(*sides: Sequence[Column]) -> list[Column]:
-    """Each side's parts in one column. Where integers meet text, as when CSV joins Parquet, all become text."""
-    if len({getattr(column, "dtype", None) for column in chain(*sides)}) == 1 and not isinstance(sides[0][0], Coded):
-        return [side[0] if len(side) == 1 else np.concatenate(side) for side in sides]
-    coded = [concatenated(list(map(factor, side))) for side in sides]
-    if {int, str} <= {kind for side in coded for kind in set(map(type, side.values.tolist()))}:
-        return [side._replace(values=objects(list(map(str, side.values.tolist())))) for side in coded]
-    return list(coded)
-
-
-def plain_text(value: object) -> str:
-    """With no ".0" on a whole number."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value)
-
-
-def is_missing(value: object) -> bool:
-    """None, NaN, pandas' NA or empty text."""
-    return value is None or type(value).__name__ in ("NAType", "NaTType") or value != value or value == ""
 
 
 def plain_label(value: object) -> int | str | None:
@@ -179,6 +68,15 @@ def checked_labels(column: Coded, name: str) -> list[Any]:
         cause = "is missing" if is_missing(value) else f"is {value!r}, which is neither an exact integer nor text"
         raise RowError(row, f"the label in {name} {cause}")
     return plain
+
+
+def sorted_labels(labels: Iterable[Any]) -> list[Any]:
+    """The distinct labels in order. Text that spells a number sorts as that number, ahead of other text."""
+    ordered = sorted(dict.fromkeys(labels))
+    if not ordered or not isinstance(ordered[0], str):
+        return ordered
+    numbers = sorted(filter(_NUMBER.fullmatch, ordered), key=float)
+    return [*numbers, *filterfalse(_NUMBER.fullmatch, ordered)] if numbers else ordered
 
 
 def _fits_int64(column: Column) -> bool:
@@ -208,7 +106,7 @@ def encode(columns: Mapping[str, Column]) -> tuple[Labels, list[Ints]]:
     factored = [factor(column) for column in given]
     labels = [checked_labels(column, name) for name, column in zip(columns, factored, strict=True)]
     try:
-        distinct = sorted(set(chain(*labels)))
+        distinct = sorted_labels(chain(*labels))
     except TypeError:
         number, text = (next(label for label in chain(*labels) if isinstance(label, kind)) for kind in (int, str))
         raise DataError(f"the labels mix integers, such as {number}, with text, such as {text!r}") from None

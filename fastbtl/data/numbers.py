@@ -4,7 +4,8 @@ import numpy as np
 
 from fastbtl.checks import real_array, require_valid
 from fastbtl.compute.arrays import Floats
-from fastbtl.data.labels import Coded, is_missing, same_length
+from fastbtl.data.coded import Coded, is_missing
+from fastbtl.data.labels import same_length
 from fastbtl.errors import RowError
 
 

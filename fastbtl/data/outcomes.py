@@ -1,11 +1,13 @@
 """Read a column of results as the first item's share of each win."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, Labels
-from fastbtl.data.labels import Coded, Column, Index, factor, is_missing, objects, plain_text
+from fastbtl.data.coded import Coded, Column, factor, is_missing, objects, plain_text
+from fastbtl.data.labels import Index
 from fastbtl.errors import RowError
 
 DRAW_WORDS = ("tie", "draw", "tie (bothbad)", "tie (both bad)", "both_bad", "bothbad", "tied", "drawn")
@@ -15,20 +17,21 @@ def _vocabulary(first: str, second: str, *draws: str) -> dict[str, float]:
     return {first: 1.0, second: 0.0} | dict.fromkeys(draws, 0.5)
 
 
-HOME_DRAW_AWAY = _vocabulary("h", "a", "d")
-_NAMING_A_SIDE = (
+A_AND_B = _vocabulary("a", "b", *DRAW_WORDS)
+CHESS = _vocabulary("1-0", "0-1", "1/2-1/2", "\N{VULGAR FRACTION ONE HALF}-\N{VULGAR FRACTION ONE HALF}", "0.5-0.5")
+# Words that name the side that won, where the first is the home side, the left one or White.
+NAMING_A_SIDE = (
     _vocabulary("model_a", "model_b", *DRAW_WORDS),
     _vocabulary("left", "right", *DRAW_WORDS),
-    _vocabulary("a", "b", *DRAW_WORDS),
-    HOME_DRAW_AWAY,
+    A_AND_B,
+    _vocabulary("h", "a", "d"),
     _vocabulary("home", "away", "draw", "tie"),
-    _vocabulary("1-0", "0-1", "1/2-1/2", "\N{VULGAR FRACTION ONE HALF}-\N{VULGAR FRACTION ONE HALF}", "0.5-0.5"),
     _vocabulary("white", "black", "draw", "jigo"),
     _vocabulary("home team win", "away team win", "draw", "tie"),
     _vocabulary("home win", "away win", "draw", "tie"),
 )
-_VOCABULARIES = (
-    *_NAMING_A_SIDE,
+# Words that say how the game went for a.
+FOR_ONE_SIDE = (
     _vocabulary("win", "loss", "draw", "tie") | {"won": 1.0, "lost": 0.0, "lose": 0.0},
     _vocabulary("w", "l", "d", "t"),
     _vocabulary("true", "false"),
@@ -60,20 +63,17 @@ class Reading(NamedTuple):
         return self.shares
 
 
-def read_words(column: Coded, *, home_and_away: bool = False, reversed_sides: bool = False) -> Reading:
-    """Use the one vocabulary that explains the most rows. With `reversed_sides`, a is the side that it names second."""
+def read_words(column: Coded, vocabularies: Sequence[Mapping[str, float]]) -> Reading:
+    """Use the one vocabulary that explains the most rows."""
     words = list(map(_word, column.values))
+    if set(words) == {"a"} and A_AND_B in vocabularies:
+        return Reading(np.full(len(column.codes), np.nan), column, "1 or 0, as 'a' alone may mean first or away")
     rows = np.bincount(column.codes, minlength=len(words))
-    tables = [np.array([vocabulary.get(word, np.nan) for word in words]) for vocabulary in _VOCABULARIES]
+    tables = [np.array([vocabulary.get(word, np.nan) for word in words]) for vocabulary in vocabularies]
     explained = [rows[~np.isnan(table)].sum() for table in tables]
     best = int(np.argmax(explained))
-    if set(words) == {"a"}:
-        if not home_and_away:
-            return Reading(np.full(len(column.codes), np.nan), column, "1 or 0, as 'a' alone may mean first or away")
-        best = _VOCABULARIES.index(HOME_DRAW_AWAY)
-    known = ", ".join(_VOCABULARIES[best]) if explained[best] else "words such as win, loss, draw or H, D, A"
-    shares = 1 - tables[best] if reversed_sides and best < len(_NAMING_A_SIDE) else tables[best]
-    return Reading(shares[column.codes], column, known)
+    known = ", ".join(vocabularies[best]) if explained[best] else "words such as win, loss, draw or H, D, A"
+    return Reading(tables[best][column.codes], column, known)
 
 
 def read_winners(winner: Coded, items: Labels, a: Ints, b: Ints) -> Reading:
@@ -106,5 +106,5 @@ def read_outcomes(outcome: Column) -> Floats:
     try:
         numbers = np.array([np.nan if is_missing(value) else float(value) for value in column.values])
     except (TypeError, ValueError):
-        return read_words(column).checked()
+        return read_words(column, (*NAMING_A_SIDE, CHESS, *FOR_ONE_SIDE)).checked()
     return check_shares(numbers[column.codes])

@@ -11,8 +11,9 @@ from fastbtl.checks import SMALLEST
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Labels, Mask, read_only
 from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.vectors import dot
+from fastbtl.data.coded import objects, plain_text
 from fastbtl.data.columns import Columns, joined_columns
-from fastbtl.data.labels import Index, encode, name_some, objects, plain_text
+from fastbtl.data.labels import Index, encode, name_some
 from fastbtl.data.pairs import Counts, Pairs, is_uneven, merge, merged, require_valid_counts
 from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges, add_net_flow, degrees

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastbtl.comparisons import Comparisons
 from fastbtl.compute.arrays import NO_VALUES, Floats, Labels, compact
-from fastbtl.data.comparisons import Comparisons
 from fastbtl.data.rows import rows_of
 from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.edges import Edges

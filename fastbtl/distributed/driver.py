@@ -13,8 +13,6 @@ from fastbtl.compute.arrays import NO_INDICES, NO_VALUES, Floats, Ints, read_onl
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.pairs import Pairs, merged
 from fastbtl.data.rows import Ledger, Rows, ledger_of, report_pairs
-from fastbtl.data.tables.pooling import report, warn_of_lookalikes
-from fastbtl.data.tables.request import requested
 from fastbtl.distributed.cluster import Rounds, refusal
 from fastbtl.distributed.existence import extremes_on_workers, forest_of, joined_forests, strong_components_on_workers
 from fastbtl.distributed.objective import ShardedPosterior
@@ -37,6 +35,8 @@ from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.problem import Problem
 from fastbtl.model.spec import Spec, build_problem, prior_means
 from fastbtl.progress import Stopwatch
+from fastbtl.reading.request import requested
+from fastbtl.reading.rows.pooling import report, warn_of_lookalikes
 from fastbtl.results.fit import Fit, Info
 from fastbtl.results.result import Result
 from fastbtl.results.view import View

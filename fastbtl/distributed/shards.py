@@ -10,16 +10,16 @@ from distributed import Client, Future
 
 from fastbtl.checks import SMALLEST
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Labels, read_only
-from fastbtl.data.labels import Index, encode, joined_labels, length, objects
+from fastbtl.data.coded import objects
+from fastbtl.data.labels import Index, encode
 from fastbtl.data.pairs import Counts, Pairs, merge
 from fastbtl.data.rows import Ledger, all_whole, ledger_of, warn_of_forgotten
-from fastbtl.data.tables.games import Finishers, Games
-from fastbtl.data.tables.pooling import pool
-from fastbtl.data.tables.request import Layout
 from fastbtl.distributed.cluster import Rounds, refusal
 from fastbtl.distributed.sources import Reader
 from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.edges import Edges, degrees
+from fastbtl.reading.request import Request
+from fastbtl.reading.rows.pooling import Found, Games, games_in
 from fastbtl.wording import Flags, current_flags, option, using_flags
 
 SHARD_ROWS = 2_000_000
@@ -37,7 +37,7 @@ class Survey(NamedTuple):
     weight_range: Floats
     day_range: Floats
     has_draws: bool
-    layouts: tuple[Layout, ...]
+    layouts: tuple[Request, ...]
     notes: tuple[str, ...]
     whole: bool | None
 
@@ -47,34 +47,32 @@ def _extent(*values: Floats) -> Floats:
     return np.array([joined.min(), joined.max()]) if len(joined) else joined
 
 
-def _games(read: Reader) -> Games:
-    if isinstance(games := read(), Finishers):
-        raise refusal(f"a ranking, as in PrefLib or with {option('event')},")
-    return games
+def _found(read: Reader) -> Found:
+    if "event" in (found := read()).frame:
+        raise refusal(f"a ranking or a choice, as in PrefLib or with {option('event')} or {option('chosen')},")
+    return found
 
 
 def _survey(read: Reader, flags: Flags) -> Survey | DataError:
     """A fault is returned, since a worker would log one that is raised."""
     try:
         with using_flags(flags):
-            games = _games(read)
-        items, (a, b) = encode(dict(zip("ab", joined_labels([games.a], [games.b]), strict=True)))
+            found = _found(read)
+            items, sides, counts, weights, columns = games_in(found.frame, found.request)
     except DataError as error:
         return error
-    weights = games.weights[games.weights > 0]
-    played = (games.counts.wins_a + games.counts.wins_b > 0) if len(games.counts.wins_a) else True
-    selves = np.count_nonzero((a == b) & played & (games.weights > 0 if len(games.weights) else True))
-    ranges, layouts = (_extent(weights), _extent(games.columns.numbers.get("date", NO_VALUES))), (games.layout,)
+    played = (counts.wins_a + counts.wins_b > 0) if len(counts.wins_a) else True
     return Survey(
         items,
-        length(games.a),
-        int(selves),
-        games.skipped,
-        *ranges,
-        bool(games.counts.draw_mass.any()),
-        layouts,
-        games.notes,
-        games.whole,
+        len(sides.a),
+        int(np.count_nonzero((sides.a == sides.b) & played)),
+        found.skipped,
+        _extent(weights[weights > 0]),
+        _extent(columns.numbers.get("date", NO_VALUES)),
+        bool(counts.draw_mass.any()),
+        (found.request,),
+        found.notes,
+        found.whole,
     )
 
 
@@ -121,10 +119,10 @@ def _as_frame(pairs: Pairs, source: int, width: int) -> pd.DataFrame:
 
 
 def _numbered(read: Reader, index: Index, latest: float) -> tuple[Games, Edges]:
-    games = pool([_games(read)], latest)
-    labels, (a, b) = encode({"a": games.a, "b": games.b})
-    position = index.find(_as_text(labels) if _is_text(index.items) else labels).astype(INDEX)
-    return games, Edges(position[a], position[b], len(index.items))
+    found = _found(read)
+    games = games_in(found.frame, found.request, latest)
+    position = index.find(_as_text(games.items) if _is_text(index.items) else games.items).astype(INDEX)
+    return games, Edges(position[games.sides.a], position[games.sides.b], len(index.items))
 
 
 def _merged_partition(read: Reader, source: int, index: Index, latest: float, width: int) -> pd.DataFrame:

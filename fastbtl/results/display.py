@@ -1,5 +1,6 @@
 """A board as cells of text, and as a table for a terminal or for Markdown."""
 
+import html
 import re
 from collections.abc import Callable
 from typing import NamedTuple
@@ -97,10 +98,17 @@ def table_text(columns: list[Shown], width: Callable[[str], int] = len) -> str:
 
 
 def _as_markdown_text(text: str) -> str:
-    """With nothing left that could start markup, a link or a mention."""
-    entities = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "&#64;"}
+    """Leave nothing that could start markup, a link or a mention."""
+    # Addresses and mentions are looked for after escapes are undone, so only a code span keeps them as text.
+    parts = re.split(r"((?<![\w.+@-])[\w.+-]*@[\w.+@-]*)", text)
+    parts[::2] = map(_escaped, parts[::2])
+    parts[1::2] = (f"`{address}`" for address in parts[1::2])
+    return "".join(parts)
+
+
+def _escaped(text: str) -> str:
     escaped = re.sub(r"[\\`*_\[\]|~$!#]|:(?=//|\w+:)|(?<=www)\.", r"\\\g<0>", text)
-    return "".join(entities.get(letter, letter) for letter in escaped)
+    return html.escape(escaped, quote=False)
 
 
 def markdown(board: Board) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 
 from fastbtl.checks import require_choice
 from fastbtl.compute.arrays import Floats, Ints, Labels, Mask, read_only
-from fastbtl.data.labels import Index, NamedIndex, objects
+from fastbtl.data.coded import objects
+from fastbtl.data.labels import Index, NamedIndex
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
 from fastbtl.estimators.estimate import Estimate

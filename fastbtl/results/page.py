@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import NO_VALUES, Floats, Label, Mask
+from fastbtl.data.coded import objects
 from fastbtl.data.columns import as_dates, days_of
-from fastbtl.data.labels import Index, objects
+from fastbtl.data.labels import Index
 from fastbtl.model.elo import ELO_BASE
 from fastbtl.model.priors.drift import YEAR
 from fastbtl.results.board import Board, Wanted, build_board

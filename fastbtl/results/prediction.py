@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from fastbtl.checks import real_array, require_choice
 from fastbtl.compute.arrays import Floats, Ints, Labels, Mask
+from fastbtl.data.coded import factor
 from fastbtl.data.columns import Columns, category, days_of
-from fastbtl.data.labels import Index, factor, label_of, name_some
+from fastbtl.data.labels import Index, label_of, name_some
 from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.likelihoods.likelihood import Chances

@@ -20,11 +20,12 @@ from numpy.typing import DTypeLike
 from fastbtl.checks import LARGEST
 from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, read_only
 from fastbtl.compute.threads import using_threads
-from fastbtl.data.choices import MAX_SET_PAIRS, MAX_SET_SIZE, require_once_each
+from fastbtl.data.coded import Coded, objects
 from fastbtl.data.columns import Columns
-from fastbtl.data.labels import Coded, Index, objects
+from fastbtl.data.labels import Index
 from fastbtl.data.pairs import Pairs
 from fastbtl.data.rows import Ledger, Rows, Sets
+from fastbtl.data.sets import MAX_SET_PAIRS, MAX_SET_SIZE, is_repeat
 from fastbtl.errors import DataError
 from fastbtl.estimators.methods import METHODS
 from fastbtl.laplacian.escalation import Choice
@@ -210,7 +211,7 @@ def _rows(archive: _Archive, description: dict[str, Any]) -> Rows:
             and np.sum(sizes * (sizes - 1) // 2) <= MAX_SET_PAIRS,
             "list of sets",
         )
-        require_once_each(np.repeat(np.arange(len(sizes)), sizes), items, [member])
+        _require(not is_repeat(np.repeat(np.arange(len(sizes)), sizes), member).any(), "list of sets")
         sets = Sets(start, member, picks, weight)
     if "ledger/wins" in archive:
         ledger = Ledger(

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import math
+import os
 import re
 import signal
 import subprocess
@@ -238,3 +239,30 @@ def test_predict_assumes_a_home_side_only_where_it_is_told_of_one(run, tmp_path)
         ran = run(f"predict league.fastbtl {fixtures} --format csv")
         assert f"home: {column}" in ran.err
         assert board_of(ran)["share"][0] == pytest.approx(0.8)
+
+
+def test_choices_from_the_command_line(run):
+    Path("picks.csv").write_text("x,y,pick\nA,B,A\nB,A,A\nA,B,B\n")
+    board = board_of(run("fit picks.csv --chosen pick --shown x --shown y --format csv"))
+    assert board["strength"].to_list() == pytest.approx([2 / 3, 1 / 3])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes and links")
+@pytest.mark.parametrize("flag", ["-o", "--save"])
+def test_an_output_respects_the_file_that_it_replaces(run, tmp_path, monkeypatch, flag):
+    target = tmp_path / "out.csv"
+    target.write_text("old")
+    target.chmod(0o444)
+    assert "it is read-only" in run(f"fit games.csv {flag} out.csv").err
+    assert target.read_text() == "old"
+
+    modes = []
+    monkeypatch.setattr("os.fsync", lambda draft: modes.append(os.fstat(draft).st_mode & 0o777))
+    target.chmod(0o600)
+    assert run(f"fit games.csv {flag} out.csv").code == 0
+    assert [*modes, target.stat().st_mode & 0o777] == [0o600, 0o600]
+
+    Path("loop.csv").symlink_to("loop.csv")
+    for line in (f"fit games.csv {flag} loop.csv", f"fit loop.csv {flag} out.csv"):
+        code, _, said = run(line)
+        assert (code, said.count("error:"), "symbolic links" in said) == (2, 1, True)

@@ -1,8 +1,10 @@
 """One board behind every format."""
 
 import datetime
+import html
 import re
 
+import cmarkgfm
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -70,7 +72,7 @@ def test_labels_stay_text():
         "&lt;script&gt;alert(1)&lt;/script&gt;",
         r"a\|b\*c\_\[d\](e)\`",
         "&lt;/td&gt;&amp;amp;",
-        r"&#64;all http\://x.y",
+        r"`@all` http\://x.y",
     ]
     assert not re.search(r"(src|href)=\"(?!data:)|url\(|@import", page)
 
@@ -80,3 +82,12 @@ def test_unknown_items_in_predictions(result):
     assert result.predict("Q", "B", unknown="prior") == pytest.approx(1 / (1 + np.exp(result.scores[1])))
     gap = -result.scores[1] / np.sqrt(1 + np.pi * (10 + result.stderr()[1] ** 2) / 8)
     assert result.predict("Q", "B", unknown="prior", shrink=True) == pytest.approx(1 / (1 + np.exp(-gap)))
+
+
+@pytest.mark.parametrize(
+    "label", ["ann@example.org", "a_b@c.org, @team", "mailto:x@y.org", "`a@b.org`", "a|b@c.org <i>", "www.x.org"]
+)
+def test_markdown_makes_no_link_of_a_label(label):
+    page = cmarkgfm.github_flavored_markdown_to_html(fit([label], ["other"], [2], [1]).to_markdown())
+    assert "<a" not in page
+    assert f"\n{label}\n" in html.unescape(re.sub("<[^>]*>", "", page))

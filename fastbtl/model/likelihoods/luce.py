@@ -7,9 +7,9 @@ import numpy as np
 
 from fastbtl.compute.arrays import NO_VALUES, Floats, read_only
 from fastbtl.compute.jit import kernel
-from fastbtl.data.choices import MAX_SET_SIZE, cliques
 from fastbtl.data.pairs import Pairs
 from fastbtl.data.rows import Sets
+from fastbtl.data.sets import MAX_SET_SIZE, cliques
 from fastbtl.laplacian.graph.edges import differences
 from fastbtl.model.likelihoods.likelihood import Likelihood, keep_finite
 from fastbtl.model.likelihoods.logit import Logit

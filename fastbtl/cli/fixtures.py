@@ -1,0 +1,93 @@
+"""The table of games still to be played that `predict` reads."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from fastbtl.cli.terminal import say
+from fastbtl.compute.arrays import Ints
+from fastbtl.data.labels import label_of
+from fastbtl.errors import DataError
+from fastbtl.model.likelihoods.likelihood import Chances
+from fastbtl.reading.formats.table import Loaded
+from fastbtl.reading.reader import faults_in, open_table
+from fastbtl.reading.refusals import explained
+from fastbtl.reading.request import Request, requested
+from fastbtl.reading.roles.header import Header
+from fastbtl.reading.roles.matching import completed
+from fastbtl.reading.rows.columns import nested_part, plain
+from fastbtl.reading.rows.pooling import games_in
+from fastbtl.reading.rows.table import read_rows
+from fastbtl.results.fit import Fit
+from fastbtl.results.prediction import Fixtures, Unknown, fixtures_in, warn_of_omitted
+from fastbtl.wording import option
+
+_OF_RESULTS = ("outcome", "codes", "winner", "score", "score_a", "score_b", "draw", "wins_a", "wins_b", "ties")
+
+
+def read_fixtures(
+    path: str, keywords: Mapping[str, object], fit: Fit, unknown: Unknown
+) -> tuple[pl.DataFrame, Fixtures]:
+    """Give the table as it is, and its rows as the fit can predict them."""
+    asked = _requested_of(fit, keywords)
+    with faults_in(path):
+        table = open_table(path, asked)
+        header = Header(table.names)
+        with explained(table, asked):
+            request = completed(_with_columns_of(fit, asked, header), table)
+        listed, kept = read_rows(table, request)
+        if request.a is None or not len(kept):
+            raise DataError("there are no fixtures with two sides")
+        says_who_is_home = asked.home_advantage or request.home or request.neutral or request.order.kind == "home"
+        has_venue = "home" in fit.coef and says_who_is_home
+        given = [name for name in fit.coef if name != "home" and header.has(name)] + (["home"] if has_venue else [])
+        items, sides, _, _, columns = games_in(listed.frame, listed.request)
+        covariates = dict(zip(given, columns.covariates.values(), strict=False))
+        found = fixtures_in(fit, items, sides, columns._replace(covariates=covariates))
+        loaded = table.load(list(range(len(header.names))))
+        if unknown == "error" and (is_strange := (found.a < 0) | (found.b < 0)).any():
+            row = int(is_strange.argmax())
+            label = label_of(items, sides.a[row] if found.a[row] < 0 else sides.b[row])
+            place = loaded.place(int(kept[row])) if loaded.place else f"row {kept[row]}"
+            raise DataError(f"{place}: unknown item {label}; pass --unknown nan to leave it blank, or --unknown prior")
+    say(f"columns: {request.describe()}")
+    if has_venue and request.home is None:
+        exception = ", except on neutral ground" if request.neutral else ""
+        say(f"home: {request.b if request.order.is_reversed else request.a}{exception}")
+    warn_of_omitted(fit, found)
+    return _as_given(table.names, loaded, kept), found
+
+
+def _requested_of(fit: Fit, keywords: Mapping[str, object]) -> Request:
+    request = requested({name: value for name, value in keywords.items() if name not in _OF_RESULTS})
+    if request.date:
+        fit.require("drift", option("date"))
+    if request.group:
+        fit.require("group", option("group"))
+    covariates = [*request.covariates, "home"] if request.home_advantage else request.covariates
+    if extra := set(covariates) - fit.coef.keys():
+        raise DataError(f"unknown covariate {min(extra)!r}; this fit has {list(fit.coef) or 'none'}")
+    if request.matrix:
+        raise DataError("fixtures must be a table with two sides in each row")
+    return request._replace(is_fixtures=True)
+
+
+def _with_columns_of(fit: Fit, request: Request, header: Header) -> Request:
+    """Use whichever of the fit's covariates, dates and groups the table has."""
+    return request._replace(
+        home_advantage="home" in fit.coef,
+        covariates=tuple(name for name in fit.coef if name != "home" and header.has(name)),
+        date=request.date or ("date" if fit.spec.drift is not None and header.has("date") else None),
+        group=request.group or ("group" if len(fit.groups) and header.has("group") else None),
+    )
+
+
+def _as_given(names: list[str], loaded: Loaded, kept: Ints) -> pl.DataFrame:
+    """Keep the table's own columns, under names that leave room for the forecasts."""
+    taken: dict[str, pl.Series] = {}
+    for name, column in zip(names, loaded.columns, strict=True):
+        while name in taken or name in ("share", *Chances._fields):
+            name += "_given"
+        if not nested_part(column):
+            taken[name] = (plain(column) if column.dtype == pl.Object else column).gather(kept)
+    return pl.DataFrame(taken)

@@ -1,0 +1,274 @@
+"""Pairwise results, checked and merged into distinct pairs."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastbtl.choices import Choices
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats
+from fastbtl.compute.threads import using_threads
+from fastbtl.data.coded import factor
+from fastbtl.data.columns import columns_of
+from fastbtl.data.labels import Index, encode_sides, same_length
+from fastbtl.data.log_ratios import equations
+from fastbtl.data.numbers import counts_column, number_column
+from fastbtl.data.outcomes import read_outcomes, read_winners
+from fastbtl.data.pairs import Counts, from_counts, from_shares, is_uneven
+from fastbtl.data.rows import Data, Rows, assemble, face_of, pooled, rows_of
+from fastbtl.errors import DataError, RowError
+from fastbtl.laplacian.graph.edges import Edges, incidence_matrix
+from fastbtl.laplacian.intake.sparse import canonical, require_valid_entries, square_rows
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Covariates = Mapping[str, ArrayLike]
+
+
+class Comparisons(Data):
+    """Results between pairs of items. Build one with a `from_` method or `fastbtl.read`; pool two with ``+``.
+
+    Repeated and reversed pairs are summed, a draw is half a win each, and self-comparisons are dropped with a warning.
+    Bad input raises `DataError`, which counts rows from 0.
+
+    Attributes
+    ----------
+    items : numpy.ndarray
+        The distinct labels, sorted, or the `items` given.
+    """
+
+    _BUILDERS = "from_games, from_counts, from_pairs, from_matrix or from_frame"
+
+    @classmethod
+    def from_counts(
+        cls,
+        a: ArrayLike,
+        b: ArrayLike,
+        wins_a: ArrayLike,
+        wins_b: ArrayLike,
+        *,
+        ties: ArrayLike | None = None,
+        covariates: Covariates | None = None,
+        items: ArrayLike | None = None,
+        date: ArrayLike | None = None,
+        group: ArrayLike | None = None,
+        judge: ArrayLike | None = None,
+        cluster: ArrayLike | None = None,
+        sampling_weights: ArrayLike | None = None,
+    ) -> Self:
+        """Rows of win counts.
+
+        Parameters
+        ----------
+        a, b : array_like
+            Integer or text labels.
+        wins_a, wins_b, ties : array_like
+            How often each side won, and how often they drew.
+        covariates : mapping, optional
+            Names with one number a row, which enters the log-odds in a's favour.
+        items : array_like, optional
+            Every label, in the order wanted, including any that never play.
+        date : array_like, optional
+            Each row's day, as dates or as text.
+        group, judge, cluster : array_like, optional
+            Its category, who decided it, and a value shared by rows that are not independent.
+        sampling_weights : array_like, optional
+            Its importance, not its frequency.
+
+        Returns
+        -------
+        Comparisons
+        """
+        with using_threads():
+            labels, rows = encode_sides(a, b, items)
+            size = len(rows.a)
+            won, lost = number_column(wins_a, "wins_a", size), number_column(wins_b, "wins_b", size)
+            counts, whole = from_counts(won, lost, None if ties is None else counts_column(ties, "ties", size))
+            return cls._of(
+                replace(
+                    assemble(
+                        labels,
+                        rows,
+                        counts,
+                        columns_of(
+                            size,
+                            covariates,
+                            date=date,
+                            group=group,
+                            judge=judge,
+                            cluster=cluster,
+                            sampling_weights=sampling_weights,
+                        ),
+                    ),
+                    whole=whole,
+                )
+            )
+
+    @classmethod
+    def from_games(
+        cls,
+        a: ArrayLike,
+        b: ArrayLike,
+        outcome: ArrayLike | None = None,
+        *,
+        winner: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        covariates: Covariates | None = None,
+        items: ArrayLike | None = None,
+        date: ArrayLike | None = None,
+        group: ArrayLike | None = None,
+        judge: ArrayLike | None = None,
+        cluster: ArrayLike | None = None,
+        sampling_weights: ArrayLike | None = None,
+    ) -> Self:
+        """One row a game. With neither `outcome` nor `winner`, a won.
+
+        Parameters
+        ----------
+        a, b : array_like
+            Integer or text labels.
+        outcome : array_like, optional
+            a's share of the win (1, 0.5, 0), or words from one vocabulary, such as win, draw and loss.
+        winner : array_like, optional
+            The winner's label, or "tie" or "draw".
+        weights : array_like, optional
+            How much each game counts; 2 means two games.
+        covariates, items, date, group, judge, cluster, sampling_weights
+            As for `from_counts`.
+
+        Returns
+        -------
+        Comparisons
+        """
+        if outcome is not None and winner is not None:
+            raise DataError("give outcome or winner, not both")
+        with using_threads():
+            labels, rows = encode_sides(a, b, items)
+            size = len(rows.a)
+            if outcome is not None:
+                share = read_outcomes(same_length(outcome, "outcome", size))
+            elif winner is not None:
+                share = read_winners(factor(same_length(winner, "winner", size)), labels, rows.a, rows.b).checked()
+            else:
+                share = NO_VALUES
+            (counts, whole), columns = (
+                from_shares(share),
+                columns_of(
+                    size,
+                    covariates,
+                    date=date,
+                    group=group,
+                    judge=judge,
+                    cluster=cluster,
+                    sampling_weights=sampling_weights,
+                ),
+            )
+            weight = NO_VALUES if weights is None else counts_column(weights, "weights", size)
+            found = assemble(labels, rows, counts.times(weight), columns)
+            return cls._of(replace(found, whole=whole, unequal_weights=is_uneven(weight)))
+
+    @classmethod
+    def from_pairs(cls, pairs: Iterable[ArrayLike], *, items: ArrayLike | None = None) -> Self:
+        """One (winner, loser) a game.
+
+        Parameters
+        ----------
+        pairs : iterable of pairs, or array of shape (games, 2)
+        items : array_like, optional
+            As for `from_counts`.
+
+        Returns
+        -------
+        Comparisons
+        """
+        table = np.asarray(pairs) if hasattr(pairs, "__array__") else np.array(list(pairs), object)
+        if len(table) and table.shape[1:] != (2,):
+            row = next((row for row, pair in enumerate(table) if np.shape(pair) != (2,)), 0)
+            raise RowError(row, f"expected (winner, loser), not {table[row]!r}")
+        return cls.from_games(*table.reshape(-1, 2).T, items=items)
+
+    @classmethod
+    def from_matrix(cls, W: object, *, items: ArrayLike | None = None) -> Self:
+        """A square matrix in which W[i, j] is how often i beat j.
+
+        Parameters
+        ----------
+        W : array_like or sparse matrix
+        items : array_like, optional
+            The label of each row; by default 0 to n - 1.
+
+        Returns
+        -------
+        Comparisons
+        """
+        if hasattr(W, "index") and hasattr(W, "columns") and list(W.index) != list(W.columns) and not _is_unlabelled(W):
+            raise DataError(
+                "the win matrix's row and column labels differ, so its cells cannot be taken by position; use "
+                "fit(frame, matrix=True) to match them by label"
+            )
+        entries = canonical(square_rows(W, "the win matrix")).tocoo()
+        require_valid_entries(entries, entries.data, "the win matrix")
+        n = entries.shape[0]
+        labels = np.arange(n) if items is None else Index.of(items).items
+        if len(labels) != n:
+            raise DataError(f"the matrix has {n:,} rows, but items has {len(labels):,} labels")
+        rows = Edges(entries.row.astype(INDEX), entries.col.astype(INDEX), n)
+        with using_threads():
+            return cls._of(assemble(labels, rows, Counts(entries.data, np.zeros(entries.nnz), NO_VALUES)))
+
+    @classmethod
+    def from_frame(cls, frame: object, **columns: object) -> Self:
+        """A pandas, Polars or Arrow table. Common layouts need no column names.
+
+        Parameters
+        ----------
+        frame : data frame
+        **columns
+            As for `fastbtl.read`.
+
+        Returns
+        -------
+        Comparisons
+            Or `Choices`, for a table of finishers or of choices.
+        """
+        from fastbtl.reading.reader import read_source  # which loads Polars
+
+        return cast(Self, data_of(read_source(frame, columns)))
+
+    def incidence(self) -> tuple["csr_array", Floats]:
+        """The system that least squares solves: `method="lsq"` minimises the norm of `B @ scores - log_ratios`.
+
+        Returns
+        -------
+        B : scipy.sparse.csr_array
+            A row for each compared pair, with +1 at the item that comes first in `items` and -1 at the other.
+            The columns follow `items`.
+        log_ratios : numpy.ndarray
+            The log of the first item's wins over the other's, counted as in a fit: a draw is half a win each, games
+            have their weights, and a side with no wins is given half of one, or half of the other's if that is less.
+        """
+        with using_threads():
+            pairs = self._rows.pairs
+            return incidence_matrix(pairs.edges), equations(pairs.tally, weighted=False).log_ratio
+
+    def __add__(self, other: "Comparisons") -> Self:
+        if not isinstance(other, Comparisons):
+            return NotImplemented
+        with using_threads():
+            return self._of(pooled(self._rows, rows_of(other)))
+
+    def __repr__(self) -> str:
+        pairs, games = len(self._rows.pairs.tally), self._rows.games.games.sum()
+        return f"<Comparisons: {len(self.items):,} items, {pairs:,} pairs, {games:,.10g} games>"
+
+
+def _is_unlabelled(frame: object) -> bool:
+    """Whether a pandas frame still has its default row numbers."""
+    return type(getattr(frame, "index", None)).__name__ == "RangeIndex"
+
+
+def data_of(rows: Rows) -> Comparisons | Choices:
+    return face_of(Comparisons, rows) if rows.sets is None else face_of(Choices, rows)

@@ -1,0 +1,90 @@
+"""Read a column of dates as whole days since 1970."""
+
+from datetime import date, datetime
+
+import numpy as np
+import polars as pl
+
+from fastbtl.compute.arrays import Floats
+from fastbtl.data.series import as_text, distinct
+from fastbtl.errors import RowError
+from fastbtl.wording import advice
+
+_EPOCH = date(1970, 1, 1).toordinal()
+_EXCEL_EPOCH = date(1899, 12, 30).toordinal() - _EPOCH
+_FIRST_DAY = date.min.toordinal() - _EPOCH
+_LAST_DAY = date.max.toordinal() - _EPOCH
+
+# Each pattern is replaced in turn, which leaves a date's three parts between hyphens.
+_TIDYING = {
+    r"[T, ]+\d{1,2}:\d\d.*": "",  # the time of day
+    r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+": "",
+    r"(\d)(st|nd|rd|th)\b": "$1",
+    r"\b(\d{4})\.\?\?\.": "$1.01.",  # a partial date of PGN is the first day that it allows
+    r"\.\?\?$": ".01",
+    r"^(\d{4})(\d\d)(\d\d)$": "$1-$2-$3",
+    "[-/., ]+": "-",
+}
+_CLEAR = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y")
+
+
+def days(series: pl.Series, date_format: str | None = None) -> Floats:
+    """Give each row's day, which for a time is that of its own time zone."""
+    if series.dtype in (pl.Date, pl.Datetime):
+        found = _local(series).dt.date().to_physical().to_numpy().astype(float)
+    elif date_format in ("%s", "excel"):
+        count = as_text(series).str.strip_chars().str.replace(",", ".").cast(float, strict=False).to_numpy()
+        found = np.floor(count / 86_400 if date_format == "%s" else count + _EXCEL_EPOCH)
+    elif date_format is not None:
+        found = _parsed(as_text(series).str.strip_chars(), date_format)
+    else:
+        found = _days_in_any_format(series)
+    is_valid = (found >= _FIRST_DAY) & (found <= _LAST_DAY)
+    if not is_valid.all():
+        raise _unreadable(series, int(is_valid.argmin()))
+    return found
+
+
+def _local(times: pl.Series) -> pl.Series:
+    """Polars knows time zones by name, but not as an offset such as +05:30."""
+    zone = getattr(times.dtype, "time_zone", None) or ""
+    if not zone.startswith(("+", "-")):
+        return times
+    offset = datetime.strptime(zone, "%z").utcoffset()
+    return times.to_physical().cast(pl.Datetime(times.dtype.time_unit)) + offset  # type: ignore[attr-defined]
+
+
+def _days_in_any_format(series: pl.Series) -> Floats:
+    """The whole column must settle whether the day or the month comes first."""
+    values, codes = distinct(as_text(series))
+    text = pl.Series(values.tolist(), dtype=pl.String).str.strip_chars()
+    for pattern, replacement in _TIDYING.items():
+        text = text.str.replace_all(pattern, replacement)
+    day_first = _parsed(text, "%d-%m-%Y", "%d-%m-%y", *_CLEAR)[codes]
+    month_first = _parsed(text, "%m-%d-%Y", "%m-%d-%y", *_CLEAR)[codes]
+    if not np.isnan(day_first + month_first).any() and (day_first != month_first).any():
+        row = int(np.argmax(day_first != month_first))
+        remedy = advice("write it as 2024-03-01", date_format="pass {}, such as %d/%m/%Y or %m/%d/%Y")
+        raise RowError(row, f"in {series[row]!r} the day or the month may come first{remedy}")
+    return min(day_first, month_first, key=lambda found: np.isnan(found).sum())
+
+
+def _parsed(text: pl.Series, *formats: str) -> Floats:
+    """Give the day in the first format that fits, or NaN."""
+    readings = []
+    for each in formats:
+        day = pl.lit(text).str.to_date(each, strict=False)
+        if "%y" in each:
+            is_future = day.dt.year() > date.today().year + 1
+            readings.append(pl.when(is_future).then(day.dt.offset_by("-100y")).otherwise(day))
+        else:
+            readings.append(pl.when(pl.lit(text).str.contains(r"\d{4}")).then(day))  # %Y would take "24" too
+    return pl.select(pl.coalesce(readings)).to_series().to_physical().to_numpy().astype(float)
+
+
+def _unreadable(series: pl.Series, row: int) -> RowError:
+    if not as_text(series)[row].strip():
+        where = "" if series.name == "date" else f" in {series.name}"
+        return RowError(row, f"the date{where} is missing")
+    formats = "pass {} with strptime codes, %s for Unix time, or excel for a spreadsheet's serial numbers"
+    return RowError(row, f"cannot read the date {series[row]!r}{advice('write it as 2024-03-01', date_format=formats)}")

@@ -1,0 +1,1 @@
+"""The first step: from bytes, or a frame, to a `Table`."""

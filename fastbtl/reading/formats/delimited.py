@@ -1,0 +1,93 @@
+"""CSV and its relatives. Every cell is loaded as text."""
+
+import csv
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+import polars as pl
+
+from fastbtl.checks import require_within
+from fastbtl.errors import DataError
+from fastbtl.reading.formats.source import Source
+from fastbtl.reading.formats.table import HEADER_SEARCH, MAX_COLUMNS, Loaded, Table, is_filler, numbered
+from fastbtl.reading.request import Request
+
+_SEPARATORS = "\t;|,"  # a comma comes last, as it is the likeliest to be part of a value
+_HEAD_BYTES = 2**22
+
+
+def tables(source: Source, request: Request) -> Iterator[Table]:
+    """Give a table for each early line as the header, under each separator."""
+    text = source.utf8(request.encoding)
+    head = text[:_HEAD_BYTES].splitlines(keepends=True)[: 2 * HEADER_SEARCH]
+    lines = [line.decode(errors="ignore") for line in head]
+    separators = sorted(request.separator or _SEPARATORS, key=lambda each: -sum(each in line for line in lines))
+    for first in range(min(len(lines), HEADER_SEARCH)):
+        for separator in separators if request.header else separators[:1]:
+            reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True)
+            with suppress(csv.Error):  # a field this long is no header
+                names = [name.strip() for name in next(reader)]
+                header_end = first + reader.line_num
+                if not request.header and len(names) > 1:
+                    names = numbered(max(map(len, [names, *reader])))
+                    header_end = first
+                require_within(MAX_COLUMNS, len(names), "columns")
+                body = memoryview(text)[sum(map(len, head[:header_end])) :]
+                load = partial(_load, body, separator, names if request.header else [""] * len(names), header_end)
+                yield Table(names, load, request.header, header_end=header_end, has_decimal_commas=separator == ";")
+
+
+def _load(body: memoryview, separator: str, names: list[str], header_end: int, positions: list[int]) -> Loaded:
+    """Polars takes only strict CSV, so a file that was typed more loosely is first rewritten."""
+    with suppress(pl.exceptions.PolarsError):
+        loaded = _load_strict(body, separator, names, header_end, positions)
+        if not any(column.str.starts_with(' "').any() for column in loaded.columns):
+            return loaded
+    strict = _rewritten(str(body, "utf-8"), separator, len(names), header_end)
+    return _load_strict(memoryview(strict), separator, names, header_end, positions)
+
+
+def _load_strict(body: memoryview, separator: str, names: list[str], header_end: int, positions: list[int]) -> Loaded:
+    # A header of our own goes first, since Polars takes some first rows for compressed data.
+    header = separator.join(numbered(len(names))) + "\n"
+    rows = pl.scan_csv(b"".join([header.encode(), body]), separator=separator, infer_schema=False)
+
+    def place(row: int) -> str:
+        breaks_in_cells = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)).sum()
+        return f"line {header_end + row + 1 + rows.head(row).select(breaks_in_cells).collect().item()}"
+
+    # `is_filler` looks at every column, without which Polars would pass over a row with too many fields.
+    found = rows.select(is_filler(names).alias("filler"), pl.nth(positions)).collect(engine="streaming")
+    filler, *columns = found.get_columns()
+    return Loaded(columns, place, filler.to_numpy())
+
+
+def _rewritten(body: str, separator: str, width: int, header_end: int) -> bytes:
+    """Drop spaces before quotes and separators after the last field, and refuse rows whose fields may have slipped."""
+    lines = io.StringIO(body + "\n").readlines()
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    strict = io.StringIO()
+    writer = csv.writer(strict, delimiter=separator, lineterminator="\n")
+    too_wide = f"there are more fields than the header's {width}; put quotes around a value that holds the separator"
+    start = 0  # of the record in hand, among the lines
+    first_padded = None  # the first line with an extra field that is empty
+    last_may_be_empty = False
+    try:
+        for fields in reader:
+            if any("\n" in field for field in fields):  # a quote that is left open swallows the lines after it
+                next(csv.reader(lines[start : reader.line_num], reader.dialect, strict=True))
+            is_filled = [bool(field.strip()) for field in fields]
+            if any(is_filled[width:]):
+                raise DataError(f"line {header_end + start + 1}: {too_wide}")
+            if any(is_filled) and len(fields) > width:
+                first_padded = first_padded or header_end + start + 1
+            last_may_be_empty |= any(is_filled) and len(fields) == width and not is_filled[-1]
+            writer.writerow(fields[:width])
+            start = reader.line_num
+    except csv.Error as error:
+        raise DataError(f"line {header_end + start + 1}: a quote is never closed ({error})") from None
+    if first_padded and last_may_be_empty:  # the extra field could be an empty last one, pushed along
+        raise DataError(f"line {first_padded}: {too_wide}")
+    return strict.getvalue().encode()

@@ -1,0 +1,46 @@
+"""Tell a file's format, and give the tables that it may hold."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from fastbtl.errors import DataError
+from fastbtl.reading.formats import delimited, parquet, pgn, preflib, records, workbooks
+from fastbtl.reading.formats.source import Source
+from fastbtl.reading.formats.table import Table
+from fastbtl.reading.request import OF_TEXT_FILES, Request
+from fastbtl.wording import option
+
+
+class Format(NamedTuple):
+    """A format is known by the `endings` of a name or, as on standard input, by the `opening` of the content."""
+
+    name: str
+    endings: tuple[str, ...]
+    opening: bytes
+    tables: Callable[[Source, Request], Iterator[Table]]
+    options: tuple[str, ...] = ()
+
+
+FORMATS = [
+    Format("Parquet", (".parquet", ".pq"), b"PAR1", parquet.tables),
+    Format("xlsx", (".xlsx", ".xls"), b"PK\x03\x04", workbooks.tables, ("header",)),
+    Format("PGN", (".pgn",), rb'\[[A-Za-z]+ "', pgn.tables),
+    Format("PrefLib", (".soc", ".soi", ".toc", ".toi"), rb"# ?(FILE NAME|TITLE|DATA TYPE|ALTERNATIVE)", preflib.tables),
+    Format("JSON", (".json", ".jsonl", ".ndjson"), rb"[\[{]", records.tables, ("records",)),
+    Format("CSV", (".csv", ".tsv"), b"", delimited.tables, ("header", "separator")),
+]
+
+
+def tables_in(source: Source, request: Request) -> Iterator[Table]:
+    opening = source.stream.peek().lstrip(b"\xef\xbb\xbf \r\n")
+    by_name = [each for each in FORMATS if source.name.endswith(each.endings)]
+    by_opening = [each for each in FORMATS if re.match(each.opening, opening)]
+    is_binary = by_opening[0].name in ("Parquet", "xlsx")  # whatever it is called
+    form = by_name[0] if by_name and not is_binary else by_opening[0]
+    # One encoding may be given for several files, of which only some are text.
+    if extra := request.given.intersection(OF_TEXT_FILES).difference(form.options, {"encoding"}):
+        raise DataError(f"{option(min(extra))} does not apply to {form.name} files")
+    if request.matrix and "header" in form.options:  # whether its first row holds labels is for `matrices` to tell
+        request = request._replace(header=False)
+    return form.tables(source, request)

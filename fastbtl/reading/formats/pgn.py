@@ -1,0 +1,76 @@
+"""Chess games in Portable Game Notation. Each tag is a column, and the moves are never all in memory."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from fastbtl.compute.arrays import INDEX, Mask
+from fastbtl.errors import DataError
+from fastbtl.reading.formats.source import Source
+from fastbtl.reading.formats.table import Loaded, Table
+from fastbtl.reading.request import Request
+
+_TAG_START = r'\[[ \t]*([A-Za-z0-9_]+)[ \t]*"'
+_TAG_END = r'"[ \t]*\]'
+_TAG = rf"{_TAG_START}(?:(?:\\.|.)*?{_TAG_END})?"  # one that is cut short is matched too, to be refused
+_COMMENT = r"\{[^}]*\}?|;.*|(?m:^%.*)"
+_MOVES = r".(?:[^\[{;%]|\{[^}]*\})*"
+_TOKEN = rf"\s+|(?:{_TAG}|{_COMMENT}|{_MOVES})\s*"  # every character belongs to one
+
+
+def tables(source: Source, request: Request) -> Iterator[Table]:
+    name = pl.col("name")
+    tokens = pl.concat(_tags_and_moves(source.utf8_blocks(request.encoding)))
+    tags = tokens.with_columns(follows_moves=name.shift().is_null()).filter(name.is_not_null())
+    if not len(tags):
+        raise DataError('there are no PGN tags, such as [White "..."]')
+    if len(broken := tags.filter(pl.col("value").is_null())):
+        raise DataError(f'line {broken["line"][0]}: expected one whole tag, such as [White "..."]')
+    names = tags["name"].unique(maintain_order=True).to_list()
+    starts = _starts_game(tags["follows_moves"].to_numpy(), (tags["name"] == names[0]).to_numpy())
+    games = np.cumsum(starts, dtype=INDEX) - 1
+
+    def column(name: str) -> pl.Series:
+        rows = (tags["name"] == name).arg_true().to_numpy()
+        if len(twice := rows[1:][np.diff(games[rows]) == 0]):
+            raise DataError(f"line {tags['line'][int(twice[0])]}: a game has two {name} tags")
+        values = tags["value"].gather(rows).str.replace_all(r'\\(["\\])', "$1").replace("?", None)  # "?" is unknown
+        return values.clear(int(games[-1]) + 1).scatter(games[rows], values)
+
+    def load(positions: list[int]) -> Loaded:
+        return Loaded([column(names[at]) for at in positions], lambda row: f"line {tags['line'].filter(starts)[row]}")
+
+    yield Table(names, load)
+
+
+def _tags_and_moves(blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:
+    """Give the `line`, `name` and `value` of each tag, and a row with no name for each run of moves."""
+    token = pl.col("token")
+    breaks = token.str.count_matches("\n", literal=True)
+    tag = token.str.extract_groups(rf"^{_TAG_START}(?:(.*){_TAG_END})?").struct.rename_fields(["name", "value"])
+    first_line = 1
+    open_comment = None  # the line of a comment that goes on into the next block
+    for block in chain(blocks, [b"\n"]):
+        text = pl.Series("token", [b"{" + block if open_comment else block]).cast(pl.String)
+        tokens = text.str.extract_all(_TOKEN).explode().to_frame()
+        tokens = tokens.with_columns(line=first_line + breaks.cum_sum() - breaks)
+        first_line += block.count(b"\n")
+        last, line = tokens.row(-1)
+        if not last.startswith("{") or "}" in last:
+            open_comment = None
+        elif len(tokens) > 1 or not open_comment:
+            open_comment = line
+        kept = tokens.filter(token.str.contains(r"^[^\s{;%]")).select("line", tag).unnest("token")
+        yield kept.cast({"name": pl.Categorical})
+    if open_comment:
+        raise DataError(f"line {open_comment}: a comment is never closed")
+
+
+def _starts_game(follows_moves: Mask, is_first_tag: Mask) -> Mask:
+    """Where games have no moves between them, each starts with the same tag as the file."""
+    starts = follows_moves.copy()
+    runs = np.cumsum(follows_moves, dtype=INDEX)[is_first_tag]
+    starts[is_first_tag] |= np.diff(runs, prepend=0) == 0
+    return starts

@@ -1,0 +1,74 @@
+"""Excel workbooks."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from fastbtl.checks import require_within
+from fastbtl.errors import DataError, missing_extra
+from fastbtl.reading.formats.source import Source
+from fastbtl.reading.formats.table import HEADER_SEARCH, Loaded, Table, is_filler, numbered
+from fastbtl.reading.request import Request
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+MAX_CELLS = 10**8  # of a sheet, up to its last row and column, since the empty ones take memory too
+
+
+@contextmanager
+def _faults() -> Iterator[None]:
+    from fastexcel import FastExcelError
+
+    try:
+        yield
+    except FastExcelError as error:
+        raise DataError(f"cannot be read as a workbook: {str(error).splitlines()[0]}") from None
+
+
+def tables(source: Source, request: Request) -> Iterator[Table]:
+    """Give a table for each early row of each sheet as the header."""
+    try:
+        import fastexcel
+    except ImportError:
+        raise missing_extra("reading xlsx", "xlsx") from None
+    content = source.binary()
+    if content.startswith(b"PK"):
+        _require_within_limits(zipfile.ZipFile(io.BytesIO(content)), source)
+    with _faults():
+        book = fastexcel.read_excel(content)
+        sheets = len(book.sheet_names)
+        for title in book.sheet_names:
+            text = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            notes = (f"the workbook has {sheets} sheets, and only {title!r} is read",) if sheets > 1 else ()
+            for row, cells in enumerate(text.head(HEADER_SEARCH).fill_null("").iter_rows()):
+                names = [cell.strip() for cell in cells]
+                if request.header:
+                    yield Table(names, partial(_load, book, title, text, row + 1, names), notes=notes)
+                elif any(names):
+                    load = partial(_load, book, title, text, row, [""] * len(names))
+                    yield Table(numbered(len(names)), load, has_header=False, notes=notes)
+
+
+def _require_within_limits(archive: zipfile.ZipFile, source: Source) -> None:
+    source.require_size(sum(member.file_size for member in archive.infolist()))
+    for name in archive.namelist():
+        if last := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', archive.open(name).read(4096)):
+            width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(last[1][::-1]))
+            require_within(MAX_CELLS, width * int(last[2]), f"cells up to {(last[1] + last[2]).decode()}")
+
+
+def _load(book: "ExcelReader", title: str, text: pl.DataFrame, first: int, names: list[str], at: list[int]) -> Loaded:
+    """Load the columns again, with the types of their cells. The types in other columns then do no harm."""
+    wanted = [text.columns[position] for position in at]
+    with _faults():
+        sheet = book.load_sheet(title, header_row=None, skip_rows=first, use_columns=wanted, schema_sample_rows=None)
+        columns = sheet.to_polars().select(wanted).get_columns()
+    filler = text[first:].select(is_filler(names)).to_series().to_numpy()
+    return Loaded(columns, lambda row: f"sheet {title!r}, row {first + row + 1}", filler)

@@ -1,0 +1,40 @@
+"""Files that hold no games: a list of items, or some columns of a board."""
+
+import re
+
+import polars as pl
+
+from fastbtl.errors import DataError
+from fastbtl.reading.formats.source import opened
+from fastbtl.reading.reader import open_table
+from fastbtl.reading.request import Request
+from fastbtl.reading.roles.header import Header
+from fastbtl.reading.rows.columns import plain
+
+_ITEM_HEADERS = ("item", "items", "id", "label", "name")
+
+
+def named_columns(path: str, *names: str) -> dict[str, pl.Series]:
+    """Load those of the named columns that the file has, preferring a header that holds the first two."""
+    table = open_table(path, Request(a=names[0], b=names[1], is_fixtures=True))
+    header = Header(table.names)
+    present = list(filter(header.has, names))
+    positions = [header.names.index(header.find(name)) for name in present]
+    return dict(zip(present, map(plain, table.load(positions).columns), strict=True)) if present else {}
+
+
+def listed_items(path: str) -> list[object]:
+    """Read one label a line, or a table with a column of them."""
+    is_list = path == "-" or path.lower().endswith(".txt")
+    if not is_list and (columns := named_columns(path, *_ITEM_HEADERS)):
+        return next(iter(columns.values())).drop_nulls().to_list()
+    with opened(path) as source:
+        labels = [line.strip() for line in source.utf8(None).decode().split("\n") if line.strip()]
+    if labels and labels[0].lower() in _ITEM_HEADERS:
+        del labels[0]
+    if not is_list and any(re.search("[,;\t{]", label) for label in labels):
+        raise DataError("give one label a line in a .txt file, or a table with a column called item")
+    has_digits = [bool(re.search("[0-9]", label)) for label in labels]
+    if len(labels) > 2 and not has_digits[0] and all(has_digits[1:]):
+        raise DataError(f"the first line, {labels[0]!r}, looks like a header; call it item, or remove it")
+    return list(labels)

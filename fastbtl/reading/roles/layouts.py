@@ -1,0 +1,95 @@
+"""The layouts that need no flags, as data. Each list is in order of preference, and a new layout is one entry."""
+
+import re
+from typing import NamedTuple
+
+from fastbtl.reading.request import Order
+from fastbtl.reading.roles.header import key
+
+_NOUNS = ("item", "model", "player", "team")
+
+SIDES = [
+    ("home_team", "away_team"),
+    ("home", "away"),
+    ("home_team_id", "away_team_id"),
+    ("home_id", "away_id"),
+    *((f"{noun}_a", f"{noun}_b") for noun in _NOUNS),
+    ("a", "b"),
+    ("left", "right"),
+    ("white", "black"),
+    ("winner_id", "loser_id"),
+    ("winner", "loser"),
+    ("winner_name", "loser_name"),
+    ("chosen", "rejected"),
+    ("candidate_chosen", "candidate_not_chosen"),
+    ("chosen", "not_chosen"),
+    ("winning_team", "losing_team"),
+    ("w_team_id", "l_team_id"),
+    ("home_team_name", "away_team_name"),
+    ("home", "visitor"),
+    ("team_home", "team_away"),
+    *((f"{noun}_1", f"{noun}_2") for noun in _NOUNS),
+    ("white_id", "black_id"),
+]
+
+# The conventions by which one side comes first. Each pattern is matched to the keys of both, with a space between.
+ORDERS = {
+    "winner": r"(winn|chosen|candidatechosen|wteam).* .*",
+    "home": r".*(home|host).* .*(away|visit|guest|road).*",
+    "white": r".*white.* .*black.*",
+    "left": r".*left.* .*right.*",
+    "numbered": r"(.+)1(.*) \1[2]\2",
+    "lettered": r"(.*)a \1b",
+}
+
+
+class Result(NamedTuple):
+    """The columns of a result, by role, and the only orders of sides that they can go with."""
+
+    roles: dict[str, str]
+    orders: tuple[str, ...] = ()
+
+
+RESULTS = [
+    Result({"outcome": "FTR"}, ("home",)),
+    Result({"score_a": "home_score", "score_b": "away_score"}, ("home",)),
+    Result({"score_a": "home_goals", "score_b": "away_goals"}, ("home",)),
+    Result({"score_a": "home_points", "score_b": "away_points"}, ("home",)),
+    Result({"score_a": "FTHG", "score_b": "FTAG"}, ("home",)),
+    Result({"wins_a": "wins_a", "wins_b": "wins_b"}),
+    Result({"score_a": "score_a", "score_b": "score_b"}),
+    Result({"winner": "winner"}),
+    Result({"outcome": "result"}),
+    Result({"outcome": "outcome"}),
+    Result({"winner": "label"}),
+    Result({"score_a": "home_team_score", "score_b": "away_team_score"}, ("home",)),
+    Result({"score_a": "score_home", "score_b": "score_away"}, ("home",)),
+    Result({"score_a": "HG", "score_b": "AG"}, ("home",)),
+    Result({"score_a": "hgoal", "score_b": "vgoal"}, ("home",)),
+    Result({"wins_a": "winner_model_a", "wins_b": "winner_model_b", "ties": "winner_tie"}, ("lettered", "left")),
+    Result({"wins_a": "wins_1", "wins_b": "wins_2"}, ("numbered",)),
+    Result({"score_a": "score_1", "score_b": "score_2"}, ("numbered",)),
+    Result({"score": "FT"}, ("home", "numbered")),
+    Result({"score": "score"}, ("home", "numbered")),
+]
+
+# One row a finisher: any one name for each role.
+FINISHERS = {
+    "event": ("race", "race_id", "event", "event_id"),
+    "entrant": ("entrant", "driver", "runner", "horse", "athlete", "competitor", "driver_id"),
+    "position": ("position", "place", "rank", "finish"),
+}
+DRAW_FLAGS = ("draw", "is_draw", "drawn", "tie", "is_tie", "tied")
+NEUTRAL_FLAGS = ("neutral", "neutral_venue", "neutral_site")
+NAMES_BESIDE_IDS = ("name", "text", "title")
+
+
+def order_of(a: str | None, b: str | None) -> Order:
+    first = key(a)[:100]  # which bounds the work of the patterns
+    second = key(b)[:100]
+    for kind, pattern in ORDERS.items():
+        if re.fullmatch(pattern, f"{first} {second}"):
+            return Order(kind)
+        if kind != "winner" and re.fullmatch(pattern, f"{second} {first}"):
+            return Order(kind, is_reversed=True)
+    return Order()

@@ -1,0 +1,146 @@
+"""Match a header to the layouts, to fill in the roles that the user left open."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from fastbtl.checks import require_within
+from fastbtl.errors import DataError
+from fastbtl.reading.formats.table import MAX_COLUMNS, Table
+from fastbtl.reading.request import Request, result_options
+from fastbtl.reading.roles import layouts
+from fastbtl.reading.roles.header import Header, Unrecognised, key
+from fastbtl.reading.roles.layouts import order_of
+from fastbtl.wording import by_interface, option
+
+_COUNTS_TIES = re.compile(r"(ties|draws).*|tie|draw")
+
+
+def best_table(tables: Iterable[Table], request: Request) -> Table:
+    """Choose the first table whose header fits. Failing that, choose the first that is about as full as any."""
+    others = []
+    for table in tables:
+        require_within(MAX_COLUMNS, len(table.names), "columns")
+        try:
+            if not request.matrix:
+                completed(request, table)
+                return table
+        except Unrecognised:
+            pass
+        others.append(table)
+    widths = [sum(map(bool, table.names)) for table in others]
+    if not any(widths):
+        raise DataError("there is no data")
+    enough = max(widths) if max(widths) <= 2 else max(widths) - 1
+    return next(table for table, width in zip(others, widths, strict=True) if width >= enough)
+
+
+def completed(request: Request, table: Table) -> Request:
+    """Fill in the open roles, and spell each column as the header does."""
+    header = Header(table.names)
+    named = request.names
+    roles = {role: tuple(header.spelled(name, named) for name in names) for role, names in request.roles.items()}
+    where = tuple((header.spelled(name, named), values) for name, values in request.where)
+    request = request.with_roles(roles)._replace(where=where)
+    if request.a is not None:
+        request = _with_result(request, header)
+    elif request.event is None and request.chosen is None:
+        request = _with_sides(request, header)
+    request.require_one_shape()
+    return request if request.a is None else _with_extras(request, header)
+
+
+def _guessing(request: Request, header: Header, roles: Mapping[str, str]) -> Request:
+    found = {role: (header.find(name),) for role, name in roles.items() if getattr(request, role) is None}
+    return request.with_roles(found)._replace(guessed=(*request.guessed, *found))
+
+
+def _unused(request: Request, header: Header) -> list[str]:
+    used = set(request.names)
+    return [name for name in header.names if name not in used]
+
+
+def _with_sides(request: Request, header: Header) -> Request:
+    for a, b in layouts.SIDES:
+        if header.has(a, b):
+            found = _with_result(_guessing(request, header, {"a": a, "b": b}), header)
+            if found.has_result or found.order.kind == "winner" or request.is_fixtures:
+                return found
+    finishers = {role: next(filter(header.has, names), "") for role, names in layouts.FINISHERS.items()}
+    if all(finishers.values()):
+        return _guessing(request, header, finishers)
+    remedy = f"Name the two items' columns with {by_interface('a= and b=', '--a and --b')}"
+    if not request.is_fixtures:
+        others = "{}, {} and {}; {} and {}; or {}".format(
+            *map(option, (*layouts.FINISHERS, "chosen", "shown", "matrix"))
+        )
+        remedy += f" and, unless a always won, the result with {result_options()}. Other shapes take {others}"
+    raise Unrecognised(f"the layout is not recognised. {remedy}")
+
+
+def _with_result(request: Request, header: Header) -> Request:
+    order = order_of(request.a, request.b)
+    b_comes_first = header.path_to(str(request.b)) < header.path_to(str(request.a))
+    request = request._replace(order=order, b_comes_first=b_comes_first)
+    if request.has_result or order.kind == "winner" or request.is_fixtures:
+        return request
+    for roles, orders in layouts.RESULTS:
+        is_a_side = {key(request.a), key(request.b)} & set(map(key, roles.values()))
+        takes_codes = roles.keys() & {"outcome", "winner"}
+        if is_a_side or not header.has(*roles.values()) or (request.codes and not takes_codes):
+            continue
+        fits = not orders or order.kind in orders
+        if not fits and orders != ("home",):
+            continue
+        if not fits or (order.is_reversed and len(roles) > 1):
+            raise Unrecognised(f"it is unclear how a and b match the result; name it with {result_options()}")
+        return _guessing(request, header, roles)
+    return request
+
+
+def _with_extras(request: Request, header: Header) -> Request:
+    """Find what goes with a pair of sides."""
+    if request.a == request.b:
+        raise DataError(f"a and b are the same column, {request.a!r}")
+    if request.codes and request.outcome is None and request.winner is None:
+        raise DataError(f"{option('codes')} needs {option('outcome')}, the column whose values it explains")
+    if request.home_advantage:
+        request = _with_venue(request, header)
+    return request if request.is_fixtures else _with_names(_with_draws(request, header), header)
+
+
+def _with_draws(request: Request, header: Header) -> Request:
+    unused = _unused(request, header)
+    if request.wins_a is not None:
+        if request.draw:
+            raise DataError(f"{option('draw')} marks single games; beside {option('wins_a')}, use {option('ties')}")
+        ties = tuple(name for name in unused if _COUNTS_TIES.fullmatch(key(name)))
+        return request._replace(ties=ties) if ties and request.ties is None else request
+    if request.ties:
+        raise DataError(f"{option('ties')} counts draws, and needs {option('wins_a')} and {option('wins_b')}")
+    flags = [name for name in unused if key(name) in map(key, layouts.DRAW_FLAGS)]
+    if len(flags) == 1 and request.ties is None and not (request.score_a or request.score):
+        return _guessing(request, header, {"draw": flags[0]})
+    return request
+
+
+def _with_names(request: Request, header: Header) -> Request:
+    """Beside `winner_id`, for instance, look for `winner_name`."""
+    for ending in layouts.NAMES_BESIDE_IDS:
+        names = {"name_a": re.sub("id$", ending, key(request.a)), "name_b": re.sub("id$", ending, key(request.b))}
+        if set(names.values()) <= set(map(key, _unused(request, header))):
+            request = _guessing(request, header, names)
+    return request
+
+
+def _with_venue(request: Request, header: Header) -> Request:
+    """a is at home, unless a `home` column says who is, or a `neutral` column says that nobody is."""
+    if header.has("home") and header.find("home") not in (request.a, request.b):
+        request = request._replace(home=header.find("home"))
+    elif not request.has_result and not request.is_fixtures:
+        raise Unrecognised(f"{option('home_advantage')} needs home and away columns, or a column 'home' of 1, 0 and -1")
+    if "home" in request.covariates:
+        raise DataError(f"{option('home_advantage')} adds the covariate 'home'; do not name it as well")
+    if request.neutral is None and (name := next(filter(header.has, layouts.NEUTRAL_FLAGS), None)):
+        return request._replace(neutral=header.find(name))
+    others = [name for name in _unused(request, header) if re.search("^(?!no[nt]).*neutral", key(name))]
+    return _guessing(request, header, {"neutral": others[0]}) if len(others) == 1 else request

@@ -1,0 +1,1 @@
+"""The third step: from the cells of columns whose roles are known to Rows."""

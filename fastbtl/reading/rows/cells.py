@@ -1,0 +1,88 @@
+"""The plain columns of a table that are in use, read as labels, words, flags or numbers."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fastbtl.checks import require_valid
+from fastbtl.compute.arrays import Floats, Mask
+from fastbtl.data.coded import plain_text
+from fastbtl.data.labels import checked_labels
+from fastbtl.data.outcomes import DRAW_WORDS
+from fastbtl.data.series import as_text, distinct
+from fastbtl.errors import RowError, renumbered
+from fastbtl.reading.request import Request
+from fastbtl.reading.rows.numbers import BLANKS, numbers
+
+YES = {"true", "t", "yes", "y", "1", "1.0"}
+NO = {"false", "f", "no", "n", "0", "0.0"}
+DRAWN = {*YES, "x", *DRAW_WORDS}
+
+
+def word(value: object) -> str:
+    """Spell a value in lower case, the same whether a file or a frame held it."""
+    return "" if value is None else plain_text(value).strip().lower()
+
+
+def require_none(is_faulty: Mask | pl.Series, series: pl.Series, fault: str) -> None:
+    """Refuse the first faulty row, and quote its value."""
+    if is_faulty.any():
+        row = int(np.argmax(np.asarray(is_faulty)))
+        raise RowError(row, f"{series.name} is {'blank' if series[row] is None else repr(series[row])}{fault}")
+
+
+class Cells(NamedTuple):
+    """Columns, and the request that gives each its role."""
+
+    frame: pl.DataFrame
+    request: Request
+    has_decimal_commas: bool = False
+
+    @contextmanager
+    def only(self, is_kept: Mask) -> Iterator["Cells"]:
+        """Work on some of the rows. A fault in one of them keeps the number that its row has here."""
+        with renumbered(np.flatnonzero(is_kept)):
+            yield self if is_kept.all() else self._replace(frame=self.frame.filter(is_kept))
+
+    def series(self, name: str | None) -> pl.Series:
+        return self.frame[str(name)]
+
+    def is_filled(self, name: str | None) -> Mask:
+        return self.series(name).is_not_null().to_numpy()
+
+    def labels(self, name: str | None) -> pl.Series:
+        """Give a column of integers or text, and refuse any other."""
+        series = self.series(name)
+        if series.null_count() or not (series.dtype.is_integer() or series.dtype == pl.String):
+            checked_labels(distinct(series), series.name)
+        return series
+
+    def agree(self, one: str | None, other: str | None) -> Mask:
+        """Compare labels as text, since a column of integer ids becomes text once it holds a word."""
+        return (as_text(self.series(one)) == as_text(self.series(other))).to_numpy() & self.is_filled(one)
+
+    def words(self, name: str | None) -> set[str]:
+        return set(map(word, self.series(name).unique()))
+
+    def is_among(self, name: str | None, words: Collection[str]) -> Mask:
+        values, codes = distinct(self.series(name))
+        return np.array([word(value) in words for value in values], bool)[codes]
+
+    def flags(self, role: str) -> Mask:
+        """Tell where the column for "draw" or "neutral" says yes. A blank says no, and so does having no column."""
+        if (name := getattr(self.request, role)) is None:
+            return np.zeros(len(self.frame), bool)
+        yes, no = (DRAWN if role == "draw" else YES | {"x", "neutral"}), NO
+        if role == "neutral" and self.words(name) & {"home", "h"}:  # beside these, N is for neutral and not for no
+            yes, no = {"neutral", "n"}, {"home", "h"}
+        require_none(~self.is_among(name, yes | no | BLANKS), self.series(name), "; expected true or false")
+        return self.is_among(name, yes)
+
+    def numbers(self, name: str | None) -> Floats:
+        return numbers(self.series(name), self.request.decimal, has_decimal_commas=self.has_decimal_commas)
+
+    def counts(self, name: str | None) -> Floats:
+        return require_valid(self.numbers(name), str(name))

@@ -1,0 +1,145 @@
+"""Look for signs that a table means something other than it is read as, above all in the columns that are not used."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+
+from fastbtl.compute.arrays import Floats
+from fastbtl.data.outcomes import DRAW_WORDS
+from fastbtl.errors import DataError
+from fastbtl.reading.request import Request, result_options
+from fastbtl.reading.roles.header import Unrecognised, key, words_of
+from fastbtl.reading.rows.cells import DRAWN, NO, YES, Cells, word
+from fastbtl.reading.rows.numbers import BLANKS
+from fastbtl.wording import by_interface, option, spelled
+
+_PLAIN_COUNTS = r"counts?|n|freq|frequency|(n|num|number of) (votes|times|comparisons)|votes? count"
+# What an unused column may be, by the words of its name. A weight may be a boxer's, and games those of a set.
+_SUSPECTS = {
+    "count": rf"^({_PLAIN_COUNTS}|weights?|times|votes|((n|num|number of) )?(games|wins))$",
+    "draw": r"\b(ties?|tied|draws?|drawn)\b(?! (size|break))",
+    "validity": r"^(is )?((in)?valid(ity)?|(ex|in)cluded?|(void|forfeit|discard)(ed)?|cancell?ed|walkover|deleted)$",
+    "result": r"\b(winner|won|wins?|losses|victor|result|outcome|verdict|choice|preference|preferred|decision"
+    r"|judge?ment|vote|label|selected|ftr|ft|points|pts|runs)\b|scores?\b|goals?\b",
+    "status": "^(result|outcome|status|method)$",
+    "points": "^(w|winner|winning|l|loser|losing) (score|goals|points|pts)$",
+    "neutral": "neutral",
+    "venue": r"\b(location|loc|venue|site|ground)\b",
+    "edition": r"\b(year|season|date)\b",
+}
+_TOO_MANY_TO_MISS = 4  # expected repeats
+
+
+def suspected(name: str, request: Request) -> list[str]:
+    """List what an unused column may be, among the things that the request leaves open."""
+    a_always_won = request.a and not request.has_result
+    if request.event and not re.fullmatch("counts?|freq(uency)?", key(name)):  # other numbers describe an entrant
+        request = request._replace(ignores_counts=True)
+    is_open = {
+        "count": not (request.weights or request.wins_a or request.ignores_counts),
+        "draw": request.a and request.ties != () and not (request.score_a or request.score),
+        "validity": True,
+        "result": a_always_won and request.order.kind != "winner",
+        "status": a_always_won,
+        "points": a_always_won,
+        "neutral": request.home_advantage,
+        "venue": request.home_advantage and not request.neutral,
+        "edition": request.event,
+    }
+    return [kind for kind, pattern in _SUSPECTS.items() if is_open[kind] and re.search(pattern, words_of(name))]
+
+
+def watched(cells: Cells, kind: str) -> list[str]:
+    """List the unused columns that may be of one kind."""
+    used = cells.request.names
+    return [name for name in cells.frame.columns if name not in used and kind in suspected(name, cells.request)]
+
+
+def without_wrong_guesses(cells: Cells) -> Cells:
+    """Columns called home and away may only say where a game was, and one called draw may be no flag."""
+    request = cells.request
+    if "a" in request.guessed and request.order.kind == "home":
+        labels = set(map(word, [*cells.series(request.a)[:1000], *cells.series(request.b)[:1000]]))
+        if labels and labels <= YES | NO:
+            raise Unrecognised(f"{request.a!r} and {request.b!r} hold flags, not items; name the items' columns")
+    for role in {"draw", "neutral"}.intersection(request.guessed):
+        try:
+            cells.flags(role)
+        except DataError:
+            request = request._replace(**{role: None})  # type: ignore[arg-type]
+    return cells._replace(request=request)
+
+
+def with_counts(cells: Cells) -> Cells:
+    """Take a plain column of counts as `weights`. To ignore it would give a wrong board, and so would a wrong guess."""
+    found = [name for name in watched(cells, "count") if _could_change_weights(cells.words(name))]
+    if not found:
+        return cells
+    if len(found) > 1 or not _is_plain_count(cells, found[0]):
+        raise DataError(
+            f"column {found[0]!r} may say how many games each row stands for; if so pass {spelled(weights=found[0])}, "
+            f"and if not {by_interface('weights=False', '--no-weights')}"
+        )
+    return cells._replace(request=cells.request._replace(weights=found[0]))
+
+
+def _could_change_weights(words: set[str]) -> bool:
+    return bool(words - BLANKS - {"1"}) and any(re.fullmatch(r"[-+]?[.,]?\d[-+e\d., ]*", each) for each in words)
+
+
+def _is_plain_count(cells: Cells, name: str) -> bool:
+    with suppress(DataError):
+        counts = cells.counts(name)
+        numbers_the_rows = words_of(name) == "n" and _look_like_row_numbers(counts)
+        return bool(re.fullmatch(_PLAIN_COUNTS, words_of(name))) and not (counts % 1).any() and not numbers_the_rows
+    return False
+
+
+def _look_like_row_numbers(values: Floats) -> bool:
+    """The rows may have been thinned out, reversed or shuffled."""
+    if len(values) < 3 or len(np.unique(values)) < len(values):
+        return False
+    steps = np.diff(values)
+    is_in_sequence = abs(np.median(steps)) == 1 and len(np.unique(np.sign(steps))) == 1
+    # Among k counts within a range of r, about k^2 / 2r pairs would be equal.
+    should_repeat = len(values) ** 2 / (2 * np.ptp(values)) > _TOO_MANY_TO_MISS
+    return bool(is_in_sequence or should_repeat)
+
+
+def doubts(cells: Cells, games: pl.DataFrame) -> Iterator[str]:
+    """Word a warning for each thing that could make the games wrong, with the option that would mend it."""
+    request = cells.request
+    is_plain = request.order.kind in (None, "winner") or (key(request.a), key(request.b)) == ("a", "b")
+    if not request.has_result and not is_plain:
+        yield f"no result column was named or found, so {request.a!r} is taken to have won every game"
+    for kind in _SUSPECTS:
+        for name in watched(cells, kind):
+            if remedy := _remedy(kind, cells.words(name), request):
+                yield f"column {name!r} is not used{remedy}"
+    points = watched(cells, "points")
+    if len(points) == 2 and (level := int(cells.agree(*points).sum())):
+        remedy = f"to make them draws, pass {option('score_a')} and {option('score_b')}"
+        yield f"{points[0]!r} equals {points[1]!r} in {level:,} rows that count as wins; {remedy}"
+    if any(key(side).startswith("opp") for side in (request.a, request.b)) and "wins_a" in games:
+        mirror = games.select(a="b", b="a", wins_a="wins_b")
+        if games.select(mirror.columns).sort(pl.all()).equals(mirror.sort(pl.all())):
+            yield f"every game seems to have a row for each side, and so counts twice; keep one with {option('where')}"
+
+
+def _remedy(kind: str, words: set[str], request: Request) -> str | None:
+    """Say how to use a column, if its values could matter."""
+    marks = words - NO - BLANKS
+    if kind == "draw" and marks and all(each in DRAWN or (request.wins_a and each.isdigit()) for each in marks):
+        return f"; if it holds the draws, name it with {option('ties' if request.wins_a else 'draw')}"
+    if kind == "validity" and len(words) > 1:
+        return f"; if it marks rows that should not count, leave them out with {option('where')}"
+    if kind == "result":
+        return f", and {request.a!r} is taken to have won; if it holds the result, name it with {result_options()}"
+    if kind == "status" and words.intersection(DRAW_WORDS):
+        return f"; if it tells the draws, name it with {option('outcome')}, and its values with {option('codes')}"
+    if (kind == "neutral" and marks) or (kind == "venue" and words & {"n", "neutral"}):
+        return f"; if it marks neutral ground, name it with {option('neutral')}"
+    return None

@@ -1,0 +1,70 @@
+"""Load the columns that have a role, and read them as games, finishers, choices or a table of wins."""
+
+import numpy as np
+import polars as pl
+
+from fastbtl.checks import MAX_EDGES, require_within
+from fastbtl.compute.arrays import Ints
+from fastbtl.errors import DataError, RowError
+from fastbtl.reading.formats.table import Loaded, Table
+from fastbtl.reading.request import Request
+from fastbtl.reading.roles.header import Header
+from fastbtl.reading.roles.matching import completed
+from fastbtl.reading.rows.cells import NO, YES, Cells, word
+from fastbtl.reading.rows.columns import as_scores, nested_part, part_of, plain
+from fastbtl.reading.rows.doubts import suspected
+from fastbtl.reading.rows.games import read_games
+from fastbtl.reading.rows.matrices import read_matrix
+from fastbtl.reading.rows.pooling import Found
+from fastbtl.reading.rows.rankings import read_choices, read_finishers
+from fastbtl.text import few
+from fastbtl.wording import option
+
+
+def read_table(table: Table, request: Request) -> Found:
+    found = read_matrix(table, request) if request.matrix else read_rows(table, completed(request, table))[0]
+    return found._replace(notes=(*table.notes, *found.notes))
+
+
+def read_rows(table: Table, request: Request) -> tuple[Found, Ints]:
+    """Read a table under a request that is complete. Tell too which rows were neither filler nor filtered out."""
+    cells, loaded = _load(table, request)
+    require_within(MAX_EDGES, len(cells.frame), "rows")
+    is_kept = np.ones(len(cells.frame), bool) if loaded.is_filler is None else ~loaded.is_filler
+    notes = []
+    for name, wanted in request.where:
+        words = set(map(word, wanted))
+        is_kept &= cells.is_among(name, words.union(*(alike for alike in (YES, NO) if alike & words)))
+        if len(is_kept) and not is_kept.any():
+            notes.append(f"no row passes {option('where')}: {name!r} holds {few(cells.series(name), 8)}")
+    read = read_games if request.a is not None else read_finishers if request.chosen is None else read_choices
+    try:
+        with cells.only(is_kept) as kept:
+            found = read(kept)
+    except RowError as error:
+        raise error if loaded.place is None else DataError(f"{loaded.place(error.row)}: {error.cause}") from None
+    return found._replace(notes=(*found.notes, *notes)), np.flatnonzero(is_kept)
+
+
+def columns_to_load(table: Table, request: Request) -> dict[str, tuple[int, list[str]]]:
+    """Locate the columns in use, and those that could change the result."""
+    header = Header(table.names)
+    suspects = [] if request.is_fixtures else [name for name in header.names if suspected(name, request)]
+    return {name: header.path_to(name) for name in [*request.names, *suspects]}
+
+
+def _load(table: Table, request: Request) -> tuple[Cells, Loaded]:
+    paths = columns_to_load(table, request)
+    positions = sorted({position for position, _ in paths.values()})
+    loaded = table.load(positions)
+    # These are passed over if they hold lists or objects.
+    extras = [request.roles[role][0] for role in request.guessed if role in ("name_a", "name_b", "draw", "neutral")]
+    columns = []
+    for name, (position, steps) in paths.items():
+        series = part_of(loaded.columns[positions.index(position)].alias(name), steps)
+        if name == request.score:
+            series = as_scores(series)
+        if (name in extras or name not in request.names) and nested_part(series):
+            series = pl.Series(name, dtype=pl.String).clear(len(series))
+        columns.append(plain(series, strip=loaded.place is not None))  # spaces around a value mean nothing in a file
+    return Cells(pl.DataFrame(columns), request, table.has_decimal_commas), loaded

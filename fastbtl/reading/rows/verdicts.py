@@ -1,0 +1,120 @@
+"""Read results that take one cell each: a code, the winner's label, a word, a share, or a score such as 2-1."""
+
+import re
+
+import numpy as np
+
+from fastbtl.compute.arrays import Floats, Mask
+from fastbtl.data import outcomes
+from fastbtl.data.coded import Coded
+from fastbtl.data.outcomes import CHESS, DRAW_WORDS, Reading, check_shares, read_words
+from fastbtl.data.series import distinct
+from fastbtl.errors import DataError, RowError
+from fastbtl.reading.request import Request
+from fastbtl.reading.rows.cells import Cells, word
+from fastbtl.reading.rows.numbers import BLANKS, NUMBER
+from fastbtl.text import few
+from fastbtl.wording import by_interface, spelled
+
+NO_RESULT = BLANKS | {"no result", "no contest", "abandoned", "cancelled", "canceled", "postponed"}
+_SHARES = {"a": 1.0, "b": 0.0, "draw": 0.5, "skip": np.nan}
+_POINTS = r"\s*([0-9]*\.?[0-9]+)\s*"
+_SCORE = re.compile(_POINTS + r"[-:\N{HYPHEN}-\N{HORIZONTAL BAR}\N{MINUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}]" + _POINTS)
+
+
+def shares_in_one_cell(cells: Cells) -> Floats:
+    """Give a's share of each win, or NaN where there is no result."""
+    request = cells.request
+    name = request.outcome or request.winner or request.score
+    column = distinct(cells.series(name))
+    # In chess, 1-0 is a win for White whichever side is listed first, and 0-0 is a game that both forfeited.
+    played = {word(value).replace("\N{EN DASH}", "-") for value in column.values[:50]} - NO_RESULT - {"0-0"}
+    is_chess = played <= CHESS.keys() and (request.order.kind == "white" or bool(played - {"1-0", "0-1"}))
+    is_coded, shares = _by_codes(column, request)
+    is_blank = cells.is_among(name, NO_RESULT | {"0-0"} if is_chess else NO_RESULT)
+    if is_blank.any():  # an item may be called NA
+        is_blank &= ~cells.agree(name, request.a) & ~cells.agree(name, request.b)
+    is_open = ~is_coded & ~is_blank
+    try:
+        with cells.only(is_open) as rest:
+            shares[is_open] = _without_codes(rest, name, column.rows(is_open), is_chess) if is_open.any() else []
+    except RowError as error:
+        codes = by_interface("codes={VALUE: 'a'}", "--code VALUE=a")
+        remedy = f". The values seen are {few(column.values, 8)}; say what each means with {codes}, b, draw or skip"
+        raise RowError(error.row, error.cause + ("" if request.score else remedy)) from None
+    return shares
+
+
+def _code(value: object) -> float | str:
+    text = word(value)
+    return float(text.replace(",", ".")) if re.fullmatch(NUMBER, text) else text
+
+
+def _by_codes(column: Coded, request: Request) -> tuple[Mask, Floats]:
+    """Tell which rows the user's codes explain, and their shares. Numbers between a's code and b's are shares too."""
+    known = {_code(value): _SHARES[meaning] for value, meaning in request.codes}
+    keys = list(map(_code, column.values)) if known else [""] * len(column.values)
+    ends = sorted((code, share) for code, share in known.items() if isinstance(code, float) and share in (0, 1))
+    if len({share for _, share in ends}) == 2:
+        between = [key for key in keys if isinstance(key, float) and ends[0][0] < key < ends[-1][0]]
+        known = dict(zip(between, np.interp(between, *np.transpose(ends)), strict=True)) | known
+    is_coded = np.array([key in known for key in keys], bool)
+    return is_coded[column.codes], np.array([known.get(key, np.nan) for key in keys])[column.codes]
+
+
+def _without_codes(cells: Cells, name: str | None, column: Coded, is_chess: bool) -> Floats:
+    """Take the one reading that explains the most rows, so that an error names the odd one out."""
+    request = cells.request
+    drawn = np.where(cells.is_among(name, DRAW_WORDS), 0.5, np.nan)
+    labelled = np.select([cells.agree(name, request.a), cells.agree(name, request.b)], [1.0, 0.0], drawn)
+    by_label = Reading(labelled, column, "the label of one of the row's two items, or tie or draw")
+    if request.winner and not by_label.failures:
+        return labelled
+    if any(meaning in ("a", "b") for _, meaning in request.codes):  # a word beside these could be for either side
+        return Reading(labelled if request.winner else drawn, column, "one of the codes given").checked()
+    if (
+        request.outcome
+        and np.array([isinstance(_code(each), float) for each in column.values])[column.codes].mean() > 0.5
+    ):
+        shares = check_shares(cells.numbers(name))
+        _require_clear_side(request, name, request.order.kind == "lettered")
+        return shares
+    naming_a_side = read_words(column, _naming_a_side(cells, name, is_chess))
+    for_one_side = read_words(column, outcomes.FOR_ONE_SIDE)
+    by_score = _by_score(column, is_for_b=request.order.is_reversed and request.b_comes_first)
+    readings = [by_score] if request.score and not is_chess else [naming_a_side, for_one_side, by_score, by_label]
+    best = min(readings, key=lambda reading: reading.failures)
+    shares = best.checked()
+    if best is for_one_side or best is by_score:
+        _require_clear_side(request, name, best is for_one_side and request.order.kind == "lettered")
+    return shares
+
+
+def _require_clear_side(request: Request, name: str | None, is_clear: bool) -> None:
+    """A bare 1, "win" or 2-1 could be about the side that the table lists first, or the one that custom does."""
+    if request.b_comes_first and "a" in request.guessed and not is_clear:
+        raise DataError(
+            f"{name!r} does not say which side it is about. "
+            f"If {request.b!r}, pass {spelled(a=request.b, b=request.a)}; "
+            f"if {request.a!r}, pass {spelled(a=request.a, b=request.b)}"
+        )
+
+
+def _naming_a_side(cells: Cells, name: str | None, is_chess: bool) -> list[dict[str, float]]:
+    request = cells.request
+    vocabularies = [*outcomes.NAMING_A_SIDE, CHESS] if is_chess else [*outcomes.NAMING_A_SIDE]
+    if request.order.kind == "home" and "b" not in cells.words(name):  # so A is for away
+        vocabularies.remove(outcomes.A_AND_B)
+    if request.order.is_reversed:
+        vocabularies = [{text: 1 - share for text, share in each.items()} for each in vocabularies]
+    own_names = {word(request.a): 1.0, word(request.b): 0.0} | dict.fromkeys(DRAW_WORDS, 0.5)
+    return vocabularies if any(map(str.isdecimal, own_names)) else [own_names, *vocabularies]
+
+
+def _by_score(column: Coded, *, is_for_b: bool) -> Reading:
+    def lead(value: object) -> float:
+        found = _SCORE.fullmatch(re.sub("1/2|\N{VULGAR FRACTION ONE HALF}", ".5", word(value).replace(",", ".")))
+        return np.sign(float(found[1]) - float(found[2])) if found else np.nan
+
+    leads = np.array(list(map(lead, column.values)))[column.codes]
+    return Reading((1 - leads if is_for_b else 1 + leads) / 2, column, "both sides' points, such as 2-1")
