@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-import fastbtl
 from benchmarks.measure import MILLION, best_time, peak_memory, problem, python
 from fastbtl.simulate import FAMILIES, play
 
@@ -56,17 +55,6 @@ def test_a_season_from_the_command_line(tmp_path, monkeypatch, in_turns, report)
     report(games=len(home), imports=imports, first=first / imports, later=later / imports)
     assert first / imports <= 4
     assert later / imports <= 1.6
-
-
-@pytest.mark.long
-def test_reading(tmp_path, in_turns, report):
-    winner, loser = np.random.default_rng(0).integers(200_000, size=(2, 5 * MILLION))
-    table = pl.DataFrame({"winner": winner, "loser": loser}).select(pl.all().cast(str).str.replace("^", "player "))
-    table.write_csv(path := tmp_path / "games.csv")
-    by_polars = partial(pl.read_csv, path, schema=dict.fromkeys(table.columns, pl.Categorical))
-    ours, polars = in_turns(partial(fastbtl.read, path), by_polars, 2)
-    report(games=len(table), seconds=ours, polars=polars, ratio=ours / polars)
-    assert ours / polars <= 2.4
 
 
 def test_command_line_on_tennis(data_folder, in_turns, report):

@@ -58,6 +58,10 @@ def distinct(series: pl.Series) -> Coded:
         lambda first, codes: series.gather(first).gather(codes).equals(series),
     )
     values = series.gather(first)
+    if series.dtype == pl.String:  # so that Python, which is slower, finds little left to sort
+        order = values.arg_sort()
+        values = values.gather(order)
+        codes = order.arg_sort().to_numpy().astype(codes.dtype)[codes]
     # Narrow floats keep their type, which says up to where they are exact.
     return Coded(objects(list(values.to_numpy()) if series.dtype == pl.Float32 else values.to_list()), codes)
 

@@ -100,7 +100,7 @@ def build_board(view: View, wanted: Wanted) -> Board:
         columns["name"] = view.fit.rows.names
     if "date" in view.fit.rows.columns or (view.fit.rows.counted is not None and len(view.ledger.last_day)):
         columns["last_played"] = as_dates(view.ledger.last_day)
-    order = np.lexsort((rank, component, component < 0))  # items that share a rank keep their order
+    order = np.lexsort((-scores, rank, component, component < 0))
     order = order[shown[order]]
     return Board({name: values[order] for name, values in columns.items()}, order, view, wanted)
 

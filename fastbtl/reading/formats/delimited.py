@@ -41,27 +41,31 @@ def tables(source: Source, request: Request) -> Iterator[Table]:
 
 def _load(body: memoryview, separator: str, names: list[str], header_end: int, positions: list[int]) -> Loaded:
     """Polars takes only strict CSV, so a file that was typed more loosely is first rewritten."""
-    with suppress(pl.exceptions.PolarsError):
-        loaded = _load_strict(body, separator, names, header_end, positions)
-        if not any(column.str.starts_with(' "').any() for column in loaded.columns):
-            return loaded
-    strict = _rewritten(str(body, "utf-8"), separator, len(names), header_end)
-    return _load_strict(memoryview(strict), separator, names, header_end, positions)
-
-
-def _load_strict(body: memoryview, separator: str, names: list[str], header_end: int, positions: list[int]) -> Loaded:
     # A header of our own goes first, since Polars takes some first rows for compressed data.
-    header = separator.join(numbered(len(names))) + "\n"
-    rows = pl.scan_csv(b"".join([header.encode(), body]), separator=separator, infer_schema=False)
+    header = separator.join(numbered(len(names))).encode() + b"\n"
+    text = b"".join([header, body])
+    try:
+        found = _parsed(text, separator, names, positions)
+    except pl.exceptions.PolarsError:
+        found = None
+    if found is None or found["is_loose"].any():
+        text = header + _rewritten(str(body, "utf-8"), separator, len(names), header_end)
+        found = _parsed(text, separator, names, positions)
 
     def place(row: int) -> str:
-        breaks_in_cells = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)).sum()
-        return f"line {header_end + row + 1 + rows.head(row).select(breaks_in_cells).collect().item()}"
+        earlier = pl.read_csv(text, separator=separator, infer_schema=False, n_rows=row + 1).head(row)
+        breaks_in_cells = sum(column.str.count_matches("\n", literal=True).sum() for column in earlier)
+        return f"line {header_end + row + 1 + breaks_in_cells}"
 
+    return Loaded(found.get_columns()[: len(positions)], place, found["is_filler"].to_numpy())
+
+
+def _parsed(text: bytes, separator: str, names: list[str], positions: list[int]) -> pl.DataFrame:
+    rows = pl.scan_csv(text, separator=separator, infer_schema=False)
+    has_space_before_quote = pl.any_horizontal(pl.nth(positions).str.contains('^ +"')) if b'"' in text else False
+    rows = rows.with_columns(pl.all().str.strip_chars(), is_loose=has_space_before_quote)
     # `is_filler` looks at every column, without which Polars would pass over a row with too many fields.
-    found = rows.select(is_filler(names).alias("filler"), pl.nth(positions)).collect(engine="streaming")
-    filler, *columns = found.get_columns()
-    return Loaded(columns, place, filler.to_numpy())
+    return rows.select(pl.nth(positions), "is_loose", is_filler=is_filler(names)).collect(engine="streaming")
 
 
 def _rewritten(body: str, separator: str, width: int, header_end: int) -> bytes:

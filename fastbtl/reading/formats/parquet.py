@@ -46,7 +46,7 @@ def parquet_table(frame: pl.LazyFrame, first_row: int = 0) -> Table:
     def load(positions: list[int]) -> Loaded:
         with _any_time_zone():
             columns = frame.select(pl.nth(positions)).collect().get_columns()
-        return Loaded(columns, lambda row: by_record(first_row + row))
+        return Loaded(columns, lambda row: by_record(first_row + row), is_padded=True)
 
     with _any_time_zone():
         return Table(frame.collect_schema().names(), load)

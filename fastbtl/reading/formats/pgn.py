@@ -36,7 +36,8 @@ def tables(source: Source, request: Request) -> Iterator[Table]:
         rows = (tags["name"] == name).arg_true().to_numpy()
         if len(twice := rows[1:][np.diff(games[rows]) == 0]):
             raise DataError(f"line {tags['line'][int(twice[0])]}: a game has two {name} tags")
-        values = tags["value"].gather(rows).str.replace_all(r'\\(["\\])', "$1").replace("?", None)  # "?" is unknown
+        values = tags["value"].gather(rows).str.replace_all(r'\\(["\\])', "$1")
+        values = values.str.strip_chars().replace("?", None)  # which stands for the unknown
         return values.clear(int(games[-1]) + 1).scatter(games[rows], values)
 
     def load(positions: list[int]) -> Loaded:
@@ -62,8 +63,8 @@ def _tags_and_moves(blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:
             open_comment = None
         elif len(tokens) > 1 or not open_comment:
             open_comment = line
-        kept = tokens.filter(token.str.contains(r"^[^\s{;%]")).select("line", tag).unnest("token")
-        yield kept.cast({"name": pl.Categorical})
+        kept = tokens.lazy().filter(token.str.contains(r"^[^\s{;%]")).select("line", tag).unnest("token")
+        yield kept.cast({"name": pl.Categorical}).collect(engine="streaming")
     if open_comment:
         raise DataError(f"line {open_comment}: a comment is never closed")
 

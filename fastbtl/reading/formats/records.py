@@ -14,14 +14,19 @@ from fastbtl.reading.request import Request
 from fastbtl.text import few
 from fastbtl.wording import option
 
-_VISIBLE = re.compile(r"\S")
+_BETWEEN_LINES = re.compile(r"}(?=[ \t]*\n\s*({))")  # which never occurs inside one value
 _DEEPEST = 4  # the levels at which a list of objects is looked for
 
 
 def tables(source: Source, request: Request) -> Iterator[Table]:
     text = source.utf8(request.encoding).decode()
-    records, starts = _values(text)
-    place = lambda row: "line " + str(text.count("\n", 0, starts[row]) + 1)  # noqa: E731
+    records = _values(text)
+
+    def by_line(row: int) -> str:
+        starts = [text.find("{"), *(found.start(1) for found in _BETWEEN_LINES.finditer(text))]
+        return "line " + str(text.count("\n", 0, starts[min(row, len(starts) - 1)]) + 1)
+
+    place = by_line
     is_document = len(records) == 1 and not source.name.endswith((".jsonl", ".ndjson"))
     if request.records or is_document:
         records = _along(records, request.records) if request.records else _records_in(records[0])
@@ -32,29 +37,24 @@ def tables(source: Source, request: Request) -> Iterator[Table]:
     names = list(dict.fromkeys(chain.from_iterable(records)))
 
     def load(positions: list[int]) -> Loaded:
-        return Loaded([series_of([each.get(names[at]) for each in records], names[at]) for at in positions], place)
+        columns = [series_of([each.get(names[at]) for each in records], names[at]) for at in positions]
+        return Loaded(columns, place, is_padded=True)
 
     yield Table(names, load)
 
 
-def _values(text: str) -> tuple[list[Any], list[int]]:
-    """Parse the values that follow each other in the text, and tell where each starts."""
-    parse = json.JSONDecoder().raw_decode
-    values = []
-    starts = []
-    end = 0
+def _values(text: str) -> list[Any]:
+    """Parse one value, or one object a line. A single call is several times as fast as a call for each."""
     try:
-        while found := _VISIBLE.search(text, end):
-            value, end = parse(text, found.start())
-            values.append(value)
-            starts.append(found.start())
+        return json.loads("[" + _BETWEEN_LINES.sub("},", text).rstrip() + "]")
     except json.JSONDecodeError as error:
-        raise DataError(f"line {error.lineno}: this is not valid JSON ({error.msg}: column {error.colno})") from None
+        raise DataError(
+            f"line {error.lineno}: this is not valid JSON ({error.msg} near column {error.colno})"
+        ) from None
     except RecursionError:
         raise DataError("the JSON is nested past the limit of about 900 levels") from None
     except ValueError:
         raise DataError("the JSON holds a number of thousands of digits") from None
-    return values, starts
 
 
 def _records_in(document: Any) -> list[Any]:

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import IO, Any, NamedTuple
 
+import numpy as np
+
 from fastbtl.errors import DataError
 from fastbtl.wording import option
 
@@ -20,7 +22,7 @@ MAX_BYTES = 16 * 2**30
 ALWAYS_UNPACKED = 256 * 2**20
 MAX_GROWTH = 200
 
-_BLOCK = 2**20
+_BLOCK = 2**22
 _ZSTANDARD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or a skippable one
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
@@ -56,8 +58,8 @@ class Source(NamedTuple):
                     raise DataError(f"this is not {encoding or 'UTF-8'} text, as it holds zero bytes; {remedy}")
                 size += len(block)
                 self.require_size(size)
-                yield block.replace("\N{BYTE ORDER MARK}", "").encode()
-                lines += block.count("\n")
+                yield (encoded := block.replace("\N{BYTE ORDER MARK}", "").encode())
+                lines += int(np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n")))
         except LookupError:
             raise DataError(f"unknown encoding {encoding!r}") from None
         except UnicodeError as error:

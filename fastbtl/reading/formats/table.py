@@ -17,6 +17,7 @@ class Loaded(NamedTuple):
     columns: list[pl.Series]
     place: Callable[[int], str] | None = None  # names a row, such as "line 7"; a frame's rows go by their number
     is_filler: Mask | None = None  # the rows that are blank, or repeat the header
+    is_padded: bool = False  # its text may have spaces around it, which mean nothing
 
 
 class Table(NamedTuple):
@@ -43,6 +44,6 @@ def by_record(row: int) -> str:
 
 
 def is_filler(names: list[str]) -> pl.Expr:
-    """Select the rows of text that are blank, or that repeat the header, as joining files leaves them."""
-    cells = [pl.nth(at).str.strip_chars().fill_null("") for at in range(len(names))]
+    """Select the rows of stripped text that are blank, or that repeat the header, as joining files leaves them."""
+    cells = [pl.nth(at).fill_null("") for at in range(len(names))]
     return pl.all_horizontal((cell == "") | (cell == name) for cell, name in zip(cells, names, strict=True))

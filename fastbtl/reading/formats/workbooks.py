@@ -46,9 +46,9 @@ def tables(source: Source, request: Request) -> Iterator[Table]:
         sheets = len(book.sheet_names)
         for title in book.sheet_names:
             text = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            text = text.select(pl.all().str.strip_chars().fill_null(""))
             notes = (f"the workbook has {sheets} sheets, and only {title!r} is read",) if sheets > 1 else ()
-            for row, cells in enumerate(text.head(HEADER_SEARCH).fill_null("").iter_rows()):
-                names = [cell.strip() for cell in cells]
+            for row, names in enumerate(map(list, text.head(HEADER_SEARCH).iter_rows())):
                 if request.header:
                     yield Table(names, partial(_load, book, title, text, row + 1, names), notes=notes)
                 elif any(names):
@@ -71,4 +71,4 @@ def _load(book: "ExcelReader", title: str, text: pl.DataFrame, first: int, names
         sheet = book.load_sheet(title, header_row=None, skip_rows=first, use_columns=wanted, schema_sample_rows=None)
         columns = sheet.to_polars().select(wanted).get_columns()
     filler = text[first:].select(is_filler(names)).to_series().to_numpy()
-    return Loaded(columns, lambda row: f"sheet {title!r}, row {first + row + 1}", filler)
+    return Loaded(columns, lambda row: f"sheet {title!r}, row {first + row + 1}", filler, is_padded=True)

@@ -9,7 +9,7 @@ import polars as pl
 
 from fastbtl.checks import require_valid
 from fastbtl.compute.arrays import Floats, Mask
-from fastbtl.data.coded import plain_text
+from fastbtl.data.coded import Coded, plain_text
 from fastbtl.data.labels import checked_labels
 from fastbtl.data.outcomes import DRAW_WORDS
 from fastbtl.data.series import as_text, distinct
@@ -25,6 +25,10 @@ DRAWN = {*YES, "x", *DRAW_WORDS}
 def word(value: object) -> str:
     """Spell a value in lower case, the same whether a file or a frame held it."""
     return "" if value is None else plain_text(value).strip().lower()
+
+
+def is_among(column: Coded, words: Collection[str]) -> Mask:
+    return np.array([word(value) in words for value in column.values], bool)[column.codes]
 
 
 def require_none(is_faulty: Mask | pl.Series, series: pl.Series, fault: str) -> None:
@@ -68,8 +72,7 @@ class Cells(NamedTuple):
         return set(map(word, self.series(name).unique()))
 
     def is_among(self, name: str | None, words: Collection[str]) -> Mask:
-        values, codes = distinct(self.series(name))
-        return np.array([word(value) in words for value in values], bool)[codes]
+        return is_among(distinct(self.series(name)), words)
 
     def flags(self, role: str) -> Mask:
         """Tell where the column for "draw" or "neutral" says yes. A blank says no, and so does having no column."""

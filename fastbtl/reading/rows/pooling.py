@@ -128,7 +128,9 @@ def warn_of_lookalikes(items: Labels) -> None:
     labels = series_of(items, "label")
     if labels.dtype != pl.String:
         return
-    folded = labels.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
+    is_ascii = labels.str.len_bytes().sum() == labels.str.len_chars().sum()
+    folded = labels if is_ascii else labels.str.normalize("NFKC")
+    folded = folded.str.to_lowercase().str.replace_all(r"\s\s+|[^\S ]", " ").str.strip_chars()
     folded = folded.str.strip_suffix(".0").str.strip_suffix(".")
     twins = (~folded.is_first_distinct()).arg_true()
     if len(twins):

@@ -66,5 +66,5 @@ def _load(table: Table, request: Request) -> tuple[Cells, Loaded]:
             series = as_scores(series)
         if (name in extras or name not in request.names) and nested_part(series):
             series = pl.Series(name, dtype=pl.String).clear(len(series))
-        columns.append(plain(series, strip=loaded.place is not None))  # spaces around a value mean nothing in a file
+        columns.append(plain(series, strip=loaded.is_padded))
     return Cells(pl.DataFrame(columns), request, table.has_decimal_commas), loaded

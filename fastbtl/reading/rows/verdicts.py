@@ -11,7 +11,7 @@ from fastbtl.data.outcomes import CHESS, DRAW_WORDS, Reading, check_shares, read
 from fastbtl.data.series import distinct
 from fastbtl.errors import DataError, RowError
 from fastbtl.reading.request import Request
-from fastbtl.reading.rows.cells import Cells, word
+from fastbtl.reading.rows.cells import Cells, is_among, word
 from fastbtl.reading.rows.numbers import BLANKS, NUMBER
 from fastbtl.text import few
 from fastbtl.wording import by_interface, spelled
@@ -31,13 +31,17 @@ def shares_in_one_cell(cells: Cells) -> Floats:
     played = {word(value).replace("\N{EN DASH}", "-") for value in column.values[:50]} - NO_RESULT - {"0-0"}
     is_chess = played <= CHESS.keys() and (request.order.kind == "white" or bool(played - {"1-0", "0-1"}))
     is_coded, shares = _by_codes(column, request)
-    is_blank = cells.is_among(name, NO_RESULT | {"0-0"} if is_chess else NO_RESULT)
+    is_blank = is_among(column, NO_RESULT | {"0-0"} if is_chess else NO_RESULT)
     if is_blank.any():  # an item may be called NA
         is_blank &= ~cells.agree(name, request.a) & ~cells.agree(name, request.b)
     is_open = ~is_coded & ~is_blank
     try:
         with cells.only(is_open) as rest:
-            shares[is_open] = _without_codes(rest, name, column.rows(is_open), is_chess) if is_open.any() else []
+            shares[is_open] = (
+                _without_codes(rest, name, column if is_open.all() else column.rows(is_open), is_chess)
+                if is_open.any()
+                else []
+            )
     except RowError as error:
         codes = by_interface("codes={VALUE: 'a'}", "--code VALUE=a")
         remedy = f". The values seen are {few(column.values, 8)}; say what each means with {codes}, b, draw or skip"
@@ -65,45 +69,46 @@ def _by_codes(column: Coded, request: Request) -> tuple[Mask, Floats]:
 def _without_codes(cells: Cells, name: str | None, column: Coded, is_chess: bool) -> Floats:
     """Take the one reading that explains the most rows, so that an error names the odd one out."""
     request = cells.request
-    drawn = np.where(cells.is_among(name, DRAW_WORDS), 0.5, np.nan)
-    labelled = np.select([cells.agree(name, request.a), cells.agree(name, request.b)], [1.0, 0.0], drawn)
-    by_label = Reading(labelled, column, "the label of one of the row's two items, or tie or draw")
-    if request.winner and not by_label.failures:
-        return labelled
+    if request.winner and not (by_label := _by_label(cells, name, column)).failures:
+        return by_label.shares
     if any(meaning in ("a", "b") for _, meaning in request.codes):  # a word beside these could be for either side
-        return Reading(labelled if request.winner else drawn, column, "one of the codes given").checked()
-    if (
-        request.outcome
-        and np.array([isinstance(_code(each), float) for each in column.values])[column.codes].mean() > 0.5
-    ):
-        shares = check_shares(cells.numbers(name))
-        _require_clear_side(request, name, request.order.kind == "lettered")
-        return shares
-    naming_a_side = read_words(column, _naming_a_side(cells, name, is_chess))
-    for_one_side = read_words(column, outcomes.FOR_ONE_SIDE)
-    by_score = _by_score(column, is_for_b=request.order.is_reversed and request.b_comes_first)
-    readings = [by_score] if request.score and not is_chess else [naming_a_side, for_one_side, by_score, by_label]
-    best = min(readings, key=lambda reading: reading.failures)
-    shares = best.checked()
-    if best is for_one_side or best is by_score:
-        _require_clear_side(request, name, best is for_one_side and request.order.kind == "lettered")
-    return shares
+        drawn = np.where(is_among(column, DRAW_WORDS), 0.5, np.nan)
+        return Reading(by_label.shares if request.winner else drawn, column, "one of the codes given").checked()
+    is_number = np.array([isinstance(_code(value), float) for value in column.values])[column.codes]
+    if request.outcome and is_number.mean() > 0.5:
+        return _for_a(check_shares(cells.numbers(name)), request)
+    failed = []
+    if not request.score or is_chess:
+        if not (by_side := read_words(column, _naming_a_side(column, request, is_chess))).failures:
+            return by_side.shares
+        if not (by_word := read_words(column, outcomes.FOR_ONE_SIDE)).failures:
+            return _for_a(by_word.shares, request)
+        failed = [by_side, by_word, _by_label(cells, name, column)]
+    if not (by_score := _by_score(column, is_for_b=request.order.is_reversed and request.b_comes_first)).failures:
+        return _for_a(by_score.shares, request)
+    return min([*failed, by_score], key=lambda reading: reading.failures).checked()
 
 
-def _require_clear_side(request: Request, name: str | None, is_clear: bool) -> None:
+def _by_label(cells: Cells, name: str | None, column: Coded) -> Reading:
+    cases = [cells.agree(name, cells.request.a), cells.agree(name, cells.request.b), is_among(column, DRAW_WORDS)]
+    expected = "the label of one of the row's two items, or tie or draw"
+    return Reading(np.select(cases, [1.0, 0.0, 0.5], np.nan), column, expected)
+
+
+def _for_a(shares: Floats, request: Request) -> Floats:
     """A bare 1, "win" or 2-1 could be about the side that the table lists first, or the one that custom does."""
-    if request.b_comes_first and "a" in request.guessed and not is_clear:
+    if request.b_comes_first and "a" in request.guessed and request.order.kind != "lettered":
         raise DataError(
-            f"{name!r} does not say which side it is about. "
+            f"{request.outcome or request.winner or request.score!r} does not say which side it is about. "
             f"If {request.b!r}, pass {spelled(a=request.b, b=request.a)}; "
             f"if {request.a!r}, pass {spelled(a=request.a, b=request.b)}"
         )
+    return shares
 
 
-def _naming_a_side(cells: Cells, name: str | None, is_chess: bool) -> list[dict[str, float]]:
-    request = cells.request
+def _naming_a_side(column: Coded, request: Request, is_chess: bool) -> list[dict[str, float]]:
     vocabularies = [*outcomes.NAMING_A_SIDE, CHESS] if is_chess else [*outcomes.NAMING_A_SIDE]
-    if request.order.kind == "home" and "b" not in cells.words(name):  # so A is for away
+    if request.order.kind == "home" and "b" not in map(word, column.values):  # so A is for away
         vocabularies.remove(outcomes.A_AND_B)
     if request.order.is_reversed:
         vocabularies = [{text: 1 - share for text, share in each.items()} for each in vocabularies]
