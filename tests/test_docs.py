@@ -56,6 +56,7 @@ def files(tmp_path_factory):
         "fixtures": pl.DataFrame({"player_a": ["GPT 4", "3"], "player_b": ["Model B", "A newcomer"]}),
         "judged": verdicts(*essays, rng, judge=rng.integers(12, size=1000)),
         "next_year": verdicts(a, b + 500, rng),
+        "picks": pl.DataFrame({"first": names[a], "second": names[b], "third": "New", "picked": names[a]}),
         "bouts": pl.DataFrame({"red": names[a], "blue": names[b], "won": np.array(["Blue", "NC", "Red"])[side]}),
     }
     for name, table in tables.items():

@@ -17,6 +17,7 @@ _LAST_DAY = date.max.toordinal() - _EPOCH
 
 # Each pattern is replaced in turn, which leaves a date's three parts between hyphens.
 _TIDYING = {
+    r"\s+": " ",
     r"[T, ]+\d{1,2}:\d\d.*": "",  # the time of day
     r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+": "",
     r"(\d)(st|nd|rd|th)\b": "$1",

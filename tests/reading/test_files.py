@@ -121,9 +121,15 @@ def test_other_formats_several_files_and_standard_input(tmp_path, monkeypatch):
 def test_labels_stay_as_typed(saved):
     assert read(saved("winner,loser\nNA,007\n7,null\n007,7\n")).items.tolist() == ["007", "7", "NA", "null"]
     assert fit(saved("left,right,label\nNA,null,NA\n")).rank.tolist() == [1, 2]
-    for twin in ("andré", "Andre\u0301", "André.", "André.0"):
+    for twin in ("andré", "Andre\u0301", "André.", "André.0", "An\N{RIGHT SINGLE QUOTATION MARK}dré"):
         with pytest.warns(DataWarning, match="differ only in case"):
             assert len(read(saved(f"winner,loser\nAndré,{twin}\n")).items) == 2
+
+
+@pytest.mark.parametrize("cell", ["#REF!", "#N/A", "1.23E+17", "NaN", "n/a"])
+def test_damaged_cells_among_ids_are_pointed_out(cell, saved):
+    with pytest.warns(DataWarning, match="look like damaged cells"):
+        assert cell in read(saved(f"winner,loser\n1,2\n{cell},2\n")).items
 
 
 def test_rows_with_no_result_yet_are_counted(saved):
@@ -149,8 +155,8 @@ def test_rows_with_no_result_yet_are_counted(saved):
         ("home,away,home_score,away_score\nA,B,1,\n", "line 2: away_score is blank"),
         ("first,second\nA,B\n", "a= and b=.*Columns found: 'first' \\('A'\\), 'second'"),
         ("winner,loser,winner\nA,B,C\n", "2 columns are called 'winner'"),
-        ("winner,loser\nA,B\nJosé,B\n".encode("cp1252"), "line 3: the text is not UTF-8; pass encoding"),
-        ("winner,loser\nA,B\n".encode("utf-16"), "pass encoding"),
+        ("winner,loser\nA,B\nJosé,B\n".encode("cp1252"), "line 3: the text is not UTF-8; name its encoding"),
+        ("winner,loser\nA,B\n".encode("utf-16"), "encoding.*utf-16"),
         (gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
         (b"PAR1 and no more", "cannot be read"),
         ("", "no data"),

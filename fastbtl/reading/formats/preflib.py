@@ -11,8 +11,8 @@ from fastbtl.reading.formats.source import Source
 from fastbtl.reading.formats.table import Loaded, Table
 from fastbtl.reading.request import Request
 
-_NAME = re.compile(r"^#\s*ALTERNATIVE NAME\s+([0-9]{1,18})\s*:(.*)", re.IGNORECASE | re.MULTILINE)
-_VOTERS = re.compile(r"^#\s*NUMBER VOTERS\s*:\s*([0-9]{1,101})", re.IGNORECASE | re.MULTILINE)
+_NAME = re.compile(r"^#\s*ALTERNATIVE\s+NAME\s+([0-9]{1,18})\s*:(.*)", re.IGNORECASE | re.MULTILINE)
+_VOTERS = re.compile(r"^#\s*NUMBER\s+VOTERS\s*:\s*([0-9]{1,101})", re.IGNORECASE | re.MULTILINE)
 _OLD_NAME = re.compile(r"^([0-9]{1,18})\s*,(.*)", re.MULTILINE)
 _OLD_VOTERS = re.compile(r"^[0-9]+\s*,\s*([0-9]{1,101})\s*,\s*[0-9]+$")  # voters, the sum of the counts, and orders
 _PLACE = r"(?:[0-9]{1,18}|\{(?:[0-9]{1,18}(?:,[0-9]{1,18})*+)?\})"

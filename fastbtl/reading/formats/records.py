@@ -27,7 +27,9 @@ def tables(source: Source, request: Request) -> Iterator[Table]:
         return "line " + str(text.count("\n", 0, starts[min(row, len(starts) - 1)]) + 1)
 
     place = by_line
-    is_document = len(records) == 1 and not source.name.endswith((".jsonl", ".ndjson"))
+    is_document = len(records) == 1 and (
+        isinstance(records[0], list) or not source.name.endswith((".jsonl", ".ndjson"))
+    )
     if request.records or is_document:
         records = _along(records, request.records) if request.records else _records_in(records[0])
         place = by_record

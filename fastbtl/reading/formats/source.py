@@ -48,14 +48,13 @@ class Source(NamedTuple):
 
     def utf8_blocks(self, encoding: str | None) -> Iterator[bytes]:
         """Give some whole lines at a time, with Unix line ends and no byte-order marks."""
-        remedy = f"pass {option('encoding', 'latin-1')}, or whichever it is, such as cp1252 or utf-16"
         size = lines = 0
         try:
             # Bytes that cannot be decoded are kept until `encode` meets them, which tells their line.
             text = io.TextIOWrapper(self.stream, encoding or "utf-8", "surrogateescape")
             while block := text.read(_BLOCK) + text.readline(_BLOCK):
                 if "\0" in block:
-                    raise DataError(f"this is not {encoding or 'UTF-8'} text, as it holds zero bytes; {remedy}")
+                    raise DataError(f"the text holds zero bytes; if it is UTF-16, pass {option('encoding', 'utf-16')}")
                 size += len(block)
                 self.require_size(size)
                 yield (encoded := block.replace("\N{BYTE ORDER MARK}", "").encode())
@@ -65,6 +64,7 @@ class Source(NamedTuple):
         except UnicodeError as error:
             if isinstance(error, UnicodeEncodeError):
                 lines += error.object.count("\n", 0, error.start)
+            remedy = f"name its encoding, as in {option('encoding', 'latin-1')}, cp1252 or utf-16"
             raise DataError(f"line {lines + 1}: the text is not {encoding or 'UTF-8'}; {remedy}") from None
 
     def utf8(self, encoding: str | None) -> bytes:

@@ -50,10 +50,10 @@ def read_matrix(table: Table, request: Request) -> Found:
     wins = wins.reshape(len(winners), len(losers))
     wins = _without_totals(_without_totals(wins, winners).T, losers).T
     has_ids = table.has_header and columns[0].dtype.is_numeric()
-    is_listed = wins > 0
-    is_listed[:1] = is_listed[:, :1] = True  # so that an item with no games is on the board too
-    a, b = np.nonzero(is_listed)
-    sides = {"a": _labels(winners[: len(wins)], has_ids)[a], "b": _labels(losers[: wins.shape[1]], has_ids)[b]}
+    winners, losers = winners[: len(wins)], losers[: wins.shape[1]]
+    # The diagonal is listed too, so that an item with no games is on the board.
+    a, b = np.nonzero((wins > 0) | np.equal.outer(objects(winners), objects(losers)))
+    sides = {"a": _labels(winners, has_ids)[a], "b": _labels(losers, has_ids)[b]}
     return Found(pl.DataFrame({**sides, "wins_a": wins[a, b], "wins_b": np.zeros(len(a))}), request)
 
 

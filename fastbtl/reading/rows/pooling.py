@@ -19,7 +19,7 @@ from fastbtl.data.sets import ranked_rows
 from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.reading.request import Request
-from fastbtl.text import counted
+from fastbtl.text import counted, few
 
 
 class Found(NamedTuple):
@@ -128,13 +128,17 @@ def warn_of_lookalikes(items: Labels) -> None:
     labels = series_of(items, "label")
     if labels.dtype != pl.String:
         return
+    # A spreadsheet leaves errors in cells, and rounds long ids. Among numbers, a word for a blank is no item either.
+    blanks = "|nan|n/?a|null|none|inf" if labels.str.contains(r"^\d+$").mean() > 0.5 else ""  # type: ignore[operator]
+    if len(damaged := labels.filter(labels.str.contains(rf"(?i)^(#[a-z0/]+[!?]|#n/a|\d\.\d+e\+\d+{blanks})$"))):
+        warn(f"some labels look like damaged cells, and count as items: {few(damaged)}")
     is_ascii = labels.str.len_bytes().sum() == labels.str.len_chars().sum()
     folded = labels if is_ascii else labels.str.normalize("NFKC")
-    folded = folded.str.to_lowercase().str.replace_all(r"\s\s+|[^\S ]", " ").str.strip_chars()
+    folded = folded.str.to_lowercase().str.replace_all(r"[\s'\"\p{Pi}\p{Pf}]", "").str.replace_all(r"\p{Pd}", "-")
     folded = folded.str.strip_suffix(".0").str.strip_suffix(".")
     twins = (~folded.is_first_distinct()).arg_true()
     if len(twins):
         shown = "; ".join(f"{labels.filter(folded == folded[at])[0]!a} and {labels[at]!a}" for at in twins[:3])
         more = f"; and {len(twins) - 3:,} more" if len(twins) > 3 else ""
-        ways = "case, spacing, Unicode form or a final '.' or '.0'"
+        ways = "case, spacing, quotes, dashes, Unicode form or a final '.' or '.0'"
         warn(f"some labels differ only in {ways}, and count as different items: {shown}{more}")

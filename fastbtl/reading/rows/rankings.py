@@ -22,7 +22,7 @@ def read_finishers(cells: Cells) -> Found:
         spellings = placed.series(request.event)
         require_none(spellings.is_null(), spellings, "; each row needs its event")
         # Case does not tell events apart, nor do spaces, unless they are between numbers.
-        names = as_text(spellings).str.to_lowercase().str.replace_all(r"(\d)\s+(\d)", "${1}_${2}")
+        names = as_text(spellings).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"(\d)\s+(\d)", "${1}_${2}")
         event = distinct(names.str.replace_all(r"\s", "")).codes
         found = _finishers(placed, event, position[is_placed])
     joined = spellings.n_unique() - found.frame["event"].n_unique()
