@@ -165,3 +165,12 @@ def test_groups_of_prompts_forecast_better(data_folder):
     assert evaluate(path, **folds).log_loss == pytest.approx(0.650, abs=0.004)
     assert evaluate(path, group="prompt", **folds).log_loss <= 0.622
     assert evaluate(path, group="prompt", model="davidson", **folds).log_loss <= 0.617
+
+
+@allows("skipped", "best place", "does not exist", "disconnected")
+def test_formula_one_is_read_as_it_is(data_folder):
+    results = pl.read_csv(data_folder / "f1_results.csv.gz", columns=["race", "driver", "position"])
+    wins = results.filter(position=1).unique(["race", "driver"])["driver"].value_counts()
+    board = fit(data_folder / "f1_results.csv.gz").to_frame(counts=True)
+    found = board.select("item", pl.col("wins") + pl.col("draws")).filter(pl.col("wins") > 0)
+    assert dict(found.rows()) == dict(wins.rows())

@@ -13,9 +13,9 @@ from fastbtl.reading.formats.table import Loaded
 from fastbtl.reading.reader import faults_in, open_table
 from fastbtl.reading.refusals import explained
 from fastbtl.reading.request import Request, requested
-from fastbtl.reading.roles.header import Header
+from fastbtl.reading.roles.header import Header, key
 from fastbtl.reading.roles.matching import completed
-from fastbtl.reading.rows.columns import nested_part, plain
+from fastbtl.reading.rows.columns import parts_in, tidied
 from fastbtl.reading.rows.pooling import games_in
 from fastbtl.reading.rows.table import read_rows
 from fastbtl.results.fit import Fit
@@ -40,9 +40,9 @@ def read_fixtures(
             raise DataError("there are no fixtures with two sides")
         says_who_is_home = asked.home_advantage or request.home or request.neutral or request.order.kind == "home"
         has_venue = "home" in fit.coef and says_who_is_home
-        given = [name for name in fit.coef if name != "home" and header.has(name)] + (["home"] if has_venue else [])
         items, sides, _, _, columns = games_in(listed.frame, listed.request)
-        covariates = dict(zip(given, columns.covariates.values(), strict=False))
+        by_key = {key(name): values for name, values in columns.covariates.items() if name != "home" or has_venue}
+        covariates = {name: by_key[key(name)] for name in fit.coef if key(name) in by_key}
         found = fixtures_in(fit, items, sides, columns._replace(covariates=covariates))
         loaded = table.load(list(range(len(header.names))))
         if unknown == "error" and (is_strange := (found.a < 0) | (found.b < 0)).any():
@@ -88,6 +88,6 @@ def _as_given(names: list[str], loaded: Loaded, kept: Ints) -> pl.DataFrame:
     for name, column in zip(names, loaded.columns, strict=True):
         while name in taken or name in ("share", *Chances._fields):
             name += "_given"
-        if not nested_part(column):
-            taken[name] = (plain(column) if column.dtype == pl.Object else column).gather(kept)
+        if not parts_in(column):
+            taken[name] = (tidied(column) if column.dtype == pl.Object else column).gather(kept)
     return pl.DataFrame(taken)

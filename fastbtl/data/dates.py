@@ -14,6 +14,7 @@ _EPOCH = date(1970, 1, 1).toordinal()
 _EXCEL_EPOCH = date(1899, 12, 30).toordinal() - _EPOCH
 _FIRST_DAY = date.min.toordinal() - _EPOCH
 _LAST_DAY = date.max.toordinal() - _EPOCH
+_TOO_MANY_SECONDS = 1e11  # past the year 5000, so Unix time is then in milliseconds
 
 # Each pattern is replaced in turn, which leaves a date's three parts between hyphens.
 _TIDYING = {
@@ -35,9 +36,10 @@ def days(series: pl.Series, date_format: str | None = None) -> Floats:
         found = _local(series).dt.date().to_physical().to_numpy().astype(float)
     elif date_format in ("%s", "excel"):
         count = as_text(series).str.strip_chars().str.replace(",", ".").cast(float, strict=False).to_numpy()
-        found = np.floor(count / 86_400 if date_format == "%s" else count + _EXCEL_EPOCH)
+        per_day = 86_400_000 if (np.abs(count) > _TOO_MANY_SECONDS).any() else 86_400
+        found = np.floor(count / per_day if date_format == "%s" else count + _EXCEL_EPOCH)
     elif date_format is not None:
-        found = _parsed(as_text(series).str.strip_chars(), date_format)
+        found = _parsed(as_text(series).str.strip_chars(), date_format.replace(".%f", "%.f"))  # as Polars spells it
     else:
         found = _days_in_any_format(series)
     is_valid = (found >= _FIRST_DAY) & (found <= _LAST_DAY)
@@ -67,7 +69,13 @@ def _days_in_any_format(series: pl.Series) -> Floats:
         row = int(np.argmax(day_first != month_first))
         remedy = advice("write it as 2024-03-01", date_format="pass {}, such as %d/%m/%Y or %m/%d/%Y")
         raise RowError(row, f"in {series[row]!r} the day or the month may come first{remedy}")
-    return min(day_first, month_first, key=lambda found: np.isnan(found).sum())
+    best = min(day_first, month_first, key=lambda found: np.isnan(found).sum())
+    year_first = _parsed(text, "%y-%m-%d")[codes]
+    if len(best) and np.ptp(year_first) < np.ptp(best):  # read in the wrong order, days become decades
+        raise RowError(
+            0, f"in {series[0]!r} the year may come first{advice('write it in full', date_format='pass {}')}"
+        )
+    return best
 
 
 def _parsed(text: pl.Series, *formats: str) -> Floats:

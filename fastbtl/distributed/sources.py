@@ -21,7 +21,7 @@ from fastbtl.reading.formats.table import Table
 from fastbtl.reading.reader import as_paths, faults_in, open_table, read_or_explain
 from fastbtl.reading.refusals import explained
 from fastbtl.reading.request import Request
-from fastbtl.reading.roles.matching import best_table, completed
+from fastbtl.reading.roles.matching import chosen_table, completed
 from fastbtl.reading.rows.pooling import Found
 from fastbtl.reading.rows.table import columns_to_load
 from fastbtl.text import is_paths
@@ -91,7 +91,7 @@ def _read_file(path: str, request: Request) -> Found:
 
 
 def _csv_table(content: bytes, request: Request) -> Table:
-    return best_table(delimited.tables(Source("", io.BufferedReader(io.BytesIO(content))), request), request)
+    return chosen_table(delimited.tables(Source("", io.BufferedReader(io.BytesIO(content))), request), request)
 
 
 def _read_parquet_rows(path: str, request: Request, first: int, rows: int) -> Found:

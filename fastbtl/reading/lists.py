@@ -9,7 +9,7 @@ from fastbtl.reading.formats.source import opened
 from fastbtl.reading.reader import open_table
 from fastbtl.reading.request import Request
 from fastbtl.reading.roles.header import Header
-from fastbtl.reading.rows.columns import plain
+from fastbtl.reading.rows.columns import tidied
 
 _ITEM_HEADERS = ("item", "items", "id", "label", "name")
 
@@ -20,7 +20,11 @@ def named_columns(path: str, *names: str) -> dict[str, pl.Series]:
     header = Header(table.names)
     present = list(filter(header.has, names))
     positions = [header.names.index(header.find(name)) for name in present]
-    return dict(zip(present, map(plain, table.load(positions).columns), strict=True)) if present else {}
+    if not present:
+        return {}
+    loaded = table.load(positions)
+    columns = [each if loaded.is_filler is None else each.filter(~loaded.is_filler) for each in loaded.columns]
+    return dict(zip(present, map(tidied, columns), strict=True))
 
 
 def listed_items(path: str) -> list[object]:

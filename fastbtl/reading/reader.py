@@ -17,7 +17,7 @@ from fastbtl.reading.formats.source import opened
 from fastbtl.reading.formats.table import Table
 from fastbtl.reading.refusals import explained
 from fastbtl.reading.request import Request, requested
-from fastbtl.reading.roles.matching import best_table
+from fastbtl.reading.roles.matching import chosen_table
 from fastbtl.reading.rows.pooling import Found, rows_in
 from fastbtl.reading.rows.table import read_table
 from fastbtl.text import Paths, is_paths, printable
@@ -50,7 +50,7 @@ def faults_in(source: str) -> Iterator[None]:
 
 def open_table(path: str, request: Request) -> Table:
     with opened(path) as source:
-        return best_table(tables_in(source, request), request)
+        return chosen_table(tables_in(source, request), request)
 
 
 def read_files(path_or_paths: Paths, request: Request, *, advise: bool = True) -> list[Found]:

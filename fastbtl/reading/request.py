@@ -18,8 +18,6 @@ _TOGETHER = [
     ("score_a", "score_b"),
     ("wins_a", "wins_b"),
     ("name_a", "name_b"),
-    ("event", "position"),
-    ("event", "entrant"),
     ("chosen", "shown"),
 ]
 _NEEDS = {"half_life": "date", "date_format": "date", "neutral": "home_advantage"}
@@ -130,7 +128,7 @@ class Request(NamedTuple):
             self.require_only({keyword, "decimal", *_OTHER_SHAPES[keyword], *OF_TEXT_FILES}, beside)
 
 
-ROLES = Request._fields[: Request._fields.index("home_advantage")]
+ROLES = Request._fields[: Request._fields.index("neutral") + 1]  # the fields that name columns
 _KEYWORDS = set(Request._fields) - _NOT_KEYWORDS
 
 
@@ -179,6 +177,8 @@ def _check(request: Request) -> None:
         if _NEEDS[name] not in given:
             raise DataError(f"{option(name)} needs {option(_NEEDS[name])}")
     request.require_one_shape()
+    if given & {"entrant", "position"} and (others := given & {"a", "chosen", "matrix"}):
+        raise DataError(f"{option(min(others))} does not apply to a table of finishers")
     if len(given.intersection(_RESULTS)) > 1:
         raise DataError(f"give the result in one way only: {result_options()}")
     if request.half_life is not None:

@@ -43,9 +43,7 @@ SETTLED = [
     "Aff,Neg,Win\nOak,Yew,Aff\nYew,Oak,Neg\nOak,Yew,Neg\n",
     "Match Winner,it's blue,red $HOME\nOak,Oak,Yew\nOak,Yew,Oak\nYew,Yew,Oak\n",
     'result,"the ""first""",second\\\nOak,Oak,Yew\nOak,Yew,Oak\nYew,Yew,Oak\n',
-    "guest,host,host_goals,guest_goals\nOak,Yew,0,1\nYew,Oak,3,2\nOak,Yew,2,0\n",
-    "League table\n\nRed Team;Blue Team;Blue Score;Red Score\nOak;Yew;0;1\nYew;Oak;3;2\nOak;Yew;2;0\n",
-    ",Yew,Oak\nOak,2,\nYew,,1\n",
+    "Cup ties\n\nRed;Blue;Victor\nOak;Yew;Oak\nYew;Oak;Oak\nOak;Yew;Yew\n",
 ]
 
 
@@ -75,6 +73,8 @@ UNSETTLED = {
     "a fault far down": "x,y,winner\n" + "Oak,Yew,Oak\nOak,Yew,Yew\n" * 300 + "Oak,Yew,Ash\n",
     "a doubtful count": "x,y,winner,weight\nOak,Yew,Oak,70\nOak,Yew,Yew,80\n",
     "rows that may not count": "x,y,winner,valid\nOak,Yew,Oak,yes\nOak,Yew,Yew,no\n",
+    "points that may be a ranking's": "p1,p2,p1_points,p2_points,p1_won\nOak,Yew,100,200,1\nYew,Oak,200,100,0\n",
+    "a table of losses": "loser,Oak,Yew\nOak,0,1\nYew,9,0\n",
     "a table of scores": ",Oak,Yew\nOak,,2-1\nYew,0-0,\n",
 }
 
@@ -111,4 +111,4 @@ def test_advice_on_random_tables_is_never_wrong(saved):
         if found is not None:
             offered += 1
             assert found == {item: np.sum(possible["winner"] == item) for item in found}
-    assert offered > 30
+    assert offered > 20

@@ -42,6 +42,11 @@ def test_a_column_that_could_change_nothing_is_passed_over(columns):
     assert fit(games(**columns)).predict("A", "B") == pytest.approx(2 / 3)
 
 
+def test_counts_with_spaces_between_thousands():
+    counts = [f"{thousands}\N{NO-BREAK SPACE}000" for thousands in (1, 8, 1)]
+    assert fit(games(count=counts)).predict("A", "B") == pytest.approx(0.2)
+
+
 def test_named_weights_settle_the_matter():
     assert fit(games(count=[5, 5, 5], w=[1, 3, 0]), weights="w").predict("A", "B") == pytest.approx(0.25)
 

@@ -62,6 +62,8 @@ READABLE = [
     ("g.txt", "A B\nA  B\nB A\n", {"header": False, "separator": " ", "a": 1, "b": "2"}, {"A": 2, "B": 1}),
     ("g.csv", MATRIX, {"matrix": True}, {"A": 5, "B": 3, "C": 2}),
     ("g.csv", "wins;B;A;Total\nA;3;-;3\nB;x;1,5;1,5\n", {"matrix": True}, {"A": 3, "B": 1.5}),
+    ("g.csv", "0,3,\n1,0,\n", {"matrix": True}, {0: 3, 1: 1}),
+    ("g.json", json.dumps({"data": {"games": VOTES}}), {}, {"A": 2, "B": 1}),
     ("g.csv", "0,3\n1,0\n", {"matrix": True}, {0: 3, 1: 1}),
     (
         "g.jsonl",
@@ -94,7 +96,8 @@ READABLE = [
     ),
     ("g.json", pd.DataFrame(VOTES).to_json(orient="table"), {"records": "data"}, {"A": 2, "B": 1}),
     ("g.csv", "race,position,driver,count\n1,1,A,3\n1,2,B,3\n2,1,B,1\n2,2,A,1\n", {}, {"A": 3, "B": 1}),
-    ("g.csv", "Wins,,\nA,B\nA,0,3\nB,1,0\n", {"matrix": True}, {"A": 3, "B": 1}),
+    ("g.json", json.dumps(pd.DataFrame(VOTES).to_dict("list")), {}, {"A": 2, "B": 1}),
+    ("g.csv", "Cup,,,\n,A,B,Pts\nA,0,3,3\nB,1,0,1\n", {"matrix": True}, {"A": 3, "B": 1}),
     ("g.pgn", PGN, {"date": "Date"}, {"A": 1.5, "B": 0.5}),
     (
         "g.pgn",
@@ -142,6 +145,12 @@ def test_an_archive_of_one_file(saved):
             {"wins_a": "x", "wins_b": "y"},
             "'winner_tie' is not used.*ties",
         ),
+        ("winner,loser,score\nA,B,1-1\n", {}, "'score' is not used.*draws"),
+        ("Winner,Loser,PtsW,PtsL\nA,B,17,17\n", {}, "equals.*score_a"),
+        ("home,away,HG,AG,status\nA,B,1,0,played\nB,A,0,0,postponed\n", {}, "'status' is not used.*where"),
+        ("player1,player2,player3,score1,score2\nA,B,C,1,0\n", {}, "'player3' is not used"),
+        ("A,B\nB,A\nwinner,loser\nA,B\n", {}, "line 3, and the rows above it are not read"),
+        ("race,horse,position\n1,A,1\n1,B,0\n", {}, "position below 1"),
         ("winner,loser,isValid\nA,B,1\nB,A,0\n", {}, "'isValid' is not used.*where"),
         ("winner,loser,result\nA,B,win\nB,A,draw\n", {}, "'result' is not used.*draw"),
         ("winner,loser,winner_score,loser_score\nA,B,1,1\n", {}, "equals.*score_a"),
@@ -165,6 +174,15 @@ def test_an_unused_column_that_matters_is_named(content, options, message, saved
         ),
         ("g.csv", ",first,second,verdict\n0,A,B,win\n1,B,C,loss\n", {}, r"'first' \('A', 'B'\), 'second'.*'verdict'"),
         ("g.json", pd.DataFrame(VOTES).to_json(orient="split"), {}, "orient='records'"),
+        ("g.json", '[["A", "B"]]', {}, "orient='records'"),
+        ("g.csv", "A,B\n0,3\n1,0\n", {"matrix": True}, "no column has the label of a row"),
+        ("g.csv", "Player,1,2,3\nA,x,1,1\nB,0,x,1\nC,0,0,x\n", {"matrix": True}, "no column has the label of a row"),
+        ("g.csv", "winner,loser,is_draw\nA,B,yes\nA,B,?\n", {}, "line 3: is_draw is '.'; expected true or false"),
+        ("g.csv", "winner,loser\nA,B\nloser,winner\nA,B\n", {}, "line 3: .*a header in another order"),
+        ("g.csv", "away,home,score_a,score_b\nA,B,3,0\n", {}, "'score_a' does not say which side"),
+        ("g.csv", "date,winner,loser\n24-03-15,A,B\n24-03-29,B,A\n", {"date": "date"}, "the year may come first"),
+        ("g.csv", "event,sex,athlete,place\nx,m,A,1\nx,m,B,2\nx,f,C,1\nx,f,D,2\n", {}, "recurs with another sex"),
+        ("g.csv", "race,driver,driver_id,place\n1,A,7,1\n1,B,8,2\n2,A,9,1\n", {}, 'entrant="driver_id"'),
         ("g.csv", "a,b,outcome\nA,B,1\nA,B,2\n", {}, "line 3.*values seen are '.', '.'.*codes="),
         ("g.csv", "a,b,outcome\nA,B,3\n", {"codes": {1: "a", 2: "b"}}, "unknown outcome '3'"),
         ("g.txt", "A B\nB A\n", {}, "pass separator.*pass header=False"),
@@ -198,7 +216,12 @@ def test_neutral_ground(column, no, yes, saved):
 
 
 @pytest.mark.parametrize(
-    ("days", "form"), [(("45353", "45360"), "excel"), (("Sat Mar 2 2024", "Sat Mar 9 2024"), None)]
+    ("days", "form"),
+    [
+        (("45353", "45360"), "excel"),
+        (("1709380800000", "1709985600000"), "%s"),
+        (("Sat Mar 2 2024", "Sat Mar 9 2024"), None),
+    ],
 )
 def test_serial_and_weekday_dates(days, form, saved):
     result = fit(
@@ -224,6 +247,10 @@ def test_tables_of_wins_are_matched_by_label(saved):
         assert_allclose(
             fit(table, matrix=True, method="mle", prior=0.25).scores, [1.8534, -0.8908, 0.5591, -1.5216], atol=1e-4
         )
+    pivot = pl.DataFrame({"winner": [10, 20, 30], "10": [0, 1, 2], "20": [3, 0, 1]})
+    assert points(Comparisons.from_frame(pivot, matrix=True)) == {10: 3, 20: 1, 30: 3}
+    shuffled = pd.DataFrame([[3, 0], [0, 1]], columns=[1, 0])
+    assert points(Comparisons.from_frame(shuffled, matrix=True)) == {0: 3, 1: 1}
     with pytest.raises(DataError, match="matrix=True"):
         Comparisons.from_matrix(pd.crosstab(games.winner, games.loser))
 

@@ -107,7 +107,7 @@ def test_a_score_may_be_a_list(saved):
     games = [("Oak", "Yew", [2, 1]), ("Yew", "Oak", [0, 3]), ("Oak", "Yew", [0, 1])]
     records = [{"team1": a, "team2": b, "score": {"ft": goals}} for a, b, goals in games]
     path = saved(json.dumps({"matches": records}), "g.json")
-    with pytest.raises(DataError, match=r"name a part, as in 'score\.ft'"):
+    with pytest.raises(DataError, match=r"name the part to use: 'score\.ft'"):
         read(path)
     assert points(read(path, score="score.ft")) == OAK_LEADS
     assert points(read(path, score_a="score.ft.0", score_b="score.ft.1")) == OAK_LEADS
@@ -143,6 +143,27 @@ def test_events_of_one_name_in_different_years_are_refused(saved):
     path = saved("year,race,driver,position\n2020,Cup,Oak,1\n2020,Cup,Yew,2\n2021,Cup,Yew,1\n2021,Cup,Oak,2\n")
     with pytest.raises(DataError, match="line 2: race is 'Cup', which recurs with another year"):
         read(path)
+
+
+def test_races_on_different_days_and_of_one_name_with_ids(saved):
+    rows = ["1,Cup,2020,Oak,1", "1,Cup,2020,Yew,2", "2,Cup,2021,Yew,1", "2,Cup,2021,Oak,2"]
+    path = saved("\n".join(["raceId,race,year,driver,positionOrder", *rows]))
+    assert points(read(path, position="positionOrder")) == {"Oak": 1, "Yew": 1}
+
+
+def test_where_takes_a_letter_as_a_flag_only_among_flags(saved):
+    assert points(read(saved(table("winner,loser,pool", "F", "N", "G")), where={"pool": "F"})) == {"Oak": 1, "Yew": 0}
+
+
+def test_letters_are_for_the_sides_that_the_user_named(saved):
+    assert points(read(saved(table("home,away,winner", "b", "a", "a")), a="away", b="home")) == OAK_LEADS
+
+
+@allows("NA is taken as a blank")
+def test_choices_as_pandas_and_r_write_their_blanks(saved):
+    for blank in ("", "NA"):
+        path = saved(f"x,y,z,pick\n1,2,3.0,3\n1,2,{blank},1\n")
+        assert points(read(path, chosen="pick", shown=["x", "y", "z"])) == {"1": 1, "2": 0, "3": 1}
 
 
 def test_choices_from_a_wide_table(saved):

@@ -69,7 +69,8 @@ def test_games(sides, tmp_path):
         expected = tallies(Comparisons.from_games(*zip(*games, strict=True)))
         for path, names in shuffled_files(rows, tmp_path, rng):
             is_backwards = names.index(sides[1]) < names.index(sides[0])
-            if is_backwards and kind != "lettered" and roles.keys() & {"outcome", "score"}:
+            names_no_side = roles.keys() & {"outcome", "score"} or {"score_a", "wins_a"} & set(roles.values())
+            if is_backwards and kind != "lettered" and (names_no_side or "winner_model_a" in names):
                 with pytest.raises(DataError, match="does not say which side"):
                     read(path)
                 assert tallies(read(path, a=sides[0], b=sides[1])) == expected
@@ -80,7 +81,7 @@ def test_games(sides, tmp_path):
 @pytest.mark.parametrize("seed", range(8))
 def test_finishers_and_choices(seed, tmp_path):
     rng = np.random.default_rng(seed)
-    orders = [rng.permutation(NAMES)[: rng.integers(2, 5)].tolist() for _ in range(6)]
+    orders = [rng.permutation(NAMES[:-1])[: rng.integers(2, 5)].tolist() for _ in range(6)]
     header = [names[seed % len(names)] for names in layouts.FINISHERS.values()]
     finishers = [(race, name, place) for race, order in enumerate(orders) for place, name in enumerate(order, 1)]
     rows = [dict(zip(header, finishers[at], strict=True)) for at in rng.permutation(len(finishers))]
@@ -98,6 +99,7 @@ def test_finishers_and_choices(seed, tmp_path):
 @settings(max_examples=25)
 @given(st.lists(st.tuples(st.permutations(NAMES), st.permutations(range(3)), st.booleans()), min_size=2, max_size=12))
 def test_pgn_preflib_and_matrices(tmp_path, drawn):
+    drawn = [*drawn, (NAMES, range(3), True), (NAMES, range(3), False)]  # so that a table of wins shares a label
     games = [(a, b, float(won)) for (a, b, *_), _, won in drawn]
     ordered = [(a, b) if won else (b, a) for a, b, won in games]
     pgn = ""

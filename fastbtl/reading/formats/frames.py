@@ -17,6 +17,7 @@ def frame_table(frame: Any, request: Request) -> Table:
         frame = frame.compute()
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
         has_labels = type(frame.index).__name__ != "RangeIndex" or frame.index.name is not None
+        has_labels |= set(frame.columns) == set(frame.index[: len(frame.columns) + 1])
         if request.matrix and has_labels:
             frame = frame.reset_index(names="")
         return _table_of(list(map(str, frame.columns)), [column for _, column in frame.items()])

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from fastbtl.compute.arrays import INDEX, Mask
+from fastbtl.compute.arrays import INDEX
 from fastbtl.errors import DataError
 from fastbtl.reading.formats.source import Source
 from fastbtl.reading.formats.table import Loaded, Table
@@ -29,13 +29,14 @@ def tables(source: Source, request: Request) -> Iterator[Table]:
     if len(broken := tags.filter(pl.col("value").is_null())):
         raise DataError(f'line {broken["line"][0]}: expected one whole tag, such as [White "..."]')
     names = tags["name"].unique(maintain_order=True).to_list()
-    starts = _starts_game(tags["follows_moves"].to_numpy(), (tags["name"] == names[0]).to_numpy())
+    has_moves = len(tags) < len(tokens)
+    starts = (tags["follows_moves"] if has_moves else tags["name"] == names[0]).to_numpy()
     games = np.cumsum(starts, dtype=INDEX) - 1
 
     def column(name: str) -> pl.Series:
         rows = (tags["name"] == name).arg_true().to_numpy()
         if len(twice := rows[1:][np.diff(games[rows]) == 0]):
-            raise DataError(f"line {tags['line'][int(twice[0])]}: a game has two {name} tags")
+            raise DataError(f"line {tags['line'][int(twice[0])]}: a game has two {name} tags; are its moves missing?")
         values = tags["value"].gather(rows).str.replace_all(r'\\(["\\])', "$1")
         values = values.str.strip_chars().replace("?", None)  # which stands for the unknown
         return values.clear(int(games[-1]) + 1).scatter(games[rows], values)
@@ -67,11 +68,3 @@ def _tags_and_moves(blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:
         yield kept.cast({"name": pl.Categorical}).collect(engine="streaming")
     if open_comment:
         raise DataError(f"line {open_comment}: a comment is never closed")
-
-
-def _starts_game(follows_moves: Mask, is_first_tag: Mask) -> Mask:
-    """Where games have no moves between them, each starts with the same tag as the file."""
-    starts = follows_moves.copy()
-    runs = np.cumsum(follows_moves, dtype=INDEX)[is_first_tag]
-    starts[is_first_tag] |= np.diff(runs, prepend=0) == 0
-    return starts

@@ -64,7 +64,7 @@ def _order(number: int, line: str, names: dict[int, str]) -> tuple[int, dict[int
     if float(order[1]) > LARGEST:
         raise DataError(f"line {number}: the count is past the limit of {LARGEST:g}")
     places: dict[int, int] = {}
-    for place, tied in enumerate(re.findall(_PLACE, order[2])):
+    for place, tied in enumerate(re.findall(_PLACE, order[2]), 1):
         for alternative in map(int, re.findall("[0-9]+", tied)):
             if alternative in places or (names and alternative not in names):
                 raise DataError(f"line {number}: an alternative is listed twice, or has no name above")

@@ -51,14 +51,15 @@ class Source(NamedTuple):
         size = lines = 0
         try:
             # Bytes that cannot be decoded are kept until `encode` meets them, which tells their line.
-            text = io.TextIOWrapper(self.stream, encoding or "utf-8", "surrogateescape")
-            while block := text.read(_BLOCK) + text.readline(_BLOCK):
-                if "\0" in block:
-                    raise DataError(f"the text holds zero bytes; if it is UTF-16, pass {option('encoding', 'utf-16')}")
-                size += len(block)
-                self.require_size(size)
-                yield (encoded := block.replace("\N{BYTE ORDER MARK}", "").encode())
-                lines += int(np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n")))
+            with io.TextIOWrapper(self.stream, encoding or "utf-8", "surrogateescape") as text:
+                while block := text.read(_BLOCK) + text.readline(_BLOCK):
+                    if "\0" in block:
+                        remedy = f"if it is UTF-16, pass {option('encoding', 'utf-16')}"
+                        raise DataError(f"this is no known format, or text with zero bytes; {remedy}")
+                    size += len(block)
+                    self.require_size(size)
+                    yield (encoded := block.replace("\N{BYTE ORDER MARK}", "").encode())
+                    lines += int(np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n")))
         except LookupError:
             raise DataError(f"unknown encoding {encoding!r}") from None
         except UnicodeError as error:

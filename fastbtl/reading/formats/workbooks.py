@@ -19,7 +19,9 @@ from fastbtl.reading.request import Request
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
-MAX_CELLS = 10**8  # of a sheet, up to its last row and column, since the empty ones take memory too
+# Empty cells up to a sheet's last row and column take memory too, so a small sheet may span only so many.
+ALWAYS_CELLS = 20_000_000
+BYTES_FOR_A_CELL = 8
 
 
 @contextmanager
@@ -58,10 +60,11 @@ def tables(source: Source, request: Request) -> Iterator[Table]:
 
 def _require_within_limits(archive: zipfile.ZipFile, source: Source) -> None:
     source.require_size(sum(member.file_size for member in archive.infolist()))
-    for name in archive.namelist():
-        if last := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', archive.open(name).read(4096)):
+    for member in archive.infolist():
+        if last := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', archive.open(member).read(4096)):
             width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(last[1][::-1]))
-            require_within(MAX_CELLS, width * int(last[2]), f"cells up to {(last[1] + last[2]).decode()}")
+            most = max(ALWAYS_CELLS, member.file_size // BYTES_FOR_A_CELL)
+            require_within(most, width * int(last[2]), f"cells up to {(last[1] + last[2]).decode()}")
 
 
 def _load(book: "ExcelReader", title: str, text: pl.DataFrame, first: int, names: list[str], at: list[int]) -> Loaded:

@@ -43,7 +43,7 @@ class Header:
             raise Unrecognised(f"there is no column {wanted!r}")
         found = [name for name in found if name not in taken] or found
         if len(found) > 1:
-            raise DataError(f"{len(found)} columns are called {wanted!r}; name one as {found[0]!r} or {found[1]!r}")
+            raise Unrecognised(f"{len(found)} columns are called {wanted!r}; name one as {found[0]!r} or {found[1]!r}")
         return found[0]
 
     def spelled(self, wanted: str, taken: Collection[str]) -> str:

@@ -43,7 +43,7 @@ ORDERS = {
 }
 
 
-class Result(NamedTuple):
+class ResultColumns(NamedTuple):
     """The columns of a result, by role, and the only orders of sides that they can go with."""
 
     roles: dict[str, str]
@@ -51,31 +51,31 @@ class Result(NamedTuple):
 
 
 RESULTS = [
-    Result({"outcome": "FTR"}, ("home",)),
-    Result({"score_a": "home_score", "score_b": "away_score"}, ("home",)),
-    Result({"score_a": "home_goals", "score_b": "away_goals"}, ("home",)),
-    Result({"score_a": "home_points", "score_b": "away_points"}, ("home",)),
-    Result({"score_a": "FTHG", "score_b": "FTAG"}, ("home",)),
-    Result({"wins_a": "wins_a", "wins_b": "wins_b"}),
-    Result({"score_a": "score_a", "score_b": "score_b"}),
-    Result({"winner": "winner"}),
-    Result({"outcome": "result"}),
-    Result({"outcome": "outcome"}),
-    Result({"winner": "label"}),
-    Result({"score_a": "home_team_score", "score_b": "away_team_score"}, ("home",)),
-    Result({"score_a": "score_home", "score_b": "score_away"}, ("home",)),
-    Result({"score_a": "HG", "score_b": "AG"}, ("home",)),
-    Result({"score_a": "hgoal", "score_b": "vgoal"}, ("home",)),
-    Result({"wins_a": "winner_model_a", "wins_b": "winner_model_b", "ties": "winner_tie"}, ("lettered", "left")),
-    Result({"wins_a": "wins_1", "wins_b": "wins_2"}, ("numbered",)),
-    Result({"score_a": "score_1", "score_b": "score_2"}, ("numbered",)),
-    Result({"score": "FT"}, ("home", "numbered")),
-    Result({"score": "score"}, ("home", "numbered")),
+    ResultColumns({"outcome": "FTR"}, ("home",)),
+    ResultColumns({"score_a": "home_score", "score_b": "away_score"}, ("home",)),
+    ResultColumns({"score_a": "home_goals", "score_b": "away_goals"}, ("home",)),
+    ResultColumns({"score_a": "home_points", "score_b": "away_points"}, ("home",)),
+    ResultColumns({"score_a": "FTHG", "score_b": "FTAG"}, ("home",)),
+    ResultColumns({"wins_a": "wins_a", "wins_b": "wins_b"}),
+    ResultColumns({"score_a": "score_a", "score_b": "score_b"}),
+    ResultColumns({"winner": "winner"}),
+    ResultColumns({"outcome": "result"}),
+    ResultColumns({"outcome": "outcome"}),
+    ResultColumns({"winner": "label"}),
+    ResultColumns({"score_a": "home_team_score", "score_b": "away_team_score"}, ("home",)),
+    ResultColumns({"score_a": "score_home", "score_b": "score_away"}, ("home",)),
+    ResultColumns({"score_a": "HG", "score_b": "AG"}, ("home",)),
+    ResultColumns({"score_a": "hgoal", "score_b": "vgoal"}, ("home",)),
+    ResultColumns({"wins_a": "winner_model_a", "wins_b": "winner_model_b", "ties": "winner_tie"}, ("lettered", "left")),
+    ResultColumns({"wins_a": "wins_1", "wins_b": "wins_2"}, ("numbered",)),
+    ResultColumns({"score_a": "score_1", "score_b": "score_2"}, ("numbered",)),
+    ResultColumns({"score": "FT"}, ("home", "numbered")),
+    ResultColumns({"score": "score"}, ("home", "numbered")),
 ]
 
 # One row a finisher: any one name for each role.
 FINISHERS = {
-    "event": ("race", "race_id", "event", "event_id"),
+    "event": ("race_id", "race", "event_id", "event"),
     "entrant": ("entrant", "driver", "runner", "horse", "athlete", "competitor", "driver_id"),
     "position": ("position", "place", "rank", "finish"),
 }

@@ -15,23 +15,30 @@ from fastbtl.wording import by_interface, option
 _COUNTS_TIES = re.compile(r"(ties|draws).*|tie|draw")
 
 
-def best_table(tables: Iterable[Table], request: Request) -> Table:
+def chosen_table(tables: Iterable[Table], request: Request) -> Table:
     """Choose the first table whose header fits. Failing that, choose the first that is about as full as any."""
-    others = []
+    others: list[Table] = []
     for table in tables:
         require_within(MAX_COLUMNS, len(table.names), "columns")
         try:
             if not request.matrix:
                 completed(request, table)
-                return table
+                return _noting_rows_above(table, others)
         except Unrecognised:
             pass
         others.append(table)
     widths = [sum(map(bool, table.names)) for table in others]
     if not any(widths):
         raise DataError("there is no data")
+    # A header may leave one name blank, as above row labels, but a title is one cell.
     enough = max(widths) if max(widths) <= 2 else max(widths) - 1
     return next(table for table, width in zip(others, widths, strict=True) if width >= enough)
+
+
+def _noting_rows_above(table: Table, above: list[Table]) -> Table:
+    as_wide = [each for each in above if each.header_end and sum(map(bool, each.names)) == len(table.names)]
+    note = f"the header is taken to be on line {table.header_end}, and the rows above it are not read"
+    return table._replace(notes=(note,)) if len(as_wide) > 1 else table
 
 
 def completed(request: Request, table: Table) -> Request:
@@ -43,7 +50,9 @@ def completed(request: Request, table: Table) -> Request:
     request = request.with_roles(roles)._replace(where=where)
     if request.a is not None:
         request = _with_result(request, header)
-    elif request.event is None and request.chosen is None:
+    elif request.given & layouts.FINISHERS.keys():
+        request = _with_finishers(request, header)
+    elif request.chosen is None:
         request = _with_sides(request, header)
     request.require_one_shape()
     return request if request.a is None else _with_extras(request, header)
@@ -65,16 +74,21 @@ def _with_sides(request: Request, header: Header) -> Request:
             found = _with_result(_guessing(request, header, {"a": a, "b": b}), header)
             if found.has_result or found.order.kind == "winner" or request.is_fixtures:
                 return found
-    finishers = {role: next(filter(header.has, names), "") for role, names in layouts.FINISHERS.items()}
-    if all(finishers.values()):
-        return _guessing(request, header, finishers)
+    if all(any(map(header.has, names)) for names in layouts.FINISHERS.values()):
+        return _with_finishers(request, header)
     remedy = f"Name the two items' columns with {by_interface('a= and b=', '--a and --b')}"
     if not request.is_fixtures:
-        others = "{}, {} and {}; {} and {}; or {}".format(
-            *map(option, (*layouts.FINISHERS, "chosen", "shown", "matrix"))
-        )
-        remedy += f" and, unless a always won, the result with {result_options()}. Other shapes take {others}"
+        remedy += f" and, unless a always won, the result with {result_options()}. Races take {option('event')}, "
+        remedy += f"choices {option('chosen')} and {option('shown')}, and a table of wins {option('matrix')}"
     raise Unrecognised(f"the layout is not recognised. {remedy}")
+
+
+def _with_finishers(request: Request, header: Header) -> Request:
+    for role, names in layouts.FINISHERS.items():
+        if getattr(request, role) is None and not any(map(header.has, names)):
+            raise Unrecognised(f"a table of finishers needs {option(role)}")
+        request = _guessing(request, header, {role: next(filter(header.has, names), "")})
+    return request
 
 
 def _with_result(request: Request, header: Header) -> Request:
@@ -89,7 +103,7 @@ def _with_result(request: Request, header: Header) -> Request:
         if is_a_side or not header.has(*roles.values()) or (request.codes and not takes_codes):
             continue
         fits = not orders or order.kind in orders
-        if not fits and orders != ("home",):
+        if not fits and orders != ("home",):  # columns named after home and away are a result, whatever the sides
             continue
         if not fits or (order.is_reversed and len(roles) > 1):
             raise Unrecognised(f"it is unclear how a and b match the result; name it with {result_options()}")

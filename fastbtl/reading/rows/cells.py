@@ -1,4 +1,4 @@
-"""The plain columns of a table that are in use, read as labels, words, flags or numbers."""
+"""The tidied columns of a table that are in use, read as labels, words, flags or numbers."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager

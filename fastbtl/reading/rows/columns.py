@@ -1,4 +1,4 @@
-"""Make a column plain: of text, numbers or dates, with null for a blank."""
+"""Tidy a column into text, numbers or dates, with null for a blank."""
 
 import uuid
 from contextlib import suppress
@@ -9,8 +9,17 @@ import polars as pl
 
 from fastbtl.data.coded import is_missing, plain_text
 from fastbtl.data.labels import plain_label
-from fastbtl.data.series import distinct, series_of
+from fastbtl.data.series import as_text, distinct, series_of
 from fastbtl.errors import DataError
+from fastbtl.text import few
+
+_LISTS = list | np.ndarray
+
+
+def _parts(value: object) -> dict[str, object]:
+    if isinstance(value, _LISTS):
+        return {str(position): each for position, each in enumerate(value)}
+    return value if isinstance(value, dict) else {}
 
 
 def part_of(series: pl.Series, steps: list[str]) -> pl.Series:
@@ -22,31 +31,23 @@ def part_of(series: pl.Series, steps: list[str]) -> pl.Series:
     return series
 
 
-def _parts(value: object) -> dict[str, object]:
-    if isinstance(value, list | np.ndarray):
-        return {str(position): each for position, each in enumerate(value)}
-    return value if isinstance(value, dict) else {}
+def parts_in(series: pl.Series) -> list[str]:
+    """List the paths into the column's first list or object, if it holds any."""
+    values = series if series.dtype == pl.Object else series.drop_nulls()[:1].to_list()
+    first = next((each for each in values if isinstance(each, _LISTS | dict)), None)
+    return [] if first is None else [f"{series.name}.{part}" for part in _parts(first) or "0"]
 
 
 def as_scores(series: pl.Series) -> pl.Series:
     """Spell a list of both sides' points as it would be typed in one cell."""
-    if series.dtype == pl.String:
-        return series
-    listed = list | np.ndarray
-    scores = ["-".join(map(plain_text, each)) if isinstance(each, listed) else each for each in series.to_list()]
+    scores = ["-".join(map(plain_text, each)) if isinstance(each, _LISTS) else each for each in series.to_list()]
     return series_of(scores, series.name)
 
 
-def nested_part(series: pl.Series) -> str | None:
-    """Name a part of the column's lists or objects, if it holds any."""
-    values = series if series.dtype == pl.Object else series.drop_nulls()[:1].to_list()
-    return next((next(iter(_parts(each)), "0") for each in values if isinstance(each, list | dict | np.ndarray)), None)
-
-
-def plain(series: pl.Series, *, strip: bool = True) -> pl.Series:
+def tidied(series: pl.Series, *, strip: bool = True) -> pl.Series:
     """Whole numbers become integers, and values of mixed types become text."""
-    if part := nested_part(series):
-        raise DataError(f"column {series.name!r} holds lists or objects; name a part, as in '{series.name}.{part}'")
+    if parts := parts_in(series):
+        raise DataError(f"column {series.name!r} holds lists or objects; name the part to use: {few(parts, 8)}")
     if series.dtype.is_float():
         series = series.fill_nan(None)
         exact_below = 2**53 if series.dtype == pl.Float64 else 2**24
@@ -54,16 +55,11 @@ def plain(series: pl.Series, *, strip: bool = True) -> pl.Series:
         return series.cast(pl.Int64) if is_whole.all() else series
     if series.dtype in (pl.Object, pl.Binary, pl.Decimal, pl.Categorical, pl.Enum, pl.Int128, pl.UInt128):
         values, codes = distinct(series)
-        found = series_of(list(map(_label, values)), series.name)
-        series = found.gather(codes) if found.dtype != pl.Object else _as_text(found).gather(codes)
+        labels = series_of(list(map(_label, values)), series.name)
+        series = (as_text(labels) if labels.dtype == pl.Object else labels).gather(codes)
     if series.dtype == pl.String:
         return (series.str.strip_chars() if strip else series).replace("", None)
     return series
-
-
-def _as_text(labels: pl.Series) -> pl.Series:
-    texts = [None if label is None else str(label).encode(errors="replace").decode() for label in labels]
-    return pl.Series(labels.name, texts, pl.String)
 
 
 def _label(value: object) -> int | str | None:
@@ -78,4 +74,4 @@ def _label(value: object) -> int | str | None:
                 return value.decode()
         return str(uuid.UUID(bytes=value)) if len(value) == 16 else value.hex()
     label = plain_label(value)
-    return str(value) if label is None else label
+    return label if isinstance(label, int) else str(value).encode(errors="backslashreplace").decode()

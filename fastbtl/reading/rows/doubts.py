@@ -1,4 +1,4 @@
-"""Look for signs that a table means something other than it is read as, above all in the columns that are not used."""
+"""Settle what a header leaves in doubt, by the cells: a guessed flag, and unused columns that could matter."""
 
 import re
 from collections.abc import Iterator
@@ -14,45 +14,48 @@ from fastbtl.reading.request import Request, result_options
 from fastbtl.reading.roles.header import Unrecognised, key, words_of
 from fastbtl.reading.rows.cells import DRAWN, NO, YES, Cells, word
 from fastbtl.reading.rows.numbers import BLANKS
+from fastbtl.reading.rows.verdicts import NO_RESULT
 from fastbtl.wording import by_interface, option, spelled
 
-_PLAIN_COUNTS = r"counts?|n|freq|frequency|(n|num|number of) (votes|times|comparisons)|votes? count"
+_CLEAR_COUNTS = r"counts?|n|freq|frequency|(n|num|number of) (votes|times|comparisons)|votes? count"
 # What an unused column may be, by the words of its name. A weight may be a boxer's, and games those of a set.
 _SUSPECTS = {
-    "count": rf"^({_PLAIN_COUNTS}|weights?|times|votes|((n|num|number of) )?(games|wins))$",
+    "count": rf"^({_CLEAR_COUNTS}|weights?|times|votes|((n|num|number of) )?(games|wins))$",
     "draw": r"\b(ties?|tied|draws?|drawn)\b(?! (size|break))",
-    "validity": r"^(is )?((in)?valid(ity)?|(ex|in)cluded?|(void|forfeit|discard)(ed)?|cancell?ed|walkover|deleted)$",
+    "validity": r"^(is )?((in)?valid(ity)?|(ex|in)cluded?|(void|forfeit|discard)(ed)?|cancell?ed|walkover|deleted"
+    r"|finished|completed)$",
     "result": r"\b(winner|won|wins?|losses|victor|result|outcome|verdict|choice|preference|preferred|decision"
     r"|judge?ment|vote|label|selected|ftr|ft|points|pts|runs)\b|scores?\b|goals?\b",
-    "status": "^(result|outcome|status|method)$",
-    "points": "^(w|winner|winning|l|loser|losing) (score|goals|points|pts)$",
-    "neutral": "neutral",
-    "venue": r"\b(location|loc|venue|site|ground)\b",
-    "edition": r"\b(year|season|date)\b",
+    "status": "^(result|outcome|status|method|score)$",
+    "points": "^((w|winner|winning|l|loser|losing) (score|goals|points|pts)|pts [wl])$",
+    "neutral": r"neutral|\b(location|loc|venue|site|ground)\b",
+    "third side": "^(item|model|player|team) 3$",
+    "edition": r"\b(year|season|date|gender|sex|division|heat|round|stage|session)\b",
+    "entrant": "^(entrant|driver|runner|horse|athlete|competitor) id$",
 }
+_UNPLAYED = {*NO_RESULT, "scheduled", "timed", "void", "voided"} - BLANKS
 _TOO_MANY_TO_MISS = 4  # expected repeats
 
 
 def suspected(name: str, request: Request) -> list[str]:
     """List what an unused column may be, among the things that the request leaves open."""
-    a_always_won = request.a and not request.has_result
-    if request.event and not re.fullmatch("counts?|freq(uency)?", key(name)):  # other numbers describe an entrant
-        request = request._replace(ignores_counts=True)
+    may_count = not request.event or key(name) in ("count", "freq", "frequency")  # others describe an entrant
     is_open = {
-        "count": not (request.weights or request.wins_a or request.ignores_counts),
-        "draw": request.a and request.ties != () and not (request.score_a or request.score),
-        "validity": True,
-        "result": a_always_won and request.order.kind != "winner",
-        "status": a_always_won,
-        "points": a_always_won,
-        "neutral": request.home_advantage,
-        "venue": request.home_advantage and not request.neutral,
+        "count": may_count and not (request.weights or request.wins_a or request.ignores_counts),
+        "draw": request.a and request.ties != () and not (request.score_a or request.score),  # ties=[] says none
+        "result": request.a and not request.has_result and request.order.kind != "winner",
+        "status": request.a,
+        "points": request.a and not request.has_result,
+        "neutral": request.home_advantage and not request.neutral,
         "edition": request.event,
+        "entrant": request.event and "entrant" in request.guessed,
     }
-    return [kind for kind, pattern in _SUSPECTS.items() if is_open[kind] and re.search(pattern, words_of(name))]
+    return [
+        kind for kind, pattern in _SUSPECTS.items() if is_open.get(kind, True) and re.search(pattern, words_of(name))
+    ]
 
 
-def watched(cells: Cells, kind: str) -> list[str]:
+def unused(cells: Cells, kind: str) -> list[str]:
     """List the unused columns that may be of one kind."""
     used = cells.request.names
     return [name for name in cells.frame.columns if name not in used and kind in suspected(name, cells.request)]
@@ -66,19 +69,19 @@ def without_wrong_guesses(cells: Cells) -> Cells:
         if labels and labels <= YES | NO:
             raise Unrecognised(f"{request.a!r} and {request.b!r} hold flags, not items; name the items' columns")
     for role in {"draw", "neutral"}.intersection(request.guessed):
-        try:
-            cells.flags(role)
-        except DataError:
+        words = cells.words(getattr(request, role)) - BLANKS
+        others = words - DRAWN - NO - {"neutral", "home", "h"}
+        if others and (others == words or any(map(str.isdigit, others))):  # or else one odd cell is refused later
             request = request._replace(**{role: None})  # type: ignore[arg-type]
     return cells._replace(request=request)
 
 
 def with_counts(cells: Cells) -> Cells:
-    """Take a plain column of counts as `weights`. To ignore it would give a wrong board, and so would a wrong guess."""
-    found = [name for name in watched(cells, "count") if _could_change_weights(cells.words(name))]
+    """Take a clear column of counts as `weights`. To ignore it would give a wrong board, and so would a wrong guess."""
+    found = [name for name in unused(cells, "count") if _could_change_weights(cells.words(name))]
     if not found:
         return cells
-    if len(found) > 1 or not _is_plain_count(cells, found[0]):
+    if len(found) > 1 or not _is_clear_count(cells, found[0]):
         raise DataError(
             f"column {found[0]!r} may say how many games each row stands for; if so pass {spelled(weights=found[0])}, "
             f"and if not {by_interface('weights=False', '--no-weights')}"
@@ -87,14 +90,14 @@ def with_counts(cells: Cells) -> Cells:
 
 
 def _could_change_weights(words: set[str]) -> bool:
-    return bool(words - BLANKS - {"1"}) and any(re.fullmatch(r"[-+]?[.,]?\d[-+e\d., ]*", each) for each in words)
+    return bool(words - BLANKS - {"1"}) and any(re.fullmatch(r"[-+]?[.,]?\d[-+e\d.,\s']*", each) for each in words)
 
 
-def _is_plain_count(cells: Cells, name: str) -> bool:
+def _is_clear_count(cells: Cells, name: str) -> bool:
     with suppress(DataError):
         counts = cells.counts(name)
         numbers_the_rows = words_of(name) == "n" and _look_like_row_numbers(counts)
-        return bool(re.fullmatch(_PLAIN_COUNTS, words_of(name))) and not (counts % 1).any() and not numbers_the_rows
+        return bool(re.fullmatch(_CLEAR_COUNTS, words_of(name))) and not (counts % 1).any() and not numbers_the_rows
     return False
 
 
@@ -112,14 +115,14 @@ def _look_like_row_numbers(values: Floats) -> bool:
 def doubts(cells: Cells, games: pl.DataFrame) -> Iterator[str]:
     """Word a warning for each thing that could make the games wrong, with the option that would mend it."""
     request = cells.request
-    is_plain = request.order.kind in (None, "winner") or (key(request.a), key(request.b)) == ("a", "b")
-    if not request.has_result and not is_plain:
+    says_nothing = request.order.kind in (None, "winner") or (key(request.a), key(request.b)) == ("a", "b")
+    if not request.has_result and not says_nothing:
         yield f"no result column was named or found, so {request.a!r} is taken to have won every game"
     for kind in _SUSPECTS:
-        for name in watched(cells, kind):
-            if remedy := _remedy(kind, cells.words(name), request):
+        for name in unused(cells, kind):
+            if remedy := _remedy(kind, name, cells.words(name), request):
                 yield f"column {name!r} is not used{remedy}"
-    points = watched(cells, "points")
+    points = unused(cells, "points")
     if len(points) == 2 and (level := int(cells.agree(*points).sum())):
         remedy = f"to make them draws, pass {option('score_a')} and {option('score_b')}"
         yield f"{points[0]!r} equals {points[1]!r} in {level:,} rows that count as wins; {remedy}"
@@ -129,17 +132,16 @@ def doubts(cells: Cells, games: pl.DataFrame) -> Iterator[str]:
             yield f"every game seems to have a row for each side, and so counts twice; keep one with {option('where')}"
 
 
-def _remedy(kind: str, words: set[str], request: Request) -> str | None:
+def _remedy(kind: str, name: str, words: set[str], request: Request) -> str | None:
     """Say how to use a column, if its values could matter."""
     marks = words - NO - BLANKS
     if kind == "draw" and marks and all(each in DRAWN or (request.wins_a and each.isdigit()) for each in marks):
         return f"; if it holds the draws, name it with {option('ties' if request.wins_a else 'draw')}"
-    if kind == "validity" and len(words) > 1:
+    if (kind == "validity" and len(words) > 1) or (kind == "status" and words & _UNPLAYED):
         return f"; if it marks rows that should not count, leave them out with {option('where')}"
-    if kind == "result":
-        return f", and {request.a!r} is taken to have won; if it holds the result, name it with {result_options()}"
-    if kind == "status" and words.intersection(DRAW_WORDS):
-        return f"; if it tells the draws, name it with {option('outcome')}, and its values with {option('codes')}"
-    if (kind == "neutral" and marks) or (kind == "venue" and words & {"n", "neutral"}):
+    tells_draws = any(each in DRAW_WORDS or re.fullmatch(r"(\d+)[-:]\1", each) for each in words)
+    if kind == "result" or (kind == "status" and tells_draws and not request.has_result):
+        return f", and {request.a!r} is taken to have won; if it holds results or draws, pass {result_options()}"
+    if kind == "neutral" and (marks if "neutral" in key(name) else words & {"n", "neutral"}):
         return f"; if it marks neutral ground, name it with {option('neutral')}"
-    return None
+    return "; a row is read as a game of two sides" if kind == "third side" and marks else None

@@ -13,10 +13,11 @@ from fastbtl.data.numbers import covariate_column
 from fastbtl.data.pairs import Counts, from_counts, from_shares
 from fastbtl.data.series import as_text
 from fastbtl.errors import RowError
+from fastbtl.reading.roles.layouts import order_of
 from fastbtl.reading.rows.cells import Cells, require_none
 from fastbtl.reading.rows.doubts import doubts, with_counts, without_wrong_guesses
 from fastbtl.reading.rows.pooling import Found
-from fastbtl.reading.rows.verdicts import shares_in_one_cell
+from fastbtl.reading.rows.verdicts import require_clear_side, shares_in_one_cell
 from fastbtl.wording import offering
 
 
@@ -25,13 +26,21 @@ def read_games(cells: Cells) -> Found:
     request = cells.request
     if request.is_fixtures:
         return Found(pl.DataFrame(dict(_columns(cells))), request)
+    for pair in ((request.score_a, request.score_b), (request.wins_a, request.wins_b)):
+        # Such as home_goals, or FTHG, which was found by its order; but not score_a.
+        is_tied = order_of(*pair) == request.order or (order_of(*pair).kind is None and "score_a" in request.guessed)
+        if pair[0] and not is_tied:
+            require_clear_side(request, pair[0])
+    if request.order.kind == "winner" and (winners := cells.series(request.a)).dtype == pl.String:
+        require_none((winners == request.b).fill_null(False), winners, ", as if a header in another order began here")
     with cells.only(cells.is_filled(request.a) & cells.is_filled(request.b)) as paired:
         is_played, counts, whole = _by_counts(paired) if request.wins_a else _by_shares(paired)
         with paired.only(is_played) as played:
             played = with_counts(played)
             columns = dict(_columns(played))
     frame = pl.DataFrame(columns | {name: each for name, each in counts._asdict().items() if len(each)})
-    return Found(frame, played.request, whole, len(cells.frame) - len(frame), tuple(doubts(played, frame)))
+    skipped = len(cells.frame) - len(frame)
+    return Found(frame, played.request, whole, skipped, notes=tuple(doubts(played, frame)))
 
 
 def _by_counts(cells: Cells) -> tuple[Mask, Counts, bool | None]:

@@ -5,93 +5,79 @@ import re
 import numpy as np
 import polars as pl
 
-from fastbtl.checks import SMALLEST, first_invalid
+from fastbtl.checks import SMALLEST, require_valid
 from fastbtl.compute.arrays import Labels
 from fastbtl.data.coded import objects
 from fastbtl.data.series import as_text, series_of
 from fastbtl.errors import DataError, RowError
 from fastbtl.reading.formats.table import Table
 from fastbtl.reading.request import Request
-from fastbtl.reading.rows.cells import word
-from fastbtl.reading.rows.columns import plain
+from fastbtl.reading.rows.columns import tidied
 from fastbtl.reading.rows.numbers import BLANKS, NUMBER, numbers
 from fastbtl.reading.rows.pooling import Found
-from fastbtl.wording import by_interface
+from fastbtl.wording import by_interface, option
 
-_TOTALS = ("all", "total", "totals", "sum", "grand total")
+_TOTALS = ("all", "total", "totals", "sum", "grand total", "wins", "losses", "pts", "points")
 _EMPTY = BLANKS | {"x", "xx", "xxx", "--", "---", "\\", ".", *"\N{EM DASH}\N{EN DASH}\N{MULTIPLICATION SIGN}"}
 
 
 def read_matrix(table: Table, request: Request) -> Found:
-    """With no labels, the items are 0 to n - 1. A last row or column of totals is left out."""
-    if not table.names:
-        raise DataError("there is no data")
-    columns = list(map(plain, table.load(list(range(len(table.names)))).columns))
-    grid = np.column_stack([as_text(column).to_numpy() for column in columns])
-    if table.has_header:
-        is_labelled = not (len(columns) == len(grid) and columns[0].dtype.is_numeric() and table.names[0])
-        grid = np.vstack([objects(table.names), grid]) if is_labelled else grid
-    else:
-        grid = _trimmed(grid)
-        is_labelled = request.header and _has_labels(grid)
-    if not is_labelled and grid.shape[0] != grid.shape[1]:
-        raise DataError("a table of wins with no labels must be square, but it is {} by {}".format(*grid.shape))
-    winners = grid[1:, 0].tolist() if is_labelled else list(range(len(grid)))
-    losers = grid[0, 1:].tolist() if is_labelled else winners
-    text = series_of((grid[1:, 1:] if is_labelled else grid).ravel(), "the number of wins")
+    if len(table.names) < 2:
+        raise DataError(
+            f"a table of wins has several columns; if something else parts them, pass {option('separator')}"
+        )
+    columns = list(map(tidied, table.load(list(range(len(table.names)))).columns))
+    grid = _labelled(np.column_stack([as_text(column).to_numpy() for column in columns]), table, request)
+    if grid[-1, 0].lower() in _TOTALS:
+        grid = grid[:-1]
+    while grid.shape[1] > 1 and grid[0, -1].lower() in _TOTALS:
+        grid = grid[:, :-1]
+    winners = series_of(grid[1:, 0], "a")
+    losers = series_of(grid[0, 1:], "b")
+    if any(labels.replace("", None).drop_nulls().n_unique() < len(labels) for labels in (winners, losers)):
+        raise DataError("each row and column of a table of wins needs a label of its own, beside a cell in the corner")
+    if len(winners) * len(losers) > 1 and not set(winners) & set(losers):
+        raise DataError(f"no column has the label of a row, such as {winners[0]!r}; label both alike")
+    text = series_of(grid[1:, 1:].ravel(), "the number of wins")
     text = text.set(text.str.to_lowercase().is_in(_EMPTY), "0")
     try:
         wins = numbers(text, request.decimal, has_decimal_commas=table.has_decimal_commas)
-        if fault := first_invalid(wins, SMALLEST):
-            raise RowError(fault[0], f"{text.name} {fault[1]}")
+        require_valid(wins, text.name, SMALLEST)
     except RowError as error:
         row, column = divmod(error.row, len(losers))
         raise DataError(f"{winners[row]!r} over {losers[column]!r}: {error.cause}") from None
-    wins = wins.reshape(len(winners), len(losers))
-    wins = _without_totals(_without_totals(wins, winners).T, losers).T
-    has_ids = table.has_header and columns[0].dtype.is_numeric()
-    winners, losers = winners[: len(wins)], losers[: wins.shape[1]]
-    # The diagonal is listed too, so that an item with no games is on the board.
-    a, b = np.nonzero((wins > 0) | np.equal.outer(objects(winners), objects(losers)))
-    sides = {"a": _labels(winners, has_ids)[a], "b": _labels(losers, has_ids)[b]}
-    return Found(pl.DataFrame({**sides, "wins_a": wins[a, b], "wins_b": np.zeros(len(a))}), request)
+    pairs = winners.to_frame().join(losers.to_frame(), how="cross", maintain_order="left_right")
+    # The diagonal stays, so that an item with no games is on the board.
+    games = pairs.with_columns(wins_a=wins, wins_b=0.0).filter((pl.col("wins_a") > 0) | (pl.col("a") == pl.col("b")))
+    has_ids = grid[0, 0] is None or (table.has_header and columns[0].dtype.is_integer())
+    return Found(games.cast({"a": int, "b": int}) if has_ids else games, request)
 
 
-def _trimmed(grid: Labels) -> Labels:
-    """Drop blank rows, a title and empty margins, and put back the corner that R leaves out."""
+def _labelled(grid: Labels, table: Table, request: Request) -> Labels:
+    """Give the cells with labels in their first row and column. Where there are none, the corner is None."""
     grid = grid[(grid != "").any(axis=1)]
-    while len(grid) > 1 and not any(grid[0, 1:]) and not _is_number_or_empty(grid[0, 0]):
+    while len(grid) > 1 and not table.has_header and not any(grid[0, 1:]) and not _are_counts(grid[0]):  # a title
         grid = grid[1:]
-    while grid.shape[1] > max(len(grid), 1) and not (any(grid[:, 0]) and any(grid[:, -1])):
-        grid = grid[:, :-1] if any(grid[:, 0]) else grid[:, 1:]
-    if len(grid) and not grid[0, -1] and not _is_number_or_empty(grid[0, 0]):
-        grid[0] = np.roll(grid[0], 1)
-    return grid
-
-
-def _has_labels(grid: Labels) -> bool:
-    """The first row and column hold labels, unless the table is square and they are all numbers."""
-    if grid.shape[0] != grid.shape[1] or not all(map(_is_number_or_empty, [*grid[0], *grid[:, 0]])):
-        return len(grid) > 0
-    has_empty_diagonal = all(cell.lower() in _EMPTY for cell in grid.diagonal())
-    if has_empty_diagonal and not grid[0, 0] and set(grid[0]) == set(grid[:, 0]) and len(set(grid[0])) == len(grid) > 2:
+    if not len(grid):
+        raise DataError("there is no data")
+    while not table.has_header and grid.shape[1] > len(grid) and not any(grid[:, -1]):  # left by trailing separators
+        grid = grid[:, :-1]
+    is_bare = grid.shape[0] == grid.shape[1] and _are_counts(grid[0]) and _are_counts(grid[:, 0])
+    if table.has_header:
+        names = objects(table.names)
+        # A pivot of ids is square by chance, and its first name is blank or the only one that is no number.
+        if not is_bare or not names[0] or (_are_counts(names[1:]) and not _are_counts(names[:1])):
+            return np.vstack([names, grid])
+    elif request.header and not (is_bare and (grid[0, 0] or set(map(str.lower, grid.diagonal())) <= _EMPTY)):
+        return grid
+    elif request.header and not grid[0, 0] and set(grid[0]) == set(grid[:, 0]) and len(set(grid[0])) == len(grid) > 2:
         remedy = f"put a word in the corner, or pass {by_interface('header=False', '--no-header')}"
         raise DataError(f"the first row and column may be labels or wins; {remedy}")
-    return not grid[0, 0] and not has_empty_diagonal
+    if not is_bare:
+        raise DataError("a table of wins with no labels must be square, and all numbers")
+    items = objects(list(map(str, range(len(grid)))))
+    return np.vstack([[None, *items], np.column_stack([items, grid])])
 
 
-def _is_number_or_empty(cell: str) -> bool:
-    return cell.lower() in _EMPTY or re.fullmatch(NUMBER, cell) is not None
-
-
-def _without_totals(wins: np.ndarray, labels: list[object]) -> np.ndarray:
-    has_totals = labels and word(labels[-1]) in _TOTALS and np.allclose(wins[-1], wins[:-1].sum(axis=0))
-    return wins[:-1] if has_totals else wins
-
-
-def _labels(labels: list[object], has_ids: bool) -> pl.Series:
-    if len(set(labels) - {""}) < len(labels):
-        raise DataError("each row and each column of a table of wins needs a label of its own")
-    series = series_of(labels, "label")
-    ids = series.cast(pl.Int64, strict=False)
-    return ids if has_ids and not ids.null_count() else series
+def _are_counts(cells: Labels) -> bool:
+    return all(cell.lower() in _EMPTY or re.fullmatch(NUMBER, cell) for cell in cells)

@@ -25,7 +25,8 @@ def numbers(series: pl.Series, decimal: str | None = None, *, has_decimal_commas
     text = text.replace(dict.fromkeys(BLANKS) | {"true": "1", "false": "0"})
     marks = decimal or (".," if has_decimal_commas or text.str.contains(",").any() else ".")
     best, *others = sorted((_with_mark(text, mark) for mark in marks), key=pl.Series.null_count)
-    for row in (best.is_null() & text.is_not_null()).arg_true()[:1]:
+    if (is_faulty := best.is_null() & text.is_not_null()).any():
+        row = is_faulty.arg_true()[0]
         beside = " like the rest of its column" if best.count() else ""
         raise RowError(row, f"{series.name} is {series[row]!r}, which is not a number{beside}")
     if others and others[0].count() == best.count() and (differs := best != others[0]).any():

@@ -101,8 +101,10 @@ def _encoded(*columns: pl.Series) -> tuple[Labels, list[Ints]]:
 
 def _names(frame: pl.DataFrame, sides: Edges) -> Labels:
     """Take each item's name from the last row that gives one."""
-    given = pl.DataFrame({"item": np.r_[sides.a, sides.b], "name": pl.concat([frame["name_a"], frame["name_b"]])})
-    last = given.drop_nulls().unique("item", keep="last")
+    by_row = frame.select(name=pl.concat_list("name_a", "name_b")).explode("name")
+    last = (
+        by_row.with_columns(item=np.column_stack([sides.a, sides.b]).ravel()).drop_nulls().unique("item", keep="last")
+    )
     names = np.full(sides.n, None, object)
     names[last["item"]] = last["name"].to_list()
     return read_only(names)
@@ -111,7 +113,8 @@ def _names(frame: pl.DataFrame, sides: Edges) -> Labels:
 def _ranked(tables: Sequence[Found]) -> Rows:
     frames = [table.frame.with_columns(table=at) for at, table in enumerate(tables)]
     frame = pl.concat(frames, how="diagonal_relaxed").sort("table", "event", "position", maintain_order=True)
-    _, starts, sizes = np.unique(frame.select(pl.struct("table", "event").rle_id()), True, return_counts=True)
+    events = frame.select(pl.struct("table", "event").rle_id())
+    _, starts, sizes = np.unique(events, return_index=True, return_counts=True)
     items, (member,) = _encoded(frame["entrant"])
     weights = _numbers(frame, "weights", 1)[starts] if "weights" in frame else np.ones(len(sizes))
     return ranked_rows(items, sizes, member, frame["position"].to_numpy(), weights)
@@ -135,10 +138,11 @@ def warn_of_lookalikes(items: Labels) -> None:
     is_ascii = labels.str.len_bytes().sum() == labels.str.len_chars().sum()
     folded = labels if is_ascii else labels.str.normalize("NFKC")
     folded = folded.str.to_lowercase().str.replace_all(r"[\s'\"\p{Pi}\p{Pf}]", "").str.replace_all(r"\p{Pd}", "-")
+    folded = folded.str.replace_all(r"\.(\p{L})", "$1")
     folded = folded.str.strip_suffix(".0").str.strip_suffix(".")
     twins = (~folded.is_first_distinct()).arg_true()
     if len(twins):
         shown = "; ".join(f"{labels.filter(folded == folded[at])[0]!a} and {labels[at]!a}" for at in twins[:3])
         more = f"; and {len(twins) - 3:,} more" if len(twins) > 3 else ""
-        ways = "case, spacing, quotes, dashes, Unicode form or a final '.' or '.0'"
+        ways = "case, spacing, quotes, dashes, dots, Unicode form or a final '.0'"
         warn(f"some labels differ only in {ways}, and count as different items: {shown}{more}")

@@ -1,4 +1,4 @@
-"""Tables with one row a finisher, or one row a choice."""
+"""Tables with one row a finisher, or one row a choice, which is a ranking of one item above the rest."""
 
 import numpy as np
 import polars as pl
@@ -7,7 +7,7 @@ from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.data.series import as_text, distinct
 from fastbtl.errors import renumbered
 from fastbtl.reading.rows.cells import Cells, require_none
-from fastbtl.reading.rows.doubts import doubts, watched, with_counts
+from fastbtl.reading.rows.doubts import doubts, unused, with_counts
 from fastbtl.reading.rows.pooling import Found
 from fastbtl.reading.rows.verdicts import NO_RESULT
 from fastbtl.text import counted
@@ -22,50 +22,63 @@ def read_finishers(cells: Cells) -> Found:
         spellings = placed.series(request.event)
         require_none(spellings.is_null(), spellings, "; each row needs its event")
         # Case does not tell events apart, nor do spaces, unless they are between numbers.
-        names = as_text(spellings).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"(\d)\s+(\d)", "${1}_${2}")
-        event = distinct(names.str.replace_all(r"\s", "")).codes
-        found = _finishers(placed, event, position[is_placed])
-    joined = spellings.n_unique() - found.frame["event"].n_unique()
-    note = f"joined {counted(joined, 'event')} to others whose names differ only in spaces or case"
-    notes = (note, *found.notes) if joined else found.notes
-    return found._replace(skipped=len(cells.frame) - len(event), notes=notes)
+        names = as_text(spellings).str.normalize("NFKC").str.to_lowercase()
+        names = names.str.replace_all(r"(\d)\s+(\d)", "${1}_${2}").str.replace_all(r"\s", "")
+        found = _ranked(placed, distinct(names).codes, position[is_placed])
+    notes = list(found.notes)
+    if joined := spellings.n_unique() - names.n_unique():
+        notes.append(f"joined {counted(joined, 'event')} to others whose names differ only in spaces or case")
+    if (position < 1).any():
+        notes.append("a position below 1 is taken to be ahead of 1; if it marks those who did not finish, blank it")
+    return found._replace(skipped=len(cells.frame) - len(names), notes=tuple(notes))
 
 
 def read_choices(cells: Cells) -> Found:
-    """A choice is an event in which the chosen item comes first, and the others share second place."""
     request = cells.request
+    # Beside blanks, pandas writes the id 7 as 7.0, and R writes the blanks as NA.
+    text = pl.col([name for name in {str(request.chosen), *request.shown} if cells.series(name).dtype == pl.String])
+    has_na = any(cells.frame.select(text.eq("NA").any()).to_numpy().flat)
+    cells = cells._replace(frame=cells.frame.with_columns(text.str.replace(r"^(\d+)\.0$", "$1").replace("NA", None)))
     is_chosen = np.column_stack([cells.agree(request.chosen, name) for name in request.shown])
     is_made = np.asarray(is_chosen.any(axis=1))
     is_strange = ~is_made & ~cells.is_among(request.chosen, NO_RESULT)
     require_none(is_strange, cells.series(request.chosen), ", which is not among those shown")
-    with cells.only(is_made) as made:
-        offers = made.frame.select(pl.col(request.shown)).unpivot()["value"]
-        event, column = np.nonzero(np.column_stack(list(map(made.is_filled, request.shown))))
-        entrants = offers.gather(column * len(made.frame) + event).alias(str(request.chosen))
-        by_offer = made._replace(frame=made.frame[event].with_columns(entrants))
-        with renumbered(event):
-            found = _finishers(by_offer, event, np.where(is_chosen[is_made][event, column], 1.0, 2.0))
-    return found._replace(skipped=len(cells.frame) - len(made.frame))
+    is_offered = np.column_stack(list(map(cells.is_filled, request.shown))) & is_made[:, None]
+    row, column = np.nonzero(is_offered)
+    offers = cells.frame.select(pl.concat_list(request.shown)).to_series().explode().filter(is_offered.ravel())
+    by_offer = cells._replace(frame=cells.frame[row].with_columns(offers.alias(str(request.chosen))))
+    with renumbered(row):
+        found = _ranked(by_offer, row, np.where(is_chosen[row, column], 1.0, 2.0))
+    notes = (*found.notes, "among choices, NA is taken as a blank") if has_na else found.notes
+    return found._replace(skipped=int((~is_made).sum()), notes=notes)
 
 
-def _finishers(cells: Cells, event: Ints, position: Floats) -> Found:
+def _ranked(cells: Cells, event: Ints, position: Floats) -> Found:
     """An entrant who is in an event twice, as after changing cars, keeps the better place."""
     cells = with_counts(cells)
     request = cells.request
     entrants = cells.labels(request.entrant or request.chosen)
     entries = pl.DataFrame({"event": event, "entrant": entrants, "position": position})
     is_best = entries.select(pl.col("position").rank("ordinal").over("event", "entrant") == 1).to_series().to_numpy()
-    for name in watched(cells, "edition"):  # in different years, those were two events of one name
-        editions = entries.select(pl.lit(cells.series(name)).n_unique().over("event", "entrant")).to_series()
+
+    def varies(values: pl.Series, *within: str) -> pl.Series:
+        return entries.with_columns(values=values).select(pl.col("values").n_unique().over(within) > 1).to_series()
+
+    has_won = entries.select(pl.col("position") == pl.col("position").min().over("event")).to_series()
+    for name in unused(cells, "edition"):  # with two winners or one entrant twice, these were two events of one name
+        editions = cells.series(name)
+        is_doubled = varies(editions, "event", "entrant") | (varies(editions, "event", "position") & has_won)
         remedy = f"give each event a name of its own, or keep one {name} with {option('where')}"
-        require_none(editions > 1, cells.series(request.event), f", which recurs with another {name}; {remedy}")
+        require_none(is_doubled, cells.series(request.event), f", which recurs with another {name}; {remedy}")
+    for name in unused(cells, "entrant"):
+        remedy = f", but the name has several; pass {option('entrant', name)}"
+        require_none(varies(cells.series(name), "entrant"), cells.series(name), remedy)
     if request.weights is not None:
         entries = entries.with_columns(weights=cells.counts(request.weights))
-        weights = entries.select(pl.col("weights").n_unique().over("event")).to_series()
-        require_none(weights > 1, cells.series(request.weights), ", but differs within its event")
-    notes = []
+        require_none(varies(entries["weights"], "event"), cells.series(request.weights), ", but differs in its event")
+    notes = list(doubts(cells, entries))
     if repeats := int((~is_best).sum()):
         notes.append(f"dropped {counted(repeats, 'row')} of entrants twice in one event; the best place counts")
     if alone := int((np.bincount(event[is_best]) == 1).sum()):
         notes.append(f"passed over {counted(alone, 'event')} with only one entrant")
-    return Found(entries.filter(is_best), request, notes=(*notes, *doubts(cells, entries)))
+    return Found(entries.filter(is_best), request, notes=tuple(notes))

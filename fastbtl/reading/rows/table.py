@@ -11,10 +11,11 @@ from fastbtl.reading.request import Request
 from fastbtl.reading.roles.header import Header
 from fastbtl.reading.roles.matching import completed
 from fastbtl.reading.rows.cells import NO, YES, Cells, word
-from fastbtl.reading.rows.columns import as_scores, nested_part, part_of, plain
+from fastbtl.reading.rows.columns import as_scores, part_of, parts_in, tidied
 from fastbtl.reading.rows.doubts import suspected
 from fastbtl.reading.rows.games import read_games
 from fastbtl.reading.rows.matrices import read_matrix
+from fastbtl.reading.rows.numbers import BLANKS
 from fastbtl.reading.rows.pooling import Found
 from fastbtl.reading.rows.rankings import read_choices, read_finishers
 from fastbtl.text import few
@@ -34,7 +35,9 @@ def read_rows(table: Table, request: Request) -> tuple[Found, Ints]:
     notes = []
     for name, wanted in request.where:
         words = set(map(word, wanted))
-        is_kept &= cells.is_among(name, words.union(*(alike for alike in (YES, NO) if alike & words)))
+        if cells.words(name) <= YES | NO | BLANKS:  # a flag, which has several spellings
+            words = words.union(*(alike for alike in (YES, NO) if alike & words))
+        is_kept &= cells.is_among(name, words)
         if len(is_kept) and not is_kept.any():
             notes.append(f"no row passes {option('where')}: {name!r} holds {few(cells.series(name), 8)}")
     read = read_games if request.a is not None else read_finishers if request.chosen is None else read_choices
@@ -62,9 +65,9 @@ def _load(table: Table, request: Request) -> tuple[Cells, Loaded]:
     columns = []
     for name, (position, steps) in paths.items():
         series = part_of(loaded.columns[positions.index(position)].alias(name), steps)
-        if name == request.score:
+        if name == request.score and parts_in(series):
             series = as_scores(series)
-        if (name in extras or name not in request.names) and nested_part(series):
+        if (name in extras or name not in request.names) and parts_in(series):
             series = pl.Series(name, dtype=pl.String).clear(len(series))
-        columns.append(plain(series, strip=loaded.is_padded))
+        columns.append(tidied(series, strip=loaded.is_padded))
     return Cells(pl.DataFrame(columns), request, table.has_decimal_commas), loaded

@@ -1,6 +1,7 @@
 """Read results that take one cell each: a code, the winner's label, a word, a share, or a score such as 2-1."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -35,13 +36,11 @@ def shares_in_one_cell(cells: Cells) -> Floats:
     if is_blank.any():  # an item may be called NA
         is_blank &= ~cells.agree(name, request.a) & ~cells.agree(name, request.b)
     is_open = ~is_coded & ~is_blank
+    if not is_open.any():
+        return shares
     try:
         with cells.only(is_open) as rest:
-            shares[is_open] = (
-                _without_codes(rest, name, column if is_open.all() else column.rows(is_open), is_chess)
-                if is_open.any()
-                else []
-            )
+            shares[is_open] = _without_codes(rest, name, column.rows(is_open), is_chess)
     except RowError as error:
         codes = by_interface("codes={VALUE: 'a'}", "--code VALUE=a")
         remedy = f". The values seen are {few(column.values, 8)}; say what each means with {codes}, b, draw or skip"
@@ -67,26 +66,34 @@ def _by_codes(column: Coded, request: Request) -> tuple[Mask, Floats]:
 
 
 def _without_codes(cells: Cells, name: str | None, column: Coded, is_chess: bool) -> Floats:
-    """Take the one reading that explains the most rows, so that an error names the odd one out."""
-    request = cells.request
-    if request.winner and not (by_label := _by_label(cells, name, column)).failures:
-        return by_label.shares
-    if any(meaning in ("a", "b") for _, meaning in request.codes):  # a word beside these could be for either side
-        drawn = np.where(is_among(column, DRAW_WORDS), 0.5, np.nan)
-        return Reading(by_label.shares if request.winner else drawn, column, "one of the codes given").checked()
-    is_number = np.array([isinstance(_code(value), float) for value in column.values])[column.codes]
-    if request.outcome and is_number.mean() > 0.5:
-        return _for_a(check_shares(cells.numbers(name)), request)
+    """Take the first reading that explains every row. If none does, the best of them names the odd one out."""
     failed = []
-    if not request.score or is_chess:
-        if not (by_side := read_words(column, _naming_a_side(column, request, is_chess))).failures:
-            return by_side.shares
-        if not (by_word := read_words(column, outcomes.FOR_ONE_SIDE)).failures:
-            return _for_a(by_word.shares, request)
-        failed = [by_side, by_word, _by_label(cells, name, column)]
-    if not (by_score := _by_score(column, is_for_b=request.order.is_reversed and request.b_comes_first)).failures:
-        return _for_a(by_score.shares, request)
-    return min([*failed, by_score], key=lambda reading: reading.failures).checked()
+    for reading, names_its_side in _readings(cells, name, column, is_chess):
+        if not reading.failures:
+            if not names_its_side:
+                require_clear_side(cells.request, name)
+            return reading.shares
+        failed.append(reading)
+    return min(failed, key=lambda reading: reading.failures).checked()
+
+
+def _readings(cells: Cells, name: str | None, column: Coded, is_chess: bool) -> Iterator[tuple[Reading, bool]]:
+    """Give each way to read the column in order of preference, and whether the cells then name their side."""
+    request = cells.request
+    is_number = np.array([isinstance(_code(value), float) for value in column.values])[column.codes]
+    if request.winner:
+        yield _by_label(cells, name, column), True
+    if any(meaning in ("a", "b") for _, meaning in request.codes):  # any other word could be for either side
+        yield Reading(np.where(is_among(column, DRAW_WORDS), 0.5, np.nan), column, "one of the codes given"), True
+    elif request.outcome and is_number.mean() > 0.5:
+        yield Reading(check_shares(cells.numbers(name)), column, "a share"), False
+    elif request.score and not is_chess:
+        yield _by_score(column, request), False
+    else:
+        yield read_words(column, _naming_a_side(request, is_chess)), True
+        yield read_words(column, [*outcomes.FOR_ONE_SIDE, outcomes.A_AND_B]), False
+        yield _by_score(column, request), False
+        yield _by_label(cells, name, column), True
 
 
 def _by_label(cells: Cells, name: str | None, column: Coded) -> Reading:
@@ -95,20 +102,19 @@ def _by_label(cells: Cells, name: str | None, column: Coded) -> Reading:
     return Reading(np.select(cases, [1.0, 0.0, 0.5], np.nan), column, expected)
 
 
-def _for_a(shares: Floats, request: Request) -> Floats:
+def require_clear_side(request: Request, name: str | None) -> None:
     """A bare 1, "win" or 2-1 could be about the side that the table lists first, or the one that custom does."""
     if request.b_comes_first and "a" in request.guessed and request.order.kind != "lettered":
         raise DataError(
-            f"{request.outcome or request.winner or request.score!r} does not say which side it is about. "
+            f"{name!r} does not say which side it is about. "
             f"If {request.b!r}, pass {spelled(a=request.b, b=request.a)}; "
             f"if {request.a!r}, pass {spelled(a=request.a, b=request.b)}"
         )
-    return shares
 
 
-def _naming_a_side(column: Coded, request: Request, is_chess: bool) -> list[dict[str, float]]:
+def _naming_a_side(request: Request, is_chess: bool) -> list[dict[str, float]]:
     vocabularies = [*outcomes.NAMING_A_SIDE, CHESS] if is_chess else [*outcomes.NAMING_A_SIDE]
-    if request.order.kind == "home" and "b" not in map(word, column.values):  # so A is for away
+    if request.order.kind == "home":  # where A is first of all for away
         vocabularies.remove(outcomes.A_AND_B)
     if request.order.is_reversed:
         vocabularies = [{text: 1 - share for text, share in each.items()} for each in vocabularies]
@@ -116,10 +122,13 @@ def _naming_a_side(column: Coded, request: Request, is_chess: bool) -> list[dict
     return vocabularies if any(map(str.isdecimal, own_names)) else [own_names, *vocabularies]
 
 
-def _by_score(column: Coded, *, is_for_b: bool) -> Reading:
+def _by_score(column: Coded, request: Request) -> Reading:
+    """b's points come first only if both custom and the table put b first."""
+
     def lead(value: object) -> float:
         found = _SCORE.fullmatch(re.sub("1/2|\N{VULGAR FRACTION ONE HALF}", ".5", word(value).replace(",", ".")))
         return np.sign(float(found[1]) - float(found[2])) if found else np.nan
 
     leads = np.array(list(map(lead, column.values)))[column.codes]
+    is_for_b = request.order.is_reversed and request.b_comes_first
     return Reading((1 - leads if is_for_b else 1 + leads) / 2, column, "both sides' points, such as 2-1")
