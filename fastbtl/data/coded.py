@@ -20,8 +20,10 @@ class Coded(NamedTuple):
     values: Labels
     codes: Ints
 
-    def rows(self, which: Mask | Ints) -> "Coded":
+    def rows(self, which: Mask) -> "Coded":
         """Some rows, with only the values that they use."""
+        if which.all():
+            return self
         codes = self.codes[which]
         used = np.bincount(codes, minlength=len(self.values)) > 0
         return Coded(self.values[used], (np.cumsum(used) - 1).astype(INDEX)[codes])

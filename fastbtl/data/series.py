@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from fastbtl.compute.arrays import Ints
 from fastbtl.data.coded import Coded, factor, factor_by_hash, is_missing, objects, plain_text
 
 if TYPE_CHECKING:
@@ -52,11 +53,13 @@ def distinct(series: pl.Series) -> Coded:
     """Factor a series of single values."""
     if series.dtype == pl.Object:
         return factor(objects(series.to_list()))
-    first, codes = factor_by_hash(
-        len(series),
-        lambda seed: series.hash(seed).to_numpy(),
-        lambda first, codes: series.gather(first).gather(codes).equals(series),
-    )
+
+    def give_it_back(first: Ints, codes: Ints) -> bool:
+        agrees = pl.lit(series.gather(first)).gather("code").eq_missing(pl.col("value")).all()
+        rows = pl.LazyFrame({"value": series, "code": codes})
+        return rows.select(agrees).collect(engine="streaming").item()  # which uses every core
+
+    first, codes = factor_by_hash(len(series), lambda seed: series.hash(seed).to_numpy(), give_it_back)
     values = series.gather(first)
     if series.dtype == pl.String:  # so that Python, which is slower, finds little left to sort
         order = values.arg_sort()

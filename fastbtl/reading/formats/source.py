@@ -20,7 +20,7 @@ from fastbtl.wording import option
 MAX_BYTES = 16 * 2**30
 # A small file that unpacks to a vast one is refused early.
 ALWAYS_UNPACKED = 256 * 2**20
-MAX_GROWTH = 200
+MAX_GROWTH = 100
 
 _BLOCK = 2**22
 _ZSTANDARD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or a skippable one

@@ -20,6 +20,7 @@ from fastbtl.reading.rows.numbers import BLANKS, numbers
 YES = {"true", "t", "yes", "y", "1", "1.0"}
 NO = {"false", "f", "no", "n", "0", "0.0"}
 DRAWN = {*YES, "x", *DRAW_WORDS}
+_AT_HOME = {"home", "h"}
 
 
 def word(value: object) -> str:
@@ -48,8 +49,11 @@ class Cells(NamedTuple):
     @contextmanager
     def only(self, is_kept: Mask) -> Iterator["Cells"]:
         """Work on some of the rows. A fault in one of them keeps the number that its row has here."""
+        if is_kept.all():
+            yield self
+            return
         with renumbered(np.flatnonzero(is_kept)):
-            yield self if is_kept.all() else self._replace(frame=self.frame.filter(is_kept))
+            yield self._replace(frame=self.frame.filter(is_kept))
 
     def series(self, name: str | None) -> pl.Series:
         return self.frame[str(name)]
@@ -78,9 +82,11 @@ class Cells(NamedTuple):
         """Tell where the column for "draw" or "neutral" says yes. A blank says no, and so does having no column."""
         if (name := getattr(self.request, role)) is None:
             return np.zeros(len(self.frame), bool)
-        yes, no = (DRAWN if role == "draw" else YES | {"x", "neutral"}), NO
-        if role == "neutral" and self.words(name) & {"home", "h"}:  # beside these, N is for neutral and not for no
-            yes, no = {"neutral", "n"}, {"home", "h"}
+        yes = DRAWN if role == "draw" else YES | {"x", "neutral"}
+        no = NO
+        if role == "neutral" and self.words(name) & _AT_HOME:  # beside these, N is for neutral and not for no
+            yes = {"neutral", "n"}
+            no = _AT_HOME
         require_none(~self.is_among(name, yes | no | BLANKS), self.series(name), "; expected true or false")
         return self.is_among(name, yes)
 

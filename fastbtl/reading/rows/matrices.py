@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fastbtl.checks import SMALLEST, require_valid
-from fastbtl.compute.arrays import Labels
+from fastbtl.compute.arrays import Floats, Labels
 from fastbtl.data.coded import objects
 from fastbtl.data.series import as_text, series_of
 from fastbtl.errors import DataError, RowError
@@ -38,19 +38,24 @@ def read_matrix(table: Table, request: Request) -> Found:
         raise DataError("each row and column of a table of wins needs a label of its own, beside a cell in the corner")
     if len(winners) * len(losers) > 1 and not set(winners) & set(losers):
         raise DataError(f"no column has the label of a row, such as {winners[0]!r}; label both alike")
-    text = series_of(grid[1:, 1:].ravel(), "the number of wins")
-    text = text.set(text.str.to_lowercase().is_in(_EMPTY), "0")
-    try:
-        wins = numbers(text, request.decimal, has_decimal_commas=table.has_decimal_commas)
-        require_valid(wins, text.name, SMALLEST)
-    except RowError as error:
-        row, column = divmod(error.row, len(losers))
-        raise DataError(f"{winners[row]!r} over {losers[column]!r}: {error.cause}") from None
+    wins = _wins(grid, table, request)
     pairs = winners.to_frame().join(losers.to_frame(), how="cross", maintain_order="left_right")
     # The diagonal stays, so that an item with no games is on the board.
     games = pairs.with_columns(wins_a=wins, wins_b=0.0).filter((pl.col("wins_a") > 0) | (pl.col("a") == pl.col("b")))
     has_ids = grid[0, 0] is None or (table.has_header and columns[0].dtype.is_integer())
     return Found(games.cast({"a": int, "b": int}) if has_ids else games, request)
+
+
+def _wins(grid: Labels, table: Table, request: Request) -> Floats:
+    """Read the cells under the labels, row by row."""
+    text = series_of(grid[1:, 1:].ravel(), "the number of wins")
+    text = text.set(text.str.to_lowercase().is_in(_EMPTY), "0")
+    try:
+        wins = numbers(text, request.decimal, has_decimal_commas=table.has_decimal_commas)
+        return require_valid(wins, text.name, SMALLEST)
+    except RowError as error:
+        row, column = divmod(error.row, grid.shape[1] - 1)
+        raise DataError(f"{grid[row + 1, 0]!r} over {grid[0, column + 1]!r}: {error.cause}") from None
 
 
 def _labelled(grid: Labels, table: Table, request: Request) -> Labels:

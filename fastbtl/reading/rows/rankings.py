@@ -11,7 +11,7 @@ from fastbtl.reading.rows.doubts import doubts, unused, with_counts
 from fastbtl.reading.rows.pooling import Found
 from fastbtl.reading.rows.verdicts import NO_RESULT
 from fastbtl.text import counted
-from fastbtl.wording import option
+from fastbtl.wording import option, spelled
 
 
 def read_finishers(cells: Cells) -> Found:
@@ -60,25 +60,34 @@ def _ranked(cells: Cells, event: Ints, position: Floats) -> Found:
     entrants = cells.labels(request.entrant or request.chosen)
     entries = pl.DataFrame({"event": event, "entrant": entrants, "position": position})
     is_best = entries.select(pl.col("position").rank("ordinal").over("event", "entrant") == 1).to_series().to_numpy()
-
-    def varies(values: pl.Series, *within: str) -> pl.Series:
-        return entries.with_columns(values=values).select(pl.col("values").n_unique().over(within) > 1).to_series()
-
-    has_won = entries.select(pl.col("position") == pl.col("position").min().over("event")).to_series()
-    for name in unused(cells, "edition"):  # with two winners or one entrant twice, these were two events of one name
-        editions = cells.series(name)
-        is_doubled = varies(editions, "event", "entrant") | (varies(editions, "event", "position") & has_won)
-        remedy = f"give each event a name of its own, or keep one {name} with {option('where')}"
-        require_none(is_doubled, cells.series(request.event), f", which recurs with another {name}; {remedy}")
-    for name in unused(cells, "entrant"):
-        remedy = f", but the name has several; pass {option('entrant', name)}"
-        require_none(varies(cells.series(name), "entrant"), cells.series(name), remedy)
+    _refuse_shared_names(cells, entries)
     if request.weights is not None:
         entries = entries.with_columns(weights=cells.counts(request.weights))
-        require_none(varies(entries["weights"], "event"), cells.series(request.weights), ", but differs in its event")
+        differs = _varies(entries["weights"], entries["event"])
+        require_none(differs, cells.series(request.weights), ", but differs within its event")
     notes = list(doubts(cells, entries))
     if repeats := int((~is_best).sum()):
         notes.append(f"dropped {counted(repeats, 'row')} of entrants twice in one event; the best place counts")
     if alone := int((np.bincount(event[is_best]) == 1).sum()):
         notes.append(f"passed over {counted(alone, 'event')} with only one entrant")
     return Found(entries.filter(is_best), request, notes=tuple(notes))
+
+
+def _refuse_shared_names(cells: Cells, entries: pl.DataFrame) -> None:
+    """An unused column may show that one name stands for two events, or for two entrants."""
+    event, entrant, position = entries.get_columns()
+    for name in unused(cells, "edition"):
+        has_won = entries.select(pl.col("position") == pl.col("position").min().over("event")).to_series()
+        has_two_winners = has_won & _varies(cells.series(name), event, position)
+        is_doubled = has_two_winners | _varies(cells.series(name), event, entrant)
+        remedy = f"give each event a name of its own, or keep one {name} with {option('where')}"
+        require_none(is_doubled, cells.series(cells.request.event), f", which recurs with another {name}; {remedy}")
+    for name in unused(cells, "entrant"):
+        remedy = f", but the name has several; pass {spelled(entrant=name)}"
+        require_none(_varies(cells.series(name), entrant), cells.series(name), remedy)
+
+
+def _varies(values: pl.Series, *keys: pl.Series) -> pl.Series:
+    """Tell for each row whether the values differ among the rows that have its keys."""
+    frame = pl.DataFrame([values.alias("values"), *keys])
+    return frame.select(pl.col("values").n_unique().over(frame.columns[1:]) > 1).to_series()

@@ -21,6 +21,9 @@ from fastbtl.reading.rows.rankings import read_choices, read_finishers
 from fastbtl.text import few
 from fastbtl.wording import option
 
+# The role that marks each shape of table, and its reader.
+_READERS = {"a": read_games, "event": read_finishers, "chosen": read_choices}
+
 
 def read_table(table: Table, request: Request) -> Found:
     found = read_matrix(table, request) if request.matrix else read_rows(table, completed(request, table))[0]
@@ -40,12 +43,14 @@ def read_rows(table: Table, request: Request) -> tuple[Found, Ints]:
         is_kept &= cells.is_among(name, words)
         if len(is_kept) and not is_kept.any():
             notes.append(f"no row passes {option('where')}: {name!r} holds {few(cells.series(name), 8)}")
-    read = read_games if request.a is not None else read_finishers if request.chosen is None else read_choices
+    read = next(reader for role, reader in _READERS.items() if role in request.roles)
     try:
         with cells.only(is_kept) as kept:
             found = read(kept)
     except RowError as error:
-        raise error if loaded.place is None else DataError(f"{loaded.place(error.row)}: {error.cause}") from None
+        if loaded.place is None:
+            raise
+        raise DataError(f"{loaded.place(error.row)}: {error.cause}") from None
     return found._replace(notes=(*found.notes, *notes)), np.flatnonzero(is_kept)
 
 
