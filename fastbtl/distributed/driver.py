@@ -36,7 +36,8 @@ from fastbtl.model.problem import Problem
 from fastbtl.model.spec import Spec, build_problem, prior_means
 from fastbtl.progress import Stopwatch
 from fastbtl.reading.request import requested
-from fastbtl.reading.rows.pooling import report, warn_of_lookalikes
+from fastbtl.reading.rows.lookalikes import warn_of_lookalikes
+from fastbtl.reading.rows.pooling import report
 from fastbtl.results.fit import Fit, Info
 from fastbtl.results.result import Result
 from fastbtl.results.view import View

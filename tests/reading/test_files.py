@@ -126,7 +126,7 @@ def test_labels_stay_as_typed(saved):
             assert len(read(saved(f"winner,loser\nAndré,{twin}\n")).items) == 2
 
 
-@pytest.mark.parametrize("cell", ["#REF!", "#N/A", "1.23E+17", "NaN", "n/a"])
+@pytest.mark.parametrize("cell", ["#REF!", "#N/A", "1.23E+17", "4885.0", "4 885", "NaN", "n/a"])
 def test_damaged_cells_among_ids_are_pointed_out(cell, saved):
     with pytest.warns(DataWarning, match="look like damaged cells"):
         assert cell in read(saved(f"winner,loser\n1,2\n{cell},2\n")).items

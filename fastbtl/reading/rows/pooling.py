@@ -14,12 +14,13 @@ from fastbtl.data.columns import CATEGORIES, Columns, category
 from fastbtl.data.labels import encode
 from fastbtl.data.pairs import Counts, is_uneven
 from fastbtl.data.rows import Rows, all_whole, assemble
-from fastbtl.data.series import as_text, distinct, series_of
+from fastbtl.data.series import as_text, distinct
 from fastbtl.data.sets import ranked_rows
 from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.reading.request import Request
-from fastbtl.text import counted, few
+from fastbtl.reading.rows.lookalikes import warn_of_lookalikes
+from fastbtl.text import counted
 
 
 class Found(NamedTuple):
@@ -125,24 +126,3 @@ def report(notes: Iterable[str], skipped: int) -> None:
         warn(note)
     if skipped:
         warn(f"skipped {counted(skipped, 'row')} with no result yet, or with a blank side")
-
-
-def warn_of_lookalikes(items: Labels) -> None:
-    labels = series_of(items, "label")
-    if labels.dtype != pl.String:
-        return
-    # A spreadsheet leaves errors in cells, and rounds long ids. Among numbers, a word for a blank is no item either.
-    blanks = "|nan|n/?a|null|none|inf" if labels.str.contains(r"^\d+$").mean() > 0.5 else ""  # type: ignore[operator]
-    if len(damaged := labels.filter(labels.str.contains(rf"(?i)^(#[a-z0/]+[!?]|#n/a|\d\.\d+e\+\d+{blanks})$"))):
-        warn(f"some labels look like damaged cells, and count as items: {few(damaged)}")
-    is_ascii = labels.str.len_bytes().sum() == labels.str.len_chars().sum()
-    folded = labels if is_ascii else labels.str.normalize("NFKC")
-    folded = folded.str.to_lowercase().str.replace_all(r"[\s'\"\p{Pi}\p{Pf}]", "").str.replace_all(r"\p{Pd}", "-")
-    folded = folded.str.replace_all(r"\.(\p{L})", "$1")
-    folded = folded.str.strip_suffix(".0").str.strip_suffix(".")
-    twins = (~folded.is_first_distinct()).arg_true()
-    if len(twins):
-        shown = "; ".join(f"{labels.filter(folded == folded[at])[0]!a} and {labels[at]!a}" for at in twins[:3])
-        more = f"; and {len(twins) - 3:,} more" if len(twins) > 3 else ""
-        ways = "case, spacing, quotes, dashes, dots, Unicode form or a final '.0'"
-        warn(f"some labels differ only in {ways}, and count as different items: {shown}{more}")
