@@ -40,17 +40,15 @@ def offering(*keywords: str) -> Iterator[None]:
 def option(keyword: str, value: object = None) -> str:
     """`date_format` or `--date-format`; with a value, `method="mle"` or `--method mle`."""
     if (flags := _flags.get()) is None:
-        return keyword if value is None else f'{keyword}="{value}"' if isinstance(value, str) else f"{keyword}={value}"
+        literal = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value
+        return keyword if value is None else f"{keyword}={literal}"
     flag = flags.get(keyword, "--" + keyword.replace("_", "-"))
-    return flag if value is None or isinstance(value, bool) else f"{flag} {value}"
+    return flag if value is None or isinstance(value, bool) else f"{flag} {shlex.quote(str(value))}"
 
 
 def spelled(**keywords: object) -> str:
     """Spell several options and their values, ready to be pasted into a call or a shell."""
-    is_python = _flags.get() is None
-    quote = (lambda text: json.dumps(text, ensure_ascii=False)[1:-1]) if is_python else shlex.quote
-    options = [option(name, quote(value) if isinstance(value, str) else value) for name, value in keywords.items()]
-    return (", " if is_python else " ").join(options)
+    return by_interface(", ", " ").join(option(name, value) for name, value in keywords.items())
 
 
 def retried(**keywords: object) -> str:

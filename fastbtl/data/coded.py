@@ -93,8 +93,6 @@ def factor_by_hash(rows: int, hashes: Callable[[int], Ints], agree: Callable[[In
 
 
 def concatenated(columns: Sequence[Coded]) -> Coded:
-    if len(columns) == 1:
-        return columns[0]
     offsets = np.cumsum([0, *(len(column.values) for column in columns)], dtype=INDEX)
     values = objects([value for column in columns for value in column.values.tolist()])
     return Coded(

@@ -18,7 +18,7 @@ from fastbtl.reading.formats.frames import frame_table
 from fastbtl.reading.formats.parquet import count_rows, parquet_table
 from fastbtl.reading.formats.source import Source
 from fastbtl.reading.formats.table import Table
-from fastbtl.reading.reader import as_paths, faults_in, open_table, read_or_explain
+from fastbtl.reading.reader import as_paths, faults_in, read_files, read_or_explain
 from fastbtl.reading.refusals import explained
 from fastbtl.reading.request import Request
 from fastbtl.reading.roles.matching import chosen_table, completed
@@ -86,8 +86,7 @@ def _split(path: str, request: Request) -> list[Reader]:
 
 
 def _read_file(path: str, request: Request) -> Found:
-    with faults_in(path):
-        return read_or_explain(open_table(path, request), request)
+    return read_files([path], request, advise=False)[0]
 
 
 def _csv_table(content: bytes, request: Request) -> Table:

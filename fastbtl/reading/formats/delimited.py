@@ -8,10 +8,9 @@ from functools import partial
 
 import polars as pl
 
-from fastbtl.checks import require_within
 from fastbtl.errors import DataError
 from fastbtl.reading.formats.source import Source
-from fastbtl.reading.formats.table import HEADER_SEARCH, MAX_COLUMNS, Loaded, Table, is_filler, numbered
+from fastbtl.reading.formats.table import HEADER_SEARCH, Loaded, Table, is_filler, numbered
 from fastbtl.reading.request import Request
 
 _SEPARATORS = "\t;|,"  # a comma comes last, as it is the likeliest to be part of a value
@@ -33,7 +32,6 @@ def tables(source: Source, request: Request) -> Iterator[Table]:
                 if not request.header and len(names) > 1:
                     names = numbered(max(map(len, [names, *reader])))
                     header_end = first
-                require_within(MAX_COLUMNS, len(names), "columns")
                 body = memoryview(text)[sum(map(len, head[:header_end])) :]
                 load = partial(_load, body, separator, names if request.header else [""] * len(names), header_end)
                 yield Table(names, load, request.header, header_end=header_end, has_decimal_commas=separator == ";")

@@ -16,9 +16,7 @@ def frame_table(frame: Any, request: Request) -> Table:
     if hasattr(frame, "compute"):
         frame = frame.compute()
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
-        has_labels = type(frame.index).__name__ != "RangeIndex" or frame.index.name is not None
-        has_labels |= set(frame.columns) == set(frame.index[: len(frame.columns) + 1])
-        if request.matrix and has_labels:
+        if request.matrix and _has_row_labels(frame):
             frame = frame.reset_index(names="")
         return _table_of(list(map(str, frame.columns)), [column for _, column in frame.items()])
     if hasattr(frame, "column_names") and hasattr(frame, "columns"):
@@ -32,6 +30,12 @@ def frame_table(frame: Any, request: Request) -> Table:
         return _table_of(frame.columns, frame.get_columns())
     kind = type(frame).__name__
     raise DataError(f"cannot read a {kind}: give arrays, a matrix, a path, or a pandas, Polars or Arrow table")
+
+
+def _has_row_labels(frame: Any) -> bool:
+    """pandas' default row numbers are labels only if they are named, or the columns have the same."""
+    is_default = type(frame.index).__name__ == "RangeIndex" and frame.index.name is None
+    return not is_default or set(frame.columns) == set(frame.index)
 
 
 def _table_of(names: list[str], columns: list[object]) -> Table:

@@ -80,12 +80,11 @@ def _without_codes(cells: Cells, name: str | None, column: Coded, is_chess: bool
 def _readings(cells: Cells, name: str | None, column: Coded, is_chess: bool) -> Iterator[tuple[Reading, bool]]:
     """Give each way to read the column in order of preference, and whether the cells then name their side."""
     request = cells.request
-    is_number = np.array([isinstance(_code(value), float) for value in column.values])[column.codes]
     if request.winner:
         yield _by_label(cells, name, column), True
     if any(meaning in ("a", "b") for _, meaning in request.codes):  # any other word could be for either side
         yield Reading(np.where(is_among(column, DRAW_WORDS), 0.5, np.nan), column, "one of the codes given"), True
-    elif request.outcome and is_number.mean() > 0.5:
+    elif request.outcome and _is_mostly_numbers(column):
         yield Reading(check_shares(cells.numbers(name)), column, "a share"), False
     elif request.score and not is_chess:
         yield _by_score(column, request), False
@@ -94,6 +93,10 @@ def _readings(cells: Cells, name: str | None, column: Coded, is_chess: bool) -> 
         yield read_words(column, [*outcomes.FOR_ONE_SIDE, outcomes.A_AND_B]), False
         yield _by_score(column, request), False
         yield _by_label(cells, name, column), True
+
+
+def _is_mostly_numbers(column: Coded) -> bool:
+    return np.array([isinstance(_code(value), float) for value in column.values])[column.codes].mean() > 0.5
 
 
 def _by_label(cells: Cells, name: str | None, column: Coded) -> Reading:
