@@ -36,7 +36,8 @@ def days(series: pl.Series, date_format: str | None = None) -> Floats:
         found = _local(series).dt.date().to_physical().to_numpy().astype(float)
     elif date_format in ("%s", "excel"):
         count = as_text(series).str.strip_chars().str.replace(",", ".").cast(float, strict=False).to_numpy()
-        per_day = 86_400_000 if (np.abs(count) > _TOO_MANY_SECONDS).any() else 86_400
+        in_milliseconds = 2 * np.count_nonzero(np.abs(count) > _TOO_MANY_SECONDS) > len(count)
+        per_day = 86_400_000 if in_milliseconds else 86_400
         found = np.floor(count / per_day if date_format == "%s" else count + _EXCEL_EPOCH)
     elif date_format is not None:
         found = _parsed(as_text(series).str.strip_chars(), date_format.replace(".%f", "%.f"))  # as Polars spells it

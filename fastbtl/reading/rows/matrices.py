@@ -28,10 +28,7 @@ def read_matrix(table: Table, request: Request) -> Found:
         )
     columns = list(map(tidied, table.load(list(range(len(table.names)))).columns))
     grid = _labelled(np.column_stack([as_text(column).to_numpy() for column in columns]), table, request)
-    if grid[-1, 0].lower() in _TOTALS:
-        grid = grid[:-1]
-    while grid.shape[1] > 1 and grid[0, -1].lower() in _TOTALS:
-        grid = grid[:, :-1]
+    grid = _without_totals(_without_totals(grid, table, request).T, table, request).T
     winners = series_of(grid[1:, 0], "a")
     losers = series_of(grid[0, 1:], "b")
     if any(labels.replace("", None).drop_nulls().n_unique() < len(labels) for labels in (winners, losers)):
@@ -56,6 +53,16 @@ def _wins(grid: Labels, table: Table, request: Request) -> Floats:
     except RowError as error:
         row, column = divmod(error.row, grid.shape[1] - 1)
         raise DataError(f"{grid[row + 1, 0]!r} over {grid[0, column + 1]!r}: {error.cause}") from None
+
+
+def _without_totals(grid: Labels, table: Table, request: Request) -> Labels:
+    """Leave out a last row of totals. One that does not add up could be an item, and is refused."""
+    if len(grid) < 2 or grid[-1, 0].lower() not in _TOTALS:
+        return grid
+    wins = _wins(grid, table, request).reshape(len(grid) - 1, -1)
+    if not np.allclose(wins[-1], wins[:-1].sum(axis=0)):
+        raise DataError(f"{grid[-1, 0]!r} is named like totals, but does not add up; remove it, or rename the item")
+    return grid[:-1]
 
 
 def _labelled(grid: Labels, table: Table, request: Request) -> Labels:
