@@ -17,7 +17,7 @@ from fastbtl.data.labels import Index, encode, name_some
 from fastbtl.data.pairs import Counts, Pairs, is_uneven, merge, merged, require_valid_counts
 from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges, add_net_flow, degrees
-from fastbtl.text import counted
+from fastbtl.text import how_many
 from fastbtl.wording import option
 
 Face = TypeVar("Face", bound="Data")
@@ -140,7 +140,7 @@ def report_pairs(pairs: int, selves: int) -> None:
     if not pairs:
         raise DataError("there are no games between different items")
     if selves:
-        warn(f"dropped {counted(selves, 'self-comparison')} (the same item on both sides)")
+        warn(f"dropped {how_many(selves, 'self-comparison')} (the same item on both sides)")
 
 
 def assemble(items: Labels, sides: Edges, counts: Counts, columns: Columns | None = None) -> Rows:
@@ -179,7 +179,7 @@ def _without_forgotten(items: Labels, games: Pairs, decay: Floats, kept: Mask) -
 
 def warn_of_forgotten(rows: int, items: Labels, left_out: Mask) -> None:
     lost = f"; that leaves no games for {name_some(items, np.flatnonzero(left_out))}" * bool(left_out.any())
-    warn(f"dropped {counted(rows, 'row')} too old for {option('half_life')} to give a weight above {SMALLEST:g}{lost}")
+    warn(f"dropped {how_many(rows, 'row')} too old for {option('half_life')} to give a weight above {SMALLEST:g}{lost}")
 
 
 def pooled(first: Rows, second: Rows) -> Rows:

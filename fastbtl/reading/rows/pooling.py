@@ -20,7 +20,7 @@ from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.reading.request import Request
 from fastbtl.reading.rows.lookalikes import warn_of_lookalikes
-from fastbtl.text import counted
+from fastbtl.text import how_many
 
 
 class Found(NamedTuple):
@@ -125,4 +125,4 @@ def report(notes: Iterable[str], skipped: int) -> None:
     for note in dict.fromkeys(notes):
         warn(note)
     if skipped:
-        warn(f"skipped {counted(skipped, 'row')} with no result yet, or with a blank side")
+        warn(f"skipped {how_many(skipped, 'row')} with no result yet, or with a blank side")

@@ -10,7 +10,7 @@ from fastbtl.reading.rows.cells import Cells, require_none
 from fastbtl.reading.rows.doubts import doubts, unused, with_counts
 from fastbtl.reading.rows.pooling import Found
 from fastbtl.reading.rows.verdicts import NO_RESULT
-from fastbtl.text import counted
+from fastbtl.text import how_many
 from fastbtl.wording import option, spelled
 
 
@@ -27,7 +27,7 @@ def read_finishers(cells: Cells) -> Found:
         found = _ranked(placed, distinct(names).codes, position[is_placed])
     notes = list(found.notes)
     if joined := spellings.n_unique() - names.n_unique():
-        notes.append(f"joined {counted(joined, 'event')} to others whose names differ only in spaces or case")
+        notes.append(f"joined {how_many(joined, 'event')} to others whose names differ only in spaces or case")
     if (position < 1).any():
         notes.append("a position below 1 is taken to be ahead of 1; if it marks those who did not finish, blank it")
     return found._replace(skipped=len(cells.frame) - len(names), notes=tuple(notes))
@@ -67,9 +67,9 @@ def _ranked(cells: Cells, event: Ints, position: Floats) -> Found:
         require_none(differs, cells.series(request.weights), ", but differs within its event")
     notes = list(doubts(cells, entries))
     if repeats := int((~is_best).sum()):
-        notes.append(f"dropped {counted(repeats, 'row')} of entrants twice in one event; the best place counts")
+        notes.append(f"dropped {how_many(repeats, 'row')} of entrants twice in one event; the best place counts")
     if alone := int((np.bincount(event[is_best]) == 1).sum()):
-        notes.append(f"passed over {counted(alone, 'event')} with only one entrant")
+        notes.append(f"passed over {how_many(alone, 'event')} with only one entrant")
     return Found(entries.filter(is_best), request, notes=tuple(notes))
 
 
