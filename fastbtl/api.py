@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from fastbtl.anchors import Fixed
 from fastbtl.choices import Choices
 from fastbtl.comparisons import Comparisons, data_of
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.rows import Data, Rows, rows_of
 from fastbtl.errors import DataError
-from fastbtl.fitting import Options, fit_rows
-from fastbtl.laplacian.escalation import Choice
+from fastbtl.fitting.anchors import Fixed
+from fastbtl.fitting.run import Options, fit_rows
+from fastbtl.laplacian.escalation import PreconditionerName
 from fastbtl.model.spec import MethodName, ModelName, PriorChoice, Scale
-from fastbtl.progress import Stopwatch
 from fastbtl.results.result import Result
 from fastbtl.results.view import View
-from fastbtl.text import Paths, is_paths
+from fastbtl.support.progress import Stopwatch
+from fastbtl.support.text import Paths, is_paths
 
 
 def fit(
@@ -27,7 +27,7 @@ def fit(
     fixed: Fixed = None,
     drift: Scale = None,
     group_sd: Scale = None,
-    preconditioner: Choice = "auto",
+    preconditioner: PreconditionerName = "auto",
     rtol: float = 1e-8,
     max_iter: int | None = None,
     init: Result | None = None,

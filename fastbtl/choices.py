@@ -7,7 +7,6 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.checks import require_within
 from fastbtl.compute.arrays import Floats, Ints, Labels
 from fastbtl.data.coded import objects
 from fastbtl.data.labels import Index, encode, label_of, same_length
@@ -15,6 +14,7 @@ from fastbtl.data.numbers import counts_column
 from fastbtl.data.rows import Data, Sets
 from fastbtl.data.sets import MAX_SET_PAIRS, MAX_SET_SIZE, is_repeat, pair_count, ranked_rows
 from fastbtl.errors import DataError, RowError
+from fastbtl.support.checks import require_within
 
 
 class Choices(Data):

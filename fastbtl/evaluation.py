@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fastbtl.api import as_rows
-from fastbtl.checks import require_count
 from fastbtl.compute.arrays import Mask
 from fastbtl.compute.threads import using_threads
 from fastbtl.compute.vectors import dot
@@ -17,15 +16,16 @@ from fastbtl.data.coded import objects
 from fastbtl.data.columns import as_dates, days_of
 from fastbtl.data.rows import Data, Rows
 from fastbtl.errors import DataError, collected_warnings, warn
-from fastbtl.fitting import Options, fit_rows, split_options
+from fastbtl.fitting.run import Options, fit_rows, split_options
 from fastbtl.model.likelihoods.draws import OUTCOME_TALLIES, draws_in
 from fastbtl.model.likelihoods.likelihood import Chances
-from fastbtl.progress import Stopwatch
 from fastbtl.results.board import Table, as_frame
 from fastbtl.results.prediction import fixtures_in, predict
 from fastbtl.results.result import Result
 from fastbtl.results.view import View
-from fastbtl.wording import option
+from fastbtl.support.checks import require_count
+from fastbtl.support.progress import Stopwatch
+from fastbtl.support.wording import option
 
 if TYPE_CHECKING:
     import polars as pl

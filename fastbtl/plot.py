@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.checks import require_positive
 from fastbtl.comparisons import Comparisons
 from fastbtl.compute.arrays import Floats
 from fastbtl.data.rows import rows_of
@@ -19,7 +18,8 @@ from fastbtl.results.history import history as history_table
 from fastbtl.results.prediction import fixtures_in, predict
 from fastbtl.results.result import Result, view_of, wanted_from
 from fastbtl.results.uncertainty import Kind
-from fastbtl.text import printable
+from fastbtl.support.checks import require_positive
+from fastbtl.support.text import printable
 
 try:
     from matplotlib.axes import Axes

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.checks import require_fraction
 from fastbtl.compute.arrays import Floats, Ints, Label
 from fastbtl.compute.lanes import WIDTH
 from fastbtl.compute.threads import using_threads
@@ -19,6 +18,7 @@ from fastbtl.design.networks import as_network
 from fastbtl.laplacian.inverse.inverse import Inverse, dipoles, gap_variances, trace
 from fastbtl.laplacian.inverse.probes import edge_factor, noise, own_factor
 from fastbtl.laplacian.inverse.resistances import edge_resistances
+from fastbtl.support.checks import require_fraction
 
 __all__ = ["Maximum", "average", "between", "maximum", "of_edges"]
 

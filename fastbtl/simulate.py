@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.checks import MAX_EDGES, require_positive, require_within
 from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.edges import Edges, spanning_forest
+from fastbtl.support.checks import MAX_EDGES, require_positive, require_within
 
 __all__ = ["FAMILIES", "Simulation", "comparisons", "graph", "lattice", "play"]
 

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastbtl import resistance
-from fastbtl.checks import real_array, require_fraction, require_positive, require_within
 from fastbtl.comparisons import Comparisons
 from fastbtl.compute.arrays import NO_VALUES, Floats
 from fastbtl.compute.threads import using_threads
@@ -21,6 +20,7 @@ from fastbtl.errors import DataError
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.inverse.inverse import Inverse, trace
 from fastbtl.laplacian.inverse.probes import edge_factor
+from fastbtl.support.checks import real_array, require_fraction, require_positive, require_within
 
 __all__ = ["Bound", "bounds", "expected_squared_error", "games_needed", "hard_instance", "sin_error"]
 

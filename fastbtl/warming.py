@@ -17,7 +17,7 @@ from fastbtl.laplacian.equations import Load
 from fastbtl.laplacian.exact import solve_exactly
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.topology import Topology
-from fastbtl.laplacian.iteration.cg import Aim
+from fastbtl.laplacian.iteration.cg import StoppingRule
 from fastbtl.laplacian.solver import LaplacianSolver
 from fastbtl.laplacian.stages.chains import Chains
 from fastbtl.laplacian.stages.clusters import Clusters
@@ -118,5 +118,5 @@ def _warm_stage(kind: type[Stage], system: System) -> None:
 def _iterate_once(stage: Stage, like: Floats) -> None:
     r = tiled_zeros(len(stage.core.vertices), like)
     r[:2] = 1
-    stage.iterate(r, Aim(0.0, 1))
+    stage.iterate(r, StoppingRule(0.0, 1))
     stage.core.forest_voltages(r[: len(stage.core.vertices)])

@@ -9,8 +9,7 @@ import numpy as np
 import typer
 
 import fastbtl
-from fastbtl import diagnosis
-from fastbtl.cli import pictures, reports
+from fastbtl.cli import diagnosis, pictures, reports
 from fastbtl.cli.inputs import ReadOptions, read_items
 from fastbtl.cli.options import Modelling, Showing, flag, switch, with_groups
 from fastbtl.cli.outputs import BOARD_FORMS, FRAME_FORMS, Target, check_targets, write
@@ -20,14 +19,14 @@ from fastbtl.data.rows import Rows, with_items
 from fastbtl.design.schedules import first_pairs
 from fastbtl.errors import DataError, collected_warnings, warn
 from fastbtl.evaluation import EVERY, FOLDS, Plan, evaluate_rows
-from fastbtl.fitting import Options, fit_rows
-from fastbtl.progress import Stopwatch
+from fastbtl.fitting.run import Options, fit_rows
 from fastbtl.results import prediction, storage
 from fastbtl.results.board import as_frame
 from fastbtl.results.display import alignment_notes, method_text, parameter_notes
 from fastbtl.results.prediction import Unknown
 from fastbtl.results.result import Result, view_of
 from fastbtl.results.view import View
+from fastbtl.support.progress import Stopwatch
 
 app = typer.Typer(
     no_args_is_help=True,

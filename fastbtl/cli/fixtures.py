@@ -20,7 +20,7 @@ from fastbtl.reading.rows.pooling import games_in
 from fastbtl.reading.rows.table import read_rows
 from fastbtl.results.fit import Fit
 from fastbtl.results.prediction import Fixtures, Unknown, fixtures_in, warn_of_omitted
-from fastbtl.wording import option
+from fastbtl.support.wording import option
 
 _OF_RESULTS = ("outcome", "codes", "winner", "score", "score_a", "score_b", "draw", "wins_a", "wins_b", "ties")
 

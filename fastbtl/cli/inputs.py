@@ -13,7 +13,7 @@ from fastbtl.errors import DataError
 from fastbtl.model.elo import ELO_BASE, elo_per_score
 from fastbtl.model.spec import LIKELIHOODS, ModelName, has_draw_parameter
 from fastbtl.reading.request import requested
-from fastbtl.wording import option
+from fastbtl.support.wording import option
 
 
 class ReadOptions(NamedTuple):

@@ -8,18 +8,18 @@ from typing import Annotated, Any, Literal, NamedTuple, cast, get_args
 
 import typer
 
-from fastbtl.checks import require_choice
 from fastbtl.cli.inputs import ReadOptions, read_scores
 from fastbtl.cli.outputs import Target
 from fastbtl.errors import DataError
 from fastbtl.estimators.methods import METHODS
-from fastbtl.fitting import Options
+from fastbtl.fitting.run import Options
 from fastbtl.model.spec import LIKELIHOODS, MethodName, ModelName
-from fastbtl.results.board import Wanted
+from fastbtl.results.board import BoardOptions
 from fastbtl.results.storage import load_view
 from fastbtl.results.uncertainty import Kind
 from fastbtl.results.view import RanksBy
-from fastbtl.wording import using_flags
+from fastbtl.support.checks import require_choice
+from fastbtl.support.wording import using_flags
 
 _ITEMS, _RESULT, _ROWS, _FILE, _MODEL, _BOARD, _OUTPUT = (
     "Items",
@@ -129,7 +129,7 @@ class Modelling(NamedTuple):
 
 
 class Showing(NamedTuple):
-    wanted: Wanted
+    wanted: BoardOptions
     top: int
     title: str
     versus_file: Path | None
@@ -151,7 +151,7 @@ def showing(
 ) -> Showing:
     require_choice(get_args(Kind), kind=kind or "model")
     earlier = None if versus is None else load_view(versus)
-    wanted = Wanted(
+    wanted = BoardOptions(
         intervals,
         elo,
         counts,

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from fastbtl.cli.terminal import say, show, table
 from fastbtl.errors import DataError
-from fastbtl.text import printable
-from fastbtl.writing import require_writable, write_whole
+from fastbtl.support.text import printable
+from fastbtl.support.writing import require_writable, write_whole
 
 if TYPE_CHECKING:
     import polars as pl

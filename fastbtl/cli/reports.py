@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 from rich.cells import cell_len
 
+from fastbtl.cli.diagnosis import Diagnosis
 from fastbtl.cli.options import Showing
 from fastbtl.cli.terminal import table
 from fastbtl.compute.arrays import Label
 from fastbtl.data.coded import objects
 from fastbtl.data.labels import name_some
 from fastbtl.data.rows import Rows
-from fastbtl.diagnosis import Diagnosis
 from fastbtl.evaluation import Evaluation
-from fastbtl.results.board import Board, Table, Wanted, as_frame, build_board
+from fastbtl.results.board import Board, BoardOptions, Table, as_frame, build_board
 from fastbtl.results.display import Shown, markdown, markdown_heading, shown_columns, table_text
 from fastbtl.results.page import group_boards, page
 from fastbtl.results.result import Result, view_of
 from fastbtl.results.view import View
-from fastbtl.text import printable
+from fastbtl.support.text import printable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -55,7 +55,7 @@ def _board_text(board: Board, top: int) -> str:
     """With each group's scores beside the overall ones."""
     view, wanted, columns, groups = board.view, board.wanted, shown_columns(board, top), board.view.fit.groups
     for code, name in enumerate(groups[:_GROUPS_SHOWN].tolist()):
-        within = build_board(view.within(code), Wanted(elo=True, anchor=wanted.anchor))
+        within = build_board(view.within(code), BoardOptions(elo=True, anchor=wanted.anchor))
         values = within.columns["elo" if wanted.elo else "score"][np.argsort(within.positions)[board.positions[:top]]]
         columns.append(
             Shown(printable(name), [f"{value:z.0f}" if wanted.elo else f"{value:z.2f}" for value in values], values)

@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from fastbtl.errors import ConvergenceError, DataError, DataWarning
-from fastbtl.text import aligned, printable
+from fastbtl.support.text import aligned, printable
 
 
 def say(message: object) -> None:

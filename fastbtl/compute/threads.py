@@ -16,8 +16,8 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import TypeVar
 
-from fastbtl.checks import require_count
 from fastbtl.compute.arrays import Ints
+from fastbtl.support.checks import require_count
 
 Value = TypeVar("Value")
 Blocks = Sequence[tuple[int, int]]

@@ -11,7 +11,7 @@ from fastbtl.data.coded import Coded, concatenated, factor, is_missing, objects,
 from fastbtl.data.labels import plain_label, same_length, sorted_labels
 from fastbtl.data.numbers import counts_column, covariate_column
 from fastbtl.errors import DataError, RowError
-from fastbtl.wording import option
+from fastbtl.support.wording import option
 
 CATEGORIES = ("group", "judge", "cluster")
 _MAY_BE_MISSING = ("group", "judge")

@@ -8,7 +8,7 @@ import polars as pl
 from fastbtl.compute.arrays import Floats
 from fastbtl.data.series import as_text, distinct
 from fastbtl.errors import RowError
-from fastbtl.wording import advice
+from fastbtl.support.wording import advice
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _EXCEL_EPOCH = date(1899, 12, 30).toordinal() - _EPOCH

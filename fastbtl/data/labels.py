@@ -9,12 +9,12 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.checks import MAX_EDGES, MAX_VERTICES, require_within
 from fastbtl.compute.arrays import INDEX, Ints, Labels
 from fastbtl.data.coded import FEW_ROWS, Coded, Column, factor, is_missing, length, objects, plain_text
 from fastbtl.data.integers import encode_integers
 from fastbtl.errors import DataError, RowError
 from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.support.checks import MAX_EDGES, MAX_VERTICES, require_within
 
 _NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]+")
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastbtl.checks import real_array, require_valid
 from fastbtl.compute.arrays import Floats
 from fastbtl.data.coded import Coded, is_missing
 from fastbtl.data.labels import same_length
 from fastbtl.errors import RowError
+from fastbtl.support.checks import real_array, require_valid
 
 
 def number_column(values: object, name: str, rows: int) -> Floats:

@@ -5,13 +5,13 @@ from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
-from fastbtl.checks import LARGEST, SMALLEST, require_valid
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Array, Floats, Ints, Mask, read_only
 from fastbtl.compute.grouping import lay_out, sorting_chunks
 from fastbtl.compute.hints import AHEAD, CACHED, SCATTER_AHEAD, later, prefetch
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.threads import balanced_blocks, run_each, team_size
 from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.support.checks import LARGEST, SMALLEST, require_valid
 
 
 class Pairs(NamedTuple):

@@ -7,7 +7,6 @@ from typing import ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from fastbtl.checks import SMALLEST
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Labels, Mask, read_only
 from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.vectors import dot
@@ -17,8 +16,9 @@ from fastbtl.data.labels import Index, encode, name_some
 from fastbtl.data.pairs import Counts, Pairs, is_uneven, merge, merged, require_valid_counts
 from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges, add_net_flow, degrees
-from fastbtl.text import how_many
-from fastbtl.wording import option
+from fastbtl.support.checks import SMALLEST
+from fastbtl.support.text import how_many
+from fastbtl.support.wording import option
 
 Face = TypeVar("Face", bound="Data")
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastbtl.checks import require_within
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Labels, Mask
 from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.jit import kernel
@@ -12,6 +11,7 @@ from fastbtl.data.pairs import Counts, is_uneven
 from fastbtl.data.rows import Ledger, Rows, Sets, assemble
 from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.support.checks import require_within
 
 MAX_SET_SIZE = 1_000
 MAX_SET_PAIRS = 10**8  # over all sets: the likelihood's Hessian joins every two members of a set

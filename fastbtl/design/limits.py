@@ -7,7 +7,7 @@ import numpy as np
 from fastbtl.compute.arrays import Ints, Mask
 from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.edges import Edges, degrees, pair_keys
-from fastbtl.wording import option
+from fastbtl.support.wording import option
 
 
 class Limits:

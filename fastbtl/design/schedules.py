@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.checks import MAX_EDGES, require_count, require_within
 from fastbtl.compute.arrays import Ints, Labels
 from fastbtl.data.labels import Index
 from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.edges import Edges, pair_keys
-from fastbtl.wording import option
+from fastbtl.support.checks import MAX_EDGES, require_count, require_within
+from fastbtl.support.wording import option
 
 _SHUFFLES = 12  # rounds, in each of which most pairs swap an opponent
 

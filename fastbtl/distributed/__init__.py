@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastbtl.errors import missing_extra
-from fastbtl.fitting import split_options
+from fastbtl.fitting.run import split_options
 from fastbtl.results.result import Result
 
 try:

@@ -10,7 +10,7 @@ from distributed import Client, Future, KilledWorker, LocalCluster, get_client
 
 from fastbtl.compute.threads import Value
 from fastbtl.errors import DataError
-from fastbtl.wording import by_interface, option
+from fastbtl.support.wording import by_interface, option
 
 _FAN_IN = 8
 _WORKER_WAIT = 30  # seconds

@@ -8,7 +8,6 @@ from typing import cast
 import numpy as np
 from distributed import Client, Future
 
-from fastbtl.checks import MAX_VERTICES, require_count, require_within
 from fastbtl.compute.arrays import NO_INDICES, NO_VALUES, Floats, Ints, read_only
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.pairs import Pairs, merged
@@ -28,20 +27,21 @@ from fastbtl.estimators.maximum_likelihood import settle_prior
 from fastbtl.estimators.methods import METHODS
 from fastbtl.estimators.newton import minimise
 from fastbtl.estimators.schedule import Schedule
-from fastbtl.fitting import TUNABLE, Options, fit_rows
+from fastbtl.fitting.run import TUNABLE, Options, fit_rows
 from fastbtl.laplacian.graph.components import Components, connected
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.problem import Problem
 from fastbtl.model.spec import Spec, build_problem, prior_means
-from fastbtl.progress import Stopwatch
 from fastbtl.reading.request import requested
 from fastbtl.reading.rows.lookalikes import warn_of_lookalikes
 from fastbtl.reading.rows.pooling import report
 from fastbtl.results.fit import Fit, Info
 from fastbtl.results.result import Result
 from fastbtl.results.view import View
-from fastbtl.wording import by_interface, offering, option
+from fastbtl.support.checks import MAX_VERTICES, require_count, require_within
+from fastbtl.support.progress import Stopwatch
+from fastbtl.support.wording import by_interface, offering, option
 
 MAX_LOCAL_PAIRS = 20_000_000
 _BY_ROW = (

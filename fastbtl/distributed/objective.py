@@ -18,7 +18,7 @@ from fastbtl.estimators.estimate import Settings
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.bordered import Bordered
 from fastbtl.laplacian.graph.edges import add_net_flow, degrees
-from fastbtl.laplacian.iteration.cg import Aim, Method, Outcome, conjugate_gradients
+from fastbtl.laplacian.iteration.cg import Iterate, Method, StoppingRule, conjugate_gradients
 from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.observations import PairObservations
 from fastbtl.model.priors.pseudo_games import Loss, PseudoGames, with_pseudo_games
@@ -157,8 +157,8 @@ class ShardedPosterior:
         descent[nodes.fixed] = 0
         return _Point(theta, sums.loss + penalty, descent, sums)
 
-    def direction(self, point: _Point, aim: Aim) -> Outcome:
-        target = float(aim.target)
+    def direction(self, point: _Point, rule: StoppingRule) -> Iterate:
+        target = float(rule.target)
         if self._likelihood.is_quadratic:  # one step can go all the way, and the next checks it
             target = min(target, 0.3 * max(self._settings.rtol, 1e-12) * float(norm(self._built_at.descent)))
         elif point is not self._built_at:
@@ -168,9 +168,9 @@ class ShardedPosterior:
         scores += system.components.spread(system.levels.centred) * (system.balance(scores.copy()) - scores)
         size = float(norm(descent)) or 1.0
         # The preconditioner sees every cut, so a deep cut in its norm reaches the light vertices.
-        cut = 1e-10 if system.is_delicate else 1.0
-        scaled = Aim(
-            max(target / size, tuning.DEEPEST_CUT), _MOST_ITERATIONS if aim.budget is None else aim.budget, cut
+        cut = 1e-10 if system.is_ill_conditioned else 1.0
+        scaled = StoppingRule(
+            max(target / size, tuning.DEEPEST_CUT), _MOST_ITERATIONS if rule.budget is None else rule.budget, cut
         )
         outcome = conjugate_gradients(Method(self.hessian, self.hessian.passes), tiled(descent / size, float), scaled)
         return outcome._replace(x=outcome.x * size)

@@ -8,7 +8,6 @@ import pandas as pd
 from dask import delayed
 from distributed import Client, Future
 
-from fastbtl.checks import SMALLEST
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Labels, read_only
 from fastbtl.data.coded import objects
 from fastbtl.data.labels import Index, encode
@@ -20,7 +19,8 @@ from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.edges import Edges, degrees
 from fastbtl.reading.request import Request
 from fastbtl.reading.rows.pooling import Found, Games, games_in
-from fastbtl.wording import Flags, current_flags, option, using_flags
+from fastbtl.support.checks import SMALLEST
+from fastbtl.support.wording import Flags, current_flags, option, using_flags
 
 SHARD_ROWS = 2_000_000
 _LARGEST_SHARD = 4_000_000  # pairs

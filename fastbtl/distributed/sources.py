@@ -24,7 +24,7 @@ from fastbtl.reading.request import Request
 from fastbtl.reading.roles.matching import chosen_table, completed
 from fastbtl.reading.rows.pooling import Found
 from fastbtl.reading.rows.table import columns_to_load
-from fastbtl.text import is_paths
+from fastbtl.support.text import is_paths
 
 # Dask's shuffle holds several copies of a partition; these sizes suit a worker of 2 GB.
 PARQUET_ROWS = 1_000_000

@@ -55,7 +55,7 @@ class StandIn(NamedTuple):
 
 def resistance_sketch(system: System) -> Floats:
     """Coordinates whose mean squared difference estimates the resistance that two items' degrees do not explain."""
-    if system.is_delicate:  # rough solves would tell nothing
+    if system.is_ill_conditioned:  # rough solves would tell nothing
         return NO_VALUES
     currents = next(noise(edge_factor(system.edges, system.conductance), np.random.default_rng(0)))
     diagonal = system.diagonal[:, None]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fastbtl.compute.arrays import Floats
-from fastbtl.laplacian.escalation import Choice
+from fastbtl.laplacian.escalation import PreconditionerName
 from fastbtl.laplacian.system import System
 from fastbtl.model.problem import Problem
 from fastbtl.model.spec import Spec
@@ -17,7 +17,7 @@ def _unannounced(stage: str) -> None:
 class Settings(NamedTuple):
     """`start` makes a guess at theta. `begin` is told the name of each stage as it starts."""
 
-    preconditioner: Choice = "auto"
+    preconditioner: PreconditionerName = "auto"
     rtol: float = 1e-8
     max_iter: int | None = None
     start: Callable[[Problem], Floats] | None = None

@@ -18,7 +18,7 @@ from fastbtl.laplacian.graph.edges import pair_keys
 from fastbtl.laplacian.inverse.resistances import edge_resistances
 from fastbtl.model.observations import PairObservations
 from fastbtl.model.problem import Problem
-from fastbtl.wording import option
+from fastbtl.support.wording import option
 
 _MOST_UPDATES = 2_000
 _MOST_PROBED_UPDATES = 40

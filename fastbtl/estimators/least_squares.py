@@ -6,7 +6,7 @@ from fastbtl.errors import warn
 from fastbtl.estimators.estimate import Estimate, Settings
 from fastbtl.laplacian.graph.edges import differences
 from fastbtl.model.problem import Problem
-from fastbtl.wording import option
+from fastbtl.support.wording import option
 
 _COMPRESSING = 0.2  # share of one-sided pairs; at a quarter, real leagues' scores are 0.75 of their size
 

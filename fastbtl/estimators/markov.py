@@ -20,10 +20,10 @@ from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import Edges, add_net_flow
 from fastbtl.laplacian.graph.topology import Topology
-from fastbtl.laplacian.iteration.cg import Outcome
+from fastbtl.laplacian.iteration.cg import Iterate
 from fastbtl.laplacian.system import System
 from fastbtl.model.problem import Problem
-from fastbtl.wording import option
+from fastbtl.support.wording import option
 
 _RESTART = 40
 _MOST_ROUNDS = 60
@@ -64,7 +64,7 @@ def _failure(cause: str) -> ConvergenceError:
     return ConvergenceError(f"{cause}; use {option('method', 'mle')}")
 
 
-def _balancing_change(system: System, into_a: Floats, into_b: Floats, excess: Floats, rtol: float) -> Outcome:
+def _balancing_change(system: System, into_a: Floats, into_b: Floats, excess: Floats, rtol: float) -> Iterate:
     """The relative change of each strength that cancels the excess inflow."""
     from scipy.sparse.linalg import LinearOperator, gmres
 
@@ -79,7 +79,7 @@ def _balancing_change(system: System, into_a: Floats, into_b: Floats, excess: Fl
     operator = LinearOperator((n, n), multiply, dtype=float)
     limits = {"rtol": 1e-6, "atol": 1e-3 * rtol, "restart": min(n, _RESTART), "maxiter": 5}
     change, unfinished = gmres(operator, inverse(excess), callback=progress.append, callback_type="pr_norm", **limits)
-    return Outcome(change, len(progress), not unfinished)
+    return Iterate(change, len(progress), not unfinished)
 
 
 def stationary_scores(problem: Problem, pairs: Pairs, settings: Settings, *, by_share: bool) -> Estimate:

@@ -18,7 +18,7 @@ from fastbtl.inference.covariance import Covariance
 from fastbtl.model.priors.prior import Prior, prior_on
 from fastbtl.model.priors.pseudo_games import PseudoGames
 from fastbtl.model.spec import Spec, build_problem, prior_for_spec
-from fastbtl.wording import option
+from fastbtl.support.wording import option
 
 _FIRST_SCALE = 0.3
 # A prior or a scale at these limits ties the scores so tightly, or so loosely, that further makes no difference.

@@ -15,7 +15,7 @@ from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.likelihoods.log_ratio import LogRatio
 from fastbtl.model.problem import Problem
 from fastbtl.model.spec import MethodName, Spec, build_problem
-from fastbtl.wording import option
+from fastbtl.support.wording import option
 
 
 class Method(NamedTuple):

@@ -7,9 +7,9 @@ import numpy as np
 from fastbtl.compute.arrays import Floats
 from fastbtl.compute.vectors import dot, largest, norm
 from fastbtl.errors import ConvergenceError
-from fastbtl.laplacian.iteration.cg import Aim, Outcome
+from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.model.observations import TRUSTED_CHANGE
-from fastbtl.wording import advice
+from fastbtl.support.wording import advice
 
 _MOST_STEPS = 1_500  # far out in a tail, a step gains only one unit of gap
 _MOST_HALVINGS = 60
@@ -38,7 +38,7 @@ class Objective(Protocol[At]):
 
     def at(self, theta: Floats) -> At: ...
 
-    def direction(self, point: At, aim: Aim) -> Outcome:
+    def direction(self, point: At, rule: StoppingRule) -> Iterate:
         """Solve Hessian x = descent. A step that may be the last is `measured`, and must be right at every node."""
 
     def overreach(self, theta: Floats, step: Floats) -> float:
@@ -69,7 +69,7 @@ def minimise(objective: Objective[At], start: Floats | None, rtol: float, max_it
         is_flat = left <= _FLAT * at_zero or (steps > _USUAL_STEPS and left <= objective.rounding_floor(point))
         may_be_last = target <= goal or is_flat
         budget = None if max_iter is None else max_iter - iterations
-        step, taken, reached, _ = objective.direction(point, Aim(target, budget, measured=may_be_last))
+        step, taken, reached, _ = objective.direction(point, StoppingRule(target, budget, measured=may_be_last))
         iterations += taken
         if not reached:
             break

@@ -12,10 +12,10 @@ from fastbtl.estimators.newton import minimise
 from fastbtl.laplacian.accuracy import error_share
 from fastbtl.laplacian.bordered import Bordered
 from fastbtl.laplacian.graph.edges import degrees
-from fastbtl.laplacian.iteration.cg import Aim, Outcome
+from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.model.observations import Slopes
 from fastbtl.model.problem import Point, Problem
-from fastbtl.wording import advice
+from fastbtl.support.wording import advice
 
 _BORDER_RTOL = 1e-4  # an error in what the scores absorb only slows Newton's method by this factor a step
 _STEPS_BETWEEN_DOUBTS = 40  # accurate ones; so many suggest that they are rounding noise, and would never end
@@ -59,13 +59,13 @@ class Posterior:
         hessian.add_border(slopes.columns, slopes.extra, rtol, guess)
         return hessian
 
-    def direction(self, point: Point, aim: Aim) -> Outcome:
+    def direction(self, point: Point, rule: StoppingRule) -> Iterate:
         hessian = self.hessian(point.slopes)
         n = self.problem.nodes.count
-        if aim.measured or hessian.system.is_delicate:
-            outcome = self._accurate_step(hessian, point, aim)
+        if rule.measured or hessian.system.is_ill_conditioned:
+            outcome = self._accurate_step(hessian, point, rule)
         else:
-            outcome = self._rough_step(hessian, point, aim)
+            outcome = self._rough_step(hessian, point, rule)
         outcome.x[self.problem.nodes.fixed] = 0
         step = hessian.complete(point.descent, outcome.x)
         iterations = outcome.iterations + hessian.iterations
@@ -73,20 +73,20 @@ class Posterior:
             ray = np.r_[np.zeros(n), step[n:]] if self.problem.prior.bounds_scores else step
             if self.problem.observations.is_endless(ray):
                 raise Unbounded(int(np.abs(step[n:]).argmax()))
-        return Outcome(step, iterations, outcome.reached and (aim.budget is None or iterations <= aim.budget))
+        return Iterate(step, iterations, outcome.reached and (rule.budget is None or iterations <= rule.budget))
 
-    def _rough_step(self, hessian: Bordered, point: Point, aim: Aim) -> Outcome:
+    def _rough_step(self, hessian: Bordered, point: Point, rule: StoppingRule) -> Iterate:
         n, levels = self.problem.nodes.count, hessian.system.levels
         if point.descent[n:].any():
             # An extra parameter's slope sums over all games, and would dwarf what the scores' solve must cut.
             share = float(norm(point.descent[:n]) / norm(point.descent))
-            aim = aim._replace(target=share * aim.target)
+            rule = rule._replace(target=share * rule.target)
         level: PerColumn = 0.0
         if not levels.centred.all():
             level = levels.wanted(hessian.grounding.rhs(point.pull, NO_VALUES, point.slopes.flow))
-        return hessian.system.correction(point.descent[:n].copy(), aim, level)
+        return hessian.system.correction(point.descent[:n].copy(), rule, level)
 
-    def _accurate_step(self, hessian: Bordered, point: Point, aim: Aim) -> Outcome:
+    def _accurate_step(self, hessian: Bordered, point: Point, rule: StoppingRule) -> Iterate:
         components, scores = hessian.system.components, point.theta[: self.problem.nodes.count]
         share = error_share(self._settings.rtol)
 
@@ -98,13 +98,13 @@ class Posterior:
 
         drop = point.slopes.flow / point.slopes.conductance
         left = float(norm(point.descent[: len(scores)]))
-        rtol = min(0.5, float(aim.target) / left) if left else 0.5
+        rtol = min(0.5, float(rule.target) / left) if left else 0.5
         pull = point.pull if len(self.problem.prior.shift) else None
-        found = hessian.solve_drops(drop, pull, rtol=rtol, max_iter=aim.budget, tolerance=tolerance)
+        found = hessian.solve_drops(drop, pull, rtol=rtol, max_iter=rule.budget, tolerance=tolerance)
         self._accurate_steps += 1
         if self._accurate_steps % _STEPS_BETWEEN_DOUBTS == 0:
             self._refuse_if_unresolved(hessian, point.theta, _MOST_NOISE * float(largest(found.x)))
-        return Outcome(found.x, found.iterations, True)
+        return Iterate(found.x, found.iterations, True)
 
     def rounding_floor(self, point: Point) -> float:
         matrix, n = self._hessian or self.hessian(point.slopes), self.problem.nodes.count
@@ -119,7 +119,7 @@ class Posterior:
 
         They may move a score by the fit's tolerance, or by what is `harmless` at this point if that is more.
         """
-        if not hessian.system.is_delicate:
+        if not hessian.system.is_ill_conditioned:
             return
         slopes = self.problem.slopes(theta)
         jitter = EPSILON * slopes.flow / slopes.conductance

@@ -79,7 +79,7 @@ class Covariance:
     def _noise_in(self, x: Floats) -> Floats:
         """F'x. Across a heavy edge, a difference in the last bits of x is rounding and not noise."""
         found = self.factor.T @ x  # type: ignore[union-attr]
-        if self.hessian.system.is_delicate:
+        if self.hessian.system.is_ill_conditioned:
             found[np.abs(found) < 64 * EPSILON * (abs(self.factor).T @ np.abs(x))] = 0  # type: ignore[arg-type]
         return found
 

@@ -4,8 +4,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fastbtl.checks import LARGEST, require_fraction
 from fastbtl.compute.arrays import Floats, Ints
+from fastbtl.support.checks import LARGEST, require_fraction
 
 RANK_TOLERANCE = 1e-7
 

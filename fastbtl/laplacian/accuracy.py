@@ -44,14 +44,14 @@ def _excess(error: PerColumn, tolerance: PerColumn) -> Floats:
     return np.asarray(np.fmin(np.abs(error) / np.maximum(tolerance, 1e-305), np.inf))  # fmin replaces NaN
 
 
-class Verdict(NamedTuple):
+class ErrorEstimate(NamedTuple):
     """The true residual of some x, and its error over the tolerance: at each vertex, or the worst of each column."""
 
     residual: Floats
     excess: Floats
 
 
-class Judge:
+class ErrorEstimator:
     """Estimates the errors of solutions for one load. `eliminated` removes its matrix's low-degree vertices.
 
     Once plain sums could have hidden an error, it `sums_exactly` from then on.
@@ -60,12 +60,12 @@ class Judge:
     def __init__(self, load: Load, tolerance: Tolerance, eliminated: Factor | None, escalation: Escalation) -> None:
         self.load, self._matrix, self._tolerance = load, load.matrix, tolerance
         self._eliminated, self._escalation = eliminated, escalation
-        self.sums_exactly = load.matrix.is_delicate
+        self.sums_exactly = load.matrix.is_ill_conditioned
 
     def residual(self, x: Floats | None) -> Floats:
         return self.load.residual(x, exact=self.sums_exactly)
 
-    def verdict(self, x: Floats, to_go: Floats | None) -> Verdict:
+    def verdict(self, x: Floats, to_go: Floats | None) -> ErrorEstimate:
         """`to_go` is the stage's own estimate of the error, which serves wherever rounding cannot have misled it."""
         tolerance = self._tolerance(x)
         hidden = 0.0
@@ -74,11 +74,11 @@ class Judge:
             self.sums_exactly = hidden >= tuning.MOST_HIDDEN
         r = self.residual(x)
         if to_go is not None and not self.sums_exactly:
-            return Verdict(r, _excess(to_go, tolerance) / (1 - hidden))
+            return ErrorEstimate(r, _excess(to_go, tolerance) / (1 - hidden))
         error = self._voltages(self._matrix.balance(r.copy()))
         if self.sums_exactly:
-            return Verdict(r, _excess(np.abs(error) + self._exact_rounding(x, r), tolerance))
-        return Verdict(r, _excess(error, tolerance) + hidden)
+            return ErrorEstimate(r, _excess(np.abs(error) + self._exact_rounding(x, r), tolerance))
+        return ErrorEstimate(r, _excess(error, tolerance) + hidden)
 
     def _voltages(self, currents: Floats) -> Floats:
         """In place."""

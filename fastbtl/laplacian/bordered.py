@@ -6,7 +6,7 @@ from fastbtl.compute.arrays import Floats, Mask, by_row
 from fastbtl.compute.lanes import zeros
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.accuracy import Tolerance
-from fastbtl.laplacian.escalation import Choice
+from fastbtl.laplacian.escalation import PreconditionerName
 from fastbtl.laplacian.graph.grounding import Grounding
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.solution import Solution
@@ -33,7 +33,7 @@ class Bordered:
         grounding: Grounding,
         conductance: Floats,
         shift: Floats,
-        preconditioner: Choice = "auto",
+        preconditioner: PreconditionerName = "auto",
         centred: Mask | None = None,
     ) -> "Bordered":
         """With no border yet. `topology` is that of the grounding's edges."""

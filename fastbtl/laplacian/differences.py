@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.checks import finite_columns, real_array, require_fraction
 from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, compact
 from fastbtl.compute.lanes import pack
 from fastbtl.compute.threads import using_threads
@@ -18,7 +17,8 @@ from fastbtl.laplacian.graph.grounding import Grounding
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.intake.ends import conducting, fixed_vertices, from_ends
 from fastbtl.laplacian.solution import Solution, by_blocks
-from fastbtl.wording import offering
+from fastbtl.support.checks import finite_columns, real_array, require_fraction
+from fastbtl.support.wording import offering
 
 
 def least_squares(

@@ -39,12 +39,12 @@ class Matrix:
         return degrees(self.edges, self.conductance) + (self.shift if len(self.shift) else 0.0)
 
     @property
-    def is_delicate(self) -> bool:
+    def is_ill_conditioned(self) -> bool:
         """Whether what plain sums lose of the heavy flows could matter across the weakest cut."""
-        return tuning.ROUNDING_MARGIN * EPSILON * self.conductance_norm > tuning.DELICATE * self.weakest_cut
+        return tuning.ROUNDING_MARGIN * EPSILON * self.conductance_norm > tuning.ILL_CONDITIONED * self.weakest_cut
 
     def balance(self, residual: Floats) -> Floats:
-        return self.levels.balance(residual, self.diagonal if self.is_delicate else NO_VALUES)
+        return self.levels.balance(residual, self.diagonal if self.is_ill_conditioned else NO_VALUES)
 
 
 class Load:

@@ -15,7 +15,7 @@ from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.equations import Matrix
 from fastbtl.laplacian.graph.topology import Topology
-from fastbtl.laplacian.iteration.cg import Aim, Outcome
+from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.laplacian.stages.chains import Chains
 from fastbtl.laplacian.stages.clusters import Clusters
 from fastbtl.laplacian.stages.direct import Direct
@@ -25,12 +25,12 @@ from fastbtl.laplacian.stages.randomized import Randomized
 from fastbtl.laplacian.stages.stage import Stage
 from fastbtl.laplacian.trials import is_faster
 
-Choice = Literal["auto", "amg", "jacobi", "direct"]
+PreconditionerName = Literal["auto", "amg", "jacobi", "direct"]
 
 _BITS_A_DOUBLING = 2**52  # what doubling a double adds to it, read as an integer
 
 
-def plan(choice: Choice, matrix: Matrix) -> list[type[Stage]]:
+def plan(choice: PreconditionerName, matrix: Matrix) -> list[type[Stage]]:
     """The stages to try, in order."""
     robust: list[type[Stage]] = [Multigrid, Randomized]
     if choice != "auto":
@@ -40,7 +40,7 @@ def plan(choice: Choice, matrix: Matrix) -> list[type[Stage]]:
         return [Direct]
     if matrix.topology.bundles:
         return [Chains, *robust]
-    if matrix.is_delicate or matrix.topology.search.depth > tuning.DEEP:
+    if matrix.is_ill_conditioned or matrix.topology.search.depth > tuning.DEEP:
         return robust
     topology = matrix.topology
     spread = matrix.heaviest / matrix.weakest_cut
@@ -78,11 +78,11 @@ def changed_unevenly(before: Floats, after: Floats, factor: float) -> bool:
     return int(max(greatest)) - int(min(least)) > math.log2(factor) * _BITS_A_DOUBLING
 
 
-def _aim_beyond(earlier_x: Floats | None, aim: Aim) -> Aim:
+def _aim_beyond(earlier_x: Floats | None, rule: StoppingRule) -> StoppingRule:
     """A later stage finds only what the earlier ones left undone, so its relative error is taken against their x."""
     if earlier_x is None:
-        return aim
-    return aim._replace(error=np.fmax(aim.error, aim.share * half_range(earlier_x)))
+        return rule
+    return rule._replace(error=np.fmax(rule.error, rule.share * half_range(earlier_x)))
 
 
 class Progress(NamedTuple):
@@ -110,7 +110,7 @@ class Escalation:
             self.built = stage = set_up(self._core.in_double_precision() if kind is self.stages[-1] else self._core)
         return stage
 
-    def iterate(self, new_residual: Callable[[], Floats], aim: Aim) -> Outcome:
+    def iterate(self, new_residual: Callable[[], Floats], rule: StoppingRule) -> Iterate:
         """Run CG on the core, and hand what is left of the residual on whenever a stage stalls.
 
         `new_residual` makes the tiled residual. It is called again if the first stage fills that with NaN.
@@ -121,12 +121,12 @@ class Escalation:
         while True:
             stage = self.stage  # read once, since another thread may move on meanwhile
             following = self.after(stage)
-            budget = stage.budget if aim.budget is None else aim.budget - iterations
+            budget = stage.budget if rule.budget is None else rule.budget - iterations
             patience = stage.patience if following else None
-            outcome = stage.iterate(r, _aim_beyond(earlier_x, aim._replace(budget=budget, patience=patience)))
+            outcome = stage.iterate(r, _aim_beyond(earlier_x, rule._replace(budget=budget, patience=patience)))
             iterations += outcome.iterations
             x = outcome.x if earlier_x is None else outcome.x + earlier_x
-            if outcome.reached or iterations == aim.budget or following is None:
+            if outcome.reached or iterations == rule.budget or following is None:
                 return outcome._replace(x=x, iterations=iterations)
             if np.isfinite(x).all() and np.isfinite(r).all():
                 earlier_x = x

@@ -9,21 +9,21 @@ from fastbtl.compute.lanes import zeros
 from fastbtl.compute.vectors import largest, norm
 from fastbtl.errors import ConvergenceError
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.accuracy import Judge
-from fastbtl.laplacian.escalation import Choice, Escalation
+from fastbtl.laplacian.accuracy import ErrorEstimator
+from fastbtl.laplacian.escalation import Escalation, PreconditionerName
 from fastbtl.laplacian.exact import solve_exactly
-from fastbtl.laplacian.iteration.cg import Aim, Outcome
+from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.laplacian.solution import Solution
-from fastbtl.wording import advice
+from fastbtl.support.wording import advice
 
 
 class Corrector(Protocol):
     """What refinement needs of a `System`."""
 
-    preconditioner: Choice
+    preconditioner: PreconditionerName
     escalation: Escalation
 
-    def correction(self, residual: Floats, aim: Aim) -> Outcome: ...
+    def correction(self, residual: Floats, rule: StoppingRule) -> Iterate: ...
 
 
 class _Round(NamedTuple):
@@ -42,10 +42,10 @@ class _Round(NamedTuple):
 class Refinement:
     """One solve for the judge's load, to a relative residual of `rtol`, in at most `max_iter` steps of CG."""
 
-    def __init__(self, system: Corrector, judge: Judge, rtol: float, max_iter: int | None) -> None:
-        self._system, self._judge, self._rtol, self._max_iter = system, judge, rtol, max_iter
-        self._load, self._matrix = judge.load, judge.load.matrix
-        self._residual = judge.residual(None)  # for the next round to correct, which overwrites it
+    def __init__(self, system: Corrector, estimator: ErrorEstimator, rtol: float, max_iter: int | None) -> None:
+        self._system, self._estimator, self._rtol, self._max_iter = system, estimator, rtol, max_iter
+        self._load, self._matrix = estimator.load, estimator.load.matrix
+        self._residual = estimator.residual(None)  # for the next round to correct, which overwrites it
         self._rhs_norm = norm(self._residual)
         self._target = tuning.RESIDUAL_MARGIN * rtol * self._rhs_norm
         self._iterations = 0
@@ -56,12 +56,12 @@ class Refinement:
         """The first round goes on until x has about this `relative_error`, which usually spares a second round."""
         if not every(np.isfinite(self._rhs_norm)):
             raise ConvergenceError("the right-hand side overflows double precision; scale it down")
-        if not some(self._rhs_norm > 0) and not self._judge.sums_exactly:
+        if not some(self._rhs_norm > 0) and not self._estimator.sums_exactly:
             return Solution(self._residual, 0, 0.0)
         x = self._start(guess)
-        aim = self._aim()._replace(share=tuning.ERROR_MARGIN * relative_error)
+        rule = self._aim()._replace(share=tuning.ERROR_MARGIN * relative_error)
         for _ in range(tuning.MOST_ROUNDS):
-            latest = self._round(x, aim)
+            latest = self._round(x, rule)
             if latest.worst <= 1 and latest.has_small_residual:
                 return Solution(latest.x, self._iterations, self._relative(latest.residual_norm))
             if self._iterations == self._max_iter:
@@ -71,7 +71,7 @@ class Refinement:
                 break
             x = latest.x
             self._residual = self._without_noise(latest)
-            aim = self._aim_after(latest)
+            rule = self._aim_after(latest)
         return self._last_resort(latest)
 
     def _start(self, guess: Floats | None) -> Floats | None:
@@ -82,18 +82,18 @@ class Refinement:
         if guess is not None:
             np.multiply(guess, self._rhs_norm > 0, out=x)
         self._matrix.levels.level(x, self._load.level)
-        if guess is None and not self._judge.sums_exactly:  # a level alone drives no edge, which spares a pass
+        if guess is None and not self._estimator.sums_exactly:  # a level alone drives no edge, which spares a pass
             self._residual -= by_row(self._matrix.shift, x)
             return x
-        residual = self._judge.residual(x)
+        residual = self._estimator.residual(x)
         if guess is not None and not every(EPSILON * norm(residual) <= self._rhs_norm):
             return self._start(None)  # so wild a guess would round the whole load away
         self._residual = residual
         return x
 
-    def _round(self, x: Floats | None, aim: Aim) -> _Round:
+    def _round(self, x: Floats | None, rule: StoppingRule) -> _Round:
         load = self._load
-        step, iterations, reached_aim, to_go = self._system.correction(self._residual, aim)
+        step, iterations, reached_aim, to_go = self._system.correction(self._residual, rule)
         self._iterations += iterations
         if not reached_aim:
             np.nan_to_num(step, copy=False, posinf=0, neginf=0)
@@ -103,7 +103,7 @@ class Refinement:
         # A wild step that a later one takes back leaves its rounding in the level, which no residual shows.
         x = step if x is None else self._matrix.levels.level(np.add(x, step, out=x), load.level)
 
-        residual, excess = self._judge.verdict(x, to_go)
+        residual, excess = self._estimator.verdict(x, to_go)
         left = norm(residual)
         allowed = self._rtol * self._rhs_norm
         is_small = every(left <= allowed) or every(left <= np.maximum(allowed, load.rounding_floor(x)))
@@ -123,24 +123,24 @@ class Refinement:
         self._stalls = 0
         return True
 
-    def _aim(self) -> Aim:
+    def _aim(self) -> StoppingRule:
         budget = None if self._max_iter is None else self._max_iter - self._iterations
-        return Aim(self._target, budget, measured=not self._judge.sums_exactly)
+        return StoppingRule(self._target, budget, measured=not self._estimator.sums_exactly)
 
-    def _aim_after(self, latest: _Round) -> Aim:
+    def _aim_after(self, latest: _Round) -> StoppingRule:
         """An aim that makes up for what the latest round fell short by."""
-        aim = self._aim()
-        if self._matrix.is_delicate or latest.worst > self._best:
+        rule = self._aim()
+        if self._matrix.is_ill_conditioned or latest.worst > self._best:
             # Past what a norm can see, only a deep cut reaches the light vertices.
-            target = np.minimum(aim.target, tuning.DEEPEST_CUT * latest.residual_norm)
-            return aim._replace(target=target, cut=tuning.DEEPEST_CUT)
+            target = np.minimum(rule.target, tuning.DEEPEST_CUT * latest.residual_norm)
+            return rule._replace(target=target, cut=tuning.DEEPEST_CUT)
         fall = max(latest.worst / tuning.EXCESS_AIMED_AT, tuning.LEAST_FALL)
         cut = max(1 / fall, tuning.DEEPEST_CUT)
-        aim = aim._replace(target=np.minimum(aim.target, cut * latest.residual_norm))
+        rule = rule._replace(target=np.minimum(rule.target, cut * latest.residual_norm))
         if latest.to_go is None:
-            return aim
+            return rule
         # A few steps tell their rate too poorly to vouch for x, so CG goes on until it can.
-        return aim._replace(share=0.0, error=largest(latest.to_go) / (2 * latest.worst))
+        return rule._replace(share=0.0, error=largest(latest.to_go) / (2 * latest.worst))
 
     def _without_noise(self, latest: _Round) -> Floats:
         """The residual, less what no change in x can remove at a heavily shifted vertex. That would hide the rest."""

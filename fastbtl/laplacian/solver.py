@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.checks import checked_vector, finite_columns, real_array, require_choice, require_count, require_fraction
 from fastbtl.compute.arrays import Floats, compact
 from fastbtl.compute.threads import thread_count, using_threads
 from fastbtl.errors import DataError
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.bordered import Bordered
-from fastbtl.laplacian.escalation import Choice
+from fastbtl.laplacian.escalation import PreconditionerName
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.grounding import Grounding
 from fastbtl.laplacian.graph.topology import Topology
@@ -20,7 +19,15 @@ from fastbtl.laplacian.intake.ends import conducting, fixed_vertices, from_ends
 from fastbtl.laplacian.intake.matrices import from_adjacency, from_laplacian, has_signs_of_laplacian
 from fastbtl.laplacian.product import WholeProduct
 from fastbtl.laplacian.solution import Solution
-from fastbtl.wording import offering
+from fastbtl.support.checks import (
+    checked_vector,
+    finite_columns,
+    real_array,
+    require_choice,
+    require_count,
+    require_fraction,
+)
+from fastbtl.support.wording import offering
 
 if TYPE_CHECKING:
     from scipy.sparse.linalg import LinearOperator
@@ -67,7 +74,7 @@ class LaplacianSolver:
         *,
         fixed: ArrayLike | None = None,
         shift: ArrayLike = 0.0,
-        preconditioner: Choice = "auto",
+        preconditioner: PreconditionerName = "auto",
         threads: int | None = None,
     ) -> None:
         self._set_up(_Given(*from_adjacency(adjacency)), shift, fixed, preconditioner, threads)
@@ -79,7 +86,7 @@ class LaplacianSolver:
         *,
         fixed: ArrayLike | None = None,
         shift: ArrayLike = 0.0,
-        preconditioner: Choice = "auto",
+        preconditioner: PreconditionerName = "auto",
         threads: int | None = None,
     ) -> Self:
         """Build a solver from the matrix of the system itself.
@@ -112,7 +119,7 @@ class LaplacianSolver:
         n: int | None = None,
         fixed: ArrayLike | None = None,
         shift: ArrayLike = 0.0,
-        preconditioner: Choice = "auto",
+        preconditioner: PreconditionerName = "auto",
         threads: int | None = None,
     ) -> Self:
         """Build a solver from a list of edges, each given once.
@@ -144,7 +151,7 @@ class LaplacianSolver:
         given: _Given,
         shift: ArrayLike,
         fixed: ArrayLike | None,
-        preconditioner: Choice,
+        preconditioner: PreconditionerName,
         threads: int | None,
         earlier: Bordered | None = None,
     ) -> None:
@@ -152,7 +159,7 @@ class LaplacianSolver:
         edges = given.edges
         if not edges.n:
             raise DataError("the graph has no vertices")
-        require_choice(get_args(Choice), preconditioner=preconditioner)
+        require_choice(get_args(PreconditionerName), preconditioner=preconditioner)
         self._threads = thread_count(threads)
         added_shift = checked_vector(shift, edges.n, "shift")
         whole_shift = compact(added_shift if given.row_sums is None else added_shift + given.row_sums, 0)

@@ -13,14 +13,14 @@ from fastbtl.compute.spares import Spares
 from fastbtl.compute.tiles import tiled, tiled_zeros
 from fastbtl.compute.vectors import norm, put, take
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.accuracy import Judge, Tolerance, error_share, relative_tolerance
+from fastbtl.laplacian.accuracy import ErrorEstimator, Tolerance, error_share, relative_tolerance
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.equations import Load, Matrix
-from fastbtl.laplacian.escalation import Choice, Escalation, Progress, changed_unevenly, plan
+from fastbtl.laplacian.escalation import Escalation, PreconditionerName, Progress, changed_unevenly, plan
 from fastbtl.laplacian.graph.elimination import eliminate
 from fastbtl.laplacian.graph.factor import push_forward, substitute_back
 from fastbtl.laplacian.graph.topology import Topology
-from fastbtl.laplacian.iteration.cg import Aim, Outcome
+from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.laplacian.levels import Levels
 from fastbtl.laplacian.refinement import Refinement
 from fastbtl.laplacian.solution import Solution, by_blocks
@@ -34,7 +34,7 @@ class System(Matrix):
         topology: Topology,
         conductance: Floats = NO_VALUES,
         shift: Floats = NO_VALUES,
-        preconditioner: Choice = "auto",
+        preconditioner: PreconditionerName = "auto",
         *,
         centred: Mask | None = None,
         earlier: Progress | None = None,
@@ -65,7 +65,7 @@ class System(Matrix):
 
     def _precision(self) -> DTypeLike:
         """Of the conductances and the search directions in the iteration."""
-        if self.is_delicate or self.stiffness >= tuning.SINGLE_STIFFNESS:
+        if self.is_ill_conditioned or self.stiffness >= tuning.SINGLE_STIFFNESS:
             return np.float64
         is_in_range = 1 / tuning.SINGLE_RANGE < self.heaviest < tuning.SINGLE_RANGE
         if len(self.shift):
@@ -105,7 +105,7 @@ class System(Matrix):
             substitute_back(self._eliminated, x)
         return self.levels.level(x, level)
 
-    def correction(self, residual: Floats, aim: Aim, level: PerColumn = 0.0) -> Outcome:
+    def correction(self, residual: Floats, rule: StoppingRule, level: PerColumn = 0.0) -> Iterate:
         """An unchecked solution for a `residual`, which is overwritten. `Levels` says what its `level` is."""
         size = norm(residual)
         size = size + (size == 0)
@@ -117,11 +117,11 @@ class System(Matrix):
             take(x, vertices, r[: len(vertices)], 1 / size)
             return r
 
-        target = np.maximum(aim.target / size, tuning.DEEPEST_CUT)
-        outcome = self.escalation.iterate(unit_residual, aim._replace(target=target, error=aim.error / size))
+        target = np.maximum(rule.target / size, tuning.DEEPEST_CUT)
+        outcome = self.escalation.iterate(unit_residual, rule._replace(target=target, error=rule.error / size))
         put(outcome.x, vertices, x, size)
         to_go = None
-        if outcome.to_go is not None and aim.measured:
+        if outcome.to_go is not None and rule.measured:
             to_go = zeros(len(x), x)
             put(outcome.to_go, vertices, to_go, size)
         return outcome._replace(x=self._from_core(x, level), to_go=to_go)
@@ -139,10 +139,10 @@ class System(Matrix):
     ) -> Solution:
         """Solve for rhs + B'C drop, a vector or one block, to a residual of `rtol` and an error within `tolerance`."""
         load = Load(self, rhs, drop)
-        judge = Judge(load, tolerance or relative_tolerance(load, rtol), self._eliminated, self.escalation)
+        estimator = ErrorEstimator(load, tolerance or relative_tolerance(load, rtol), self._eliminated, self.escalation)
         # CG can aim at a relative error only from zero, and under the default tolerance. Infinity asks for nothing.
         relative_error = error_share(rtol) if x0 is None and tolerance is None else np.inf
-        return Refinement(self, judge, rtol, max_iter).solve(x0, relative_error)
+        return Refinement(self, estimator, rtol, max_iter).solve(x0, relative_error)
 
     def solve_columns(
         self,
@@ -176,7 +176,7 @@ class System(Matrix):
     def linear_inverse(self) -> Callable[[Floats], Floats]:
         """A linear, symmetric preconditioner, which overwrites its argument. A trial solve chooses its stage."""
         if self.escalation.after(self.escalation.stage):
-            self.escalation.iterate(self._trial_residual, Aim(1e-9))
+            self.escalation.iterate(self._trial_residual, StoppingRule(1e-9))
         stage, levels = self.escalation.stage, self.levels
         vertices = self.topology.core_vertices
         workspaces: Spares[tuple[Floats, Floats, Schedule]] = Spares()

@@ -8,15 +8,17 @@ from collections.abc import Callable
 
 from fastbtl.compute.arrays import Floats
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.iteration.cg import Aim
+from fastbtl.laplacian.iteration.cg import StoppingRule
 from fastbtl.laplacian.stages.stage import Stage
 
 
 def is_faster(challenger: Stage, incumbent: Stage, new_residual: Callable[[], Floats]) -> bool:
     """`new_residual` makes a tiled residual of norm 1. The incumbent is stopped as soon as it has lost."""
-    outcome = challenger.iterate(new_residual(), Aim(tuning.TRIAL_CUT, challenger.budget, patience=challenger.patience))
+    outcome = challenger.iterate(
+        new_residual(), StoppingRule(tuning.TRIAL_CUT, challenger.budget, patience=challenger.patience)
+    )
     if not outcome.reached:
         return False
     allowed_work = tuning.TRIAL_MARGIN * outcome.iterations * challenger.step_work
     allowed_steps = math.floor(allowed_work / incumbent.step_work)
-    return not incumbent.iterate(new_residual(), Aim(tuning.TRIAL_CUT, allowed_steps)).reached
+    return not incumbent.iterate(new_residual(), StoppingRule(tuning.TRIAL_CUT, allowed_steps)).reached

@@ -12,7 +12,7 @@ from fastbtl.compute.vectors import largest
 from fastbtl.data.pairs import Pairs
 from fastbtl.laplacian.graph.edges import Edges, differences
 from fastbtl.laplacian.inverse.probes import edge_columns, side_by_side
-from fastbtl.model.likelihoods.likelihood import Likelihood, Terms
+from fastbtl.model.likelihoods.likelihood import Derivatives, Likelihood
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -106,11 +106,15 @@ class PairObservations:
             tally, gap = self.pairs.tally[part], self.gaps(theta, part)
             if expected:
                 tally = self.likelihood.expected_tally(tally, gap, own)
-            terms = self.likelihood.terms_into(tally, gap, own, flow[part], conductance[part])
+            derivatives = self.likelihood.derivatives_into(tally, gap, own, flow[part], conductance[part])
             if not len(own):
-                return terms.loss, 0.0, 0.0
-            columns[-1, part] = column = terms.coupling / terms.conductance
-            return terms.loss, terms.own_flow.sum(), (terms.own_curvature - column * terms.coupling).sum()
+                return derivatives.loss, 0.0, 0.0
+            columns[-1, part] = column = derivatives.coupling / derivatives.conductance
+            return (
+                derivatives.loss,
+                derivatives.parameter_flow.sum(),
+                (derivatives.parameter_curvature - column * derivatives.coupling).sum(),
+            )
 
         loss, own_descent, unexplained = np.sum([(0.0, 0.0, 0.0), *in_chunks(fill, m)], axis=0)
         descent = np.einsum("ke,e->k", columns, flow)
@@ -133,14 +137,14 @@ class PairObservations:
             for rows in (slice(1000), slice(None))
         )
 
-    def _gradients(self, terms: Terms) -> "csc_array":
-        own = [terms.own_flow] * bool(len(self.likelihood.start))
-        return edge_columns(self.edges, terms.flow, np.vstack([self.covariates * terms.flow, *own]))
+    def _gradients(self, derivatives: Derivatives) -> "csc_array":
+        own = [derivatives.parameter_flow] * bool(len(self.likelihood.start))
+        return edge_columns(self.edges, derivatives.flow, np.vstack([self.covariates * derivatives.flow, *own]))
 
     def row_gradients(self, theta: Floats) -> "csc_array":
         """A column for each row: the sum of its games' gradients."""
-        return self._gradients(self.likelihood.terms(self.pairs.tally, self.gaps(theta), theta[self._own :]))
+        return self._gradients(self.likelihood.derivatives(self.pairs.tally, self.gaps(theta), theta[self._own :]))
 
     def residual_factor(self, theta: Floats) -> "csc_array":
         residuals = self.likelihood.residuals(self.pairs.tally, self.gaps(theta), theta[self._own :])
-        return side_by_side([self._gradients(terms) for terms in residuals])
+        return side_by_side([self._gradients(derivatives) for derivatives in residuals])

@@ -9,7 +9,7 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, Floats, Mask
 from fastbtl.data.pairs import Pairs
 from fastbtl.laplacian.bordered import Bordered
-from fastbtl.laplacian.escalation import Choice
+from fastbtl.laplacian.escalation import PreconditionerName
 from fastbtl.laplacian.graph.components import Components, connected
 from fastbtl.laplacian.graph.edges import Edges, add_net_flow, join, with_ring
 from fastbtl.laplacian.graph.grounding import Grounding
@@ -132,14 +132,14 @@ class Problem:
         descent[self.nodes.fixed] = 0
         return Point(theta, slopes.loss + penalty, descent, pull, slopes)
 
-    def information(self, theta: Floats, preconditioner: Choice = "auto") -> Bordered:
+    def information(self, theta: Floats, preconditioner: PreconditionerName = "auto") -> Bordered:
         """The Fisher information, plus the prior."""
         slopes = self.slopes(theta, expected=True)
         hessian = self.matrix(slopes.conductance, preconditioner)
         hessian.add_border(slopes.columns, slopes.extra, 1e-10)
         return hessian
 
-    def matrix(self, conductance: Floats, preconditioner: Choice = "auto") -> Bordered:
+    def matrix(self, conductance: Floats, preconditioner: PreconditionerName = "auto") -> Bordered:
         """The Laplacian of these conductances on `edges`, plus the prior's shift."""
         topology = self.topology(weighted=len(conductance) > 0)
         centred = self.centred(topology.components) if len(self.prior.shift) else None

@@ -26,7 +26,7 @@ from fastbtl.model.priors.groups import GroupedNodes
 from fastbtl.model.priors.prior import Prior, prior_on
 from fastbtl.model.priors.pseudo_games import PseudoGames
 from fastbtl.model.problem import Problem
-from fastbtl.wording import option
+from fastbtl.support.wording import option
 
 MethodName = Literal["lsq", "wls", "mle", "rank_centrality", "asr"]
 ModelName = Literal["logit", "probit", "davidson", "rao_kupper"]

@@ -20,7 +20,7 @@ from fastbtl.reading.request import Request, requested
 from fastbtl.reading.roles.matching import chosen_table
 from fastbtl.reading.rows.pooling import Found, rows_in
 from fastbtl.reading.rows.table import read_table
-from fastbtl.text import Paths, is_paths, printable
+from fastbtl.support.text import Paths, is_paths, printable
 
 _UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 

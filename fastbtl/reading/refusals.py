@@ -13,8 +13,8 @@ from fastbtl.reading.request import Request
 from fastbtl.reading.roles.header import Header, Unrecognised, key, words_of
 from fastbtl.reading.rows.columns import parts_in, tidied
 from fastbtl.reading.rows.table import read_table
-from fastbtl.text import few
-from fastbtl.wording import by_interface, option, retried
+from fastbtl.support.text import few
+from fastbtl.support.wording import by_interface, option, retried
 
 Sample = dict[str, list[str]]  # the first cells of each column, as text
 

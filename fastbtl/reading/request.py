@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from fastbtl.checks import require_positive
 from fastbtl.errors import DataError
-from fastbtl.text import printable
-from fastbtl.wording import option
+from fastbtl.support.checks import require_positive
+from fastbtl.support.text import printable
+from fastbtl.support.wording import option
 
 MEANINGS = ("a", "b", "draw", "skip")
 OF_TEXT_FILES = {"encoding", "header", "separator", "records"}

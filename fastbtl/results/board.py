@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple, cast, get_args
 
 import numpy as np
 
-from fastbtl.checks import require_choice, require_fraction
 from fastbtl.compute.arrays import Floats, Ints, Label, Mask
 from fastbtl.data.columns import as_dates, days_of
 from fastbtl.errors import DataError, warn
@@ -14,13 +13,14 @@ from fastbtl.inference.ranks import normal_quantile, ranks, strengths
 from fastbtl.model.elo import ELO_BASE
 from fastbtl.results.uncertainty import Kind
 from fastbtl.results.view import RanksBy, View
-from fastbtl.wording import option
+from fastbtl.support.checks import require_choice, require_fraction
+from fastbtl.support.wording import option
 
 Backend = Literal["polars", "pandas"]
 Table = dict[str, np.ndarray]
 
 
-class Wanted(NamedTuple):
+class BoardOptions(NamedTuple):
     """The keywords of `Result.to_frame`."""
 
     intervals: bool = False
@@ -47,7 +47,7 @@ class Board(NamedTuple):
     columns: Table
     positions: Ints
     view: View
-    wanted: Wanted
+    wanted: BoardOptions
 
 
 def position_of(view: View, label: Label) -> int:
@@ -57,14 +57,14 @@ def position_of(view: View, label: Label) -> int:
     return int(position)
 
 
-def _shown(view: View, wanted: Wanted) -> Mask:
+def _shown(view: View, wanted: BoardOptions) -> Mask:
     shown = view.ledger.games >= wanted.min_games * (1 - 1e-12) if wanted.min_games else np.ones(len(view.scores), bool)
     if wanted.active_since is None or not len(view.ledger.last_day):
         return shown
     return shown & (view.ledger.last_day >= days_of(wanted.active_since, "active_since"))
 
 
-def build_board(view: View, wanted: Wanted) -> Board:
+def build_board(view: View, wanted: BoardOptions) -> Board:
     wanted.check()
     if wanted.active_since is not None and not len(view.ledger.last_day):
         raise DataError(f"{option('active_since')} needs a fit made with {option('date')}")
@@ -112,7 +112,7 @@ def _on_scale_of(view: View, earlier: View) -> Floats:
     return earlier.scores * (earlier.fit.elo_per_score / view.fit.elo_per_score)
 
 
-def earlier_anchor_score(view: View, wanted: Wanted) -> float:
+def earlier_anchor_score(view: View, wanted: BoardOptions) -> float:
     """The anchor's score in the result given as `versus`; NaN if there is no anchor, or it had none there."""
     if wanted.anchor is None or (earlier := wanted.versus) is None:
         return np.nan
@@ -127,7 +127,7 @@ def _less_mean(change: Floats, components: Ints) -> Floats:
     return change - (np.bincount(pieces, change) / np.bincount(pieces))[pieces]
 
 
-def _changes(view: View, columns: Table, wanted: Wanted) -> Table:
+def _changes(view: View, columns: Table, wanted: BoardOptions) -> Table:
     """Against the earlier board under the same filters. The two are aligned at the anchor, or else on average."""
     earlier = cast(View, wanted.versus)
     position = earlier.fit.index.find_alike(view.fit.rows.items)

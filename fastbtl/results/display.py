@@ -9,9 +9,9 @@ import numpy as np
 
 from fastbtl.compute.arrays import NO_VALUES
 from fastbtl.model.spec import Spec
-from fastbtl.results.board import Board, Wanted, earlier_anchor_score
+from fastbtl.results.board import Board, BoardOptions, earlier_anchor_score
 from fastbtl.results.view import View
-from fastbtl.text import aligned, printable
+from fastbtl.support.text import aligned, printable
 
 _METHODS = {
     "lsq": "least squares",
@@ -132,7 +132,7 @@ def method_text(spec: Spec) -> str:
     return f"{method}, with a prior of precision {spec.prior:.3g}" if spec.prior else method
 
 
-def alignment_notes(view: View, wanted: Wanted) -> list[str]:
+def alignment_notes(view: View, wanted: BoardOptions) -> list[str]:
     """How the changes since an earlier result are measured, if the board has them."""
     if wanted.versus is None:
         return []

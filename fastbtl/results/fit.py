@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 
-from fastbtl.checks import require_choice
 from fastbtl.compute.arrays import Floats, Ints, Labels, Mask, read_only
 from fastbtl.data.coded import objects
 from fastbtl.data.labels import Index, NamedIndex
@@ -15,14 +14,15 @@ from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
 from fastbtl.estimators.estimate import Estimate
 from fastbtl.inference.misfit import misfit, pair_misfit
-from fastbtl.laplacian.escalation import Choice
+from fastbtl.laplacian.escalation import PreconditionerName
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.model.elo import elo_per_score
 from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.likelihoods.luce import SetObservations
 from fastbtl.model.problem import Problem
 from fastbtl.model.spec import Spec, has_draw_parameter, observe
-from fastbtl.wording import by_interface, option
+from fastbtl.support.checks import require_choice
+from fastbtl.support.wording import by_interface, option
 
 _WIDEST_GAP = 20  # beyond which a game is as good as uninformative, and its information could underflow
 
@@ -71,7 +71,7 @@ class Fit:
     theta: Floats
     components: Components
     info: Info
-    preconditioner: Choice = "auto"
+    preconditioner: PreconditionerName = "auto"
     threads: int | None = None
     parts: Mapping[int, "Fit"] = field(default_factory=dict)  # groups that were fitted alone, by code
 
@@ -164,7 +164,7 @@ class Fit:
     def information_of_game(self, gap: Floats) -> Floats:
         gap = gap.clip(-_WIDEST_GAP, _WIDEST_GAP)
         tally = self.likelihood.expected_tally(np.full((len(gap), 2), 0.5), gap, self.own)
-        return self.likelihood.terms(tally, gap, self.own).conductance
+        return self.likelihood.derivatives(tally, gap, self.own).conductance
 
     def require(self, keyword: Literal["drift", "group"], purpose: str) -> None:
         if (self.spec.drift if keyword == "drift" else self.spec.group_sd) is None:

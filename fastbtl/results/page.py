@@ -12,12 +12,12 @@ from fastbtl.data.columns import as_dates, days_of
 from fastbtl.data.labels import Index
 from fastbtl.model.elo import ELO_BASE
 from fastbtl.model.priors.drift import YEAR
-from fastbtl.results.board import Board, Wanted, build_board
+from fastbtl.results.board import Board, BoardOptions, build_board
 from fastbtl.results.display import Shown, alignment_notes, labels_of, method_text, parameter_notes, shown_columns
 from fastbtl.results.history import history
 from fastbtl.results.prediction import Fixtures, predict
 from fastbtl.results.view import View
-from fastbtl.text import printable
+from fastbtl.support.text import printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -177,7 +177,7 @@ def _notes(board: Board) -> Iterator[str]:
         yield f"Also in the fit: {'; '.join(notes)}."
 
 
-def group_boards(view: View, wanted: Wanted) -> Iterator[tuple[Label, Board]]:
+def group_boards(view: View, wanted: BoardOptions) -> Iterator[tuple[Label, Board]]:
     """Each group's, unless the view is already of one."""
     earlier = wanted.versus
     for code, name in enumerate(view.fit.groups.tolist() if view.context is None and view.behind is None else []):
@@ -186,7 +186,7 @@ def group_boards(view: View, wanted: Wanted) -> Iterator[tuple[Label, Board]]:
         yield name, build_board(view.within(code), wanted._replace(versus=versus))
 
 
-def page(view: View, wanted: Wanted, title: str) -> str:
+def page(view: View, wanted: BoardOptions, title: str) -> str:
     board = build_board(view, wanted)
     sections = [
         _section("Overall", board),

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.checks import real_array, require_choice
 from fastbtl.compute.arrays import Floats, Ints, Labels, Mask
 from fastbtl.data.coded import factor
 from fastbtl.data.columns import Columns, category, days_of
@@ -16,7 +15,8 @@ from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.likelihoods.likelihood import Chances
 from fastbtl.results.fit import Fit
 from fastbtl.results.view import View
-from fastbtl.wording import by_interface, option
+from fastbtl.support.checks import real_array, require_choice
+from fastbtl.support.wording import by_interface, option
 
 Unknown = Literal["error", "nan", "prior"]
 

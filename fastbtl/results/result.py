@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal, cast, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastbtl.checks import require_choice, require_count
 from fastbtl.compute.arrays import Floats, Ints, Label, Labels, PerColumn, read_only
 from fastbtl.data.columns import as_dates, days_of
 from fastbtl.design.limits import Limits
@@ -20,7 +19,7 @@ from fastbtl.inference.ranks import normal_quantile, ranks, strengths
 from fastbtl.model.elo import ELO_BASE
 from fastbtl.model.spec import MethodName, ModelName, has_draw_parameter
 from fastbtl.results import storage
-from fastbtl.results.board import Backend, Wanted, as_frame, build_board, position_of
+from fastbtl.results.board import Backend, BoardOptions, as_frame, build_board, position_of
 from fastbtl.results.display import Shown, markdown, parameter_notes, shown_columns, table_text
 from fastbtl.results.fit import Info
 from fastbtl.results.history import history
@@ -29,6 +28,7 @@ from fastbtl.results.prediction import Unknown, fixtures_of, group_codes, predic
 from fastbtl.results.reliability import reliability
 from fastbtl.results.uncertainty import Kind
 from fastbtl.results.view import RanksBy, View
+from fastbtl.support.checks import require_choice, require_count
 
 if TYPE_CHECKING:
     import polars as pl
@@ -465,7 +465,7 @@ class Result:
             With `item`, `score`, `strength`, `rank` and `component`, then those asked for, then any `name` and
             `last_played`.
         """
-        wanted = Wanted(
+        wanted = BoardOptions(
             intervals, elo, counts, level, kind, anchor, min_games, active_since, _earlier(versus), ranks_by
         )
         return as_frame(build_board(self._view, wanted).columns, backend)
@@ -509,7 +509,7 @@ class Result:
         storage.save(self._view, path)
 
     def _summary(self) -> tuple[str, list[Shown], list[str]]:
-        board, components = build_board(self._view, Wanted()), int(self.component.max()) + 1
+        board, components = build_board(self._view, BoardOptions()), int(self.component.max()) + 1
         model, prior = (
             f", model={self.model}" * (self.model != "logit"),
             self.prior if isinstance(self.prior, str) else f"{self.prior:g}",
@@ -542,8 +542,8 @@ def _earlier(versus: object) -> View | None:
     return None if versus is None else view_of(versus)
 
 
-def wanted_from(keywords: Mapping[str, Any]) -> Wanted:
-    return Wanted(**{**keywords, "versus": _earlier(keywords.get("versus"))})
+def wanted_from(keywords: Mapping[str, Any]) -> BoardOptions:
+    return BoardOptions(**{**keywords, "versus": _earlier(keywords.get("versus"))})
 
 
 def load(path: str | os.PathLike[str]) -> Result:

@@ -17,7 +17,6 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastbtl.checks import LARGEST
 from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, read_only
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.coded import Coded, objects
@@ -28,7 +27,7 @@ from fastbtl.data.rows import Ledger, Rows, Sets
 from fastbtl.data.sets import MAX_SET_PAIRS, MAX_SET_SIZE, is_repeat
 from fastbtl.errors import DataError
 from fastbtl.estimators.methods import METHODS
-from fastbtl.laplacian.escalation import Choice
+from fastbtl.laplacian.escalation import PreconditionerName
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.priors.pseudo_games import PseudoGames
@@ -36,8 +35,9 @@ from fastbtl.model.problem import Problem
 from fastbtl.model.spec import Spec, build_problem, rows_by_group
 from fastbtl.results.fit import Fit, Info
 from fastbtl.results.view import View
-from fastbtl.text import printable
-from fastbtl.writing import write_whole
+from fastbtl.support.checks import LARGEST
+from fastbtl.support.text import printable
+from fastbtl.support.writing import write_whole
 
 FORMAT, VERSION = "fastbtl result", 2
 _DESCRIPTION = "result.json"
@@ -276,7 +276,7 @@ def _view(archive: _Archive, description: dict[str, Any]) -> View:
         spec = spec._replace(pseudo_games=_pseudo_games(archive, n))
     _require(
         spec.method in METHODS
-        and preconditioner in get_args(Choice)
+        and preconditioner in get_args(PreconditionerName)
         and 0 <= spec.precision <= LARGEST
         and spec.scale >= 0,
         "list of settings",

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
-from fastbtl.checks import require_choice
 from fastbtl.compute.arrays import NO_VALUES, Floats, Ints
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.labels import Index
@@ -23,7 +22,8 @@ from fastbtl.laplacian.inverse.inverse import Inverse
 from fastbtl.laplacian.inverse.probes import edge_factor, side_by_side
 from fastbtl.model.spec import observe
 from fastbtl.results.fit import Fit
-from fastbtl.wording import offering, option
+from fastbtl.support.checks import require_choice
+from fastbtl.support.wording import offering, option
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array

@@ -7,7 +7,6 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from fastbtl.checks import require_choice
 from fastbtl.compute.arrays import Floats, Ints, Mask, inverted, read_only
 from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.lanes import WIDTH
@@ -25,7 +24,8 @@ from fastbtl.laplacian.system import System
 from fastbtl.model.nodes import Places
 from fastbtl.results.fit import Fit
 from fastbtl.results.uncertainty import Kind, Uncertainty
-from fastbtl.wording import option
+from fastbtl.support.checks import require_choice
+from fastbtl.support.wording import option
 
 RanksBy = Literal["scores", "differences"]
 

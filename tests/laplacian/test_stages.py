@@ -13,7 +13,7 @@ from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.graph.tree import heavy_forest
 from fastbtl.laplacian.graph.weighted import weigh
-from fastbtl.laplacian.iteration.cg import Aim, Outcome
+from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.laplacian.stages.clusters import Clusters
 from fastbtl.laplacian.stages.jacobi import Jacobi
 from fastbtl.laplacian.stages.multigrid import Multigrid
@@ -119,9 +119,9 @@ def test_each_edge_of_the_forest_is_nearly_the_heaviest_across_its_cut(seed):
 
 @pytest.mark.parametrize("faulty", [Jacobi, Multigrid])
 def test_a_stage_that_blows_up_leaves_no_trace_in_the_next(faulty, monkeypatch):
-    def blow_up(stage, r, aim):
+    def blow_up(stage, r, rule):
         r[:] = np.nan
-        return Outcome(r[: len(stage.core.vertices)], 1, False)
+        return Iterate(r[: len(stage.core.vertices)], 1, False)
 
     monkeypatch.setattr(Jacobi, "budget", 3)
     monkeypatch.setattr(faulty, "iterate", blow_up)
@@ -130,5 +130,5 @@ def test_a_stage_that_blows_up_leaves_no_trace_in_the_next(faulty, monkeypatch):
     system = system_of(a, b, conductance)
     assert system.escalation.stages == [Jacobi, Multigrid, Randomized]
     rhs = np.cos(np.arange(system.edges.n))
-    x = system.correction(rhs.copy(), Aim(1e-9)).x
+    x = system.correction(rhs.copy(), StoppingRule(1e-9)).x
     assert_allclose(x, oracles.solve_without_subtraction(a, b, conductance, rhs), atol=1e-7)

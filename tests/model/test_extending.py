@@ -9,7 +9,7 @@ from fastbtl.data.rows import rows_of
 from fastbtl.estimators.estimate import Settings
 from fastbtl.estimators.posterior import Posterior
 from fastbtl.inference.covariance import Covariance
-from fastbtl.model.likelihoods.likelihood import Chances, Likelihood, Terms
+from fastbtl.model.likelihoods.likelihood import Chances, Derivatives, Likelihood
 from fastbtl.model.nodes import Nodes
 from fastbtl.model.observations import PairObservations
 from fastbtl.model.priors.prior import Prior
@@ -20,9 +20,9 @@ from tests import oracles
 class Exponential(Likelihood):
     """Boosting's loss, under which the odds are exp(2 gap)."""
 
-    def terms(self, tally, gap, own):
+    def derivatives(self, tally, gap, own):
         up, down = tally[:, 0] * np.exp(-gap), tally[:, 1] * np.exp(gap)
-        return Terms((up + down).sum(), up - down, up + down)
+        return Derivatives((up + down).sum(), up - down, up + down)
 
     def chances(self, gap, own):
         return Chances((1 + np.tanh(gap)) / 2, 0 * gap, (1 - np.tanh(gap)) / 2)

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.checks import MAX_EDGES, MAX_VERTICES, checked_vector, require_count, require_within
 from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, Mask
 from fastbtl.errors import DataError, RowError
 from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.support.checks import MAX_EDGES, MAX_VERTICES, checked_vector, require_count, require_within
 
 
 def _vertex_numbers(values: ArrayLike, name: str) -> Ints:

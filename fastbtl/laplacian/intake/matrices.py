@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastbtl.checks import SMALLEST, first_invalid
 from fastbtl.compute.arrays import Floats
 from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.intake.mirrors import read_symmetric
 from fastbtl.laplacian.intake.row_sums import shift_of
 from fastbtl.laplacian.intake.sparse import canonical, require_valid_entries, square_rows
+from fastbtl.support.checks import SMALLEST, first_invalid
 
 if TYPE_CHECKING:
     from scipy.sparse import coo_array, csr_array

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastbtl.checks import LARGEST, SMALLEST
 from fastbtl.compute.arrays import INDEX, Floats, Ints, read_only
 from fastbtl.compute.hints import AHEAD, CACHED, later, prefetch, successor
 from fastbtl.compute.jit import plain_inlined, plain_kernel
 from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.support.checks import LARGEST, SMALLEST
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

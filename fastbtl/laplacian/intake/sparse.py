@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastbtl.checks import MAX_EDGES, MAX_VERTICES, SMALLEST, first_invalid, real_array, require_within
 from fastbtl.errors import DataError
+from fastbtl.support.checks import MAX_EDGES, MAX_VERTICES, SMALLEST, first_invalid, real_array, require_within
 
 if TYPE_CHECKING:
     from scipy.sparse import coo_array, csr_array

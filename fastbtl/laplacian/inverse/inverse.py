@@ -82,7 +82,7 @@ class Inverse:
         floating = levels.total_shift == 0
         if (
             system.topology.bundles
-            or system.is_delicate
+            or system.is_ill_conditioned
             or levels.total_shift[~floating].min(initial=np.inf) * _LAPACK_STIFFNESS < system.heaviest
         ):
             return None

@@ -16,7 +16,7 @@ from fastbtl.laplacian.iteration.watching import Run
 from fastbtl.laplacian.tuning import Patience
 
 
-class Aim(NamedTuple):
+class StoppingRule(NamedTuple):
     """When to stop: each column's residual norm is within `target`, and its energy norm has been `cut` to this share.
 
     `budget` limits the iterations, and `patience` says when a slow run is given up. With `measured`, an estimate of
@@ -33,7 +33,7 @@ class Aim(NamedTuple):
     error: PerColumn = 0.0
 
 
-class Outcome(NamedTuple):
+class Iterate(NamedTuple):
     """`to_go` is about the size of the error that remains, entry by entry, if that was measured."""
 
     x: Floats
@@ -56,20 +56,20 @@ class Method(NamedTuple):
     overstate: Callable[[Floats], Floats] | None = None
 
 
-def conjugate_gradients(method: Method, r: Floats, aim: Aim) -> Outcome:
+def conjugate_gradients(method: Method, r: Floats, rule: StoppingRule) -> Iterate:
     """Solve A x = r from x = 0, and leave the residual in the tiled `r`. Only a column of 0 takes no step."""
     if not method.matrix.size:  # elimination has left nothing
-        return Outcome(r[:0], 0, True, r[:0])
-    return _complete(_new_run(method, r), method, aim)
+        return Iterate(r[:0], 0, True, r[:0])
+    return _complete(_new_run(method, r), method, rule)
 
 
-def conjugate_gradients_again(method: Method, r: Floats, aim: Aim, runs: Spares[Run]) -> Outcome:
+def conjugate_gradients_again(method: Method, r: Floats, rule: StoppingRule, runs: Spares[Run]) -> Iterate:
     """The same to the last bit, on the vectors and the recorded passes of one of this method's earlier `runs`."""
     with runs.borrowed(lambda: _new_run(method, tiled_zeros(method.matrix.size, r))) as run:
         run.start_again(r)
-        x, iterations, reached, to_go = _complete(run, method, aim)
+        x, iterations, reached, to_go = _complete(run, method, rule)
         r[:] = run.vectors.r
-        outcome = Outcome(x.copy(), iterations, reached, None if to_go is None else to_go.copy())
+        outcome = Iterate(x.copy(), iterations, reached, None if to_go is None else to_go.copy())
     if not reached:
         runs.clear()  # a breakdown may have left NaN in the spare rows
     return outcome
@@ -80,51 +80,51 @@ def _new_run(method: Method, r: Floats) -> Run:
 
 
 @np.errstate(all="ignore")  # finished columns divide 0 by 0
-def _complete(run: Run, method: Method, aim: Aim) -> Outcome:
+def _complete(run: Run, method: Method, rule: StoppingRule) -> Iterate:
     n, r = method.matrix.size, run.vectors.r
     to_go = None
-    if _make_up_for_rounding(run, aim, method):
-        run.set_going(dot(r, r) != 0, aim.target)
-        _go_on(run, aim)
-        _cut_energy(run, aim)
-        to_go = _measure_error(run, aim, method) if aim.measured else None
-    return Outcome(run.vectors.x[:n], len(run.energies), run.has_arrived, to_go)
+    if _make_up_for_rounding(run, rule, method):
+        run.set_going(dot(r, r) != 0, rule.target)
+        _go_on(run, rule)
+        _cut_energy(run, rule)
+        to_go = _measure_error(run, rule, method) if rule.measured else None
+    return Iterate(run.vectors.x[:n], len(run.energies), run.has_arrived, to_go)
 
 
-def _make_up_for_rounding(run: Run, aim: Aim, method: Method) -> bool:
+def _make_up_for_rounding(run: Run, rule: StoppingRule, method: Method) -> bool:
     """If single precision cannot meet the aim, let x nearly settle and then put what was rounded off in the residual.
 
     The steps can then go on with no restart. Returns False if they were given up first.
     """
     n, r = method.matrix.size, run.vectors.r
     first_norm = np.sqrt(dot(r, r))
-    is_exacting = some(aim.target < tuning.SINGLE_CUT * first_norm) or 0 < aim.share < tuning.SINGLE_SHARE
+    is_exacting = some(rule.target < tuning.SINGLE_CUT * first_norm) or 0 < rule.share < tuning.SINGLE_SHARE
     if method.rounded_off is None or not is_exacting:
         return True
-    run.set_going(first_norm != 0, np.maximum(aim.target, tuning.SETTLED_CUT * first_norm))
-    _go_on(run, aim)
+    run.set_going(first_norm != 0, np.maximum(rule.target, tuning.SETTLED_CUT * first_norm))
+    _go_on(run, rule)
     r[:n] -= method.rounded_off(run.vectors.x[:n])
     return run.has_arrived
 
 
-def _cut_energy(run: Run, aim: Aim) -> None:
+def _cut_energy(run: Run, rule: StoppingRule) -> None:
     """Go on until the residual's energy norm, which sees light vertices too, has fallen as far as the aim asks."""
-    while run.has_arrived and aim.cut < 1 and run.energies:
-        is_uncut = (run.energies[-1] > aim.cut**2 * run.energies[0]) & (run.residual_norm > 0)
+    while run.has_arrived and rule.cut < 1 and run.energies:
+        is_uncut = (run.energies[-1] > rule.cut**2 * run.energies[0]) & (run.residual_norm > 0)
         if not some(is_uncut):
             return
-        run.set_going(is_uncut, aim.target)
-        _go_on(run, aim)
+        run.set_going(is_uncut, rule.target)
+        _go_on(run, rule)
 
 
-def _measure_error(run: Run, aim: Aim, method: Method) -> Floats | None:
+def _measure_error(run: Run, rule: StoppingRule, method: Method) -> Floats | None:
     """Go on until the error seems as small as the aim asks, and return it; None if the run is given up."""
     n = method.matrix.size
     x, r, p = run.vectors.x[:n], run.vectors.r[:n], run.vectors.p[:n]
     while run.has_arrived:
         estimate, factor = (method.overstate(r), 1.0) if method.overstate else (p, _directions_to_go(run))
         error = factor * largest(estimate)
-        allowed = np.maximum(aim.share * half_range(x), aim.error)
+        allowed = np.maximum(rule.share * half_range(x), rule.error)
         # A constant x has no range to take a share of, and the caller judges it.
         is_inaccurate = (error > allowed) & (allowed > 0) & (run.residual_norm > tuning.DEEPEST_CUT)
         if not some(is_inaccurate):
@@ -132,25 +132,25 @@ def _measure_error(run: Run, aim: Aim, method: Method) -> Floats | None:
             return estimate
         del estimate  # its memory is free for the next
         run.set_going(is_inaccurate, np.maximum(run.residual_norm * allowed / error, tuning.DEEPEST_CUT))
-        _go_on(run, aim)
+        _go_on(run, rule)
     return None
 
 
-def _go_on(run: Run, aim: Aim) -> None:
+def _go_on(run: Run, rule: StoppingRule) -> None:
     """Until every column has arrived, or the run must be given up."""
-    budget = np.inf if aim.budget is None else aim.budget
+    budget = np.inf if rule.budget is None else rule.budget
     with run.schedule.with_helpers(is_wide=run.vectors.r.ndim == 2):
-        while not (run.has_arrived or run.has_broken_down or len(run.energies) >= budget or _is_too_slow(run, aim)):
+        while not (run.has_arrived or run.has_broken_down or len(run.energies) >= budget or _is_too_slow(run, rule)):
             run.advance(budget - len(run.energies))
 
 
-def _is_too_slow(run: Run, aim: Aim) -> bool:
+def _is_too_slow(run: Run, rule: StoppingRule) -> bool:
     """Whether finishing at the recent rate would cost more than the next stage."""
-    if aim.patience is None or len(run.energies) <= aim.patience.window:
+    if rule.patience is None or len(run.energies) <= rule.patience.window:
         return False
-    window, set_up, per_decade = aim.patience
+    window, set_up, per_decade = rule.patience
     decades_gained = np.log10(run.energies[-1 - window] / run.energies[-1]) / 2
-    decades_left = _decades_left(run, aim)
+    decades_left = _decades_left(run, rule)
     # Staying takes window * decades_left / decades_gained steps. It is multiplied out, as the gain may be 0.
     is_slow = window * decades_left > decades_gained * (set_up + per_decade * decades_left)
     is_slow &= decades_left > 0
@@ -164,12 +164,12 @@ def _has_rested(run: Run, window: int) -> Mask:
     return np.any(np.diff(run.energies[-1 - window :], axis=0) == 0, axis=0)
 
 
-def _decades_left(run: Run, aim: Aim) -> Floats:
+def _decades_left(run: Run, rule: StoppingRule) -> Floats:
     """The tenfold cuts still wanted. A run that has met its target may be going on for its error or its energy."""
-    of_residual = np.log10(run.residual_norm / np.minimum(aim.target, run.target))
-    if aim.cut == 1:
+    of_residual = np.log10(run.residual_norm / np.minimum(rule.target, run.target))
+    if rule.cut == 1:
         return of_residual
-    of_energy = np.log10(run.energies[-1] / run.energies[0]) / 2 - np.log10(aim.cut)
+    of_energy = np.log10(run.energies[-1] / run.energies[0]) / 2 - np.log10(rule.cut)
     return np.fmax(of_residual, of_energy)
 
 

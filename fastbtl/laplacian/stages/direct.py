@@ -15,7 +15,7 @@ from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.factor import Factor, solve_factored
 from fastbtl.laplacian.graph.weighted import Graph, conductance_at
-from fastbtl.laplacian.iteration.cg import Aim, Outcome
+from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.laplacian.stages.stage import Stage
 
 
@@ -123,13 +123,13 @@ class Direct(Stage):
     def passes(self, r: Floats, z: Floats) -> list[Pass]:
         return [partial(self._solve, r, z)]
 
-    def iterate(self, r: Floats, aim: Aim) -> Outcome:
+    def iterate(self, r: Floats, rule: StoppingRule) -> Iterate:
         """The dense factor is exact, so it needs no iteration, and a small fit compiles nothing."""
         if isinstance(self._factor, SparseDirect):
-            return super().iterate(r, aim)
+            return super().iterate(r, rule)
         n = len(self.core.vertices)
         x = zeros(n, r)
-        if aim.budget == 0 and n:
-            return Outcome(x, 0, False)
+        if rule.budget == 0 and n:
+            return Iterate(x, 0, False)
         self._solve(r, x)
-        return Outcome(x, min(n, 1), True, zeros(n, r))
+        return Iterate(x, min(n, 1), True, zeros(n, r))

@@ -7,7 +7,7 @@ from fastbtl.compute.tiles import tiled
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.graph.weighted import inverse_diagonal, weighted_degrees
-from fastbtl.laplacian.iteration.cg import Aim, Method, Outcome
+from fastbtl.laplacian.iteration.cg import Iterate, Method, StoppingRule
 from fastbtl.laplacian.iteration.transfer import scaling_pass
 from fastbtl.laplacian.stages.stage import Stage
 
@@ -26,10 +26,10 @@ class Jacobi(Stage):
     def budget(self) -> int:
         return tuning.MOST_ITERATIONS + 10 * len(self.core.vertices)
 
-    def iterate(self, r: Floats, aim: Aim) -> Outcome:
-        if aim.measured and len(self.core.topology.core_edges.a) > tuning.EARLY_FOREST:
+    def iterate(self, r: Floats, rule: StoppingRule) -> Iterate:
+        if rule.measured and len(self.core.topology.core_edges.a) > tuning.EARLY_FOREST:
             start_early(lambda: self.core.forest)  # one thread's work, during which the others can iterate
-        return super().iterate(r, aim)
+        return super().iterate(r, rule)
 
     def method(self) -> Method:
         """Scaling cannot see a weak cut, so the forest must tell the error."""

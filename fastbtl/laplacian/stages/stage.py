@@ -11,7 +11,7 @@ from fastbtl.compute.spares import Spares
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.graph.weighted import Graph, size_of
-from fastbtl.laplacian.iteration.cg import Aim, Method, Outcome, conjugate_gradients, conjugate_gradients_again
+from fastbtl.laplacian.iteration.cg import Iterate, Method, StoppingRule, conjugate_gradients, conjugate_gradients_again
 from fastbtl.laplacian.iteration.watching import Run
 from fastbtl.laplacian.tuning import Patience
 
@@ -45,7 +45,7 @@ class Stage(ABC):
         core = self.core
         return Method(core.operator, self.passes, core.precision, core.rounded_off if core.is_rounded else None)
 
-    def iterate(self, r: Floats, aim: Aim) -> Outcome:
+    def iterate(self, r: Floats, rule: StoppingRule) -> Iterate:
         """Run CG on the core, from the tiled `r`. If it falls short of the aim, `r` is left as the residual.
 
         A second run shows that more will follow, so its vectors are kept for them. A block's are too large to keep.
@@ -53,8 +53,8 @@ class Stage(ABC):
         is_repeated = self._has_iterated
         self._has_iterated = True
         if is_repeated and r.ndim == 1 and len(self.core.vertices):
-            return conjugate_gradients_again(self.method(), r, aim, self._runs)
-        return conjugate_gradients(self.method(), r, aim)
+            return conjugate_gradients_again(self.method(), r, rule, self._runs)
+        return conjugate_gradients(self.method(), r, rule)
 
     def next_set_up(self) -> Callable[[Core], "Stage"]:
         """How to set this stage up for other conductances, reusing what still holds."""

@@ -6,11 +6,13 @@ from fastbtl.compute.arrays import Floats
 from fastbtl.compute.elementary import exp_minus_abs
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.model.likelihoods.draws import DrawLikelihood
-from fastbtl.model.likelihoods.likelihood import Chances, Terms
+from fastbtl.model.likelihoods.likelihood import Chances, Derivatives
 
 
 @plain_kernel
-def _terms(tally: Floats, gap: Floats, half: Floats, log_total: Floats, log_nu: float, nu: float, out: Floats) -> float:
+def _derivatives(
+    tally: Floats, gap: Floats, half: Floats, log_total: Floats, log_nu: float, nu: float, out: Floats
+) -> float:
     """Relative to the favourite's win, a draw has the odds nu half, and the underdog's win half^2."""
     loss = 0.0
     for e in range(len(gap)):
@@ -32,23 +34,25 @@ class Davidson(DrawLikelihood):
     def between_equals(drawn: float) -> float:
         return float(np.log(2 * drawn / (1 - drawn)))
 
-    def margin(self, own: float) -> float:
-        return 2 * own
+    def margin(self, parameter: float) -> float:
+        return 2 * parameter
 
     @np.errstate(under="ignore", over="ignore", invalid="ignore")
-    def terms(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
+    def derivatives(self, tally: Floats, gap: Floats, parameter: Floats) -> Derivatives:
         half = exp_minus_abs(gap / 2)
-        nu = float(np.exp(own[0]))
+        nu = float(np.exp(parameter[0]))
         out = np.empty((5, len(gap)))
-        return Terms(_terms(tally, gap, half, np.log1p(half * (nu + half)), float(own[0]), nu, out), *out)
+        return Derivatives(
+            _derivatives(tally, gap, half, np.log1p(half * (nu + half)), float(parameter[0]), nu, out), *out
+        )
 
     @np.errstate(under="ignore")
-    def chances(self, gap: Floats, own: Floats) -> Chances:
-        odds = np.exp(np.array([gap / 2, 0 * gap + own[0], -gap / 2]) - np.abs(gap) / 2)
+    def chances(self, gap: Floats, parameter: Floats) -> Chances:
+        odds = np.exp(np.array([gap / 2, 0 * gap + parameter[0], -gap / 2]) - np.abs(gap) / 2)
         return Chances(*odds / odds.sum(axis=0))
 
-    def steepness(self, own: Floats) -> float:
-        return float(2 / (2 + np.exp(own[0])))
+    def steepness(self, parameter: Floats) -> float:
+        return float(2 / (2 + np.exp(parameter[0])))
 
-    def reported(self, own: Floats) -> tuple[float, float]:
-        return float(np.exp(own[0])), float(np.exp(own[0]))
+    def reported(self, parameter: Floats) -> tuple[float, float]:
+        return float(np.exp(parameter[0])), float(np.exp(parameter[0]))

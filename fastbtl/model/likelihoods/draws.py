@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from fastbtl.compute.arrays import EPSILON, Floats
-from fastbtl.model.likelihoods.likelihood import Likelihood, Terms
+from fastbtl.model.likelihoods.likelihood import Derivatives, Likelihood
 
 OUTCOME_TALLIES = np.array([[1.0, 0, 0], [0.5, 0.5, 0.25], [0, 1, 0]])  # of a win, a draw and a loss
 
@@ -34,17 +34,19 @@ class DrawLikelihood(Likelihood):
         """The parameter under which equal items draw this often."""
 
     @abstractmethod
-    def margin(self, own: float) -> float:
+    def margin(self, parameter: float) -> float:
         """The gap beyond which, as everything grows, a win becomes certain."""
 
-    def residuals(self, tally: Floats, gap: Floats, own: Floats) -> list[Terms]:
-        singles = (self.terms(np.tile(unit, (len(gap), 1)), gap, own) for unit in OUTCOME_TALLIES)
+    def residuals(self, tally: Floats, gap: Floats, parameter: Floats) -> list[Derivatives]:
+        singles = (self.derivatives(np.tile(unit, (len(gap), 1)), gap, parameter) for unit in OUTCOME_TALLIES)
         return [
-            terms._replace(flow=terms.flow * np.sqrt(count), own_flow=terms.own_flow * np.sqrt(count))
-            for terms, count in zip(singles, _outcomes(tally), strict=True)
+            derivatives._replace(
+                flow=derivatives.flow * np.sqrt(count), parameter_flow=derivatives.parameter_flow * np.sqrt(count)
+            )
+            for derivatives, count in zip(singles, _outcomes(tally), strict=True)
         ]
 
-    def never_hurts(self, tally: Floats, change: Floats, own_change: Floats, slack: float) -> bool:
-        (won, drawn, lost), margin = _outcomes(tally), self.margin(own_change[0])
+    def never_hurts(self, tally: Floats, change: Floats, parameter_change: Floats, slack: float) -> bool:
+        (won, drawn, lost), margin = _outcomes(tally), self.margin(parameter_change[0])
         shortfall = np.where(won > 0, margin - change, 0), np.where(lost > 0, margin + change, 0)
         return bool(max(*map(np.max, shortfall), np.max(np.where(drawn > 0, np.abs(change) - margin, 0))) <= slack)

@@ -5,7 +5,7 @@ import numpy as np
 from fastbtl.compute.arrays import NO_VALUES, Floats
 from fastbtl.compute.vectors import dot
 from fastbtl.data.log_ratios import equations
-from fastbtl.model.likelihoods.likelihood import Chances, Likelihood, Terms
+from fastbtl.model.likelihoods.likelihood import Chances, Derivatives, Likelihood
 from fastbtl.model.likelihoods.logit import Logit
 
 
@@ -17,13 +17,13 @@ class LogRatio(Likelihood):
     def __init__(self, *, weighted: bool) -> None:
         self.weighted = weighted
 
-    def terms(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
+    def derivatives(self, tally: Floats, gap: Floats, parameter: Floats) -> Derivatives:
         log_ratio, conductance, _ = equations(tally, weighted=self.weighted)
         misfit, conductance = log_ratio - gap, conductance if self.weighted else np.ones(len(gap))
-        return Terms(float(dot(conductance * misfit, misfit)) / 2, conductance * misfit, conductance)
+        return Derivatives(float(dot(conductance * misfit, misfit)) / 2, conductance * misfit, conductance)
 
-    def expected_tally(self, tally: Floats, gap: Floats, own: Floats) -> Floats:
+    def expected_tally(self, tally: Floats, gap: Floats, parameter: Floats) -> Floats:
         return tally  # its weights are taken as given
 
-    def chances(self, gap: Floats, own: Floats = NO_VALUES) -> Chances:
+    def chances(self, gap: Floats, parameter: Floats = NO_VALUES) -> Chances:
         return Logit().chances(gap)

@@ -7,7 +7,7 @@ import numpy as np
 from fastbtl.compute.arrays import NO_VALUES, Floats, read_only
 from fastbtl.compute.elementary import exp_below_zero, exp_minus_abs, log1p_of_fraction
 from fastbtl.compute.jit import inlined, kernel, plain_inlined, plain_kernel
-from fastbtl.model.likelihoods.likelihood import Chances, Likelihood, Terms, floored
+from fastbtl.model.likelihoods.likelihood import Chances, Derivatives, Likelihood, floored
 
 _MANY_ROWS = 1_000  # from which one fused pass repays the wait for the compiler
 
@@ -65,7 +65,7 @@ def _row_terms(won: float, lost: float, gap: float, odds: float, softplus: float
 
 
 @plain_kernel
-def _terms(tally: Floats, gap: Floats, odds: Floats, logarithm: Floats, out: Floats) -> None:
+def _derivatives(tally: Floats, gap: Floats, odds: Floats, logarithm: Floats, out: Floats) -> None:
     for e in range(len(gap)):
         softplus = _log1p(odds[e], logarithm[e])
         out[0, e], out[1, e], out[2, e] = _row_terms(tally[e, 0], tally[e, 1], gap[e], odds[e], softplus)
@@ -76,8 +76,8 @@ def _fill_floored_terms(flat: Floats, width: int, gap: Floats, loss: Floats, flo
     for e in range(len(gap)):
         won, lost = flat[np.uint64(width * e)], flat[np.uint64(width * e + 1)]
         odds = exp_below_zero(-abs(gap[e]))
-        own_loss, own_flow, curvature = _row_terms(won, lost, gap[e], odds, log1p_of_fraction(odds))
-        loss[e], flow[e], conductance[e] = own_loss, own_flow, floored(curvature, own_flow)
+        own_loss, parameter_flow, curvature = _row_terms(won, lost, gap[e], odds, log1p_of_fraction(odds))
+        loss[e], flow[e], conductance[e] = own_loss, parameter_flow, floored(curvature, parameter_flow)
 
 
 @kernel
@@ -91,21 +91,23 @@ def _floored_terms(flat: Floats, gap: Floats, loss: Floats, flow: Floats, conduc
 
 @final  # `terms_into` would ignore a subclass's `terms`
 class Logit(Likelihood):
-    def terms(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
+    def derivatives(self, tally: Floats, gap: Floats, parameter: Floats) -> Derivatives:
         loss, flow, conductance = out = np.empty((3, len(gap)))
-        _terms(read_only(tally), gap, *_underdog(gap), out)
-        return Terms(float(loss.sum()), flow, conductance)
+        _derivatives(read_only(tally), gap, *_underdog(gap), out)
+        return Derivatives(float(loss.sum()), flow, conductance)
 
-    def terms_into(self, tally: Floats, gap: Floats, own: Floats, flow: Floats, conductance: Floats) -> Terms:
+    def derivatives_into(
+        self, tally: Floats, gap: Floats, parameter: Floats, flow: Floats, conductance: Floats
+    ) -> Derivatives:
         if len(gap) < _MANY_ROWS:
-            return super().terms_into(tally, gap, own, flow, conductance)
+            return super().derivatives_into(tally, gap, parameter, flow, conductance)
         loss = np.empty(len(gap))
         _floored_terms(read_only(tally[:, :3]).ravel(), gap, loss, flow, conductance)
-        return Terms(float(loss.sum()), flow, conductance)
+        return Derivatives(float(loss.sum()), flow, conductance)
 
-    def expected_tally(self, tally: Floats, gap: Floats, own: Floats) -> Floats:
+    def expected_tally(self, tally: Floats, gap: Floats, parameter: Floats) -> Floats:
         return tally  # its curvature does not depend on who won
 
-    def chances(self, gap: Floats, own: Floats = NO_VALUES) -> Chances:
+    def chances(self, gap: Floats, parameter: Floats = NO_VALUES) -> Chances:
         at = logistic(gap)
         return Chances(at.p, 0 * at.p, at.q)

@@ -4,11 +4,11 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats
 from fastbtl.compute.jit import plain_kernel
-from fastbtl.model.likelihoods.likelihood import Chances, Likelihood, Terms
+from fastbtl.model.likelihoods.likelihood import Chances, Derivatives, Likelihood
 
 
 @plain_kernel
-def _terms(
+def _derivatives(
     tally: Floats, gap: Floats, tail: Floats, density: Floats, logs: Floats, flow: Floats, conductance: Floats
 ) -> float:
     """The underdog's chance is tail x density; `logs` holds those of `tail` and of the favourite's chance."""
@@ -30,7 +30,7 @@ class Probit(Likelihood):
     blur = 1.0
 
     @np.errstate(under="ignore")
-    def terms(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
+    def derivatives(self, tally: Floats, gap: Floats, parameter: Floats) -> Derivatives:
         from scipy.special import erfcx
 
         tail, density = np.sqrt(np.pi / 2) * erfcx(np.abs(gap) / np.sqrt(2)), np.exp(-gap * gap / 2 - _LOG_ROOT_TWO_PI)
@@ -39,12 +39,12 @@ class Probit(Likelihood):
             np.empty(len(gap)),
             np.array([np.log(tail), np.log1p(-tail * density)]),
         )
-        return Terms(_terms(tally, gap, tail, density, logs, flow, conductance), flow, conductance)
+        return Derivatives(_derivatives(tally, gap, tail, density, logs, flow, conductance), flow, conductance)
 
-    def steepness(self, own: Floats) -> float:
+    def steepness(self, parameter: Floats) -> float:
         return float(4 / np.sqrt(2 * np.pi))
 
-    def chances(self, gap: Floats, own: Floats) -> Chances:
+    def chances(self, gap: Floats, parameter: Floats) -> Chances:
         from scipy.special import ndtr
 
         return Chances(ndtr(gap), 0 * ndtr(gap), ndtr(-gap))

@@ -5,12 +5,12 @@ import numpy as np
 from fastbtl.compute.arrays import Floats
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.model.likelihoods.draws import DrawLikelihood
-from fastbtl.model.likelihoods.likelihood import Chances, Terms
+from fastbtl.model.likelihoods.likelihood import Chances, Derivatives
 from fastbtl.model.likelihoods.logit import Logistic, logistic
 
 
 @plain_kernel
-def _terms(tally: Floats, win: Logistic, loss: Logistic, of_tau: Floats, out: Floats) -> float:
+def _derivatives(tally: Floats, win: Logistic, loss: Logistic, of_tau: Floats, out: Floats) -> float:
     """P(draw) is P(win) P(loss) (exp(2 tau) - 1). `of_tau` holds the last factor's log, and two derivatives of that."""
     total = 0.0
     for e in range(len(tally)):
@@ -29,23 +29,23 @@ class RaoKupper(DrawLikelihood):
     def between_equals(drawn: float) -> float:
         return float(2 * np.arctanh(drawn))
 
-    def margin(self, own: float) -> float:
-        return own
+    def margin(self, parameter: float) -> float:
+        return parameter
 
-    def terms(self, tally: Floats, gap: Floats, own: Floats) -> Terms:
-        tau, out = float(own[0]), np.empty((5, len(gap)))
+    def derivatives(self, tally: Floats, gap: Floats, parameter: Floats) -> Derivatives:
+        tau, out = float(parameter[0]), np.empty((5, len(gap)))
         if tau <= 0:
-            return Terms(np.inf, *np.ones_like(out))
+            return Derivatives(np.inf, *np.ones_like(out))
         below = -np.expm1(-2 * tau)
         of_tau = np.array([2 * tau + np.log(below), 2 / below, -4 * np.exp(-2 * tau) / below**2])
-        return Terms(_terms(tally, logistic(gap - tau), logistic(-gap - tau), of_tau, out), *out)
+        return Derivatives(_derivatives(tally, logistic(gap - tau), logistic(-gap - tau), of_tau, out), *out)
 
-    def chances(self, gap: Floats, own: Floats) -> Chances:
-        win, loss = logistic(gap - own[0]).p, logistic(-gap - own[0]).p
-        return Chances(win, win * loss * np.expm1(2 * own[0]), loss)
+    def chances(self, gap: Floats, parameter: Floats) -> Chances:
+        win, loss = logistic(gap - parameter[0]).p, logistic(-gap - parameter[0]).p
+        return Chances(win, win * loss * np.expm1(2 * parameter[0]), loss)
 
-    def steepness(self, own: Floats) -> float:
-        return float(1 / np.cosh(own[0] / 2) ** 2)
+    def steepness(self, parameter: Floats) -> float:
+        return float(1 / np.cosh(parameter[0] / 2) ** 2)
 
-    def reported(self, own: Floats) -> tuple[float, float]:
-        return float(own[0]), 1.0
+    def reported(self, parameter: Floats) -> tuple[float, float]:
+        return float(parameter[0]), 1.0

@@ -9,7 +9,7 @@ from fastbtl.reading.formats import delimited, parquet, pgn, preflib, records, w
 from fastbtl.reading.formats.source import Source
 from fastbtl.reading.formats.table import Table
 from fastbtl.reading.request import OF_TEXT_FILES, Request
-from fastbtl.wording import option
+from fastbtl.support.wording import option
 
 
 class Format(NamedTuple):

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from fastbtl.checks import MAX_EDGES, require_within
 from fastbtl.reading.formats.source import Source
 from fastbtl.reading.formats.table import Loaded, Table, by_record
 from fastbtl.reading.request import Request
+from fastbtl.support.checks import MAX_EDGES, require_within
 
 _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 _ENVIRONMENT = threading.Lock()

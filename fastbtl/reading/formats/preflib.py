@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from fastbtl.checks import LARGEST
 from fastbtl.errors import DataError
 from fastbtl.reading.formats.source import Source
 from fastbtl.reading.formats.table import Loaded, Table
 from fastbtl.reading.request import Request
+from fastbtl.support.checks import LARGEST
 
 _NAME = re.compile(r"^#\s*ALTERNATIVE\s+NAME\s+([0-9]{1,18})\s*:(.*)", re.IGNORECASE | re.MULTILINE)
 _VOTERS = re.compile(r"^#\s*NUMBER\s+VOTERS\s*:\s*([0-9]{1,101})", re.IGNORECASE | re.MULTILINE)

@@ -11,8 +11,8 @@ from fastbtl.errors import DataError
 from fastbtl.reading.formats.source import Source
 from fastbtl.reading.formats.table import Loaded, Table, by_record
 from fastbtl.reading.request import Request
-from fastbtl.text import few
-from fastbtl.wording import option
+from fastbtl.support.text import few
+from fastbtl.support.wording import option
 
 _BETWEEN_LINES = re.compile(r"}(?=[ \t]*\n\s*{)")  # which never occurs inside one value
 

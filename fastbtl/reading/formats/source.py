@@ -15,7 +15,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from fastbtl.errors import DataError
-from fastbtl.wording import option
+from fastbtl.support.wording import option
 
 MAX_BYTES = 16 * 2**30
 # A small file that unpacks to a vast one is refused early.

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from fastbtl.checks import require_within
 from fastbtl.errors import DataError, missing_extra
 from fastbtl.reading.formats.source import Source
 from fastbtl.reading.formats.table import HEADER_SEARCH, Loaded, Table, is_filler, numbered
 from fastbtl.reading.request import Request
+from fastbtl.support.checks import require_within
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader

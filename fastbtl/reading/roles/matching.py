@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from fastbtl.checks import require_within
 from fastbtl.errors import DataError
 from fastbtl.reading.formats.table import MAX_COLUMNS, Table
 from fastbtl.reading.request import Request, result_options
 from fastbtl.reading.roles import layouts
 from fastbtl.reading.roles.header import Header, Unrecognised, key
 from fastbtl.reading.roles.layouts import order_of
-from fastbtl.wording import by_interface, option
+from fastbtl.support.checks import require_within
+from fastbtl.support.wording import by_interface, option
 
 _COUNTS_TIES = re.compile(r"(ties|draws).*|tie|draw")
 

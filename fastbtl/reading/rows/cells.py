@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastbtl.checks import require_valid
 from fastbtl.compute.arrays import Floats, Mask
 from fastbtl.data.coded import Coded, plain_text
 from fastbtl.data.labels import checked_labels
@@ -16,6 +15,7 @@ from fastbtl.data.series import as_text, distinct
 from fastbtl.errors import RowError, renumbered
 from fastbtl.reading.request import Request
 from fastbtl.reading.rows.numbers import BLANKS, numbers
+from fastbtl.support.checks import require_valid
 
 YES = {"true", "t", "yes", "y", "1", "1.0"}
 NO = {"false", "f", "no", "n", "0", "0.0"}

@@ -11,7 +11,7 @@ from fastbtl.data.coded import is_missing, plain_text
 from fastbtl.data.labels import plain_label
 from fastbtl.data.series import as_text, distinct, series_of
 from fastbtl.errors import DataError
-from fastbtl.text import few
+from fastbtl.support.text import few
 
 _LISTS = list | np.ndarray
 

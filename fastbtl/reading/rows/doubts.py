@@ -15,7 +15,7 @@ from fastbtl.reading.roles.header import Unrecognised, key, words_of
 from fastbtl.reading.rows.cells import DRAWN, NO, YES, Cells, word
 from fastbtl.reading.rows.numbers import BLANKS
 from fastbtl.reading.rows.verdicts import NO_RESULT
-from fastbtl.wording import by_interface, option, spelled
+from fastbtl.support.wording import by_interface, option, spelled
 
 _CLEAR_COUNTS = r"counts?|n|freq|frequency|(n|num|number of) (votes|times|comparisons)|votes? count"
 # What an unused column may be, by the words of its name. A weight may be a boxer's, and games those of a set.

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from fastbtl.checks import require_valid
 from fastbtl.compute.arrays import NO_VALUES, Floats, Mask
 from fastbtl.data.columns import CATEGORIES
 from fastbtl.data.dates import days
@@ -18,7 +17,8 @@ from fastbtl.reading.rows.cells import Cells, require_none
 from fastbtl.reading.rows.doubts import doubts, with_counts, without_wrong_guesses
 from fastbtl.reading.rows.pooling import Found
 from fastbtl.reading.rows.verdicts import require_clear_side, shares_in_one_cell
-from fastbtl.wording import offering
+from fastbtl.support.checks import require_valid
+from fastbtl.support.wording import offering
 
 
 def read_games(cells: Cells) -> Found:

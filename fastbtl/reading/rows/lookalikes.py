@@ -5,7 +5,7 @@ import polars as pl
 from fastbtl.compute.arrays import Labels
 from fastbtl.data.series import series_of
 from fastbtl.errors import warn
-from fastbtl.text import few
+from fastbtl.support.text import few
 
 # A spreadsheet's errors, and ids that it has rounded or formatted as amounts.
 _DAMAGED = r"#[a-z0/]+[!?]|#n/a|\d\.\d+e\+\d+|\d\d+\.0|\d{1,3}(\s\d{3})+"

@@ -5,7 +5,6 @@ import re
 import numpy as np
 import polars as pl
 
-from fastbtl.checks import SMALLEST, require_valid
 from fastbtl.compute.arrays import Floats, Labels
 from fastbtl.data.coded import objects
 from fastbtl.data.series import as_text, series_of
@@ -15,7 +14,8 @@ from fastbtl.reading.request import Request
 from fastbtl.reading.rows.columns import tidied
 from fastbtl.reading.rows.numbers import BLANKS, NUMBER, numbers
 from fastbtl.reading.rows.pooling import Found
-from fastbtl.wording import by_interface, option
+from fastbtl.support.checks import SMALLEST, require_valid
+from fastbtl.support.wording import by_interface, option
 
 _TOTALS = ("all", "total", "totals", "sum", "grand total", "wins", "losses", "pts", "points")
 _EMPTY = BLANKS | {"x", "xx", "xxx", "--", "---", "\\", ".", *"\N{EM DASH}\N{EN DASH}\N{MULTIPLICATION SIGN}"}

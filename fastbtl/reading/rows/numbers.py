@@ -6,7 +6,7 @@ import polars as pl
 from fastbtl.compute.arrays import Floats
 from fastbtl.data.series import as_text
 from fastbtl.errors import RowError
-from fastbtl.wording import option
+from fastbtl.support.wording import option
 
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "*", "-", "tbd"}
 NUMBER = r"[-+]?[0-9]*[.,]?[0-9]+(?:e[-+]?[0-9]+)?"

@@ -20,7 +20,7 @@ from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.reading.request import Request
 from fastbtl.reading.rows.lookalikes import warn_of_lookalikes
-from fastbtl.text import how_many
+from fastbtl.support.text import how_many
 
 
 class Found(NamedTuple):

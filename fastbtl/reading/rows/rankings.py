@@ -10,8 +10,8 @@ from fastbtl.reading.rows.cells import Cells, require_none
 from fastbtl.reading.rows.doubts import doubts, unused, with_counts
 from fastbtl.reading.rows.pooling import Found
 from fastbtl.reading.rows.verdicts import NO_RESULT
-from fastbtl.text import how_many
-from fastbtl.wording import option, spelled
+from fastbtl.support.text import how_many
+from fastbtl.support.wording import option, spelled
 
 
 def read_finishers(cells: Cells) -> Found:

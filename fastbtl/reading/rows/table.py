@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from fastbtl.checks import MAX_EDGES, require_within
 from fastbtl.compute.arrays import Ints
 from fastbtl.errors import DataError, RowError
 from fastbtl.reading.formats.table import Loaded, Table
@@ -18,8 +17,9 @@ from fastbtl.reading.rows.matrices import read_matrix
 from fastbtl.reading.rows.numbers import BLANKS
 from fastbtl.reading.rows.pooling import Found
 from fastbtl.reading.rows.rankings import read_choices, read_finishers
-from fastbtl.text import few
-from fastbtl.wording import option
+from fastbtl.support.checks import MAX_EDGES, require_within
+from fastbtl.support.text import few
+from fastbtl.support.wording import option
 
 # The role that marks each shape of table, and its reader.
 _READERS = {"a": read_games, "event": read_finishers, "chosen": read_choices}

@@ -14,8 +14,8 @@ from fastbtl.errors import DataError, RowError
 from fastbtl.reading.request import Request
 from fastbtl.reading.rows.cells import Cells, is_among, word
 from fastbtl.reading.rows.numbers import BLANKS, NUMBER
-from fastbtl.text import few
-from fastbtl.wording import by_interface, spelled
+from fastbtl.support.text import few
+from fastbtl.support.wording import by_interface, spelled
 
 NO_RESULT = BLANKS | {"no result", "no contest", "abandoned", "cancelled", "canceled", "postponed"}
 _SHARES = {"a": 1.0, "b": 0.0, "draw": 0.5, "skip": np.nan}

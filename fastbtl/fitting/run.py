@@ -7,8 +7,6 @@ from typing import Any, NamedTuple, TypeVar, cast, get_args
 
 import numpy as np
 
-from fastbtl.anchors import Fixed, check_fixed, fixed_scores, with_frozen_items
-from fastbtl.checks import LARGEST, require_choice, require_count, require_fraction
 from fastbtl.compute.arrays import Floats
 from fastbtl.data.labels import Index
 from fastbtl.data.rows import Rows
@@ -16,15 +14,17 @@ from fastbtl.errors import DataError, warn
 from fastbtl.estimators.default_method import PairSummary, summarise
 from fastbtl.estimators.estimate import Settings
 from fastbtl.estimators.methods import METHODS, check_method
-from fastbtl.laplacian.escalation import Choice
+from fastbtl.fitting.anchors import Fixed, check_fixed, fixed_scores, with_frozen_items
+from fastbtl.laplacian.escalation import PreconditionerName
 from fastbtl.model.problem import Problem
 from fastbtl.model.spec import LIKELIHOODS, MethodName, ModelName, PriorChoice, Scale, Spec, rows_by_group
-from fastbtl.progress import Stopwatch
 from fastbtl.results.fit import Fit, Info
 from fastbtl.results.prediction import group_codes
 from fastbtl.results.result import Result, view_of
 from fastbtl.results.view import View
-from fastbtl.wording import by_interface, offering, option
+from fastbtl.support.checks import LARGEST, require_choice, require_count, require_fraction
+from fastbtl.support.progress import Stopwatch
+from fastbtl.support.wording import by_interface, offering, option
 
 TUNABLE = ("max_iter", "rtol", "preconditioner", "prior")
 
@@ -46,7 +46,7 @@ class Options(NamedTuple):
     fixed: Fixed = None
     drift: Scale = None
     group_sd: Scale = None
-    preconditioner: Choice = "auto"
+    preconditioner: PreconditionerName = "auto"
     rtol: float = 1e-8
     max_iter: int | None = None
     init: Result | None = None
@@ -57,7 +57,7 @@ class Options(NamedTuple):
         """Before any data is read."""
         require_choice(METHODS, method="lsq" if self.method is None else self.method)
         require_choice(LIKELIHOODS, model=self.model)
-        require_choice(get_args(Choice), preconditioner=self.preconditioner)
+        require_choice(get_args(PreconditionerName), preconditioner=self.preconditioner)
         _check_number("prior", self.prior, ("auto", "firth", "estimate"))
         _check_number("drift", 0 if self.drift is None else self.drift, ("estimate",))
         _check_number("group_sd", 0 if self.group_sd in (None, np.inf) else self.group_sd, ("estimate",))

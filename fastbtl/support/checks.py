@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastbtl.errors import DataError, RowError
-from fastbtl.wording import option
+from fastbtl.support.wording import option
 
 LARGEST = 1e100  # of any count or conductance, so that sums of their squares stay finite
 SMALLEST = 1e-280  # of a row's count or a conductance that is not 0, so that sums of their inverses stay finite

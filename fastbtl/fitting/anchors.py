@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastbtl.checks import real_array
 from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, Label, Labels
 from fastbtl.data.coded import objects
 from fastbtl.data.labels import Index, name_some
@@ -14,7 +13,8 @@ from fastbtl.errors import DataError, warn
 from fastbtl.model.elo import ELO_BASE
 from fastbtl.model.spec import ModelName
 from fastbtl.results.result import Result
-from fastbtl.wording import by_interface, option
+from fastbtl.support.checks import real_array
+from fastbtl.support.wording import by_interface, option
 
 Fixed = Mapping[Label, float] | Result | None
 

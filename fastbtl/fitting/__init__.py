@@ -1,0 +1,1 @@
+"""From rows and options to the record of a fit. The local and the distributed entry points share it."""
