@@ -1,32 +1,40 @@
-"""demo, fit, predict, evaluate, diagnose and suggest."""
+"""The commands: demo, fit, predict, evaluate, diagnose and suggest."""
 
 import sys
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 import typer
 
 import fastbtl
-from fastbtl.cli import diagnosis, pictures, reports
+from fastbtl.cli import boards, diagnosis, pictures, reports
+from fastbtl.cli.flags import flag, switch
 from fastbtl.cli.inputs import ReadOptions, read_items
-from fastbtl.cli.options import Modelling, Showing, flag, switch, with_groups
-from fastbtl.cli.outputs import BOARD_FORMS, FRAME_FORMS, Target, check_targets, write
+from fastbtl.cli.options import Modelling, Showing, with_groups
+from fastbtl.cli.outputs import BOARD_FORMS, FRAME_FORMS, Target, check_targets
 from fastbtl.cli.terminal import say, show, table, working
+from fastbtl.compute.arrays import Labels
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.rows import Rows, with_items
 from fastbtl.design.schedules import first_pairs
 from fastbtl.errors import DataError, collected_warnings, warn
-from fastbtl.evaluation import EVERY, FOLDS, Plan, evaluate_rows
-from fastbtl.fitting.run import Options, fit_rows
-from fastbtl.results import prediction, storage
-from fastbtl.results.board import as_frame
-from fastbtl.results.display import alignment_notes, method_text, parameter_notes
+from fastbtl.evaluation import scored
+from fastbtl.fitting.options import FitOptions
+from fastbtl.fitting.run import fit_rows
+from fastbtl.results import prediction
+from fastbtl.results.frames import as_frame
 from fastbtl.results.prediction import Unknown
 from fastbtl.results.result import Result, view_of
+from fastbtl.results.storage.files import load_view, save_view
 from fastbtl.results.view import View
 from fastbtl.support.progress import Stopwatch
+from fastbtl.validation.forecasts import forecast
+from fastbtl.validation.splits import HoldOut
+
+if TYPE_CHECKING:
+    import polars as pl
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -77,7 +85,8 @@ def demo(
         expected = fastbtl.theory.expected_squared_error(
             fastbtl.Comparisons.from_counts(*played.counts), strengths=truth
         )
-    info, error = result.info, fastbtl.sin_error(result.strengths, truth)
+    info = result.info
+    error = fastbtl.sin_error(result.strengths, truth)
     facts = [
         ("data", f"{len(played.a):,} pairs of {len(result.items):,} items ({family}), {games:,} games each"),
         ("fit", f"{seconds:.3f} s, {info.iterations} iterations ({info.preconditioner}), residual {info.residual:.0e}"),
@@ -87,12 +96,12 @@ def demo(
     show(table(facts, "<<"))
 
 
-def _fitted(rows: Rows, options: Options) -> View:
+def _fitted(rows: Rows, options: FitOptions) -> View:
     with working("fitting"), using_threads():
         return View(fit_rows(rows, options, Stopwatch(announce=False)))
 
 
-def _fitted_on_cluster(files: list[str], reading: ReadOptions, options: Options, address: str) -> View:
+def _fitted_on_cluster(files: list[str], reading: ReadOptions, options: FitOptions, address: str) -> View:
     from fastbtl.distributed.cluster import connect
     from fastbtl.distributed.driver import fit_on
 
@@ -121,35 +130,47 @@ def fit(
     scheduler: Annotated[str | None, flag(None, "Fit on Dask; local starts it.", metavar="ADDRESS")] = None,
 ) -> None:
     """Rank the items in files of results. Common layouts need no column names."""
-    form, options, by_day = target.form_among(BOARD_FORMS), modelling.options, history and Target(None, history)
+    form = target.form_among(BOARD_FORMS)
     check_targets([target.path, plot, history], [*files, modelling.fixed_file, showing.versus_file, save])
     check_targets([save], [*files, modelling.fixed_file])
-    if by_day and by_day.form_among(FRAME_FORMS) and options.drift is None:
-        raise DataError("--history needs --drift")
-    picture_format = plot and pictures.picture_format(plot)
+    _check_history(history, modelling.options)
+    pictures.check_picture(plot)
     if scheduler is None:
-        view = _fitted(reading.rows(files), options)
+        view = _fitted(reading.rows(files), modelling.options)
     else:
-        view = _fitted_on_cluster(files, reading, options, scheduler)
+        view = _fitted_on_cluster(files, reading, modelling.options, scheduler)
     with working("preparing the leaderboard"):
-        content = reports.board_as(form, view, showing)
-        notes = [f"method: {method_text(view.fit.spec)}"]
-        if showing.wanted.intervals and view.uncertainty.checked(showing.wanted.kind) == "cluster":
-            notes.append(f"errors: clustered by {view.uncertainty.clustered_by}")
-        notes += parameter_notes(view, with_errors=view.uncertainty.is_available)
-        notes += alignment_notes(view, showing.wanted)
-        if plot and picture_format:
-            write(plot, pictures.leaderboard(view, showing, picture_format))
-        if by_day:
-            by_day.write_frame(Result(view).history(stderr=showing.wanted.intervals))
+        board = boards.board_as(form, view, showing)
+        notes = boards.board_notes(view, showing.options)
+        if plot:
+            pictures.write_leaderboard(plot, view, showing)
+        if history:
+            Target(None, history).write_frame(Result(view).history(stderr=showing.options.intervals))
     if save:
-        storage.save(view, save)
+        save_view(view, save)
         say(f"wrote {save}")
+    _write_board(target, form, board, notes)
+
+
+def _check_history(history: Path | None, options: FitOptions) -> None:
+    if history is None:
+        return
+    Target(None, history).form_among(FRAME_FORMS)
+    if options.drift is None:
+        raise DataError("--history needs --drift")
+
+
+def _write_board(target: Target, form: str, board: "str | pl.DataFrame", notes: list[str]) -> None:
+    """The notes go under a table. Beside any other form they go to stderr."""
     if form == "table":
-        return show("\n".join([str(content), *notes]))
+        show("\n".join([str(board), *notes]))
+        return
     for note in notes:
         say(note)
-    return target.write_text(content) if isinstance(content, str) else target.write_frame(content)
+    if isinstance(board, str):
+        target.write_text(board)
+    else:
+        target.write_frame(board)
 
 
 @app.command(epilog=_examples("predict league.fastbtl fixtures.csv --shrink"))
@@ -168,12 +189,12 @@ def predict(
     from fastbtl.cli.fixtures import read_fixtures  # which loads Polars
 
     with working("predicting"):
-        view = storage.load_view(result)
-        table, found = read_fixtures(fixtures, reading.keywords, view.fit, unknown)
-        chances = prediction.predict(view, found, unknown, shrink=shrink)
+        view = load_view(result)
+        listed, games = read_fixtures(fixtures, reading.keywords, view.fit, unknown)
+        chances = prediction.predict(view, games, unknown, shrink=shrink)
     if blank := np.count_nonzero(np.isnan(chances.share)):
         warn(f"{blank:,} of the fixtures cannot be predicted: an item is unknown, or no chain of games links the two")
-    target.write_frame(table.with_columns(as_frame({"share": chances.share, **chances._asdict()})))
+    target.write_frame(listed.with_columns(as_frame({"share": chances.share, **chances._asdict()})))
 
 
 @app.command(
@@ -185,30 +206,27 @@ def evaluate(
     modelling: Modelling,
     target: Target,
     reading: ReadOptions,
-    test: Annotated[str | None, flag(None, "Predict these games.", metavar="FILE")] = None,
-    start: Annotated[str | None, flag(None, "Or walk forward from this day.", metavar="DATE")] = None,
-    end: Annotated[str | None, flag(None, "The last day to predict.", metavar="DATE")] = None,
-    every: Annotated[int, flag(None, f"Days between refits; by default {EVERY}.", metavar="DAYS")] = EVERY,
-    folds: Annotated[int, flag(None, f"Or cross-validate; by default in {FOLDS} folds.", metavar="K")] = FOLDS,
-    seed: Annotated[int, flag(None, "For the folds.", metavar="N")] = 0,
+    hold_out: HoldOut,
     shrink: Shrink = False,
     plot: Plot = None,
 ) -> None:
     """Score forecasts of games that the fit never saw. --format and -o give every forecast."""
-    form, plan = target.form_among(FRAME_FORMS), Plan(start, end, every, folds, seed)
-    plan.check(has_test=test is not None)
-    check_targets([target.path, plot], [*files, test, modelling.fixed_file])
-    picture_format = plot and pictures.picture_format(plot)
-    rows = reading.rows(files, keep_rows=True, advise=test is None)
-    hidden = None if test is None else reading.rows([test], keep_rows=True, advise=False)
+    form = target.form_among(FRAME_FORMS)
+    test_file = None if hold_out.test is None else str(hold_out.test)
+    check_targets([target.path, plot], [*files, test_file, modelling.fixed_file])
+    pictures.check_picture(plot)
+    rows = reading.rows(files, keep_rows=True, advise=test_file is None)
+    test = None if test_file is None else reading.rows([test_file], keep_rows=True, advise=False)
     options = modelling.options._replace(progress=sys.stderr.isatty())
-    found = evaluate_rows(rows, hidden, plan, options, shrink=shrink)
-    if plot and picture_format:
-        write(plot, pictures.calibration(found, picture_format))
+    evaluation = scored(forecast(rows, test, hold_out, options, shrink=shrink))
+    if plot:
+        pictures.write_calibration(plot, evaluation)
     if form != "table":
-        target.write_frame(found.predictions)
-    for line in reports.evaluation_text(found).splitlines():
-        (show if form == "table" or target.path else say)(line)
+        target.write_frame(evaluation.predictions)
+    is_stdout_free = form == "table" or target.path is not None
+    tell = show if is_stdout_free else say
+    for line in reports.evaluation_text(evaluation).splitlines():
+        tell(line)
 
 
 @app.command(epilog=_examples("diagnose games.csv", "diagnose votes.csv --judge worker"))
@@ -261,10 +279,14 @@ def suggest(
             a, b = result.suggest_pairs(
                 total, max_per_item=per_item or max_per_item, distinct=distinct, unplayed=unplayed
             )
-    elif labels is None or per_item is None:
-        raise DataError("give files of games, or --items and --per-item for a first schedule")
-    elif distinct and per_item >= len(labels):
-        raise DataError(f"with --distinct, {len(labels):,} items allow at most {len(labels) - 1:,} pairs each")
     else:
-        a, b = first_pairs(labels, per_item, seed=seed)
+        a, b = _first_schedule(labels, per_item, seed, distinct=distinct)
     target.write_frame(as_frame({"a": a, "b": b}))
+
+
+def _first_schedule(items: Labels | None, per_item: int | None, seed: int, *, distinct: bool) -> tuple[Labels, Labels]:
+    if items is None or per_item is None:
+        raise DataError("give files of games, or --items and --per-item for a first schedule")
+    if distinct and per_item >= len(items):
+        raise DataError(f"with --distinct, {len(items):,} items allow at most {len(items) - 1:,} pairs each")
+    return first_pairs(items, per_item, seed=seed)

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 import polars as pl
 
 from fastbtl.cli.terminal import say
-from fastbtl.compute.arrays import Ints
+from fastbtl.compute.arrays import Ints, Labels
+from fastbtl.data.columns import Columns
 from fastbtl.data.labels import label_of
 from fastbtl.errors import DataError
+from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.likelihoods.likelihood import Chances
 from fastbtl.reading.formats.table import Loaded
 from fastbtl.reading.reader import faults_in, open_table
@@ -39,23 +41,34 @@ def read_fixtures(
         if request.a is None or not len(kept):
             raise DataError("there are no fixtures with two sides")
         says_who_is_home = asked.home_advantage or request.home or request.neutral or request.order.kind == "home"
-        has_venue = "home" in fit.coef and says_who_is_home
+        has_venue = bool("home" in fit.coef and says_who_is_home)
         items, sides, _, _, columns = games_in(listed.frame, listed.request)
-        by_key = {key(name): values for name, values in columns.covariates.items() if name != "home" or has_venue}
-        covariates = {name: by_key[key(name)] for name in fit.coef if key(name) in by_key}
-        found = fixtures_in(fit, items, sides, columns._replace(covariates=covariates))
+        fixtures = fixtures_in(fit, items, sides, _named_as_in(fit, columns, has_venue=has_venue))
         loaded = table.load(list(range(len(header.names))))
-        if unknown == "error" and (is_strange := (found.a < 0) | (found.b < 0)).any():
-            row = int(is_strange.argmax())
-            label = label_of(items, sides.a[row] if found.a[row] < 0 else sides.b[row])
-            place = loaded.place(int(kept[row])) if loaded.place else f"row {kept[row]}"
-            raise DataError(f"{place}: unknown item {label}; pass --unknown nan to leave it blank, or --unknown prior")
+        if unknown == "error":
+            _refuse_strangers(fixtures, items, sides, loaded, kept)
     say(f"columns: {request.describe()}")
     if has_venue and request.home is None:
         exception = ", except on neutral ground" if request.neutral else ""
         say(f"home: {request.b if request.order.is_reversed else request.a}{exception}")
-    warn_of_omitted(fit, found)
-    return _as_given(table.names, loaded, kept), found
+    warn_of_omitted(fit, fixtures)
+    return _as_given(table.names, loaded, kept), fixtures
+
+
+def _named_as_in(fit: Fit, columns: Columns, *, has_venue: bool) -> Columns:
+    """Keep the covariates that the fit has, under its spelling of their names."""
+    by_key = {key(name): values for name, values in columns.covariates.items() if name != "home" or has_venue}
+    return columns._replace(covariates={name: by_key[key(name)] for name in fit.coef if key(name) in by_key})
+
+
+def _refuse_strangers(fixtures: Fixtures, items: Labels, sides: Edges, loaded: Loaded, kept: Ints) -> None:
+    has_stranger = (fixtures.a < 0) | (fixtures.b < 0)
+    if not has_stranger.any():
+        return
+    row = int(has_stranger.argmax())
+    label = label_of(items, sides.a[row] if fixtures.a[row] < 0 else sides.b[row])
+    place = loaded.place(int(kept[row])) if loaded.place else f"row {kept[row]}"
+    raise DataError(f"{place}: unknown item {label}; pass --unknown nan to leave it blank, or --unknown prior")
 
 
 def _requested_of(fit: Fit, keywords: Mapping[str, object]) -> Request:
@@ -77,7 +90,7 @@ def _with_columns_of(fit: Fit, request: Request, header: Header) -> Request:
     return request._replace(
         home_advantage="home" in fit.coef,
         covariates=tuple(name for name in fit.coef if name != "home" and header.has(name)),
-        date=request.date or ("date" if fit.spec.drift is not None and header.has("date") else None),
+        date=request.date or ("date" if fit.has_drift and header.has("date") else None),
         group=request.group or ("group" if len(fit.groups) and header.has("group") else None),
     )
 

@@ -6,12 +6,14 @@ import numpy as np
 
 from fastbtl.cli.outputs import unguarded
 from fastbtl.cli.terminal import say, working
-from fastbtl.compute.arrays import NO_VALUES, Floats, Label, Labels
+from fastbtl.compute.arrays import Floats, Label, Labels
 from fastbtl.data.labels import Index
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError
 from fastbtl.model.elo import ELO_BASE, elo_per_score
-from fastbtl.model.spec import LIKELIHOODS, ModelName, has_draw_parameter
+from fastbtl.model.likelihoods.likelihood import NO_PARAMETER
+from fastbtl.model.likelihoods.table import LIKELIHOODS, has_draw_parameter
+from fastbtl.model.spec import ModelName
 from fastbtl.reading.request import requested
 from fastbtl.support.wording import option
 
@@ -38,7 +40,7 @@ def _from_elo(ratings: Floats, model: ModelName) -> Floats:
             f"{option('fixed')} with a column elo cannot be combined with {option('model', model)}, whose Elo scale "
             "depends on the fit; give a column score"
         )
-    return (ratings - ELO_BASE) / elo_per_score(LIKELIHOODS[model](), NO_VALUES)
+    return (ratings - ELO_BASE) / elo_per_score(LIKELIHOODS[model](), NO_PARAMETER)
 
 
 def read_scores(path: str, model: ModelName) -> dict[Label, float]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fastbtl.cli.options import Showing
+from fastbtl.cli.outputs import write
 from fastbtl.errors import DataError
 from fastbtl.evaluation import Evaluation
 from fastbtl.results.board import build_board
@@ -14,18 +15,19 @@ from fastbtl.results.view import View
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PICTURE_FORMATS = ("png", "svg", "pdf")
+_ENDINGS = (".png", ".svg", ".pdf")
 _MOST_PLOTTED = 200
 _LINES = 6
 
 
-def picture_format(target: Path) -> str:
-    """Also checks that Matplotlib is there, before the work starts."""
+def check_picture(target: Path | None) -> None:
+    """Refuse a wrong ending, or the lack of Matplotlib, before the work starts."""
+    if target is None:
+        return
     import fastbtl.plot  # noqa: F401
 
-    if (form := target.suffix.lower().removeprefix(".")) not in PICTURE_FORMATS:
-        raise DataError(f"--plot writes {', '.join('.' + each for each in PICTURE_FORMATS)}, not {target.name}")
-    return form
+    if target.suffix.lower() not in _ENDINGS:
+        raise DataError(f"--plot writes {', '.join(_ENDINGS)}, not {target.name}")
 
 
 def _figure(width: float, height: float) -> "Figure":
@@ -34,35 +36,34 @@ def _figure(width: float, height: float) -> "Figure":
     return Figure((width, height), dpi=120, layout="constrained")
 
 
-def _drawn(figure: "Figure", form: str) -> bytes:
-    figure.savefig(buffer := io.BytesIO(), format=form)
-    return buffer.getvalue()
+def _write_figure(target: Path, figure: "Figure") -> None:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=target.suffix.lower().removeprefix("."))
+    write(target, buffer.getvalue())
 
 
-def leaderboard(view: View, showing: Showing, form: str) -> bytes:
-    """Beside it, the leaders' histories under drift, or else the calibration if the games are at hand."""
+def write_leaderboard(target: Path, view: View, showing: Showing) -> None:
+    """Draw the board beside the leaders' histories under drift, or else the calibration if the games are at hand."""
     from fastbtl import plot
 
-    rows, result = view.fit.rows, Result(view)
-    top, panels = (
-        min(showing.top, _MOST_PLOTTED, len(rows.items)),
-        1 + (len(rows.games.tally) > 0 and rows.sets is None),
-    )
-    figure, board = (
-        _figure(6 * panels, max(4.5, 1.2 + 0.24 * top)),
-        build_board(view, showing.wanted._replace(intervals=view.uncertainty.is_available)),
-    )
-    axes = figure.subplots(1, panels, squeeze=False)[0]
+    rows = view.fit.rows
+    top = min(showing.top, _MOST_PLOTTED, len(rows.items))
+    has_pairs = len(rows.games.tally) > 0 and rows.sets is None
+    panels = 2 if has_pairs else 1
+    figure = _figure(6 * panels, max(4.5, 1.2 + 0.24 * top))
+    (axes,) = figure.subplots(1, panels, squeeze=False)
+    board = build_board(view, showing.options._replace(intervals=view.uncertainty.is_available))
     plot.draw_board(board, top, axes[0])
-    if result.drift is not None:
-        plot.history(result, board.columns["item"][:_LINES], level=showing.wanted.level, ax=axes[1])
-    elif panels > 1:
-        plot.calibration(result, ax=axes[1]).set_box_aspect(1)
-    return _drawn(figure, form)
+    if view.fit.has_drift:
+        plot.history(Result(view), board.columns["item"][:_LINES], level=showing.options.level, ax=axes[1])
+    elif has_pairs:
+        plot.calibration(Result(view), ax=axes[1]).set_box_aspect(1)
+    _write_figure(target, figure)
 
 
-def calibration(evaluation: Evaluation, form: str) -> bytes:
+def write_calibration(target: Path, evaluation: Evaluation) -> None:
     from fastbtl import plot
 
-    plot.calibration(evaluation, ax=(figure := _figure(5, 5)).subplots())
-    return _drawn(figure, form)
+    figure = _figure(5, 5)
+    plot.calibration(evaluation, ax=figure.subplots())
+    _write_figure(target, figure)

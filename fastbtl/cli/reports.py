@@ -1,71 +1,23 @@
-"""What the commands print: boards, evaluations and the diagnosis."""
+"""What the commands print about a fit: evaluations and the diagnosis."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
-from rich.cells import cell_len
 
 from fastbtl.cli.diagnosis import Diagnosis
-from fastbtl.cli.options import Showing
 from fastbtl.cli.terminal import table
-from fastbtl.compute.arrays import Label
-from fastbtl.data.coded import objects
+from fastbtl.compute.arrays import NO_INDICES, Ints
 from fastbtl.data.labels import name_some
 from fastbtl.data.rows import Rows
+from fastbtl.estimators.existence import Extremes
 from fastbtl.evaluation import Evaluation
-from fastbtl.results.board import Board, BoardOptions, Table, as_frame, build_board
-from fastbtl.results.display import Shown, markdown, markdown_heading, shown_columns, table_text
-from fastbtl.results.page import group_boards, page
 from fastbtl.results.result import Result, view_of
-from fastbtl.results.view import View
-from fastbtl.support.text import printable
 
 if TYPE_CHECKING:
     import polars as pl
 
 _FIRST_ORDER_LIMIT = 0.3  # of the sine
-_GROUPS_SHOWN = 14
 _FEWEST_GAMES = 5  # for a misfit to mean anything
-
-
-def board_as(form: str, view: View, showing: Showing) -> "str | pl.DataFrame":
-    wanted = showing.wanted
-    if form == "html":
-        return page(view, wanted._replace(intervals=wanted.intervals or view.uncertainty.is_available), showing.title)
-    board = build_board(view, wanted)
-    if form == "table":
-        return _board_text(board, showing.top)
-    groups = dict(group_boards(view, wanted))
-    if form == "markdown":
-        return "\n".join(
-            [markdown(board), *(f"{markdown_heading(name)}\n{markdown(each)}" for name, each in groups.items())]
-        )
-    if not groups:
-        return as_frame(board.columns)
-    boards: dict[Label | None, Board] = dict([(None, board), *groups.items()])
-    columns: Table = {"group": objects([name for name, each in boards.items() for _ in each.positions])}
-    for name, values in board.columns.items():
-        columns[name] = (np.ma.concatenate if np.ma.isMA(values) else np.concatenate)(
-            [each.columns[name] for each in boards.values()]
-        )
-    return as_frame(columns)
-
-
-def _board_text(board: Board, top: int) -> str:
-    """With each group's scores beside the overall ones."""
-    view, wanted, columns, groups = board.view, board.wanted, shown_columns(board, top), board.view.fit.groups
-    for code, name in enumerate(groups[:_GROUPS_SHOWN].tolist()):
-        within = build_board(view.within(code), BoardOptions(elo=True, anchor=wanted.anchor))
-        values = within.columns["elo" if wanted.elo else "score"][np.argsort(within.positions)[board.positions[:top]]]
-        columns.append(
-            Shown(printable(name), [f"{value:z.0f}" if wanted.elo else f"{value:z.2f}" for value in values], values)
-        )
-    rest = [
-        f"{count:,} more{kind}"
-        for count, kind in ((len(board.positions) - top, ""), (len(groups) - _GROUPS_SHOWN, " groups"))
-        if count > 0
-    ]
-    return table_text(columns, cell_len) + f"\n... {' and '.join(rest)}; see --top, --format and -o" * bool(rest)
 
 
 def evaluation_text(found: Evaluation) -> str:
@@ -79,7 +31,7 @@ def evaluation_text(found: Evaluation) -> str:
 
 
 def fit_text(result: Result, top: int) -> list[str]:
-    """Reliability, and the items, judges and pairs that fit worst."""
+    """Give the reliability, and the items, judges and pairs that fit worst."""
     view = view_of(result)
     parts = [f"reliability  {result.reliability:.3f}"] if view.uncertainty.is_available else []
     if view.fit.rows.sets is not None:
@@ -118,37 +70,49 @@ def _cycles_text(misfit: "pl.DataFrame", top: int) -> str:
     )
 
 
-def diagnosis_text(rows: Rows, found: Diagnosis, of_fit: list[str]) -> str:
-    sizes, extremes, farthest = found.component_sizes, found.extremes, found.maximum_resistance
+def diagnosis_text(rows: Rows, diagnosis: Diagnosis, of_fit: list[str]) -> str:
+    parts = [_shape_text(rows, diagnosis), *of_fit, _resistance_text(diagnosis), _links_text(diagnosis)]
+    return "\n\n".join(parts)
+
+
+def _shape_text(rows: Rows, diagnosis: Diagnosis) -> str:
+    sizes = diagnosis.component_sizes
+    extremes = diagnosis.extremes or Extremes(NO_INDICES, NO_INDICES)
+
+    def listed(items: Ints) -> str:
+        where = " in groups" if extremes.in_groups else ""
+        return f"{len(items):,}{where}: {name_some(rows.items, items)}" if len(items) else "0"
+
     facts = [
         ("items", f"{len(rows.items):,}"),
         ("pairs", f"{len(rows.pairs.tally):,}"),
         ("games", f"{rows.games.games.sum():,.10g}"),
         ("components", f"{len(sizes):,} (the largest has {sizes[0]:,} items)"),
-        ("one-sided pairs", f"{found.one_sided:.1%}"),
+        ("one-sided pairs", f"{diagnosis.one_sided:.1%}"),
+        ("unbeaten", listed(extremes.unbeaten)),
+        ("winless", listed(extremes.winless)),
+        ("maximum likelihood", "exists" if diagnosis.extremes is None else "needs a prior"),
     ]
-    for kind in ("unbeaten", "winless"):
-        positions = getattr(extremes, kind, np.empty(0, int))
-        grouped = " in groups" * bool(extremes and extremes.in_groups)
-        facts.append(
-            (kind, f"{len(positions):,}{grouped}: {name_some(rows.items, positions)}" if len(positions) else "0")
-        )
-    facts.append(("maximum likelihood", "exists" if extremes is None else "needs a prior"))
-    about, at_least = ("", "") if found.is_exact else ("about ", "at least ")
-    errors = ", ".join(f"{error:.3g} with {method}" for method, error in found.errors.items())
-    rough = "; too large for the formula to hold" * (min(found.errors.values()) > _FIRST_ORDER_LIMIT)
+    return table(facts, "<<")
+
+
+def _resistance_text(diagnosis: Diagnosis) -> str:
+    farthest = diagnosis.maximum_resistance
+    about, at_least = ("", "") if diagnosis.is_exact else ("about ", "at least ")
+    errors = ", ".join(f"{error:.3g} with {method}" for method, error in diagnosis.errors.items())
+    caveat = "; too large for the formula to hold" if min(diagnosis.errors.values()) > _FIRST_ORDER_LIMIT else ""
     measures = [
-        ("average resistance", f"{about}{found.average_resistance:.4g}"),
+        ("average resistance", f"{about}{diagnosis.average_resistance:.4g}"),
         ("maximum resistance", f"{at_least}{farthest.resistance:.4g}, between {farthest.a!r} and {farthest.b!r}"),
-        ("expected error", f"{errors} (the sine, at equal strengths{rough})"),
+        ("expected error", f"{errors} (the sine, at equal strengths{caveat})"),
     ]
-    links = [(k.a, k.b, f"{k.games:,.6g}", f"{k.share:.2%}", "the only link" * k.is_bridge) for k in found.links]
-    return "\n\n".join(
-        [
-            table(facts, "<<"),
-            *of_fit,
-            "In the largest component, with one ohm a pair:\n" + table(measures, "<<"),
-            "Weakest links, by their share of the variance:\n"
-            + table([("a", "b", "games", "share", ""), *links], "<<>><"),
-        ]
-    )
+    return "In the largest component, with one ohm a pair:\n" + table(measures, "<<")
+
+
+def _links_text(diagnosis: Diagnosis) -> str:
+    links = [
+        (link.a, link.b, f"{link.games:,.6g}", f"{link.share:.2%}", "the only link" if link.is_bridge else "")
+        for link in diagnosis.links
+    ]
+    heading = ("a", "b", "games", "share", "")
+    return "Weakest links, by their share of the variance:\n" + table([heading, *links], "<<>><")

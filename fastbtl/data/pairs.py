@@ -10,6 +10,7 @@ from fastbtl.compute.grouping import lay_out, sorting_chunks
 from fastbtl.compute.hints import AHEAD, CACHED, SCATTER_AHEAD, later, prefetch
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.threads import balanced_blocks, run_each, team_size
+from fastbtl.data.wins import Wins
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.support.checks import LARGEST, SMALLEST, require_valid
 
@@ -22,6 +23,10 @@ class Pairs(NamedTuple):
 
     edges: Edges
     tally: Floats
+
+    @property
+    def wins(self) -> Wins:
+        return Wins(self.tally)
 
     @property
     def wins_a(self) -> Floats:

@@ -1,10 +1,13 @@
 """Fit data larger than one machine, on Dask. Needs the `dask` extra."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from fastbtl.errors import missing_extra
-from fastbtl.fitting.run import split_options
+from fastbtl.fitting.options import FitOptions
 from fastbtl.results.result import Result
+from fastbtl.support.options import take_options
 
 try:
     import dask.dataframe  # noqa: F401
@@ -45,6 +48,6 @@ def fit(
     DataError
         For a bad row, with its file or partition, and for an option that is not supported.
     """
-    chosen, columns = split_options(options)
+    chosen, columns = take_options(FitOptions, options)
     with connect(client) as connected:
         return fit_on(connected, data, columns, chosen, lambda used: None, max_local_pairs)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from distributed import Client, Future
@@ -27,13 +27,14 @@ from fastbtl.estimators.maximum_likelihood import settle_prior
 from fastbtl.estimators.methods import METHODS
 from fastbtl.estimators.newton import minimise
 from fastbtl.estimators.schedule import Schedule
-from fastbtl.fitting.run import TUNABLE, Options, fit_rows
+from fastbtl.fitting.options import FitOptions, spec_for
+from fastbtl.fitting.run import TUNABLE, fit_rows, solver_settings
 from fastbtl.laplacian.graph.components import Components, connected
 from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.model.building import build_problem
 from fastbtl.model.likelihoods.likelihood import Likelihood
-from fastbtl.model.problem import Problem
-from fastbtl.model.spec import Spec, build_problem, prior_means
-from fastbtl.reading.request import requested
+from fastbtl.model.spec import Spec
+from fastbtl.reading.request import Request, requested
 from fastbtl.reading.rows.lookalikes import warn_of_lookalikes
 from fastbtl.reading.rows.pooling import report
 from fastbtl.results.fit import Fit, Info
@@ -44,6 +45,7 @@ from fastbtl.support.progress import Stopwatch
 from fastbtl.support.wording import by_interface, offering, option
 
 MAX_LOCAL_PAIRS = 20_000_000
+# These keywords need more than merged pairs.
 _BY_ROW = (
     "covariates",
     "home_advantage",
@@ -54,20 +56,34 @@ _BY_ROW = (
     "name_a",
     "event",
     "matrix",
-)  # these need more than merged pairs
+)
 
 
 def fit_on(
     client: Client,
     source: object,
     columns: Mapping[str, object],
-    options: Options,
+    options: FitOptions,
     tell_layout: Callable[[str], None],
     max_local_pairs: int = MAX_LOCAL_PAIRS,
 ) -> Result:
-    stopwatch, request, rounds = Stopwatch(announce=options.progress), requested(columns), Rounds(client)
+    stopwatch = Stopwatch(announce=options.progress)
+    request = requested(columns)
     options.check()
     require_count(max_local_pairs=max_local_pairs)
+    _refuse_unsupported(request, options)
+    rounds = Rounds(client)
+    games = _sharded_games(rounds, source, request, stopwatch, tell_layout)
+    with using_threads(options.threads):
+        if games.pairs <= max_local_pairs:
+            rows = replace(games.rows, games=merged(joined(*client.gather(games.shards))))
+            return Result(View(fit_rows(rows, options, stopwatch, rounds.count + 1)))
+        games = games._replace(shards=coalesce(client, games.shards, games.pairs))
+        with offering(*TUNABLE):
+            return Result(View(_fit_on_workers(rounds, _with_ledger(rounds, games), options, stopwatch)))
+
+
+def _refuse_unsupported(request: Request, options: FitOptions) -> None:
     if METHODS[options.method or "lsq"].loss is None:
         raise refusal(option("method", options.method))
     for name in _BY_ROW:
@@ -76,8 +92,22 @@ def fit_on(
     if options.drift is not None:
         raise refusal(option("drift"))
 
+
+class _ShardedGames(NamedTuple):
+    """Merged pairs on the workers: so many `pairs`, of which some are `one_sided`. `rows` has all but the games."""
+
+    rows: Rows
+    shards: list[Future]
+    pairs: int
+    one_sided: int
+
+
+def _sharded_games(
+    rounds: Rounds, source: object, request: Request, stopwatch: Stopwatch, tell_layout: Callable[[str], None]
+) -> _ShardedGames:
+    """Read the rows and merge them into pairs. The workers can drop the rows once this returns."""
     stopwatch.begin("read")
-    partitions = readers(client, source, request)
+    partitions = readers(rounds.client, source, request)
     found = survey(rounds, partitions)
     for layout in found.layouts:
         tell_layout(layout.describe())
@@ -90,48 +120,45 @@ def fit_on(
     stopwatch.begin("assemble")
     shards = shuffle(rounds, partitions, found)
     counted = dated_ledger(rounds, partitions, found) if request.date else None
-    del partitions  # lets the workers drop the rows
     pairs, one_sided = rounds.reduce(np.add, rounds.map(_count_pairs, shards)).tolist()
     report_pairs(pairs, found.selves)
-    unequal = any(
-        len(ends) and ends[0] < ends[1]
-        for ends in (found.weight_range, found.day_range if request.half_life else NO_VALUES)
-    )
-    nothing = Pairs(Edges(NO_INDICES, NO_INDICES, len(found.items)), np.empty((0, 2)))
-    rows = Rows(read_only(found.items), nothing, whole=found.whole, unequal_weights=unequal, counted=counted)
-    with using_threads(options.threads):
-        if pairs <= max_local_pairs:
-            rows = replace(rows, games=merged(joined(*client.gather(shards))))
-            return Result(View(fit_rows(rows, options, stopwatch, rounds.count + 1)))
-        shards = coalesce(client, shards, pairs)
-        rows = replace(
-            rows, counted=counted or rounds.reduce(Ledger.plus, rounds.map(ledger_of, shards, shared=[NO_VALUES]))
-        )
-        with offering(*TUNABLE):
-            return Result(View(_fit_on_workers(rounds, shards, rows, options, stopwatch, (one_sided, pairs))))
+    unequal = _is_spread(found.weight_range) or (request.half_life is not None and _is_spread(found.day_range))
+    no_games = Pairs(Edges(NO_INDICES, NO_INDICES, len(found.items)), np.empty((0, 2)))
+    rows = Rows(read_only(found.items), no_games, whole=found.whole, unequal_weights=unequal, counted=counted)
+    return _ShardedGames(rows, shards, pairs, one_sided)
+
+
+def _is_spread(least_and_most: Floats) -> bool:
+    return bool(len(least_and_most) and least_and_most[0] < least_and_most[1])
+
+
+def _with_ledger(rounds: Rounds, games: _ShardedGames) -> _ShardedGames:
+    if games.rows.counted is not None:
+        return games
+    ledger = rounds.reduce(Ledger.plus, rounds.map(ledger_of, games.shards, shared=[NO_VALUES]))
+    return games._replace(rows=replace(games.rows, counted=ledger))
 
 
 def _count_pairs(pairs: Pairs) -> Ints:
     return np.array([len(pairs.tally), pairs.one_sided])
 
 
-def _fit_on_workers(
-    rounds: Rounds, shards: list[Future], rows: Rows, options: Options, stopwatch: Stopwatch, one_sided: tuple[int, int]
-) -> Fit:
-    spec = options.spec(rows, lambda: rounds.reduce(PairSummary.plus, rounds.map(summarise, shards)))
-    settings = options.settings(rows, stopwatch)
+def _fit_on_workers(rounds: Rounds, games: _ShardedGames, options: FitOptions, stopwatch: Stopwatch) -> Fit:
+    rows, shards = games.rows, games.shards
+    spec = spec_for(rows, options, lambda: rounds.reduce(PairSummary.plus, rounds.map(summarise, shards)))
+    settings = solver_settings(rows, options, stopwatch)
     if spec.prior in ("firth", "estimate"):
         raise refusal(
             f"{option('prior', spec.prior)} with {by_interface('more than max_local_pairs', 'this many')} pairs"
         )
     if isinstance(options.fixed, Result):
         raise refusal("a Result as fixed, with more than max_local_pairs pairs,")
-    schedule = _schedule(rounds, shards, len(rows.items), spec.fixed[0])
+    schedule = _schedule(rounds, shards, len(rows.items), spec.fixed.positions)
     if METHODS[spec.method].is_exact:
         spec = settle_prior(rows, spec, schedule)
     else:
-        warn_if_compressed(*one_sided)
-        spec = spec.rescaled(prior=spec.precision)
+        warn_if_compressed(games.one_sided, games.pairs)
+        spec = spec.with_numbers(prior=spec.precision)
     settings.begin("setup")
     solver = _Solver(rounds, shards, rows, settings)
     settings.begin("solve")
@@ -160,7 +187,7 @@ def _total(rounds: Rounds, shards: list[Future], function: Callable[..., Floats]
 
 @dataclass
 class _Solver:
-    """Fits over the shards; `rows` has no games of its own. `components` are known once it has solved."""
+    """It fits over the shards; `rows` has no games of its own. `components` are known once it has solved."""
 
     rounds: Rounds
     shards: list[Future]
@@ -174,17 +201,16 @@ class _Solver:
 
     def solve(self, spec: Spec, guess: Floats | None) -> Fitted:
         settings = self.settings
-        problem = build_problem(self.rows, spec)
-        if len(spec.fixed[0]):  # the prior's mean depends on which items the shards link to the fixed ones
-            prior = problem.prior._replace(mean=prior_means(self._linked_by_games.label, spec))
-            problem = Problem(problem.nodes, problem.observations, prior)
+        # The prior's mean depends on which items the shards link to the fixed ones.
+        linked = self._linked_by_games.label if len(spec.fixed.positions) else None
+        problem = build_problem(self.rows, spec, linked)
         loss_for = cast(Callable[[Likelihood], Likelihood], METHODS[spec.method].loss)
         loss = loss_for(problem.observations.likelihood)
         objective = ShardedPosterior(self.rounds, self.shards, problem, loss, settings, spec.pseudo_games)
         if guess is None and settings.start is not None:
             guess = objective.stand_in.admissible(settings.start(problem))
         found = minimise(objective, guess, settings.rtol, settings.max_iter)
-        self.components = objective.stand_in.components
+        self.components = objective.stand_in.graph.components
         steps = 0 if loss.is_quadratic else found.steps
         estimate = Estimate.of(found.theta, objective.hessian.stand_in.system, found.iterations, found.residual, steps)
         return Fitted(spec, problem, estimate)

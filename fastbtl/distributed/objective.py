@@ -16,9 +16,9 @@ from fastbtl.distributed.cluster import Rounds
 from fastbtl.distributed.stand_in import StandIn, resistance_sketch, stand_in_for
 from fastbtl.estimators.estimate import Settings
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.bordered import Bordered
 from fastbtl.laplacian.graph.edges import add_net_flow, degrees
 from fastbtl.laplacian.iteration.cg import Iterate, Method, StoppingRule, conjugate_gradients
+from fastbtl.model.curvature.laplacian import LaplacianCurvature
 from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.observations import PairObservations
 from fastbtl.model.priors.pseudo_games import Loss, PseudoGames, with_pseudo_games
@@ -29,7 +29,7 @@ _MOST_ITERATIONS = 2_000  # of one solve
 
 
 class _Sums(NamedTuple):
-    """Over some pairs. `border` holds the Hessian's columns for the extra parameters."""
+    """The totals over some pairs. `border` holds the Hessian's columns for the extra parameters."""
 
     loss: float
     descent: Floats
@@ -50,18 +50,19 @@ class _Point(NamedTuple):
 
 def _loss_of_shard(pairs: Pairs, likelihood: Likelihood, pseudo_games: PseudoGames | None) -> Loss:
     dealt = None if pseudo_games is None else pseudo_games.on_pairs(pairs.edges)
-    return with_pseudo_games(PairObservations(likelihood, pairs), dealt)
+    return with_pseudo_games(PairObservations.of_pairs(likelihood, pairs), dealt)
 
 
 def _sums(pairs: Pairs, shard_loss: Loss, theta: Floats) -> _Sums:
     edges, n = pairs.edges, pairs.edges.n
-    loss, flow, conductance, descent, columns, extra = shard_loss.slopes(theta)
-    coupling = [add_net_flow(np.zeros(n), edges, conductance, column) for column in columns]
-    border = np.hstack(
-        [np.reshape(coupling, (len(columns), n)), np.einsum("ie,je->ij", columns * conductance, columns) + extra]
-    )
-    descent = np.r_[add_net_flow(np.zeros(n), edges, drop=flow, lost=np.zeros(n)), descent]
-    return _Sums(loss, descent, border, degrees(edges, conductance), degrees(edges, np.abs(flow)))
+    slopes = shard_loss.slopes(theta)
+    conductance = slopes.conductance
+    with_scores = [add_net_flow(np.zeros(n), edges, conductance, column) for column in slopes.border]
+    corner = np.einsum("ie,je->ij", slopes.border * conductance, slopes.border) + slopes.corner
+    border = np.hstack([np.reshape(with_scores, (len(corner), n)), corner])
+    of_scores = add_net_flow(np.zeros(n), edges, drop=slopes.flow, lost=np.zeros(n))
+    descent = np.concatenate([of_scores, slopes.border_descent])
+    return _Sums(slopes.loss, descent, border, degrees(edges, conductance), degrees(edges, np.abs(slopes.flow)))
 
 
 def _conductance(shard_loss: Loss, theta: Floats) -> Floats:
@@ -69,7 +70,7 @@ def _conductance(shard_loss: Loss, theta: Floats) -> Floats:
 
 
 def _overreach(pairs: Pairs, theta: Floats, step: Floats, likelihood: Likelihood) -> float:
-    return PairObservations(likelihood, pairs).overreach(theta, step)
+    return PairObservations.of_pairs(likelihood, pairs).overreach(theta, step)
 
 
 def _product(pairs: Pairs, conductance: Floats, x: Floats) -> Floats:
@@ -83,7 +84,7 @@ class _Hessian(NamedTuple):
     shards: list[Future]
     conductances: list[Future]
     border: Floats
-    stand_in: Bordered
+    stand_in: LaplacianCurvature
 
     @property
     def size(self) -> int:
@@ -104,18 +105,18 @@ class _Hessian(NamedTuple):
         out[:n] = self.rounds.reduce(np.add, self.rounds.map(_product, self.shards, self.conductances, shared=[x[:n]]))
         out[:n] += x[n:] @ self.border[:, :n] + (shift * x[:n] if len(shift) else 0.0)
         out[n:] = self.border @ x
-        out[self.stand_in.grounding.fixed] = 0
+        out[self.stand_in.fixed] = 0
         energy[0, 0] = dot(x, out)
 
     def _precondition(self, residual: Floats, out: Floats) -> None:
         n = self.stand_in.edges.n
         out[:n] = self.stand_in.system.solve(residual[:n].copy(), rtol=_INNER_RTOL).x
         out[n:] = residual[n:] / np.diag(self.border[:, n:])
-        out[self.stand_in.grounding.fixed] = 0
+        out[self.stand_in.fixed] = 0
 
 
 class ShardedPosterior:
-    """Newton's objective. `problem` gives the nodes and the prior; its own observations are not used."""
+    """Newton's objective. `problem` gives the prior; its own observations are not used."""
 
     def __init__(
         self,
@@ -126,8 +127,11 @@ class ShardedPosterior:
         settings: Settings,
         pseudo_games: PseudoGames | None = None,
     ) -> None:
-        self._rounds, self._shards, self._problem = rounds, shards, problem
-        self._likelihood, self._settings = loss, settings
+        self._rounds = rounds
+        self._shards = shards
+        self._problem = problem
+        self._likelihood = loss
+        self._settings = settings
         self._losses = rounds.map(_loss_of_shard, shards, shared=(loss, pseudo_games))
         self._first: _Point | None = None
         self._built_at = self._first = self.at(self.origin())
@@ -144,17 +148,17 @@ class ShardedPosterior:
         parts = rounds.map(stand_in_for, shards, conductances, seeds, shared=(degree, sketch))
         edges, conductance = rounds.reduce(StandIn.join, parts).scaled(degree)
         self.stand_in = self._problem.on_edges(edges)
-        matrix = self.stand_in.matrix(conductance, self._settings.preconditioner)
+        matrix = self.stand_in.laplacian(conductance, self._settings.preconditioner)
         return _Hessian(rounds, shards, conductances, point.sums.border, matrix)
 
     def at(self, theta: Floats) -> _Point:
         if self._first is not None and np.array_equal(theta, self._first.theta):
             return self._first
-        rounds, nodes = self._rounds, self._problem.nodes
+        rounds, prior = self._rounds, self._problem.prior
         sums = rounds.reduce(_Sums.plus, rounds.map(_sums, self._shards, self._losses, shared=[theta]))
-        penalty, pull = self._problem.prior.pull(theta[: nodes.count])
-        descent = sums.descent + np.r_[pull, np.zeros(len(theta) - nodes.count)]
-        descent[nodes.fixed] = 0
+        penalty, pull = prior.pull(theta)
+        descent = sums.descent + np.pad(pull, (0, len(theta) - prior.size))
+        descent[prior.fixed.positions] = 0
         return _Point(theta, sums.loss + penalty, descent, sums)
 
     def direction(self, point: _Point, rule: StoppingRule) -> Iterate:
@@ -163,17 +167,17 @@ class ShardedPosterior:
             target = min(target, 0.3 * max(self._settings.rtol, 1e-12) * float(norm(self._built_at.descent)))
         elif point is not self._built_at:
             self.hessian = self._hessian(point, resistance_sketch(self.hessian.stand_in.system))
-        system, descent = self.hessian.stand_in.system, point.descent.copy()
+        system = self.hessian.stand_in.system
+        descent = point.descent.copy()
         scores = descent[: system.edges.n]
         scores += system.components.spread(system.levels.centred) * (system.balance(scores.copy()) - scores)
         size = float(norm(descent)) or 1.0
         # The preconditioner sees every cut, so a deep cut in its norm reaches the light vertices.
         cut = 1e-10 if system.is_ill_conditioned else 1.0
-        scaled = StoppingRule(
-            max(target / size, tuning.DEEPEST_CUT), _MOST_ITERATIONS if rule.budget is None else rule.budget, cut
-        )
-        outcome = conjugate_gradients(Method(self.hessian, self.hessian.passes), tiled(descent / size, float), scaled)
-        return outcome._replace(x=outcome.x * size)
+        budget = _MOST_ITERATIONS if rule.budget is None else rule.budget
+        unit_rule = StoppingRule(max(target / size, tuning.DEEPEST_CUT), budget, cut)
+        step = conjugate_gradients(Method(self.hessian, self.hessian.passes), tiled(descent / size, float), unit_rule)
+        return step._replace(x=step.x * size)
 
     def overreach(self, theta: Floats, step: Floats) -> float:
         if self._likelihood.is_quadratic:

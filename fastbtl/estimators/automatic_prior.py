@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_INDICES, NO_VALUES, Floats, Ints, Mask, inverted
+from fastbtl.compute.arrays import NO_INDICES, Floats, Ints, Mask, inverted
 from fastbtl.compute.grouping import sum_by
 from fastbtl.data.pairs import Pairs, Total
 from fastbtl.data.rows import Rows
@@ -67,7 +67,7 @@ def fit_with_automatic_prior(rows: Rows, spec: Spec, schedule: Schedule, solve: 
     """Fit with pseudo-games or with a Gaussian, by the number of tiers and the shape of the schedule."""
     total = schedule.total
     tier = schedule.tiers()
-    tier_count = int(np.count_nonzero(total(_links_by_tier, tier, NO_VALUES)))
+    tier_count = int(np.count_nonzero(total(_links_by_tier, tier, None)))
     opponents = total(count_opponents)
     wins, losses = total(wins_and_losses)
     plan = _plan(total, tier_count, opponents, wins + losses)
@@ -78,16 +78,16 @@ def fit_with_automatic_prior(rows: Rows, spec: Spec, schedule: Schedule, solve: 
     allowance = _RARER_RESULT / min(share, 1 - share)
     for_everyone = min(1.0, (tier_count - _LONE_NEWCOMER) / (_COMMON * np.count_nonzero(opponents)))
     faded = fading(rows, wins, losses)
-    if for_everyone < 1 and (groups := faded_groups(rows, total, schedule.recent_tiers, spec.fixed[0])):
+    if for_everyone < 1 and (groups := faded_groups(rows, total, schedule.recent_tiers, spec.fixed.positions)):
         faded[np.r_[groups.unbeaten, groups.winless]] = 1
     # Split evenly, whatever the games' weights, so that the pseudo-games link items as well as the schedule does.
     per_opponent = allowance * np.maximum(for_everyone, faded) * inverted(opponents)
-    spared = _spared(spec.fixed[0], faded > 0, total)
+    spared = _spared(spec.fixed.positions, faded > 0, total)
     if plan.visitors is not None:
         tier = _with_tiers_of_their_own(tier, plan.visitors)
         per_opponent[plan.visitors] = 0
 
-    def fit_at(scores: Floats, guess: Floats | None) -> Fitted:
+    def fit_at(scores: Floats | None, guess: Floats | None) -> Fitted:
         per_link = allowance * inverted(total(_links_by_tier, tier, scores))[tier]
         pseudo_games = PseudoGames(tier, per_opponent, per_link, share, scores, spared)
         return solve(spec._replace(pseudo_games=pseudo_games), guess)
@@ -95,12 +95,12 @@ def fit_with_automatic_prior(rows: Rows, spec: Spec, schedule: Schedule, solve: 
     return _refitted(fit_at, plan.refits)
 
 
-def _refitted(fit_at: Callable[[Floats, Floats | None], Fitted], refits: list[float]) -> Fitted:
+def _refitted(fit_at: Callable[[Floats | None, Floats | None], Fitted], refits: list[float]) -> Fitted:
     """`fit_at` takes the scores at which to weigh the links, and a guess."""
-    found = fit_at(NO_VALUES, None)
+    found = fit_at(None, None)
     for multiple in refits:
         earlier = found.estimate
-        scores = earlier.theta[: found.problem.nodes.count]
+        scores = earlier.theta[: found.problem.predictor.nodes.size]
         found = fit_at(multiple * scores, earlier.theta)
         found = found._replace(estimate=found.estimate.after(earlier))
     return found
@@ -126,13 +126,13 @@ def fit_with_weak_prior(spec: Spec, fit: Callable[[Spec], Fitted]) -> Fitted:
 
     Fixed items are often the best known, and so far from average. A fit that leaves them free tells how far.
     """
-    weak = spec.rescaled(prior=WEAK_PRIOR)
-    fixed = spec.fixed[0]
+    weak = spec.with_numbers(prior=WEAK_PRIOR)
+    fixed = spec.fixed.positions
     if not len(fixed):
         return fit(weak)
     with collected_warnings():  # the second fit gives them
         _, problem, free = fit(weak.unfixed())
-    item = problem.nodes.item
+    item = problem.predictor.nodes.item
     mean_scores = sum_by(item, free.theta[: len(item)]) / np.bincount(item)  # over an item's days or groups
     found = fit(weak._replace(leads=mean_scores[fixed]))
     return found._replace(estimate=found.estimate.after(free))
@@ -161,5 +161,5 @@ def _with_tiers_of_their_own(tier: Ints, items: Mask) -> Ints:
     return np.unique(apart, return_inverse=True)[1]
 
 
-def _links_by_tier(pairs: Pairs, tier: Ints, scores: Floats) -> Floats:
+def _links_by_tier(pairs: Pairs, tier: Ints, scores: Floats | None) -> Floats:
     return sum_by(tier, degrees(pairs.edges, link_weights(pairs.edges, tier, scores)))

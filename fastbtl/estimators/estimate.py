@@ -11,17 +11,20 @@ from fastbtl.model.spec import Spec
 
 
 def _unannounced(stage: str) -> None:
-    """For a fit that nobody times."""
+    """Do nothing, for a fit that nobody times."""
 
 
 class Settings(NamedTuple):
-    """`start` makes a guess at theta. `begin` is told the name of each stage as it starts."""
+    """How to solve. `start` makes a guess at theta. `begin` is told the name of each stage as it starts."""
 
     preconditioner: PreconditionerName = "auto"
     rtol: float = 1e-8
     max_iter: int | None = None
     start: Callable[[Problem], Floats] | None = None
     begin: Callable[[str], None] = _unannounced
+
+    def guess(self, problem: Problem) -> Floats | None:
+        return None if self.start is None else self.start(problem)
 
 
 class Estimate(NamedTuple):
@@ -40,13 +43,13 @@ class Estimate(NamedTuple):
         return cls(theta, iterations, residual, stage.name, len(stage.levels), newton_steps)
 
     def after(self, earlier: "Estimate") -> "Estimate":
-        """With the effort of an earlier fit added."""
+        """Add the effort of an earlier fit."""
         steps = self.newton_steps + earlier.newton_steps
         return self._replace(iterations=self.iterations + earlier.iterations, newton_steps=steps)
 
 
 class Fitted(NamedTuple):
-    """`spec` is as used."""
+    """The estimate that solves a problem, and the Spec as it was used."""
 
     spec: Spec
     problem: Problem

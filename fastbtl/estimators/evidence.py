@@ -1,145 +1,234 @@
-"""Choose a prior's scales to maximise the Laplace approximation of the marginal likelihood.
+"""Choose a prior's scales to maximise the evidence, which is the Laplace approximation of the marginal likelihood.
 
-A part of the prior is N springs with a common factor of stiffness. The slope of the log evidence in that factor's log
-is (N - T - C - Q) / 2: Q and T sum stiffness times squared stretch, and times its variance, and C is the change in
-the likelihood's curvature as the mode moves. So (N - T - C) / Q is 1 at the maximum, and as MacKay's update it points
-there; Broyden's method speeds that up.
+Each scale sets a common factor of precision for N rows of the prior: shifts, or springs. The slope of the log evidence
+in that factor's log is (N - T - C - Q) / 2. Q sums precision times the square of each row, and T precision times its
+variance. C is the change in the likelihood's curvature as the mode moves. So (N - T - C) / Q is 1 at the maximum, and
+as MacKay's update it points there. Broyden's method speeds that up.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from fastbtl.compute.arrays import NO_VALUES, Floats, inverted
 from fastbtl.compute.vectors import dot, largest
-from fastbtl.errors import ConvergenceError
-from fastbtl.estimators.estimate import Estimate, Settings
+from fastbtl.data.rows import Rows
+from fastbtl.errors import ConvergenceError, warn
+from fastbtl.estimators.estimate import Estimate, Fitted, Settings
 from fastbtl.estimators.posterior import Posterior
-from fastbtl.inference.covariance import Covariance
+from fastbtl.inference.covariance.covariance import Covariance
+from fastbtl.inference.covariance.kinds import covariance_of
+from fastbtl.inference.covariance.sample import Sample
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.graph.edges import add_net_flow, differences
+from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.model.building import with_prior_of
+from fastbtl.model.contrast import Contrast
 from fastbtl.model.observations import PairObservations
-from fastbtl.model.priors.prior import Prior
 from fastbtl.model.problem import Problem
+from fastbtl.model.spec import Spec
+from fastbtl.support.wording import option
 
-_MOST_ROUNDS = 60
-_LONGEST_STEP = 2.0  # in the log of a stiffness
-_EXACT_CLOSE, _PROBED_CLOSE = 1e-5, 0.01  # likewise; with probes, their own noise is about as large
-_ROUGH_RTOL = 1e-4  # of the fits along the way, where they are large
-_ONE_PROBE_FROM = 100_000  # nodes, over which a single probe's noise averages out
 LEAST_DISPERSION = 0.1  # of a result's variance, relative to that of a win or a loss
+_MOST_ROUNDS = 60
+_LONGEST_STEP = 2.0  # in the log of a precision
+_EXACT_CLOSE = 1e-5  # a step so short ends the search
+_PROBED_CLOSE = 0.01  # with probes, whose own noise is about as large
+_ROUGH_RTOL = 1e-4  # of the fits along the way, where they are large
+_ONE_PROBE_FROM = 100_000  # unknowns, over which a single probe's noise averages out
 _NUDGE = 1e-5  # of the scores, for the change in curvature
+_LEAST_RATIO = 1e-3  # noise can make N - T - C negative
 
 
-class Part(NamedTuple):
-    """The prior's shift, or its springs, and the range in which to look for their factor of stiffness."""
+class _Range(NamedTuple):
+    """Where the search for a precision starts, and its limits. Going further would make no difference."""
 
-    is_springs: bool
     first: float
     least: float
     most: float
 
 
-class _Spread(NamedTuple):
-    """Variances: of each node, of each node minus its parent, and of each observation's gap."""
-
-    nodes: Floats
-    springs: Floats
-    gaps: Floats
+_OF_PRIOR = _Range(1.0, 1e-4, 1e6)
+_OF_SCALE = _Range(0.3**-2, 30.0**-2, 1e-3**-2)
 
 
-def _spread(problem: Problem, covariance: Covariance) -> _Spread:
-    (a, b, n), system = problem.observations.edges, covariance.hessian.system
-    if covariance.inverse.is_small:
-        nodes, springs, gaps = (
-            covariance.of_nodes(),
-            covariance.of_springs(problem.nodes.parent),
-            covariance.of_gaps(a, b),
-        )
-    else:
-        currents, x = next(covariance.draws(single=n >= _ONE_PROBE_FROM))
-        nodes, springs = covariance.from_one_draw(currents, x, problem.nodes.parent)
-        columns = np.ascontiguousarray(x.reshape(n, -1).T)
-        gaps = sum(differences(problem.observations.edges, column) ** 2 for column in columns) / len(columns)  # type: ignore[assignment]
-    # Centring took out the variance of each level.
-    return _Spread(
-        nodes + system.components.spread(system.levels.centred * inverted(system.levels.total_shift)), springs, gaps
-    )
+def _range_of(name: str) -> _Range:
+    return _OF_PRIOR if name == "prior" else _OF_SCALE
 
 
-def _log_ratios(posterior: Posterior, theta: Floats, parts: list[Part]) -> Floats:
-    problem, n = posterior.problem, posterior.problem.nodes.count
-    slopes = problem.slopes(theta, expected=True)
-    shift, springs, stiffness = problem.prior.shift, problem.prior.springs, problem.prior.stiffness
-    covariance = Covariance.of(posterior.hessian(slopes, 1e-6))
-    spread, is_free, ratios = _spread(problem, covariance), np.ones(n, bool), []
-    is_free[problem.nodes.fixed] = False
-    for part in parts:
-        if part.is_springs:
-            stretch = differences(springs, theta)
-            squares, pull = dot(stiffness * stretch, stretch), add_net_flow(np.zeros(n), springs, stiffness, -stretch)
-            informed = np.sum(is_free[springs.a] * (1 - stiffness * spread.springs[springs.a]))
-        else:
-            pull = problem.prior.pull(theta[:n])[1] * is_free
-            squares, informed = (
-                dot(pull * inverted(shift), pull),
-                np.sum((is_free & (shift > 0)) * (1 - shift * spread.nodes)),
+def _setting(name: str, precision: float) -> float:
+    """The prior is given as a precision, and a term's scale as a standard deviation."""
+    return float(precision if name == "prior" else precision**-0.5)
+
+
+def at_first_guess(spec: Spec) -> Spec:
+    """Put the number that the search starts from in place of each "estimate"."""
+    return spec.with_numbers(**{name: _setting(name, _range_of(name).first) for name in spec.to_estimate})
+
+
+def maximise_evidence(rows: Rows, spec: Spec, problem: Problem, settings: Settings, start: Floats | None) -> Fitted:
+    """Settle each "estimate" in a Spec, and fit. `problem` is that of `at_first_guess`."""
+    names = spec.to_estimate
+    posterior = Posterior(problem, settings)
+    is_small = problem.predictor.inner_size <= tuning.EXACT_SIZE
+    rough_rtol = max(_ROUGH_RTOL, settings.rtol)
+    estimate = Estimate(NO_VALUES, 0, 0.0, "", 0)
+    searched = problem
+    # A spring spans few games, so its stretch is mostly noise, and its scale suffers most if that noise is misjudged.
+    if names != ["prior"] and _has_half_wins(problem):
+        estimate = posterior.mode(start, rough_rtol)
+        start = estimate.theta
+        searched = _without_underdispersion(problem, start)
+
+    search = _Search(names, _EXACT_CLOSE if is_small else _PROBED_CLOSE)
+    while not search.has_settled:
+        posterior.problem = with_prior_of(search.applied_to(spec), searched, rows)
+        estimate = posterior.mode(start, None if is_small else rough_rtol).after(estimate)
+        start = estimate.theta
+        search.step(_log_ratios(posterior, start, names))
+    search.warn_of_limits()
+    spec = search.applied_to(spec)
+    posterior.problem = with_prior_of(spec, problem, rows)
+    return Fitted(spec, posterior.problem, posterior.mode(start).after(estimate))
+
+
+class _Search:
+    """Broyden's method for the logs of the precisions at which the log ratios are 0."""
+
+    def __init__(self, names: list[str], close: float) -> None:
+        self._names = names
+        self._close = close
+        self._logs, self._least, self._most = np.log([_range_of(name) for name in names]).T
+        self._jacobian = -np.eye(len(names))  # which makes the step MacKay's
+        self._earlier: tuple[Floats, Floats] | None = None
+        self._rounds = 0
+        self.has_settled = False
+
+    def applied_to(self, spec: Spec) -> Spec:
+        precisions = zip(self._names, np.exp(self._logs), strict=True)
+        return spec.with_numbers(**{name: _setting(name, precision) for name, precision in precisions})
+
+    def step(self, ratios: Floats) -> None:
+        """Move on, given the log ratios here."""
+        if self._earlier is not None:
+            earlier_logs, earlier_ratios = self._earlier
+            moved = self._logs - earlier_logs
+            surprise = ratios - earlier_ratios - self._jacobian @ moved
+            self._jacobian += np.outer(surprise, moved) / (moved @ moved)
+        self._earlier = self._logs, ratios
+        logs = (self._logs + self._direction(ratios).clip(-_LONGEST_STEP, _LONGEST_STEP)).clip(self._least, self._most)
+        self.has_settled = bool(largest(logs - self._logs) <= self._close)
+        self._logs = logs
+        self._rounds += 1
+        if self._rounds == _MOST_ROUNDS and not self.has_settled:
+            raise ConvergenceError(
+                f"the estimate of the prior did not settle in {_MOST_ROUNDS} rounds; give it as a number"
             )
-        move = covariance.solve(np.r_[pull, np.zeros(len(theta) - n)][:, None], rtol=1e-3)[:, 0]
+
+    def _direction(self, ratios: Floats) -> Floats:
+        is_at_limit = (self._logs >= self._most) & (ratios > 0) | (self._logs <= self._least) & (ratios < 0)
+        free = ~is_at_limit
+        step = np.zeros(len(ratios))
+        step[free] = -np.linalg.lstsq(self._jacobian[np.ix_(free, free)], ratios[free])[0]
+        if step @ ratios > 0:
+            return step
+        # The ratio is flat or rises, so the maximum is far away.
+        self._jacobian = -np.eye(len(ratios))
+        return _LONGEST_STEP * np.sign(ratios) * free
+
+    def warn_of_limits(self) -> None:
+        for name, precision in zip(self._names, np.exp(self._logs), strict=True):
+            _, least, most = _range_of(name)
+            if not least * 1.01 < precision < most / 1.01:
+                how = "no more than chance would give" if precision > 1 else "so much that it has no finite estimate"
+                limit = _setting(name, precision)
+                warn(f"the scores vary {how}, so {option(name, 'estimate')} stopped at its limit, {limit:.3g}")
+
+
+class _PriorRows(NamedTuple):
+    """Some rows of a prior. It expects each to be its `mean`, with this `precision`."""
+
+    contrast: Contrast
+    precision: Floats
+    mean: Floats | float = 0.0
+    centred_variance: Floats | float = 0.0  # what centring took out of the variance of each
+
+
+def _rows_set_by(name: str, problem: Problem, covariance: Covariance) -> Iterator[_PriorRows]:
+    """Yield the rows of the prior whose precision a setting scales. Those of fixed unknowns tell nothing of it."""
+    prior, predictor = problem.prior, problem.predictor
+    term = predictor.nodes if name == "prior" else predictor.term(name)
+    is_its_own = np.zeros(prior.size, bool)
+    is_its_own[predictor.block_of(term)] = True
+    is_its_own[prior.fixed.positions] = False
+    # Of the scores' own nodes, the prior sets the shifts and the term's scale sets the springs.
+    if name != "prior":
+        its_springs = is_its_own[prior.springs.a]
+        springs = Edges(prior.springs.a[its_springs], prior.springs.b[its_springs], prior.size)
+        yield _PriorRows(Contrast.across(springs), prior.stiffness[its_springs])
+    if name == "prior" or term is not predictor.nodes:
+        unknowns = np.flatnonzero(is_its_own & (prior.shift > 0))
+        mean = 0.0 if prior.mean is None else prior.mean[unknowns]
+        levels = covariance.curvature.system.levels
+        of_level = levels.centred * inverted(levels.total_shift)
+        centred_variance = of_level[levels.components.label[unknowns]] if levels.centred.any() else 0.0
+        yield _PriorRows(Contrast.picking(unknowns), prior.shift[unknowns], mean, centred_variance)
+
+
+def _log_ratios(posterior: Posterior, theta: Floats, names: list[str]) -> Floats:
+    """Return the log of (N - T - C) / Q for each setting."""
+    problem = posterior.problem
+    slopes = problem.slopes(theta, expected=True)
+    covariance = covariance_of(posterior.curvature(slopes, 1e-6))
+    within_items, between_items = _variance_finders(covariance)
+    gap_variances = between_items(problem.observations.design.inner_rows())
+
+    def change_in_curvature(pull: Floats) -> float:
+        move = covariance.curvature.solve(pull[:, None], rtol=1e-3)[:, 0]
         nudge = _NUDGE / max(float(largest(move)), _NUDGE)
-        bent = problem.augmented.slopes(theta + nudge * move, expected=True).conductance
-        share = float(informed - dot(bent - slopes.conductance[: len(bent)], spread.gaps) / nudge)
-        ratios.append(np.log(max(share, 1e-3 * float(squares)) / squares) if squares > 0 else _LONGEST_STEP)
-    return np.array(ratios)
+        nudged = problem.games_loss.slopes(theta + nudge * move, expected=True).conductance
+        return float(dot(nudged - slopes.conductance[: len(nudged)], gap_variances)) / nudge
+
+    def log_ratio(name: str) -> float:
+        informed = squares = 0.0  # N - T, and Q
+        pull = np.zeros(len(theta))
+        for contrast, precision, mean, centred_variance in _rows_set_by(name, problem, covariance):
+            away = contrast.times(theta) - mean
+            informed += np.sum(1 - precision * (within_items(contrast) + centred_variance))
+            squares += float(dot(precision * away, away))
+            pull -= contrast.weighted_sum(precision * away, len(theta))
+        if not squares > 0:
+            return _LONGEST_STEP
+        return np.log(max((informed - change_in_curvature(pull)) / squares, _LEAST_RATIO))
+
+    return np.array([log_ratio(name) for name in names])
+
+
+Variances = Callable[[Contrast], Floats]
+
+
+def _variance_finders(covariance: Covariance) -> tuple[Variances, Variances]:
+    """Return how to find the variances of rows within one item, and of rows between items."""
+    if covariance.is_small:
+        return covariance.roughly, covariance.roughly
+    sample = Sample(covariance, next(covariance.draws(single=covariance.inner_size >= _ONE_PROBE_FROM)))
+    return sample.within_items, sample.between_items
 
 
 def _has_half_wins(problem: Problem) -> bool:
-    """Whether there are draws, and no parameter to model them."""
+    """Tell whether there are draws, and no parameter to model them."""
     observations = problem.observations
-    return not len(observations.likelihood.start) and bool(observations.pairs.draw_mass.any())
+    return not len(observations.likelihood.start) and bool(observations.pairs.wins.draw_mass.any())
 
 
 def _without_underdispersion(problem: Problem, theta: Floats) -> Problem:
-    """Draws that count as half-wins vary less than wins do, so such games tell more than their number says.
+    """Weigh the games up, since draws that count as half-wins vary less than wins do, and so tell more.
 
     Taken at face value, the missing noise would be subtracted from the scores' true spread.
     """
     observations = cast(PairObservations, problem.observations)
-    pairs = observations.pairs
-    chances = observations.likelihood.chances(observations.gaps(theta), NO_VALUES)
-    dispersion = max(1 - pairs.draw_mass.sum() / dot(pairs.games, chances.win * chances.loss), LEAST_DISPERSION)
-    return problem.with_values(observations.with_tally(pairs.tally / dispersion))
-
-
-def maximise_evidence(
-    problem: Problem, prior_at: Callable[[Floats], Prior], parts: list[Part], settings: Settings, start: Floats | None
-) -> tuple[Floats, Problem, Estimate]:
-    """The factors of stiffness, and the problem and its mode under them."""
-    logs, least, most = np.log([(part.first, part.least, part.most) for part in parts]).T
-    posterior, is_small = Posterior(problem, settings), problem.nodes.count <= tuning.EXACT_SIZE
-    total, jacobian, earlier = Estimate(NO_VALUES, 0, 0.0, "", 0), -np.eye(len(parts)), None
-    scaled = problem
-    # A spring spans few games, so its stretch is mostly noise, and its scale suffers most if that noise is misjudged.
-    if any(part.is_springs for part in parts) and _has_half_wins(problem):
-        posterior.problem = problem.with_values(prior=prior_at(np.exp(logs)))
-        total = posterior.mode(start, max(_ROUGH_RTOL, settings.rtol))
-        start = total.theta
-        scaled = _without_underdispersion(problem, start)
-    for _ in range(_MOST_ROUNDS):
-        posterior.problem = scaled.with_values(prior=prior_at(np.exp(logs)))
-        total = posterior.mode(start, None if is_small else max(_ROUGH_RTOL, settings.rtol)).after(total)
-        start, ratios = total.theta, _log_ratios(posterior, total.theta, parts)
-        if earlier is not None:
-            moved = logs - earlier[0]
-            jacobian += np.outer(ratios - earlier[1] - jacobian @ moved, moved) / (moved @ moved)
-        free = ~((logs >= most) & (ratios > 0) | (logs <= least) & (ratios < 0))
-        step = np.zeros(len(parts))
-        step[free] = -np.linalg.lstsq(jacobian[np.ix_(free, free)], ratios[free])[0]
-        if step @ ratios <= 0:  # the ratio is flat or rises, so the maximum is far away
-            step, jacobian = _LONGEST_STEP * np.sign(ratios) * free, -np.eye(len(parts))
-        earlier, logs = (logs, ratios), (logs + step.clip(-_LONGEST_STEP, _LONGEST_STEP)).clip(least, most)
-        if largest(logs - earlier[0]) <= (_EXACT_CLOSE if is_small else _PROBED_CLOSE):
-            posterior.problem = problem.with_values(prior=prior_at(np.exp(logs)))
-            return np.exp(logs), posterior.problem, posterior.mode(start).after(total)
-    raise ConvergenceError(f"the estimate of the prior did not settle in {_MOST_ROUNDS} rounds; give it as a number")
+    wins = observations.wins
+    chances = observations.likelihood.chances(observations.design.gaps(theta), NO_VALUES)
+    expected_variance = dot(wins.games, chances.win * chances.loss)
+    dispersion = max(1 - wins.draw_mass.sum() / expected_variance, LEAST_DISPERSION)
+    return problem.with_observations(observations.with_wins(wins.scaled(1 / dispersion)))

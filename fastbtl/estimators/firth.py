@@ -9,20 +9,25 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats
 from fastbtl.compute.grouping import sum_by
+from fastbtl.data.wins import Wins
 from fastbtl.errors import ConvergenceError
 from fastbtl.estimators.estimate import Estimate, Settings
 from fastbtl.estimators.posterior import Posterior
-from fastbtl.inference.covariance import Covariance
+from fastbtl.inference.covariance.covariance import Covariance
+from fastbtl.inference.covariance.kinds import covariance_of
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.edges import pair_keys
 from fastbtl.laplacian.inverse.resistances import edge_resistances
+from fastbtl.model.contrast import Contrast
 from fastbtl.model.observations import PairObservations
 from fastbtl.model.problem import Problem
 from fastbtl.support.wording import option
 
 _MOST_UPDATES = 2_000
 _MOST_PROBED_UPDATES = 40
-_SETTLED, _SETTLED_SHARE = 0.01, 0.99  # with probes: this share of the scores moved by under so many standard errors
+_SETTLED = 0.01  # of a standard error; with probes, it is enough that most scores move by less
+_SETTLED_SHARE = 0.99
+_SLOWEST_RATE = 0.99  # at which the changes are assumed to shrink
 _LEAST_LEVERAGE = 1e-200
 _ROUGH_RTOL = 1e-3  # of the fits between updates
 
@@ -31,57 +36,75 @@ class _Leverages:
     """The same random currents serve every update, since fresh ones would never let the scores settle."""
 
     def __init__(self, problem: Problem, settings: Settings) -> None:
-        self._problem, self._hessians = problem, Posterior(problem, settings)
+        self._problem = problem
+        self._unpenalised = Posterior(problem, settings)
         self._voltages: Floats | None = None
-        has_repeats = len(problem.observations.start) > 0
-        self._pair = np.unique(pair_keys(problem.edges), return_inverse=True)[1] if has_repeats else None
+        self._pair = None
+        if problem.predictor.covariates.size:  # then a pair may have several rows
+            _, self._pair = np.unique(pair_keys(problem.edges), return_inverse=True)
 
     def at(self, theta: Floats) -> tuple[Floats, Covariance]:
-        slopes, (a, b, _) = self._problem.slopes(theta), self._problem.edges
-        covariance = Covariance.of(hessian := self._hessians.hessian(slopes, 1e-10))
-        if covariance.inverse.is_small:
-            return (slopes.conductance * covariance.of_rows(a, b, slopes.columns)).clip(_LEAST_LEVERAGE, 1), covariance
-        resistance = self._probed(covariance)
-        left = slopes.columns - (hessian.absorbed.take(a, axis=1) - hessian.absorbed.take(b, axis=1))
-        return (slopes.conductance * (resistance + covariance.through_border(left))).clip(
-            _LEAST_LEVERAGE, 1
-        ), covariance
+        """Return each row's leverage, and the covariance that it came from."""
+        slopes = self._problem.slopes(theta)
+        covariance = covariance_of(self._unpenalised.curvature(slopes, 1e-10))
+        if covariance.is_small:
+            of_border = Contrast.weighing(slopes.border).moved(covariance.inner_size)
+            variance = covariance.roughly(Contrast.across(self._problem.edges) + of_border)
+        else:
+            of_border_variance = covariance.through_border(covariance.curvature.unabsorbed(slopes.border))
+            variance = self._probed_resistances(covariance) + of_border_variance
+        return (slopes.conductance * variance).clip(_LEAST_LEVERAGE, 1), covariance
 
-    def _probed(self, covariance: Covariance) -> Floats:
-        hessian = covariance.hessian
+    def _probed_resistances(self, covariance: Covariance) -> Floats:
+        curvature = covariance.curvature
         currents, self._voltages = next(covariance.draws(guess=self._voltages))
-        diagonal, between = hessian.system.diagonal.copy(), hessian.conductance
-        diagonal[hessian.grounding.fixed] = np.inf
+        diagonal = curvature.diagonal.copy()
+        diagonal[curvature.fixed] = np.inf
+        between = curvature.conductance
         if self._pair is not None:
             between = sum_by(self._pair, between)[self._pair]
-        return edge_resistances(hessian.edges, between, diagonal, [(currents, self._voltages)])
+        return edge_resistances(curvature.edges, between, diagonal, [(currents, self._voltages)])
 
 
 def firth(problem: Problem, settings: Settings, start: Floats | None) -> Estimate:
-    observations, n = cast(PairObservations, problem.observations), problem.nodes.count
-    leverages, posterior = _Leverages(problem, settings), Posterior(problem, settings)
-    theta = problem.origin() if start is None else problem.admissible(start)
-    total, earlier_change = Estimate(theta, 0, 0.0, "", 0), np.inf
+    """Find the penalised estimate. The Hessian must be a Laplacian."""
+    leverages = _Leverages(problem, settings)
+    posterior = Posterior(problem, settings)
+    estimate = Estimate(problem.origin() if start is None else problem.admissible(start), 0, 0.0, "", 0)
+    earlier_change = np.inf
     for update in range(_MOST_UPDATES):
+        theta = estimate.theta
         leverage, covariance = leverages.at(theta)
-        posterior.problem = problem.with_values(
-            observations.with_tally(observations.pairs.tally[:, :2] + leverage[:, None] / 2)
-        )
-        is_exact = covariance.inverse.is_small
-        total = posterior.mode(theta, None if is_exact else max(_ROUGH_RTOL, settings.rtol)).after(total)
-        moved, theta = np.abs(total.theta - theta), total.theta
-        if is_exact:
-            change = float(moved.max())
-            if change <= max(settings.rtol, tuning.FINEST_ERROR) * (1 - min(change / earlier_change, 0.99)) * 10:
-                return total
-            earlier_change = change
-            continue
-        # One over the root of the diagonal understates a standard error, so this errs on the strict side.
-        is_settled = np.mean(moved[:n] * np.sqrt(covariance.hessian.system.diagonal) <= _SETTLED) >= _SETTLED_SHARE
-        if is_settled:
-            return posterior.mode(theta).after(total)
-        if update == _MOST_PROBED_UPDATES:
+        posterior.problem = _penalised(problem, leverage)
+        rtol = None if covariance.is_small else max(_ROUGH_RTOL, settings.rtol)
+        estimate = posterior.mode(theta, rtol).after(estimate)
+        moved = np.abs(estimate.theta - theta)
+        if covariance.is_small:
+            if _has_converged(float(moved.max()), earlier_change, settings.rtol):
+                return estimate
+            earlier_change = float(moved.max())
+        elif _is_within_noise(moved, covariance):
+            return posterior.mode(estimate.theta).after(estimate)
+        elif update == _MOST_PROBED_UPDATES:
             break
     raise ConvergenceError(
         f"Firth's leverages did not settle in {update} updates; give {option('prior')} a number instead"
     )
+
+
+def _penalised(problem: Problem, leverage: Floats) -> Problem:
+    observations = cast(PairObservations, problem.observations)
+    half_each = Wins(np.column_stack([leverage, leverage]) / 2)
+    return problem.with_observations(observations.with_wins(observations.wins.plus(half_each)))
+
+
+def _has_converged(change: float, earlier_change: float, rtol: float) -> bool:
+    """Tell whether all the changes still to come, as a geometric series, are negligible."""
+    rate = min(change / earlier_change, _SLOWEST_RATE)
+    return change / (1 - rate) <= 10 * max(rtol, tuning.FINEST_ERROR)
+
+
+def _is_within_noise(moved: Floats, covariance: Covariance) -> bool:
+    # One over the root of the diagonal understates a standard error, so this errs on the strict side.
+    in_standard_errors = moved[: covariance.inner_size] * np.sqrt(covariance.curvature.diagonal)
+    return bool(np.mean(in_standard_errors <= _SETTLED) >= _SETTLED_SHARE)

@@ -4,7 +4,6 @@ from fastbtl.data.log_ratios import equations
 from fastbtl.data.pairs import Pairs
 from fastbtl.errors import warn
 from fastbtl.estimators.estimate import Estimate, Settings
-from fastbtl.laplacian.graph.edges import differences
 from fastbtl.model.problem import Problem
 from fastbtl.support.wording import option
 
@@ -28,14 +27,15 @@ def least_squares(problem: Problem, pairs: Pairs, settings: Settings, *, weighte
     drop, conductance, one_sided = equations(pairs.tally, weighted=weighted)
     warn_if_compressed(one_sided, len(drop))
     settings.begin("setup")
-    matrix = problem.matrix(conductance, settings.preconditioner)
+    laplacian = problem.laplacian(conductance, settings.preconditioner)
     settings.begin("solve")
-    theta, pull, guess = None, None, settings.start and settings.start(problem)
-    if len(problem.nodes.fixed) or len(problem.prior.mean):
-        theta = problem.origin()
-        drop -= differences(problem.edges, theta)
-        pull = problem.prior.pull(theta)[1]
-        guess = None if guess is None else guess - theta
-    found = matrix.solve_drops(drop, pull, rtol=settings.rtol, x0=guess, max_iter=settings.max_iter)
-    found.x[problem.nodes.fixed] = 0
-    return Estimate.of(found.x if theta is None else theta + found.x, matrix.system, found.iterations, found.residual)
+    guess = settings.guess(problem)
+    origin = pull = None
+    if problem.prior.mean is not None:  # some scores are fixed, so the origin is not 0
+        origin = problem.origin()
+        drop -= laplacian.drops(origin)
+        _, pull = problem.prior.pull(origin)
+        guess = None if guess is None else guess - origin
+    found = laplacian.solve_drops(drop, pull, rtol=settings.rtol, x0=guess, max_iter=settings.max_iter)
+    theta = found.x if origin is None else origin + laplacian.free_part(found.x)
+    return Estimate.of(theta, laplacian.system, found.iterations, found.residual)

@@ -86,7 +86,7 @@ def stationary_scores(problem: Problem, pairs: Pairs, settings: Settings, *, by_
     with np.errstate(divide="ignore"):
         chain = Chain(pairs.edges, *np.log(_rates(pairs, by_share=by_share)))
     settings.begin("setup")
-    topology, effort = problem.topology(), [Estimate(NO_VALUES, 0, 0.0, "direct", 1)]
+    topology, effort = problem.graph.topology(), [Estimate(NO_VALUES, 0, 0.0, "direct", 1)]
     settings.begin("solve")
 
     def solve(core: Chain) -> Floats:

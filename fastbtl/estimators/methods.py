@@ -11,10 +11,11 @@ from fastbtl.estimators.estimate import Estimate, Fitted, Settings
 from fastbtl.estimators.least_squares import least_squares
 from fastbtl.estimators.markov import stationary_scores
 from fastbtl.estimators.maximum_likelihood import maximum_likelihood
+from fastbtl.model.building import build_problem
 from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.likelihoods.log_ratio import LogRatio
 from fastbtl.model.problem import Problem
-from fastbtl.model.spec import MethodName, Spec, build_problem
+from fastbtl.model.spec import MethodName, Spec
 from fastbtl.support.wording import option
 
 

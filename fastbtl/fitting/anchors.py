@@ -5,24 +5,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, Label, Labels
+from fastbtl.compute.arrays import INDEX, Floats, Label, Labels
 from fastbtl.data.coded import objects
 from fastbtl.data.labels import Index, name_some
 from fastbtl.data.rows import Rows, with_items
 from fastbtl.errors import DataError, warn
 from fastbtl.model.elo import ELO_BASE
+from fastbtl.model.priors.gaussian import Fixed
 from fastbtl.model.spec import ModelName
 from fastbtl.results.result import Result
 from fastbtl.support.checks import real_array
 from fastbtl.support.wording import by_interface, option
 
-Fixed = Mapping[Label, float] | Result | None
+GivenScores = Mapping[Label, float] | Result | None
 
 _WIDEST_SCORE = 1e4
 _LOWEST_RATING = 100  # as log-odds it is absurd, and as a typical Elo rating it is low
 
 
-def check_fixed(fixed: Fixed, model: ModelName) -> None:
+def check_fixed(fixed: GivenScores, model: ModelName) -> None:
     if isinstance(fixed, Result):
         if fixed.coef or fixed.draw is not None or fixed.model != model:
             raise DataError(
@@ -33,8 +34,8 @@ def check_fixed(fixed: Fixed, model: ModelName) -> None:
         raise DataError(f"fixed must map labels to scores, or be a Result, not a {type(fixed).__name__}")
 
 
-def with_frozen_items(rows: Rows, fixed: Fixed) -> Rows:
-    """Every item of a frozen board stays on it, under its name, whether or not it has new games."""
+def with_frozen_items(rows: Rows, fixed: GivenScores) -> Rows:
+    """Keep every item of a frozen board on it, under its name, whether or not it has new games."""
     if not isinstance(fixed, Result):
         return rows
     scored = fixed.component >= 0
@@ -47,18 +48,20 @@ def with_frozen_items(rows: Rows, fixed: Fixed) -> Rows:
     return replace(rows, names=np.where(has_new_name, rows.names, names))  # type: ignore[arg-type]
 
 
-def fixed_scores(rows: Rows, fixed: Fixed) -> tuple[Ints, Floats]:
-    """The positions of the fixed items, and their scores."""
+def fixed_scores(rows: Rows, fixed: GivenScores) -> Fixed:
+    """Return the positions of the fixed items, and their scores."""
     if fixed is None:
-        return NO_INDICES, NO_VALUES
+        return Fixed()
     if isinstance(fixed, Result):
-        labels, scores = fixed.items[fixed.component >= 0], fixed.scores[fixed.component >= 0]
+        is_scored = fixed.component >= 0
+        labels, scores = fixed.items[is_scored], fixed.scores[is_scored]
     else:
         labels, scores = _checked(dict(fixed.items()))
     position = Index(rows.items).find_alike(labels)
-    if (is_absent := position < 0).any():
+    is_absent = position < 0
+    if is_absent.any():
         warn(f"{option('fixed')} is ignored for items with no games: {name_some(labels, np.flatnonzero(is_absent))}")
-    return position[~is_absent].astype(INDEX), scores[~is_absent]
+    return Fixed(position[~is_absent].astype(INDEX), scores[~is_absent])
 
 
 def _checked(given: dict[Label, float]) -> tuple[Labels, Floats]:

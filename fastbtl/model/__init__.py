@@ -1,1 +1,1 @@
-"""What is estimated. A `Problem` is `Nodes`, `Observations` under a `Likelihood`, and a `Prior`."""
+"""What is estimated: a `Predictor` made of terms, the `Observations` of it, and the `Problem` that joins the two."""

@@ -8,6 +8,6 @@ from fastbtl.model.likelihoods.likelihood import Likelihood
 ELO_BASE = 1000
 
 
-def elo_per_score(likelihood: Likelihood, own: Floats) -> float:
-    """The points for one unit of score, under which Elo's own formula gives the model's share in a close game."""
-    return float(400 / np.log(10) * likelihood.steepness(own))
+def elo_per_score(likelihood: Likelihood, parameter: Floats) -> float:
+    """Return the points for one unit of score, under which Elo's formula gives the model's share in a close game."""
+    return float(400 / np.log(10) * likelihood.steepness(parameter))

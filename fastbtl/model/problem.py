@@ -1,146 +1,158 @@
-"""Nodes, observations and a prior: a loss whose Hessian is a Laplacian. It alone knows what is centred."""
+"""A predictor and its observations: the loss that a fit minimises. It alone knows which scores are centred."""
 
 from copy import copy
-from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, Floats, Mask
+from fastbtl.compute.arrays import Floats, Mask
 from fastbtl.data.pairs import Pairs
-from fastbtl.laplacian.bordered import Bordered
+from fastbtl.data.wins import Wins
 from fastbtl.laplacian.escalation import PreconditionerName
-from fastbtl.laplacian.graph.components import Components, connected
-from fastbtl.laplacian.graph.edges import Edges, add_net_flow, join, with_ring
-from fastbtl.laplacian.graph.grounding import Grounding
-from fastbtl.laplacian.graph.topology import Topology
-from fastbtl.model.nodes import Nodes
-from fastbtl.model.observations import Observations, PairObservations, Slopes
-from fastbtl.model.priors.prior import Prior
+from fastbtl.laplacian.graph.components import Components
+from fastbtl.laplacian.graph.edges import Edges, add_net_flow, join
+from fastbtl.laplacian.grounded import GroundedSystem
+from fastbtl.model.curvature.curvature import Curvature
+from fastbtl.model.curvature.general import GeneralCurvature
+from fastbtl.model.curvature.laplacian import LaplacianCurvature
+from fastbtl.model.curvature.structure import Structure
+from fastbtl.model.graph import ScoreGraph
+from fastbtl.model.observations import Observations, PairObservations
+from fastbtl.model.predictor import Predictor
+from fastbtl.model.priors.gaussian import Gaussian
 from fastbtl.model.priors.pseudo_games import with_pseudo_games
+from fastbtl.model.slopes import Point, Slopes
 
-
-class Point(NamedTuple):
-    """The loss at `theta`, minus its gradient, and the prior's `pull` on the nodes, which is part of that."""
-
-    theta: Floats
-    loss: float
-    descent: Floats
-    pull: Floats
-    slopes: Slopes
+_BORDER_RTOL = 1e-10  # for an information matrix, from which errors are computed
 
 
 class Problem:
-    """`theta` is a score for each node, and then the observations' extra parameters."""
+    """Theta holds the predictor's unknowns, and then any parameter of the likelihood.
 
-    def __init__(self, nodes: Nodes, observations: Observations, prior: Prior) -> None:
-        self.nodes, self.observations, self.prior = nodes, observations, prior
-        self.edges = join(observations.edges, prior.springs)
-        self.grounding = Grounding(self.edges, nodes.fixed)
-        self.augmented = with_pseudo_games(observations, prior.pseudo_games)
-        self._topology: Topology | None = None
+    The loss is a sum over rows, which are the observations' and then the prior's springs, plus the prior's shift.
+    `edges` has the two nodes of each row. Any `pseudo_games` lie on the observations' rows.
+    """
 
-    def with_values(self, observations: Observations | None = None, prior: Prior | None = None) -> "Problem":
-        """Other counts or other precisions on the same edges, whose set-up is shared."""
-        self.topology()
-        other = copy(self)
-        other.observations, other.prior = observations or self.observations, prior or self.prior
-        other.augmented = with_pseudo_games(other.observations, other.prior.pseudo_games)
-        return other
-
-    def on_edges(self, edges: Edges) -> "Problem":
-        """The same nodes and prior, with a graph that stands in for the observations'."""
-        return Problem(
-            self.nodes,
-            PairObservations(self.observations.likelihood, Pairs(edges, np.zeros((len(edges.a), 2)))),
-            self.prior._replace(pseudo_games=None),  # they belong to the observations' edges
-        )
-
-    def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_topology": None}
-
-    def topology(self, *, weighted: bool = True) -> Topology:
-        if (known := self._topology) is None or (weighted and not known.weighted):
-            self._topology = known = Topology(self.grounding.edges, weighted=weighted, bundles=self.nodes.bundles())
-        return known
-
-    @cached_property
-    def components(self) -> Components:
-        """Sets of nodes whose scores are comparable. Fixed scores are all on one scale."""
-        if not len(fixed := self.nodes.fixed):
-            return (self._topology or self.topology()).components
-        return connected(with_ring(self.edges, fixed))
+    def __init__(self, predictor: Predictor, observations: Observations, pseudo_games: Wins | None = None) -> None:
+        self.predictor = predictor
+        self.observations = observations
+        self.pseudo_games = pseudo_games
+        self.games_loss = with_pseudo_games(observations, pseudo_games)
+        games = observations.design.edges
+        springs = predictor.prior.springs
+        self.edges = join(games._replace(n=predictor.inner_size), springs)
+        # The scores' own springs come first, and so the graph's edges are the first of the rows.
+        in_graph = len(games.a) + np.searchsorted(springs.a, springs.a.dtype.type(games.n))
+        self.graph = ScoreGraph(predictor.nodes, Edges(self.edges.a[:in_graph], self.edges.b[:in_graph], games.n))
 
     @property
-    def item_components(self) -> Components:
-        components, nodes = self.components, self.nodes
-        if not len(nodes.parent):
-            return components
-        label = np.empty(int(nodes.item.max()) + 1, INDEX)
-        label[nodes.item] = components.label
-        return Components(label, components.count)
+    def prior(self) -> Gaussian:
+        return self.predictor.prior
+
+    @property
+    def has_proper_prior(self) -> bool:
+        """Whether the prior keeps every gap between scores finite, whatever the results."""
+        return len(self.prior.shift) > 0 or self.pseudo_games is not None
+
+    def with_observations(self, observations: Observations) -> "Problem":
+        """Return the problem for other results of the same games. The set-up is shared."""
+        other = copy(self)
+        other.observations = observations
+        other.games_loss = with_pseudo_games(observations, self.pseudo_games)
+        return other
+
+    def with_prior(self, predictor: Predictor, pseudo_games: Wins | None) -> "Problem":
+        """Return the problem for other precisions and pseudo-games on the same rows. The set-up is shared."""
+        other = copy(self)
+        other.predictor = predictor
+        other.pseudo_games = pseudo_games
+        return other.with_observations(self.observations)
+
+    def on_edges(self, edges: Edges) -> "Problem":
+        """Return the same predictor on a graph that stands in for the observations'."""
+        no_games = Pairs(edges, np.zeros((len(edges.a), 2)))
+        return Problem(self.predictor, PairObservations.of_pairs(self.observations.likelihood, no_games))
 
     def centred(self, components: Components) -> Mask:
-        """Which of these components have scores of mean 0, whose errors are those of the centred scores.
+        """Tell which of these components have scores of mean 0, whose errors are those of the centred scores.
 
         They are those in which nothing sets the level: no fixed score, and no prior that tells one node from another.
         """
-        if self.nodes.sets_level:
+        if self.predictor.prior_sets_level:
             return np.zeros(components.count, bool)
-        free = self.prior.even_on(components)
-        if len(self.nodes.fixed):
-            anchored = self.components.label == self.components.label[self.nodes.fixed[0]]
-            free[components.label[anchored]] = False
-        return free
+        is_centred = self.prior.is_even_on(components)
+        if len(self.graph.fixed):
+            label = self.graph.components.label
+            is_anchored = label == label[self.graph.fixed[0]]
+            is_centred[components.label[is_anchored]] = False
+        return is_centred
 
     def origin(self) -> Floats:
-        """Where a fit starts with no better guess."""
-        scores = self.prior.mean.copy() if len(self.prior.mean) else np.zeros(self.nodes.count)
-        scores[self.nodes.fixed] = self.nodes.values
-        return np.r_[scores, self.observations.start]
+        """Return the theta at which a fit starts with no better guess."""
+        theta = np.concatenate([np.zeros(self.predictor.size), self.observations.likelihood.start])
+        if self.prior.mean is not None:
+            theta[: self.prior.size] = self.prior.mean
+        theta[self.prior.fixed.positions] = self.prior.fixed.values
+        return theta
 
     def admissible(self, guess: Floats) -> Floats:
-        """A guess at theta, with the fixed scores put in and the centring done."""
-        components = self.topology().components
+        """Return a guess at theta with the fixed scores put in and the centring done."""
         theta = guess.copy()
-        scores = theta[: self.nodes.count]
-        scores[self.nodes.fixed] = self.nodes.values
+        theta[self.prior.fixed.positions] = self.prior.fixed.values
+        scores = theta[: self.predictor.nodes.size]
+        components = self.graph.topology().components
         components.subtract(scores, self.centred(components) * components.totals(scores) / components.sizes)
         return theta
 
     def slopes(self, theta: Floats, *, expected: bool = False) -> Slopes:
-        """Of the observations, the pseudo-games and the springs, on `edges`."""
-        found = self.augmented.slopes(theta, expected=expected)
+        """Evaluate the loss of all the rows, and its derivatives."""
+        of_games = self.games_loss.slopes(theta, expected=expected)
         stiffness = self.prior.stiffness
         if not len(stiffness):
-            return found
-        flow = np.empty(len(self.edges.a))
-        flow[: len(found.flow)] = found.flow
-        energy = self.prior.stretch(theta, tension=flow[len(found.flow) :])
-        return found._replace(
-            loss=found.loss + energy,
+            return of_games
+        games = len(of_games.flow)
+        flow = np.empty(games + len(stiffness))
+        flow[:games] = of_games.flow
+        energy = self.prior.stretch(theta, tension=flow[games:])
+        return of_games._replace(
+            loss=of_games.loss + energy,
             flow=flow,
-            conductance=np.concatenate([found.conductance, stiffness]),
-            columns=np.pad(found.columns, ((0, 0), (0, len(stiffness)))),
+            conductance=np.concatenate([of_games.conductance, stiffness]),
+            border=np.pad(of_games.border, ((0, 0), (0, len(stiffness)))),
         )
 
     def at(self, theta: Floats) -> Point:
+        """Evaluate the whole loss and its gradient."""
         slopes = self.slopes(theta)
-        penalty, pull = self.prior.pull(theta[: self.nodes.count])
-        descent = np.concatenate([pull, slopes.descent])
+        penalty, pull = self.prior.pull(theta)
+        descent = np.concatenate([pull, slopes.border_descent])
         add_net_flow(descent[: len(pull)], self.edges, drop=slopes.flow)
-        descent[self.nodes.fixed] = 0
+        further = self.observations.design.further
+        if further is not None:
+            descent += further.weighted_sum(slopes.flow[: len(further)], len(descent))
+        descent[self.prior.fixed.positions] = 0
         return Point(theta, slopes.loss + penalty, descent, pull, slopes)
 
-    def information(self, theta: Floats, preconditioner: PreconditionerName = "auto") -> Bordered:
-        """The Fisher information, plus the prior."""
+    def information(self, theta: Floats, preconditioner: PreconditionerName = "auto") -> Curvature:
+        """Return the Fisher information plus the prior's precision."""
         slopes = self.slopes(theta, expected=True)
-        hessian = self.matrix(slopes.conductance, preconditioner)
-        hessian.add_border(slopes.columns, slopes.extra, 1e-10)
-        return hessian
+        curvature = self.curvature(slopes.conductance, preconditioner)
+        curvature.add_border(slopes.border, slopes.corner, _BORDER_RTOL)
+        return curvature
 
-    def matrix(self, conductance: Floats, preconditioner: PreconditionerName = "auto") -> Bordered:
-        """The Laplacian of these conductances on `edges`, plus the prior's shift."""
-        topology = self.topology(weighted=len(conductance) > 0)
-        centred = self.centred(topology.components) if len(self.prior.shift) else None
-        return Bordered.on(topology, self.grounding, conductance, self.prior.shift, preconditioner, centred)
+    def curvature(self, conductance: Floats, preconditioner: PreconditionerName = "auto") -> Curvature:
+        """Return the Hessian of the inner unknowns, for these conductances on the rows. It has no border yet."""
+        laplacian = self.laplacian(conductance, preconditioner)
+        if self.predictor.is_laplacian:
+            return laplacian
+        structure = Structure(self.observations.design, self.prior, self.predictor.owners())
+        return GeneralCurvature(structure, self.edges, conductance, self.prior.shift, laplacian)
+
+    def laplacian(self, conductance: Floats, preconditioner: PreconditionerName = "auto") -> LaplacianCurvature:
+        """Return the scores' own block of that Hessian. Empty conductances are all 1."""
+        graph = self.graph
+        topology = graph.topology(weighted=len(conductance) > 0)
+        conductance = conductance[: len(graph.edges.a)]
+        shift = self.prior.shift if self.predictor.is_laplacian else self.prior.shift[: graph.edges.n]
+        centred = self.centred(topology.components) if len(shift) else None
+        matrix = GroundedSystem.on(topology, graph.grounding, conductance, shift, preconditioner, centred)
+        return LaplacianCurvature(matrix)

@@ -1,10 +1,12 @@
 """Which column plays which role, and how to read the cells. The user begins a `Request`, and `roles` completes it."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Annotated, Any, NamedTuple
 
 from fastbtl.errors import DataError
 from fastbtl.support.checks import require_positive
+from fastbtl.support.options import About, options_of, refuse_unknown
 from fastbtl.support.text import printable
 from fastbtl.support.wording import option
 
@@ -12,7 +14,6 @@ MEANINGS = ("a", "b", "draw", "skip")
 OF_TEXT_FILES = {"encoding", "header", "separator", "records"}
 _RESULTS = ("outcome", "winner", "score", "score_a", "wins_a")
 _REPEATABLE = ("ties", "covariates", "shown")
-_NOT_KEYWORDS = {"home", "guessed", "order", "b_comes_first", "ignores_counts", "is_fixtures"}
 _TOGETHER = [
     ("a", "b"),
     ("score_a", "score_b"),
@@ -36,50 +37,92 @@ class Order(NamedTuple):
     is_reversed: bool = False  # a is the side that the convention puts second
 
 
+_Item = partial(About, metavar="COL", section="Items")
+_Result = partial(About, metavar="COL", section="Result")
+_Column = partial(About, metavar="COL", section="Other columns")
+_File = partial(About, section="File")
+
+
 class Request(NamedTuple):
     """The keywords of `fastbtl.read`, and what was found in the header."""
 
     # Roles, each of which names columns.
-    a: str | None = None
-    b: str | None = None
-    outcome: str | None = None
-    winner: str | None = None
-    score: str | None = None
-    score_a: str | None = None
-    score_b: str | None = None
-    wins_a: str | None = None
-    wins_b: str | None = None
-    ties: tuple[str, ...] | None = None
-    draw: str | None = None
-    event: str | None = None
-    entrant: str | None = None
-    position: str | None = None
-    chosen: str | None = None
-    shown: tuple[str, ...] = ()
-    name_a: str | None = None
-    name_b: str | None = None
-    weights: str | None = None
-    sampling_weights: str | None = None
-    covariates: tuple[str, ...] = ()
-    date: str | None = None
-    group: str | None = None
-    judge: str | None = None
-    cluster: str | None = None
-    home: str | None = None
-    neutral: str | None = None
+    a: Annotated[str | None, _Item("The column of the first item; the winner, if there is no result.")] = None
+    b: Annotated[str | None, _Item("The column of the second item.")] = None
+    outcome: Annotated[str | None, _Result("a's share of the win (1, 0.5, 0), or words such as H, D, A.")] = None
+    winner: Annotated[str | None, _Result("The winner's label, or tie.")] = None
+    score: Annotated[str | None, _Result("Both sides' points, such as 2-1.")] = None
+    score_a: Annotated[str | None, _Result("a's points; the higher score wins.")] = None
+    score_b: Annotated[str | None, _Result("b's points.")] = None
+    wins_a: Annotated[str | None, _Result("How often a won.")] = None
+    wins_b: Annotated[str | None, _Result("How often b won.")] = None
+    ties: Annotated[tuple[str, ...] | None, _Result("How often they drew.")] = None
+    draw: Annotated[str | None, _Result("True where the game was drawn.")] = None
+    event: Annotated[str | None, _Item("The race, in a table with one row a finisher.")] = None
+    entrant: Annotated[str | None, _Item("The finisher.")] = None
+    position: Annotated[str | None, _Item("The finisher's place; equal places are a tie.")] = None
+    chosen: Annotated[str | None, _Item("The item picked, in a table with one row a choice.")] = None
+    shown: Annotated[tuple[str, ...], _Item("An item on offer.")] = ()
+    name_a: Annotated[str | None, _Item("The name to show for a's id.")] = None
+    name_b: Annotated[str | None, _Item("The name to show for b's id.")] = None
+    weights: Annotated[
+        str | None,
+        _Column(
+            "How many games each row stands for.",
+            'A column with a name such as "count" is taken for it, unless this is False.',
+            type_name="str or False",
+        ),
+    ] = None
+    sampling_weights: Annotated[str | None, _Column("How important each row is.")] = None
+    covariates: Annotated[
+        tuple[str, ...], _Column("A number that enters the log-odds in a's favour.", flag="--covariate")
+    ] = ()
+    date: Annotated[str | None, _Column("The day of the game.")] = None
+    group: Annotated[str | None, _Column("The game's category; each gets a board.")] = None
+    judge: Annotated[str | None, _Column("Who decided the game; errors are clustered by judge.")] = None
+    cluster: Annotated[
+        str | None, _Column("Rows that share a value are not independent.", "It takes precedence over `judge`.")
+    ] = None
+    home: str | None = None  # found in the header, and never given
+    neutral: Annotated[str | None, _Column("True on neutral ground.")] = None
 
     # Settings.
-    home_advantage: bool = False
-    half_life: float | None = None
-    codes: tuple[tuple[object, str], ...] = ()
-    where: tuple[tuple[str, tuple[object, ...]], ...] = ()
-    date_format: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    header: bool = True
-    separator: str | None = None
-    records: str | None = None
-    matrix: bool = False
+    home_advantage: Annotated[
+        bool, _Column("Fit a home advantage, except on neutral ground.", 'It is the covariate "home".')
+    ] = False
+    half_life: Annotated[
+        float | None, _Column("The age in days, before the latest game, at which one counts half.", metavar="DAYS")
+    ] = None
+    codes: Annotated[
+        tuple[tuple[object, str], ...],
+        _Result(
+            "What a value of the result means: a, b, draw or skip.",
+            "Numbers between a's and b's are shares. Beside a column of winners' labels, it explains the other words.",
+            metavar="Red=a",
+            flag="--code",
+            type_name="mapping",
+        ),
+    ] = ()
+    where: Annotated[
+        tuple[tuple[str, tuple[object, ...]], ...],
+        _File(
+            "Keep only the rows with this value in a column.",
+            "A list stands for any of its values.",
+            metavar="COL=VALUE",
+            type_name="mapping",
+        ),
+    ] = ()
+    date_format: Annotated[
+        str | None, _File("The form of the dates, such as %d/%m/%Y, or excel.", metavar="FORMAT")
+    ] = None
+    decimal: Annotated[str | None, _File("The decimal mark, a point or a comma.", metavar="MARK")] = None
+    encoding: Annotated[str | None, _File("The file's encoding, such as cp1252; by default UTF-8.")] = None
+    header: Annotated[bool, _File("With no header, the columns are named 1, 2, and so on.", flag="--no-header")] = True
+    separator: Annotated[str | None, _File("The character between the fields.", metavar="CHAR")] = None
+    records: Annotated[str | None, _File("The list inside a JSON object.")] = None
+    matrix: Annotated[bool, _File("The table holds wins, row over column.")] = False
+
+    # What the caller implies.
     ignores_counts: bool = False  # the user gave weights=False
     is_fixtures: bool = False  # the games are still to be played
 
@@ -129,7 +172,7 @@ class Request(NamedTuple):
 
 
 ROLES = Request._fields[: Request._fields.index("neutral") + 1]  # the fields that name columns
-_KEYWORDS = set(Request._fields) - _NOT_KEYWORDS
+_KEYWORDS = options_of(Request).keys()
 
 
 def _several(names: Any) -> tuple[Any, ...]:
@@ -146,8 +189,7 @@ def result_options() -> str:
 def requested(keywords: Mapping[str, object]) -> Request:
     """Check what the user asked for, before any data is read."""
     given: dict[str, Any] = {name: value for name, value in keywords.items() if value is not None}
-    if unknown := given.keys() - _KEYWORDS:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    refuse_unknown(given.keys() - _KEYWORDS)
     if given.get("weights") is False:
         del given["weights"]
         given["ignores_counts"] = True

@@ -1,53 +1,87 @@
 """The leaderboard. Every frame, table, page and plot shows this one."""
 
-from importlib import import_module
+from collections.abc import Iterator
 from numbers import Real
-from typing import Any, Literal, NamedTuple, cast, get_args
+from typing import Annotated, NamedTuple, get_args
 
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, Label, Mask
 from fastbtl.data.columns import as_dates, days_of
+from fastbtl.data.labels import Index
 from fastbtl.errors import DataError, warn
 from fastbtl.inference.ranks import normal_quantile, ranks, strengths
 from fastbtl.model.elo import ELO_BASE
+from fastbtl.results.frames import Table
+from fastbtl.results.rank_intervals import RanksBy, rank_intervals_among
 from fastbtl.results.uncertainty import Kind
-from fastbtl.results.view import RanksBy, View
+from fastbtl.results.variances import scores_among, variances_among
+from fastbtl.results.view import View
 from fastbtl.support.checks import require_choice, require_fraction
+from fastbtl.support.options import About
 from fastbtl.support.wording import option
 
-Backend = Literal["polars", "pandas"]
-Table = dict[str, np.ndarray]
+_ROUNDING = 1e-12  # of a count of games
+_AMONG_SHOWN = "Ranks, centred scores and their errors then refer to the items shown."
 
 
 class BoardOptions(NamedTuple):
     """The keywords of `Result.to_frame`."""
 
-    intervals: bool = False
-    elo: bool = False
-    counts: bool = False
-    level: float = 0.95
-    kind: Kind | None = None
-    anchor: Label | None = None
-    min_games: float = 0
-    active_since: object = None
-    versus: View | None = None
-    ranks_by: RanksBy = "scores"
+    intervals: Annotated[
+        bool,
+        About("Add intervals for scores and ranks.", "They are `stderr`, `low`, `high`, `rank_low` and `rank_high`."),
+    ] = False
+    elo: Annotated[bool, About("Add Elo ratings.")] = False
+    counts: Annotated[bool, About("Add games, wins, draws and losses.")] = False
+    level: Annotated[float, About("The confidence of the intervals.", metavar="P")] = 0.95
+    kind: Annotated[Kind | None, About("The kind of error behind the intervals.")] = None
+    ranks_by: Annotated[
+        RanksBy, About("What the intervals for ranks are built from; differences are tighter and slower.")
+    ] = "scores"
+    anchor: Annotated[
+        Label | None, About("Shift every score, so that this item's is 0.", metavar="ITEM", type_name="label")
+    ] = None
+    min_games: Annotated[float, About("Leave out items with fewer games.", _AMONG_SHOWN, metavar="N")] = 0
+    active_since: Annotated[
+        object, About("Leave out items with no game since this day.", _AMONG_SHOWN, metavar="DATE", type_name="date")
+    ] = None
+    versus: Annotated[
+        View | None,
+        About(
+            "Show the changes since an earlier result.",
+            "They are `score_change` and `rank_change`, and positive is up. The two fits are aligned at the `anchor`, "
+            "or else on the mean of their common items.",
+            metavar="RESULT",
+            type_name="Result",
+        ),
+    ] = None
 
     def check(self) -> None:
         require_fraction(level=self.level)
         require_choice(get_args(RanksBy), ranks_by=self.ranks_by)
+        if self.kind is not None:
+            require_choice(get_args(Kind), kind=self.kind)
         if not (isinstance(self.min_games, Real) and float(self.min_games) >= 0):
             raise DataError(f"{option('min_games')} must be a number from 0 up, not {self.min_games!r}")
 
 
 class Board(NamedTuple):
-    """Columns in the order of the rows, which are the items at `positions`."""
+    """The `columns` are in the order of the rows, which are the items at `positions`."""
 
     columns: Table
     positions: Ints
     view: View
-    wanted: BoardOptions
+    options: BoardOptions
+
+    @property
+    def size_of_first_component(self) -> int:
+        component = self.columns["component"]
+        return int(np.count_nonzero(component == component[:1]))
+
+    @property
+    def has_several_components(self) -> bool:
+        return len(set(self.columns["component"].tolist()) - {-1}) > 1
 
 
 def position_of(view: View, label: Label) -> int:
@@ -57,113 +91,123 @@ def position_of(view: View, label: Label) -> int:
     return int(position)
 
 
-def _shown(view: View, wanted: BoardOptions) -> Mask:
-    shown = view.ledger.games >= wanted.min_games * (1 - 1e-12) if wanted.min_games else np.ones(len(view.scores), bool)
-    if wanted.active_since is None or not len(view.ledger.last_day):
-        return shown
-    return shown & (view.ledger.last_day >= days_of(wanted.active_since, "active_since"))
-
-
-def build_board(view: View, wanted: BoardOptions) -> Board:
-    wanted.check()
-    if wanted.active_since is not None and not len(view.ledger.last_day):
+def build_board(view: View, options: BoardOptions) -> Board:
+    options.check()
+    if options.active_since is not None and not len(view.ledger.last_day):
         raise DataError(f"{option('active_since')} needs a fit made with {option('date')}")
-    shown, kind = _shown(view, wanted), view.uncertainty.checked(wanted.kind)
-    scores = view.scores_among(shown)
+    kind = view.uncertainty.checked(options.kind)
+    shown = _shown(view, options)
+    columns = _ranking(view, shown, options.anchor)
+    if options.intervals:
+        columns |= _intervals(view, shown, columns["score"], kind, options)
+    if options.elo:
+        columns |= _elo_ratings(view, columns)
+    if options.counts:
+        columns |= {name: getattr(view.ledger, name) for name in ("games", "wins", "draws", "losses")}
+    if options.versus is not None:
+        columns |= _changes(view, options.versus, columns, options)
+    columns |= _names_and_dates(view)
+    component = columns["component"]
+    order = np.lexsort((-columns["score"], columns["rank"], component, component < 0))
+    order = order[shown[order]]
+    return Board({name: values[order] for name, values in columns.items()}, order, view, options)
+
+
+def group_boards(view: View, options: BoardOptions) -> Iterator[tuple[Label, Board]]:
+    """Yield each group's name and board, unless the view is already of one group."""
+    if view.group is not None:
+        return
+    groups = view.fit.groups
+    earlier = options.versus
+    earlier_codes = np.full(len(groups), -1) if earlier is None else Index(earlier.fit.groups).find_alike(groups)
+    for code, (name, earlier_code) in enumerate(zip(groups.tolist(), earlier_codes.tolist(), strict=True)):
+        versus = earlier.in_group(earlier_code) if earlier is not None and earlier_code >= 0 else earlier
+        yield name, build_board(view.in_group(code), options._replace(versus=versus))
+
+
+def _shown(view: View, options: BoardOptions) -> Mask:
+    shown = np.ones(len(view.scores), bool)
+    if options.min_games:
+        shown &= view.ledger.games >= options.min_games * (1 - _ROUNDING)
+    if options.active_since is not None and len(view.ledger.last_day):
+        shown &= view.ledger.last_day >= days_of(options.active_since, "active_since")
+    return shown
+
+
+def _ranking(view: View, shown: Mask, anchor: Label | None) -> Table:
+    scores = scores_among(view, shown)
+    if anchor is not None:
+        scores = scores - scores[position_of(view, anchor)]
     component = np.where(shown, view.component, -1)
-    if wanted.anchor is not None:
-        scores = scores - scores[position_of(view, wanted.anchor)]
-    rank = ranks(component, scores)
-    columns: Table = {
+    return {
         "item": view.fit.rows.items,
         "score": scores,
         "strength": strengths(component, scores),
-        "rank": rank,
+        "rank": ranks(component, scores),
         "component": component,
     }
-    if wanted.intervals:
-        columns["stderr"] = stderr = np.sqrt(view.variances_among(shown, kind))
-        margin = view.uncertainty.widening(kind)(normal_quantile(wanted.level)) * stderr
-        columns["low"], columns["high"] = scores - margin, scores + margin
-        columns["rank_low"], columns["rank_high"] = view.rank_intervals(
-            shown, scores, stderr, wanted.level, kind, wanted.ranks_by
-        )
-    if wanted.elo:
-        ends = {"elo": "score"} | ({"elo_low": "low", "elo_high": "high"} if wanted.intervals else {})
-        columns |= {name: ELO_BASE + view.fit.elo_per_score * columns[source] for name, source in ends.items()}
-    if wanted.counts:
-        ledger = view.ledger
-        columns |= {"games": ledger.games, "wins": ledger.wins, "draws": ledger.draws, "losses": ledger.losses}
-    if wanted.versus is not None:
-        columns |= _changes(view, columns, wanted)
-    if view.fit.rows.names is not None:
-        columns["name"] = view.fit.rows.names
-    if "date" in view.fit.rows.columns or (view.fit.rows.counted is not None and len(view.ledger.last_day)):
+
+
+def _intervals(view: View, shown: Mask, scores: Floats, kind: Kind, options: BoardOptions) -> Table:
+    stderr = np.sqrt(variances_among(view, shown, kind))
+    margin = view.uncertainty.widening(kind)(normal_quantile(options.level)) * stderr
+    best, worst = rank_intervals_among(view, shown, scores, stderr, options.level, kind, options.ranks_by)
+    return {"stderr": stderr, "low": scores - margin, "high": scores + margin, "rank_low": best, "rank_high": worst}
+
+
+def _elo_ratings(view: View, columns: Table) -> Table:
+    names = {"score": "elo", "low": "elo_low", "high": "elo_high"}
+    return {elo: ELO_BASE + view.fit.elo_per_score * columns[name] for name, elo in names.items() if name in columns}
+
+
+def _names_and_dates(view: View) -> Table:
+    rows = view.fit.rows
+    columns: Table = {}
+    if rows.names is not None:
+        columns["name"] = rows.names
+    if "date" in rows.columns or (rows.counted is not None and len(rows.counted.last_day)):
         columns["last_played"] = as_dates(view.ledger.last_day)
-    order = np.lexsort((-scores, rank, component, component < 0))
-    order = order[shown[order]]
-    return Board({name: values[order] for name, values in columns.items()}, order, view, wanted)
+    return columns
 
 
 def _on_scale_of(view: View, earlier: View) -> Floats:
-    """The earlier scores. Those of another model are converted through their Elo ratings."""
+    """Return the earlier scores. Those of another model are converted through their Elo ratings."""
     if earlier.fit.spec.model == view.fit.spec.model:
         return earlier.scores
     return earlier.scores * (earlier.fit.elo_per_score / view.fit.elo_per_score)
 
 
-def earlier_anchor_score(view: View, wanted: BoardOptions) -> float:
-    """The anchor's score in the result given as `versus`; NaN if there is no anchor, or it had none there."""
-    if wanted.anchor is None or (earlier := wanted.versus) is None:
+def earlier_anchor_score(view: View, options: BoardOptions) -> float:
+    """Return the anchor's score in the result given as `versus`, or NaN if there is no such thing."""
+    earlier = options.versus
+    if options.anchor is None or earlier is None:
         return np.nan
-    anchor = view.fit.rows.items[[position_of(view, wanted.anchor)]]
+    anchor = view.fit.rows.items[[position_of(view, options.anchor)]]
     (position,) = earlier.fit.index.find_alike(anchor)
     return float(_on_scale_of(view, earlier)[position]) if position >= 0 else np.nan
 
 
 def _less_mean(change: Floats, components: Ints) -> Floats:
-    """`components` has a row for each of the two fits. Items that are linked in both are aligned together."""
+    """Centre the changes among items that are linked in both fits. `components` has a row for each fit."""
     pieces = np.unique(components, axis=1, return_inverse=True)[1].ravel()
     return change - (np.bincount(pieces, change) / np.bincount(pieces))[pieces]
 
 
-def _changes(view: View, columns: Table, wanted: BoardOptions) -> Table:
-    """Against the earlier board under the same filters. The two are aligned at the anchor, or else on average."""
-    earlier = cast(View, wanted.versus)
+def _changes(view: View, earlier: View, columns: Table, options: BoardOptions) -> Table:
+    """Compare with the earlier board under the same filters. The two are aligned at the anchor, or else on average."""
     position = earlier.fit.index.find_alike(view.fit.rows.items)
+    rank = columns["rank"]
     change = np.where(position >= 0, columns["score"] - _on_scale_of(view, earlier)[position], np.nan)
-    common = ~np.isnan(change) & (columns["rank"] > 0)
-    if not np.isnan(anchor_score := earlier_anchor_score(view, wanted)):
+    is_common = ~np.isnan(change) & (rank > 0)
+    anchor_score = earlier_anchor_score(view, options)
+    if not np.isnan(anchor_score):
         change += anchor_score
-    elif common.any():
+    elif is_common.any():
         components = np.array([columns["component"], earlier.component[position]])
-        change[common] = _less_mean(change[common], components[:, common])
-    elif columns["rank"].any():
+        change[is_common] = _less_mean(change[is_common], components[:, is_common])
+    elif rank.any():
         warn(f"no item on this board is in the result given as {option('versus')}")
-    before = np.where(
-        position >= 0, ranks(np.where(_shown(earlier, wanted), earlier.component, -1), earlier.scores)[position], 0
-    )
-    return {
-        "score_change": change,
-        "rank_change": np.ma.masked_array(before - columns["rank"], (before == 0) | (columns["rank"] == 0)),
-    }
-
-
-def as_frame(table: Table, backend: Backend = "polars") -> Any:
-    """A masked value is a missing one."""
-    if backend not in get_args(Backend):
-        raise DataError(f'backend must be "polars" or "pandas", not {backend!r}')
-    library = import_module(backend)
-
-    def column(values: np.ndarray) -> object:
-        if isinstance(values, np.ma.MaskedArray):
-            return library.Series(values.tolist(), dtype="Int64" if backend == "pandas" else library.Int64)
-        if values.dtype.kind not in "OU":
-            return values
-        return (
-            library.Series(values.tolist(), dtype=library.String)
-            if backend == "polars" and not any(values) and 0 not in values
-            else values.tolist()
-        )
-
-    return library.DataFrame({name: column(values) for name, values in table.items()})
+    earlier_ranks = ranks(np.where(_shown(earlier, options), earlier.component, -1), earlier.scores)
+    earlier_rank = np.where(position >= 0, earlier_ranks[position], 0)
+    rank_change = np.ma.masked_array(earlier_rank - rank, mask=(earlier_rank == 0) | (rank == 0))
+    return {"score_change": change, "rank_change": rank_change}

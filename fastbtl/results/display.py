@@ -2,28 +2,23 @@
 
 import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_VALUES
-from fastbtl.model.spec import Spec
-from fastbtl.results.board import Board, BoardOptions, earlier_anchor_score
+from fastbtl.results.board import Board, BoardOptions, build_board
+from fastbtl.results.notes import parameter_notes
 from fastbtl.results.view import View
 from fastbtl.support.text import aligned, printable
 
-_METHODS = {
-    "lsq": "least squares",
-    "wls": "weighted least squares",
-    "mle": "maximum likelihood",
-    "rank_centrality": "Rank Centrality",
-    "asr": "accelerated spectral ranking",
-}
-_NAMED_PRIORS = {"firth": "Firth's bias reduction", "auto": "the automatic prior"}
+_ROWS_IN_SUMMARY = 10
+_LARGEST_WHOLE = 1e15  # past which a double no longer holds every whole number
+_ADDRESS = re.compile(r"((?<![\w.+@-])[\w.+-]*@[\w.+@-]*)")  # of an e-mail, or a mention
+_MARKUP = re.compile(r"[\\`*_\[\]|~$!#]|:(?=//|\w+:)|(?<=www)\.")
 
 
-class Shown(NamedTuple):
+class TextColumn(NamedTuple):
     """One column as people read it. `values` are what it sorts by."""
 
     heading: str
@@ -32,127 +27,143 @@ class Shown(NamedTuple):
     is_text: bool = False
 
 
-def _count(value: float) -> str:
-    return (
-        f"{value:,.0f}"
-        if abs(value - round(value)) < 1e-9 * max(value, 1) and 0 <= value < 1e15 and (value >= 0.5 or not value)
-        else f"{value:,.6g}"
+class Summary(NamedTuple):
+    """What a Result shows of itself."""
+
+    title: str
+    columns: list[TextColumn]
+    notes: list[str]
+
+    def as_text(self) -> str:
+        return "\n".join([self.title, table_text(self.columns), *self.notes])
+
+
+def summary(view: View) -> Summary:
+    spec = view.fit.spec
+    items = len(view.scores)
+    facts = [f"{items:,} items", f"method={spec.method}"]
+    if spec.model != "logit":
+        facts.append(f"model={spec.model}")
+    facts.append(f"prior={spec.prior}" if isinstance(spec.prior, str) else f"prior={spec.prior:g}")
+
+    notes = []
+    if items > _ROWS_IN_SUMMARY:
+        notes.append(f"... {items - _ROWS_IN_SUMMARY:,} more")
+    components = int(view.component.max()) + 1
+    if components > 1:
+        notes.append(f"{components:,} components, each ranked by itself")
+    notes += parameter_notes(view, with_errors=False)
+    columns = text_columns(build_board(view, BoardOptions()), _ROWS_IN_SUMMARY)
+    return Summary(f"Result: {', '.join(facts)}", columns, notes)
+
+
+def text_columns(board: Board, top: int | None = None) -> list[TextColumn]:
+    """Spell the top rows of a board, in Elo points if those were asked for. The games played are always there."""
+    board = board._replace(
+        columns={name: values[:top] for name, values in board.columns.items()}, positions=board.positions[:top]
     )
+    return [*_identity(board), *_scores(board), *_record(board), *_movement(board), *_whereabouts(board)]
 
 
-def _moved(places: int | None) -> str:
-    return "new" if places is None else f"{places:+,}" if places else "0"
+def _if_ranked(board: Board, heading: str, spell: Callable[..., str], *columns: np.ndarray) -> TextColumn:
+    """Spell a column from one or more of the board's, with a dash for an item that has no rank."""
+    rows = zip(board.columns["rank"].tolist(), *(column.tolist() for column in columns), strict=True)
+    return TextColumn(heading, [spell(*values) if rank else "-" for rank, *values in rows], columns[0])
 
 
-def shown_columns(board: Board, top: int | None = None) -> list[Shown]:
-    """In Elo points if those were asked for. Games played are always there."""
-    table, wanted = {name: values[:top] for name, values in board.columns.items()}, board.wanted
-    ranked, shown = (table["rank"] > 0).tolist(), []
-
-    def add(
-        heading: str, spell: Callable[..., str], *values: np.ndarray, always: bool = False, is_text: bool = False
-    ) -> None:
-        rows = zip(ranked, *(each.tolist() for each in values), strict=True)
-        shown.append(
-            Shown(heading, [spell(*row) if has_rank or always else "-" for has_rank, *row in rows], values[0], is_text)
-        )
-
-    add("rank", str, table["rank"])
+def _identity(board: Board) -> Iterator[TextColumn]:
+    table = board.columns
+    yield _if_ranked(board, "rank", str, table["rank"])
     if "name" in table:
-        add("name", lambda name: printable(name or ""), table["name"], always=True, is_text=True)
-    add("item", printable, table["item"], always=True, is_text=True)
-    add("score", "{:z.4f}".format, table["score"])
-    if wanted.elo:
-        add("elo", "{:z.0f}".format, table["elo"])
-    if wanted.intervals:
-        pattern, ends = (
-            ("{:z.0f} to {:z.0f}", ("elo_low", "elo_high")) if wanted.elo else ("{:z.3f} to {:z.3f}", ("low", "high"))
+        yield TextColumn(
+            "name", [printable(name or "") for name in table["name"].tolist()], table["name"], is_text=True
         )
-        add(f"{100 * wanted.level:g}% interval", pattern.format, *(table[end] for end in ends))
-        add("ranks", "{} to {}".format, table["rank_low"], table["rank_high"])
-    add("games", _count, board.view.ledger.games[board.positions[:top]], always=True)
-    for name in ("wins", "draws", "losses") if wanted.counts else ():
-        add(name, _count, table[name], always=True)
-    if wanted.versus is not None:
-        pattern, unit = ("{:+z.0f}", board.view.fit.elo_per_score) if wanted.elo else ("{:+z.3f}", 1)
-        add(
-            "change", lambda change: "new" if np.isnan(change) else pattern.format(change), unit * table["score_change"]
-        )
-        add("places", _moved, table["rank_change"])
-    if "last_played" in table:
-        add("last played", lambda day: str(day or "-"), table["last_played"])
-    if len(set(table["component"].tolist()) - {-1}) > 1:
-        add("component", str, table["component"])
-    return shown
+    yield TextColumn("item", list(map(printable, table["item"].tolist())), table["item"], is_text=True)
+
+
+def _scores(board: Board) -> Iterator[TextColumn]:
+    table, options = board.columns, board.options
+    yield _if_ranked(board, "score", "{:z.4f}".format, table["score"])
+    if options.elo:
+        yield _if_ranked(board, "elo", "{:z.0f}".format, table["elo"])
+    if not options.intervals:
+        return
+    heading = f"{100 * options.level:g}% interval"
+    if options.elo:
+        yield _if_ranked(board, heading, "{:z.0f} to {:z.0f}".format, table["elo_low"], table["elo_high"])
+    else:
+        yield _if_ranked(board, heading, "{:z.3f} to {:z.3f}".format, table["low"], table["high"])
+    yield _if_ranked(board, "ranks", "{} to {}".format, table["rank_low"], table["rank_high"])
+
+
+def _record(board: Board) -> Iterator[TextColumn]:
+    for name in ("games", "wins", "draws", "losses") if board.options.counts else ("games",):
+        counts = getattr(board.view.ledger, name)[board.positions]
+        yield TextColumn(name, list(map(_count, counts.tolist())), counts)
+
+
+def _count(value: float) -> str:
+    is_whole = abs(value - round(value)) < 1e-9 * max(value, 1)
+    if value == 0 or (is_whole and 0.5 <= value < _LARGEST_WHOLE):
+        return f"{value:,.0f}"
+    return f"{value:,.6g}"
+
+
+def _movement(board: Board) -> Iterator[TextColumn]:
+    if board.options.versus is None:
+        return
+    change = board.columns["score_change"]
+    pattern = "{:+z.3f}"
+    if board.options.elo:
+        change = change * board.view.fit.elo_per_score
+        pattern = "{:+z.0f}"
+    yield _if_ranked(board, "change", lambda value: "new" if np.isnan(value) else pattern.format(value), change)
+    yield _if_ranked(board, "places", _places_moved, board.columns["rank_change"])
+
+
+def _places_moved(places: int | None) -> str:
+    if places is None:
+        return "new"
+    return f"{places:+,}" if places else "0"
+
+
+def _whereabouts(board: Board) -> Iterator[TextColumn]:
+    if "last_played" in board.columns:
+        yield _if_ranked(board, "last played", lambda day: str(day or "-"), board.columns["last_played"])
+    if board.has_several_components:
+        yield _if_ranked(board, "component", str, board.columns["component"])
 
 
 def labels_of(board: Board, top: int | None = None) -> list[str]:
-    """Names where there are any, and otherwise ids."""
+    """Return the names where there are any, and otherwise the ids."""
     items = board.columns["item"][:top].tolist()
     return [printable(name or item) for name, item in zip(board.columns.get("name", items), items, strict=False)]
 
 
-def table_text(columns: list[Shown], width: Callable[[str], int] = len) -> str:
-    rows = zip(*([each.heading, *each.cells] for each in columns), strict=True)
-    return aligned(rows, "".join("<" if each.is_text else ">" for each in columns), width)
-
-
-def _as_markdown_text(text: str) -> str:
-    """Leave nothing that could start markup, a link or a mention."""
-    # Addresses and mentions are looked for after escapes are undone, so only a code span keeps them as text.
-    parts = re.split(r"((?<![\w.+@-])[\w.+-]*@[\w.+@-]*)", text)
-    parts[::2] = map(_escaped, parts[::2])
-    parts[1::2] = (f"`{address}`" for address in parts[1::2])
-    return "".join(parts)
-
-
-def _escaped(text: str) -> str:
-    escaped = re.sub(r"[\\`*_\[\]|~$!#]|:(?=//|\w+:)|(?<=www)\.", r"\\\g<0>", text)
-    return html.escape(escaped, quote=False)
+def table_text(columns: list[TextColumn], width: Callable[[str], int] = len) -> str:
+    rows = zip(*([column.heading, *column.cells] for column in columns), strict=True)
+    return aligned(rows, "".join("<" if column.is_text else ">" for column in columns), width)
 
 
 def markdown(board: Board) -> str:
-    columns = shown_columns(board)
-    cells = (
-        [each.heading, ":--" if each.is_text else "--:", *map(_as_markdown_text if each.is_text else str, each.cells)]
-        for each in columns
-    )
-    return "".join(f"| {' | '.join(row)} |\n" for row in zip(*cells, strict=True))
+    rows = zip(*map(_markdown_cells, text_columns(board)), strict=True)
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def markdown_heading(text: object) -> str:
     return f"## {_as_markdown_text(printable(text))}\n"
 
 
-def method_text(spec: Spec) -> str:
-    """Such as "maximum likelihood (mle), with the automatic prior"."""
-    method = f"{_METHODS[spec.method]} ({spec.method})"
-    if isinstance(spec.prior, str):
-        return f"{method}, with {_NAMED_PRIORS[spec.prior]}"
-    return f"{method}, with a prior of precision {spec.prior:.3g}" if spec.prior else method
+def _markdown_cells(column: TextColumn) -> list[str]:
+    if column.is_text:
+        return [column.heading, ":--", *map(_as_markdown_text, column.cells)]
+    return [column.heading, "--:", *column.cells]
 
 
-def alignment_notes(view: View, wanted: BoardOptions) -> list[str]:
-    """How the changes since an earlier result are measured, if the board has them."""
-    if wanted.versus is None:
-        return []
-    if np.isnan(earlier_anchor_score(view, wanted)):
-        return ["Changes are measured with the two fits aligned on the mean of their common items."]
-    return [f"Changes are measured with the two fits aligned at {printable(wanted.anchor)}."]
-
-
-def parameter_notes(view: View, *, with_errors: bool) -> list[str]:
-    """The coefficients, the draw parameter and the springs' scale."""
-    fit = view.fit
-    errors = view.uncertainty.extras if with_errors else NO_VALUES
-    values = [(printable(name), f"{value:+.4g}") for name, value in fit.coef.items()]
-    spreads = list(fit.by_covariate(errors).values()) if len(errors) else []
-    if reported := fit.likelihood.reported(fit.own):
-        values.append(("draw parameter", f"{reported[0]:.4g}"))
-        spreads += [reported[1] * errors[-1]] if len(errors) else []
-    notes = [
-        f"{name}: {value}" + (f" (standard error {spreads[at]:.2g})" if spreads else "")
-        for at, (name, value) in enumerate(values)
-    ]
-    notes += [f"drift: {fit.spec.scale:.3g} a year"] * (fit.spec.drift is not None)
-    return notes + [f"spread between groups: {fit.spec.scale:.3g}"] * (fit.spec.group_sd is not None)
+def _as_markdown_text(text: str) -> str:
+    """Leave nothing that could start markup, a link or a mention."""
+    # Addresses and mentions are looked for after escapes are undone, so only a code span keeps them as text.
+    parts = _ADDRESS.split(text)
+    parts[::2] = (html.escape(_MARKUP.sub(r"\\\g<0>", part), quote=False) for part in parts[::2])
+    parts[1::2] = (f"`{address}`" for address in parts[1::2])
+    return "".join(parts)

@@ -11,17 +11,18 @@ from fastbtl.compute.arrays import Floats, Ints, Labels, Mask, read_only
 from fastbtl.data.coded import objects
 from fastbtl.data.labels import Index, NamedIndex
 from fastbtl.data.rows import Rows
+from fastbtl.data.wins import Wins
 from fastbtl.errors import DataError, warn
 from fastbtl.estimators.estimate import Estimate
-from fastbtl.inference.misfit import misfit, pair_misfit
 from fastbtl.laplacian.escalation import PreconditionerName
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.model.elo import elo_per_score
 from fastbtl.model.likelihoods.likelihood import Likelihood
-from fastbtl.model.likelihoods.luce import SetObservations
+from fastbtl.model.likelihoods.table import has_draw_parameter
+from fastbtl.model.predictor import Predictor
 from fastbtl.model.problem import Problem
-from fastbtl.model.spec import Spec, has_draw_parameter, observe
-from fastbtl.support.checks import require_choice
+from fastbtl.model.rankings import RankingObservations
+from fastbtl.model.spec import Spec
 from fastbtl.support.wording import by_interface, option
 
 _WIDEST_GAP = 20  # beyond which a game is as good as uninformative, and its information could underflow
@@ -40,9 +41,9 @@ class Info:
     preconditioner : str
         The one used last: "jacobi", "clusters", "chains", "amg", "direct", or "randomized" where multigrid stalled.
     levels : int
-        Of its hierarchy; 1 without one.
+        The depth of its hierarchy; 1 without one.
     seconds : dict
-        By stage.
+        The time that each stage took.
     rounds : int
         How often a distributed fit waited for its cluster; otherwise 0.
     """
@@ -56,14 +57,17 @@ class Info:
     rounds: int
 
     @classmethod
-    def of(cls, estimate: Estimate, seconds: dict[str, float], rounds: int = 0) -> "Info":
+    def of(cls, estimate: Estimate, seconds: dict[str, float] | None = None, rounds: int = 0) -> "Info":
         effort = estimate.iterations, estimate.newton_steps, estimate.residual
-        return cls(*effort, estimate.preconditioner, estimate.levels, seconds, rounds)
+        return cls(*effort, estimate.preconditioner, estimate.levels, seconds or {}, rounds)
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`theta` solves `problem`, which `spec` made of `rows`. `components` are those of the items."""
+    """`theta` solves `problem`, which `spec` made of `rows`. `components` are those of the items.
+
+    `separate_groups` holds the fit of each group that was fitted by itself, by its code.
+    """
 
     rows: Rows
     spec: Spec
@@ -73,7 +77,7 @@ class Fit:
     info: Info
     preconditioner: PreconditionerName = "auto"
     threads: int | None = None
-    parts: Mapping[int, "Fit"] = field(default_factory=dict)  # groups that were fitted alone, by code
+    separate_groups: Mapping[int, "Fit"] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, object]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
@@ -84,90 +88,77 @@ class Fit:
 
     @cached_property
     def named_index(self) -> Index:
-        """For what users type, which may be the name that the board shows in place of an id."""
+        """The index for what users type, which may be the name that the board shows in place of an id."""
         return self.index if self.rows.names is None else NamedIndex(self.rows.items, self.rows.names)
-
-    @cached_property
-    def component(self) -> Ints:
-        """Each item's, numbered by falling size; -1 for an item with no score."""
-        label, sizes = self.components.label, self.components.sizes
-        number = np.empty(len(sizes), np.int64)
-        number[np.lexsort((np.unique(label, return_index=True)[1], -sizes))] = np.arange(len(sizes))
-        return read_only(np.where(self.has_score, number[label], -1))
-
-    @property
-    def likelihood(self) -> Likelihood:
-        """Of a game between two items."""
-        return self.problem.observations.likelihood
-
-    @property
-    def coef(self) -> dict[str, float]:
-        return self.by_covariate(self.theta[self.problem.nodes.count :])
-
-    @property
-    def own(self) -> Floats:
-        """The likelihood's own parameter."""
-        return self.theta[self.problem.nodes.count + len(self.rows.columns.covariates) :]
-
-    @property
-    def elo_per_score(self) -> float:
-        return elo_per_score(self.likelihood, self.own)
-
-    def by_covariate(self, extras: Floats) -> dict[str, float]:
-        """Values for the extra parameters, by name and in the covariates' own units."""
-        scales = self.problem.observations.scales
-        return dict(zip(self.rows.columns.covariates, (extras[: len(scales)] / scales).tolist(), strict=True))
 
     @cached_property
     def has_score(self) -> Mask:
         """The items that have games, or a fixed score."""
-        found = self.components.sizes[self.components.label] > 1
-        found[self.spec.fixed[0]] = True
-        return found
+        has_score = self.components.sizes[self.components.label] > 1
+        has_score[self.spec.fixed.positions] = True
+        return has_score
+
+    @cached_property
+    def component(self) -> Ints:
+        """Each item's component, numbered by falling size; -1 for an item with no score."""
+        label, sizes = self.components.label, self.components.sizes
+        _, first_item = np.unique(label, return_index=True)
+        number = np.empty(len(sizes), np.int64)
+        number[np.lexsort((first_item, -sizes))] = np.arange(len(sizes))
+        return read_only(np.where(self.has_score, number[label], -1))
+
+    @property
+    def predictor(self) -> Predictor:
+        return self.problem.predictor
+
+    @property
+    def likelihood(self) -> Likelihood:
+        """The law of a game between two items."""
+        return self.problem.observations.likelihood
+
+    @property
+    def parameter(self) -> Floats:
+        """The likelihood's parameter, as an array of one number or none."""
+        return self.theta[self.predictor.size :]
+
+    @property
+    def coef(self) -> dict[str, float]:
+        covariates = self.predictor.covariates
+        return covariates.by_name(self.theta[self.predictor.block_of(covariates)])
+
+    @property
+    def elo_per_score(self) -> float:
+        return elo_per_score(self.likelihood, self.parameter)
+
+    @property
+    def has_drift(self) -> bool:
+        return "drift" in self.spec.scales
+
+    @property
+    def has_groups(self) -> bool:
+        return "group_sd" in self.spec.scales
 
     @property
     def groups(self) -> Labels:
-        return self.rows.columns.categories["group"].values if self.spec.group_sd is not None else objects([])
+        return self.rows.columns.categories["group"].values if self.has_groups else objects([])
 
     @cached_property
     def log_likelihood(self) -> float:
         self.require_games("likelihoods")
-        observations = (
-            self.problem.observations if self.rows.sets is None else SetObservations(self.rows.sets, len(self.theta))
-        )
-        return -observations.slopes(self.theta).loss
-
-    def misfit(self, by: str) -> dict[str, np.ndarray]:
-        require_choice(("item", "judge", "pair"), by=by)
-        self.require_games("misfits")
-        rows = self.rows
-        if rows.sets is not None:
-            raise DataError(
-                "misfit is measured on games between two items, and cannot be combined with choices and rankings"
-            )
-        if by == "judge" and "judge" not in rows.columns:
-            raise DataError(f"misfit by judge needs a fit made with {option('judge')}")
-        gaps = observe(rows, self.problem.nodes, self.likelihood, rows.games).gaps(self.theta)
-        chances = self.likelihood.chances(gaps, self.own)
-        if by == "pair":
-            ones = np.ones(len(gaps))
-            importance = rows.importance if len(rows.importance) else ones
-            pairs = pair_misfit(rows.games, chances, rows.columns.numbers.get("decay", ones), importance)
-            return pairs._asdict() | {"a": rows.items[pairs.a], "b": rows.items[pairs.b]}
-        if by == "item":
-            labels, owners = rows.items, [rows.games.edges.a, rows.games.edges.b]
-        else:
-            judges = rows.columns.categories["judge"]
-            labels, owners = judges.values, [judges.codes]
-        return {by: labels, **misfit(rows.games, chances, owners, len(labels))._asdict()}
+        if self.rows.sets is None:
+            return -self.problem.observations.slopes(self.theta).loss
+        # Least squares was fitted to the pairs that the sets were broken into.
+        return -RankingObservations(self.rows.sets, len(self.theta)).slopes(self.theta).loss
 
     def information_of_game(self, gap: Floats) -> Floats:
+        """Return the Fisher information that one more game would give of each gap."""
         gap = gap.clip(-_WIDEST_GAP, _WIDEST_GAP)
-        tally = self.likelihood.expected_tally(np.full((len(gap), 2), 0.5), gap, self.own)
-        return self.likelihood.derivatives(tally, gap, self.own).conductance
+        one_game = Wins(np.full((len(gap), 2), 0.5))
+        expected = self.likelihood.expected_wins(one_game, gap, self.parameter)
+        return self.likelihood.derivatives(expected, gap, self.parameter).conductance
 
     def require(self, keyword: Literal["drift", "group"], purpose: str) -> None:
-        if (self.spec.drift if keyword == "drift" else self.spec.group_sd) is None:
+        if not (self.has_drift if keyword == "drift" else self.has_groups):
             raise DataError(f"{purpose} needs a fit made with {option(keyword)}")
 
     def require_games(self, purpose: str) -> None:
@@ -176,19 +167,17 @@ class Fit:
             raise DataError(f"{purpose} need the pairs, which this fit left on the workers; {remedy}")
 
     def warn_of_doubts(self) -> None:
-        if has_draw_parameter(self.spec.model) and not len(self.own):
-            warn(
-                f"no game is a draw, so {option('model', self.spec.model)} is the logit model, with a draw "
-                f"parameter of 0"
-            )
+        if has_draw_parameter(self.spec.model) and not len(self.parameter):
+            model = option("model", self.spec.model)
+            warn(f"no game is a draw, so {model} is the logit model, with a draw parameter of 0")
         sizes = self.components.sizes
-        if (count := np.count_nonzero(sizes > 1)) > 1:
+        count = np.count_nonzero(sizes > 1)
+        if count > 1:
+            if self.predictor.prior_sets_level:
+                meaning = "only the prior relates their scores"
+            else:
+                meaning = "scores and ranks are comparable only within one"
             warn(
-                f"the comparisons fall into {count:,} disconnected components (the largest has "
-                f"{sizes.max():,} items); "
-                + (
-                    "only the prior relates their scores"
-                    if self.problem.nodes.sets_level
-                    else "scores and ranks are comparable only within one"
-                )
+                f"the comparisons fall into {count:,} disconnected components (the largest has {sizes.max():,} items); "
+                + meaning
             )

@@ -4,20 +4,27 @@ import numpy as np
 
 from fastbtl.compute.arrays import Ints
 from fastbtl.data.columns import as_dates
-from fastbtl.model.priors.drift import DatedNodes
-from fastbtl.results.board import Table
+from fastbtl.model.context import Context
+from fastbtl.model.terms.drift import Drift
+from fastbtl.results.frames import Table
+from fastbtl.results.variances import variances_of
 from fastbtl.results.view import View
 
 
 def history(view: View, items: Ints | None, *, stderr: bool) -> Table:
-    """By item, and then by date."""
+    """List the scores in the view's group, by item and then by date."""
     fit = view.fit
     fit.require("drift", "a history")
-    nodes = fit.problem.nodes if len(fit.problem.nodes.parent) else DatedNodes(fit.rows)
-    kept = np.flatnonzero(~np.isnan(nodes.context) & (True if items is None else np.isin(nodes.item, items)))
-    kept = kept[np.argsort(nodes.item[kept], kind="stable")]
-    item, day = nodes.item[kept], nodes.context[kept]
-    table: Table = {"item": fit.rows.items[item], "date": as_dates(day), "score": view.scores_of(item, day)}
+    drift = fit.predictor.term("drift")
+    if not isinstance(drift, Drift):  # it was too slow to be given nodes
+        drift = Drift(fit.rows, drift.scale)
+    is_listed = ~np.isnan(drift.key)
+    if items is not None:
+        is_listed &= np.isin(drift.owner, items)
+    nodes = np.flatnonzero(is_listed)
+    nodes = nodes[np.argsort(drift.owner[nodes], kind="stable")]
+    item, day = drift.owner[nodes], drift.key[nodes]
+    table: Table = {"item": fit.rows.items[item], "date": as_dates(day), "score": view.scores_of(item, Context(day))}
     if stderr:
-        table["stderr"] = np.sqrt(view.variances_of(item, day, view.uncertainty.default))
+        table["stderr"] = np.sqrt(variances_of(view, item, view.uncertainty.default, Context(day)))
     return table

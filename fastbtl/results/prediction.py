@@ -12,6 +12,8 @@ from fastbtl.data.columns import Columns, category, days_of
 from fastbtl.data.labels import Index, label_of, name_some
 from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.model.context import Context
+from fastbtl.model.contrast import Contrast
 from fastbtl.model.likelihoods.likelihood import Chances
 from fastbtl.results.fit import Fit
 from fastbtl.results.view import View
@@ -20,32 +22,30 @@ from fastbtl.support.wording import by_interface, option
 
 Unknown = Literal["error", "nan", "prior"]
 
+_GROUPS_NAMED = 10  # in a message
+
 
 class Fixtures(NamedTuple):
-    """Flat arrays. An unknown item is -1. A context is a day or a group's code, and NaN for none."""
+    """Games to predict, as flat arrays. An item that the fit never saw, a stranger, is -1."""
 
     a: Ints
     b: Ints
-    covariates: Mapping[str, Floats]
-    context: Floats | None
+    context: Context
 
-    def select(self, which: Mask) -> "Fixtures":
-        return Fixtures(
-            self.a[which], self.b[which], {name: each[which] for name, each in self.covariates.items()}, None
-        )
+    def select(self, rows: Mask) -> "Fixtures":
+        return Fixtures(self.a[rows], self.b[rows], self.context.select(rows))
 
 
 def group_codes(fit: Fit, names: ArrayLike, unknown: Unknown) -> Floats:
-    """A group that the fit never saw comes after all that it did."""
-    known, given = fit.groups, np.array(names, object)
+    """Return the fit's code for each name, or NaN for a blank. A group that it never saw gets the next code."""
+    given = np.array(names, object)
     column = category(factor(given.ravel()), "group")
-    position = Index(known).find_alike(column.values)
+    position = Index(fit.groups).find_alike(column.values)
     if unknown == "error" and (position < 0).any():
-        raise DataError(
-            f"unknown group {label_of(column.values, position.argmin())}; this fit has "
-            f"{name_some(known, np.arange(len(known)), 10)}"
-        )
-    return np.r_[np.where(position < 0, len(known), position), np.nan][column.codes].reshape(given.shape)
+        known = name_some(fit.groups, np.arange(len(fit.groups)), _GROUPS_NAMED)
+        raise DataError(f"unknown group {label_of(column.values, position.argmin())}; this fit has {known}")
+    codes = np.append(np.where(position < 0, len(fit.groups), position), np.nan)
+    return codes[column.codes].reshape(given.shape)
 
 
 def fixtures_of(
@@ -57,96 +57,127 @@ def fixtures_of(
     group: ArrayLike | None,
     unknown: Unknown,
 ) -> tuple[Fixtures, tuple[int, ...]]:
-    """From a user's arguments, with the shape that they broadcast to."""
+    """Check a user's arguments, and return them as fixtures, with the shape that they broadcast to."""
     require_choice(get_args(Unknown), unknown=unknown)
-    arrays: list[np.ndarray] = list(fit.named_index.locate_pairs(a, b, strict=unknown == "error"))
-    for name, values in (covariates or {}).items():
-        if name not in fit.coef:
-            raise DataError(f"unknown covariate {name!r}; this fit has {list(fit.coef) or 'none'}")
-        arrays.append(column := real_array(values, f"covariate {name!r}"))
-        if not np.isfinite(column).all() or (
-            column.size > 1 and arrays[0].size > 1 and column.shape != arrays[0].shape
-        ):
-            raise DataError(f"covariate {name!r} must be one finite number, or one for each pair")
+    items_a, items_b = fit.named_index.locate_pairs(a, b, strict=unknown == "error")
+    columns = {name: _covariate(fit, name, values, items_a) for name, values in (covariates or {}).items()}
+    day = code = None
     if date is not None:
         fit.require("drift", option("date"))
-        arrays.append(days_of(date))
+        day = days_of(date)
     if group is not None:
         fit.require("group", option("group"))
-        arrays.append(group_codes(fit, group, unknown))
+        code = group_codes(fit, group, unknown)
+    given = [items_a, items_b, day, code, *columns.values()]
     try:
-        flat, shape = (
-            [each.ravel() for each in np.broadcast_arrays(*arrays)],
-            np.broadcast_shapes(*map(np.shape, arrays)),
-        )
+        shape = np.broadcast_shapes(*(values.shape for values in given if values is not None))
     except ValueError:
         raise DataError("give one date or group, or one for each pair") from None
-    context = flat.pop() if date is not None or group is not None else None
-    return Fixtures(flat[0], flat[1], dict(zip(covariates or {}, flat[2:], strict=True)), context), shape
+
+    def flat(values: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(values, shape).ravel()
+
+    context = Context(
+        day=None if day is None else flat(day),
+        group=None if code is None else flat(code),
+        covariates={name: flat(values) for name, values in columns.items()},
+    )
+    return Fixtures(flat(items_a), flat(items_b), context), shape
+
+
+def _covariate(fit: Fit, name: str, values: ArrayLike, items: Ints) -> Floats:
+    if name not in fit.coef:
+        raise DataError(f"unknown covariate {name!r}; this fit has {list(fit.coef) or 'none'}")
+    column = real_array(values, f"covariate {name!r}")
+    fits_pairs = column.size <= 1 or items.size <= 1 or column.shape == items.shape
+    if not (fits_pairs and np.isfinite(column).all()):
+        raise DataError(f"covariate {name!r} must be one finite number, or one for each pair")
+    return column
 
 
 def fixtures_in(fit: Fit, items: Labels, sides: Edges, columns: Columns) -> Fixtures:
-    """From rows of games, with whichever of their columns the fit can use."""
+    """Take rows of games as fixtures, with whichever of their columns the fit can use."""
     position = fit.named_index.find_alike(items)
-    context = None
-    if fit.spec.drift is not None:
-        context = columns.numbers.get("date")
-    elif fit.spec.group_sd is not None and "group" in columns:
-        values, codes = columns.categories["group"]
-        context = np.r_[group_codes(fit, values, "nan"), np.nan][codes]
-    return Fixtures(
-        position[sides.a],
-        position[sides.b],
-        {name: each for name, each in columns.covariates.items() if name in fit.coef},
-        context,
-    )
+    return Fixtures(position[sides.a], position[sides.b], context_in(fit, Context.of_games(columns), columns))
+
+
+def context_in(fit: Fit, context: Context, columns: Columns) -> Context:
+    """Restate for a fit the context of other games, which have these `columns` and their own codes for the groups."""
+    group = None
+    if fit.has_groups and context.group is not None:
+        codes = np.append(group_codes(fit, columns.categories["group"].values, "nan"), np.nan)
+        group = codes[np.nan_to_num(context.group, nan=-1).astype(int)]
+    covariates = {name: values for name, values in context.covariates.items() if name in fit.coef}
+    return Context(context.day if fit.has_drift else None, group, covariates)
 
 
 def predict(view: View, fixtures: Fixtures, unknown: Unknown, *, shrink: bool) -> Chances:
-    fit, (a, b, covariates, context) = view.fit, fixtures
-    if context is not None and (fit.parts or view.behind):
-        chances = np.empty((3, len(a)))
-        for code in np.unique(context):
-            which = np.isnan(context) if np.isnan(code) else context == code
-            chances[:, which] = predict(
-                view.behind or view if np.isnan(code) else view.within(code),
-                fixtures.select(which),
-                unknown,
-                shrink=shrink,
-            )
-        return Chances(*chances)
-    first, second = (np.where(side >= 0, view.scores_of(side.clip(min=0), context), np.nan) for side in (a, b))
-    a, b = np.where(np.isnan(first), -1, a), np.where(np.isnan(second), -1, b)
+    if view.whole_fit.separate_groups and fixtures.context.group is not None:
+        return _predict_by_group(view, fixtures, unknown, shrink=shrink)
+    fit = view.fit
+    context = fixtures.context.filled_from(view.context)
+    a, score_a = _side(view, fixtures.a, fixtures.context)
+    b, score_b = _side(view, fixtures.b, fixtures.context)
     if unknown == "prior":
-        first, second = np.where(a < 0, _average_of(view, b), first), np.where(b < 0, _average_of(view, a), second)
-    gap = np.where(view.are_linked(a, b) | (a < 0) | (b < 0), first - second, np.nan)
-    gap = gap + sum(fit.coef[name] * values for name, values in covariates.items())
+        score_a = np.where(a < 0, _score_of_stranger(view, opponents=b), score_a)
+        score_b = np.where(b < 0, _score_of_stranger(view, opponents=a), score_b)
+    are_comparable = view.are_linked(a, b) | (a < 0) | (b < 0)
+    gap = np.where(are_comparable, score_a - score_b, np.nan) + fit.predictor.advantage(a, b, context).times(fit.theta)
     if shrink:
-        of_strangers = ((a < 0).astype(float) + (b < 0)) * _variance_of_stranger(view, context)
-        gap /= np.sqrt(1 + fit.likelihood.blur * (view.forecast_variances(a, b, context) + of_strangers))
+        gap /= np.sqrt(1 + fit.likelihood.blur * _gap_variances(view, Fixtures(a, b, context)))
     with np.errstate(invalid="ignore"):
-        return fit.likelihood.chances(gap, fit.own)
+        return fit.likelihood.chances(gap, fit.parameter)
 
 
-def _average_of(view: View, opponents: Ints) -> Floats:
-    """A stranger's score against each opponent: 0, or the mean of the component where fixed scores set its level."""
-    if not len(fixed := view.fit.spec.fixed[0]):
+def _predict_by_group(view: View, fixtures: Fixtures, unknown: Unknown, *, shrink: bool) -> Chances:
+    """Hand each group's fixtures to the fit of that group alone."""
+    codes = np.nan_to_num(np.asarray(fixtures.context.group), nan=-1).astype(int)
+    ungrouped = fixtures._replace(context=fixtures.context._replace(group=None))
+    chances = np.empty((3, len(codes)))
+    for code in np.unique(codes).tolist():
+        in_group = view.in_group(None if code < 0 else code)
+        chances[:, codes == code] = predict(in_group, ungrouped.select(codes == code), unknown, shrink=shrink)
+    return Chances(*chances)
+
+
+def _side(view: View, items: Ints, context: Context) -> tuple[Ints, Floats]:
+    """Return the items and their scores. One that has no score, or none yet, becomes a stranger."""
+    scores = np.where(items >= 0, view.scores_of(items.clip(min=0), context), np.nan)
+    return np.where(np.isnan(scores), -1, items), scores
+
+
+def _score_of_stranger(view: View, opponents: Ints) -> Floats:
+    """Return 0, or the mean of the opponent's component where fixed scores set its level."""
+    fixed = view.fit.spec.fixed.positions
+    if not len(fixed):
         return np.zeros(len(opponents))
     label = view.fit.components.label
     is_anchored = label == label[fixed[0]]
     return np.where((opponents >= 0) & is_anchored[opponents], np.nanmean(view.scores[is_anchored]), 0.0)
 
 
-def _variance_of_stranger(view: View, context: Floats | None) -> float:
-    """That of the Gaussian prior if there is one, and otherwise that of the scores."""
-    spec = view.fit.spec
-    overall = 1 / spec.precision if spec.precision else float(np.nanvar(view.scores))
-    is_in_group = spec.group_sd not in (None, np.inf) and (context is not None or view.context is not None)
-    return overall + spec.scale**2 if is_in_group else overall
+def _gap_variances(view: View, fixtures: Fixtures) -> Floats:
+    """Return the variance of each gap, with the coefficients taken as known. It is rough for many in a large fit."""
+    a, b, context = fixtures
+    predictor = view.fit.predictor
+
+    def side(items: Ints) -> Contrast:
+        return view.contrast(items.clip(min=0), context).zeroed(items < 0)
+
+    gaps = side(a) - side(b) + predictor.advantage(a, b, context, with_covariates=False)
+    with view.uncertainty.working():
+        variances = view.uncertainty.covariance(view.uncertainty.default).roughly(gaps) + gaps.unseen_variance
+    precision = view.fit.spec.precision
+    of_overall_score = 1 / precision if precision else float(np.nanvar(view.scores))
+    strangers = (a < 0).astype(float) + (b < 0)
+    variances += strangers * (of_overall_score + predictor.variance_of_stranger(context))
+    return np.where(gaps.exists, variances, np.inf)
 
 
 def warn_of_omitted(fit: Fit, fixtures: Fixtures) -> None:
-    for name in (name for name in fit.coef if name not in fixtures.covariates):
+    for name in fit.coef:
+        if name in fixtures.context.covariates:
+            continue
         if name == "home":
             remedy = by_interface('covariates={"home": 1}', option("home_advantage"))
             warn(f"'home' is not given, so it is taken as 0, neutral ground; if a is at home, pass {remedy}")

@@ -23,10 +23,10 @@ from fastbtl.estimators.evidence import LEAST_DISPERSION
 from fastbtl.estimators.fading import FADED
 from fastbtl.estimators.ladders import CLEAR_SPREAD, count_games, is_long_ladder
 from fastbtl.estimators.maximum_likelihood import maximum_likelihood
-from fastbtl.model.likelihoods.draws import draws_in
 from fastbtl.model.observations import PairObservations
 from fastbtl.model.spec import PriorChoice
 from fastbtl.results.fit import Fit
+from fastbtl.results.variances import variances_among
 from fastbtl.results.view import View
 
 
@@ -42,29 +42,32 @@ def reliability(view: View) -> float:
 
 
 def _variances(view: View, rows: Rows, prior: PriorChoice) -> tuple[float, float]:
-    """Under this prior, the variance of the scores and their mean squared error."""
+    """Refit under a prior, and return the variance of the scores and their mean squared error."""
     fit = view.fit
-    leads = fit.spec.fixed[1] - np.nanmean(view.scores)  # centres the prior on the field, and not on the fixed items
+    leads = fit.spec.fixed.values - np.nanmean(
+        view.scores
+    )  # centres the prior on the field, and not on the fixed items
     asked = fit.spec._replace(method="mle", prior=prior, leads=leads, pseudo_games=None)
     # Among equal items the estimate stops at its limit, which is the answer and no cause for a warning.
     with view.uncertainty.working(), collected_warnings():
         spec, problem, estimate = maximum_likelihood(rows, asked, Settings(fit.preconditioner))
-        refit = View(replace(fit, rows=rows, spec=spec, problem=problem, theta=estimate.theta, parts={}), view.context)
+        refitted = replace(fit, rows=rows, spec=spec, problem=problem, theta=estimate.theta, separate_groups={})
+        refit = View(refitted, view.day, view.group if view.fit is view.whole_fit else None)
         measured = (refit.component >= 0) & ~_has_left(fit.rows)
-        variances = refit.variances_among(measured, refit.uncertainty.default)
-    measured[spec.fixed[0]] = False  # the games reveal nothing of a score that was given
+        variances = variances_among(refit, measured, refit.uncertainty.default)
+    measured[spec.fixed.positions] = False  # the games reveal nothing of a score that was given
     if not measured.any():
         return 0.0, 0.0
     return float(np.var(refit.scores[measured])), float(variances[measured].mean())
 
 
 def _has_left(rows: Rows) -> Mask:
-    """The items whose games a half-life has all but erased. They are as good as unplayed."""
+    """Find the items whose games a half-life has all but erased. They are as good as unplayed."""
     return count_games(rows.weighted()) < FADED * np.minimum(rows.ledger.games, 1)
 
 
 def _at_true_worth(fit: Fit) -> Rows:
-    """The games, weighted up where their results vary less than the likelihood expects.
+    """Weigh the games up where their results vary less than the likelihood expects.
 
     Otherwise the noise that is missing would be taken out of the true scores' spread.
     """
@@ -73,8 +76,8 @@ def _at_true_worth(fit: Fit) -> Rows:
     decay = rows.columns.numbers.get("decay", np.ones(len(pairs.tally)))
     # A game of weight w adds w to the information, and only w squared to the noise.
     dispersion = np.average(decay, weights=pairs.games)
-    if not len(fit.own):  # a draw counts as half a win, and between equals that has no noise at all
-        drawn = draws_in(pairs.tally).sum() / pairs.games.sum()
+    if not len(fit.parameter):  # a draw counts as half a win, and between equals that has no noise at all
+        drawn = pairs.wins.draws.sum() / pairs.games.sum()
         of_draws = dispersion * max(1 - drawn, LEAST_DISPERSION)
         # Any other share may be a win rate, which has all the noise of its games. Only the residuals can tell.
         dispersion = np.clip(_observed_dispersion(fit), of_draws, dispersion) if rows.whole is False else of_draws
@@ -85,12 +88,12 @@ def _at_true_worth(fit: Fit) -> Rows:
 
 
 def _observed_dispersion(fit: Fit) -> float:
-    """Pearson's chi-squared over its degrees of freedom; 0 if there are none."""
+    """Return Pearson's chi-squared over its degrees of freedom, or 0 if there are none."""
     observations = cast(PairObservations, fit.problem.observations)
     pairs = observations.pairs
     freedom = len(pairs.tally) - len(fit.rows.items)
     if freedom <= 0:
         return 0.0
-    chances = fit.likelihood.chances(observations.gaps(fit.theta), fit.own)
+    chances = fit.likelihood.chances(observations.design.gaps(fit.theta), fit.parameter)
     residuals = pairs.wins_a - pairs.games * chances.win
     return float(np.sum(residuals**2 * inverted(pairs.games * chances.win * chances.loss)) / freedom)

@@ -1,5 +1,7 @@
 """The outcome of a fit, and what can be asked of it."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,28 +14,31 @@ from numpy.typing import ArrayLike, NDArray
 from fastbtl.compute.arrays import Floats, Ints, Label, Labels, PerColumn, read_only
 from fastbtl.data.columns import as_dates, days_of
 from fastbtl.design.limits import Limits
-from fastbtl.design.sides import balanced_sides
-from fastbtl.design.suggestions import suggest
 from fastbtl.errors import DataError
 from fastbtl.inference.ranks import normal_quantile, ranks, strengths
 from fastbtl.model.elo import ELO_BASE
-from fastbtl.model.spec import MethodName, ModelName, has_draw_parameter
-from fastbtl.results import storage
-from fastbtl.results.board import Backend, BoardOptions, as_frame, build_board, position_of
-from fastbtl.results.display import Shown, markdown, parameter_notes, shown_columns, table_text
+from fastbtl.model.likelihoods.table import has_draw_parameter
+from fastbtl.model.spec import MethodName, ModelName
+from fastbtl.results.board import BoardOptions, build_board, position_of
+from fastbtl.results.display import markdown, summary
 from fastbtl.results.fit import Info
+from fastbtl.results.frames import Backend, as_frame
 from fastbtl.results.history import history
+from fastbtl.results.next_pairs import next_pairs
 from fastbtl.results.page import fragment, page
 from fastbtl.results.prediction import Unknown, fixtures_of, group_codes, predict, warn_of_omitted
+from fastbtl.results.rank_intervals import RanksBy, rank_intervals_among
 from fastbtl.results.reliability import reliability
+from fastbtl.results.residuals import misfit_table
+from fastbtl.results.storage.files import load_view, save_view
 from fastbtl.results.uncertainty import Kind
-from fastbtl.results.view import RanksBy, View
+from fastbtl.results.variances import gap_variances, score_variances, variances_among
+from fastbtl.results.view import View
 from fastbtl.support.checks import require_choice, require_count
+from fastbtl.support.options import refuse_unknown, take_options, with_options
 
 if TYPE_CHECKING:
     import polars as pl
-
-_ROWS_SHOWN = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,38 +87,39 @@ class Result:
     @property
     def names(self) -> Labels | None:
         """The names shown for the ids, if there are any."""
-        return None if (names := self._view.fit.rows.names) is None else read_only(names)
+        names = self._view.fit.rows.names
+        return None if names is None else read_only(names)
 
     @property
     def last_played(self) -> NDArray[np.datetime64] | None:
         """The day of each item's last game, if the games have dates."""
-        return read_only(as_dates(days)) if len(days := self._view.ledger.last_day) else None
+        days = self._view.ledger.last_day
+        return read_only(as_dates(days)) if len(days) else None
 
     @property
     def method(self) -> MethodName:
-        """As given, or as chosen for these games."""
+        """The method, as given or as chosen for these games."""
         return self._view.fit.spec.method
 
     @property
     def model(self) -> ModelName:
-        """As used."""
+        """The law of a game's result."""
         return self._view.fit.spec.model
 
     @property
     def prior(self) -> float | Literal["auto", "firth"]:
         """The precision used, or "firth", or "auto" where the automatic prior added pseudo-games."""
-        spec = self._view.fit.spec
-        return cast(Literal["auto", "firth"], spec.prior) if isinstance(spec.prior, str) else spec.precision
+        return cast(float | Literal["auto", "firth"], self._view.fit.spec.prior)
 
     @property
     def drift(self) -> float | None:
-        """As given or estimated."""
-        return cast(float | None, self._view.fit.spec.drift)
+        """The standard deviation of a score's change in a year, as given or estimated."""
+        return cast(float | None, self._view.fit.spec.scales.get("drift"))
 
     @property
     def group_sd(self) -> float | None:
-        """As given or estimated."""
-        return cast(float | None, self._view.fit.spec.group_sd)
+        """The standard deviation of an item's offset in a group, as given or estimated."""
+        return cast(float | None, self._view.fit.spec.scales.get("group_sd"))
 
     @property
     def info(self) -> Info:
@@ -128,25 +134,27 @@ class Result:
     @property
     def coef_stderr(self) -> dict[str, float]:
         """Each coefficient's standard error, of the default kind."""
-        return self._view.fit.by_covariate(self._view.uncertainty.extras) if self.coef else {}
+        return dict(self._view.uncertainty.border_errors.coef) if self.coef else {}
 
     @property
     def draw(self) -> float | None:
         """Davidson's nu, or Rao and Kupper's tau; None with no draw model."""
+        if not has_draw_parameter(self.model):
+            return None
         fit = self._view.fit
-        return (fit.likelihood.reported(fit.own) or (0.0,))[0] if has_draw_parameter(self.model) else None
+        reported = fit.likelihood.reported(fit.parameter)
+        return 0.0 if reported is None else reported.value
 
     @property
     def draw_stderr(self) -> float | None:
         """The standard error of `draw`; NaN if no game was drawn."""
-        fit = self._view.fit
-        if reported := fit.likelihood.reported(fit.own):
-            return float(reported[1] * self._view.uncertainty.extras[-1])
-        return np.nan if has_draw_parameter(self.model) else None
+        if not has_draw_parameter(self.model):
+            return None
+        return self._view.uncertainty.border_errors.draw if len(self._view.fit.parameter) else np.nan
 
     @property
     def log_likelihood(self) -> float:
-        """Of the games as weighted, with no prior and no binomial constants."""
+        """The log-likelihood of the games as weighted, with no prior and no binomial constants."""
         return self._view.fit.log_likelihood
 
     @cached_property
@@ -154,7 +162,7 @@ class Result:
         """The share of the true scores' variance that the games reveal, from 0 to 1. It costs another fit."""
         return reliability(self._view)
 
-    def misfit(self, by: Literal["item", "judge", "pair"] = "item") -> "pl.DataFrame":
+    def misfit(self, by: Literal["item", "judge", "pair"] = "item") -> pl.DataFrame:
         """How erratic each item's or each judge's games were, or which pairs the ranking does not explain.
 
         Parameters
@@ -170,7 +178,7 @@ class Result:
             By pair: `a`, `b`, `games`, a's `share` of the wins, the share `expected`, and the `residual` in standard
             deviations, largest first. a is the side that did better than expected.
         """
-        return as_frame(self._view.fit.misfit(by))
+        return as_frame(misfit_table(self._view.fit, by))
 
     def probabilities(
         self,
@@ -196,7 +204,8 @@ class Result:
         """
         fixtures, shape = fixtures_of(self._view.fit, a, b, covariates, date, group, unknown)
         warn_of_omitted(self._view.fit, fixtures)
-        win, draw, loss = (each.reshape(shape)[()] for each in predict(self._view, fixtures, unknown, shrink=shrink))
+        chances = predict(self._view, fixtures, unknown, shrink=shrink)
+        win, draw, loss = (chance.reshape(shape)[()] for chance in chances)
         return win, draw, loss
 
     def predict(
@@ -268,7 +277,7 @@ class Result:
         numpy.ndarray
         """
         position = None if reference is None else position_of(self._view, reference)
-        return np.sqrt(self._view.variances(self._view.uncertainty.checked(kind), position))
+        return np.sqrt(score_variances(self._view, self._view.uncertainty.checked(kind), position))
 
     def interval(
         self, level: float = 0.95, kind: Kind | None = None, *, reference: Label | None = None
@@ -285,8 +294,10 @@ class Result:
         -------
         low, high : numpy.ndarray
         """
-        factor, stderr = normal_quantile(level), self.stderr(reference, kind)
-        margin = self._view.uncertainty.widening(self._view.uncertainty.checked(kind))(factor) * stderr
+        uncertainty = self._view.uncertainty
+        factor = normal_quantile(level)
+        stderr = self.stderr(reference, kind)
+        margin = uncertainty.widening(uncertainty.checked(kind))(factor) * stderr
         centre = self.scores - (0.0 if reference is None else self.scores[position_of(self._view, reference)])
         return centre - margin, centre + margin
 
@@ -310,8 +321,8 @@ class Result:
         require_choice(get_args(RanksBy), by=by)
         shown = self.component >= 0
         used = self._view.uncertainty.checked(kind)
-        stderr = np.sqrt(self._view.variances_among(shown, used))
-        return self._view.rank_intervals(shown, self.scores, stderr, level, used, by)
+        stderr = np.sqrt(variances_among(self._view, shown, used))
+        return rank_intervals_among(self._view, shown, self.scores, stderr, level, used, by)
 
     def difference(self, a: ArrayLike, b: ArrayLike, kind: Kind | None = None) -> tuple[PerColumn, PerColumn]:
         """The gap between two scores, with its exact standard error at any size.
@@ -329,12 +340,13 @@ class Result:
         view = self._view
         first, second = view.fit.named_index.locate_pairs(a, b)
         gap = np.where(view.are_linked(first, second), self.scores[first] - self.scores[second], np.nan)
-        variance, linked = np.full(gap.shape, np.nan), ~np.isnan(gap)
-        variance[linked] = view.gap_variances(first[linked], second[linked], view.uncertainty.checked(kind))
+        linked = ~np.isnan(gap)
+        variance = np.full(gap.shape, np.nan)
+        variance[linked] = gap_variances(view, first[linked], second[linked], view.uncertainty.checked(kind))
         return gap[()], np.sqrt(variance)
 
-    def history(self, item: ArrayLike | None = None, *, stderr: bool = False) -> "pl.DataFrame":
-        """Under drift, the score on each day that an item played.
+    def history(self, item: ArrayLike | None = None, *, stderr: bool = False) -> pl.DataFrame:
+        """Under drift, the score on each day that an item played. After `group`, it is the score in that group.
 
         Parameters
         ----------
@@ -347,14 +359,13 @@ class Result:
         polars.DataFrame
             With `item`, `date`, `score`, and `stderr` if asked.
         """
-        return as_frame(
-            history(
-                self._view, None if item is None else self._view.fit.named_index.locate(item).ravel(), stderr=stderr
-            )
-        )
+        items = None if item is None else self._view.fit.named_index.locate(item).ravel()
+        return as_frame(history(self._view, items, stderr=stderr))
 
-    def at(self, date: object) -> "Result":
+    def at(self, date: object) -> Result:
         """Under drift, the scores on one day: interpolated between an item's dates, and NaN before its first.
+
+        It can be chained with `group`, in either order.
 
         Parameters
         ----------
@@ -365,16 +376,17 @@ class Result:
         Result
         """
         self._view.fit.require("drift", "at")
-        if (day := days_of(date)).ndim:
+        day = days_of(date)
+        if day.ndim:
             raise DataError("at takes one date")
-        return Result(self._view.within(float(day)))
+        return Result(self._view.at(float(day)))
 
     @property
     def groups(self) -> list[Label]:
         """The groups, sorted; empty if there are none."""
         return self._view.fit.groups.tolist()
 
-    def group(self, name: Label) -> "Result":
+    def group(self, name: Label) -> Result:
         """The scores in one group, on the overall scale. An item with no games there has its overall score.
 
         Parameters
@@ -386,9 +398,10 @@ class Result:
         Result
         """
         self._view.fit.require("group", "group")
-        if (code := group_codes(self._view.fit, name, "error")).ndim or np.isnan(code):
+        code = group_codes(self._view.fit, name, "error")
+        if code.ndim or np.isnan(code):
             raise DataError(f"{name!r} is not one group")
-        return Result(self._view.within(float(code)))
+        return Result(self._view.in_group(int(code)))
 
     def suggest_pairs(
         self, count: int, *, max_per_item: int | None = None, distinct: bool = False, unplayed: bool = False
@@ -417,47 +430,18 @@ class Result:
             If the limits cannot be met.
         """
         require_count(count=count, max_per_item=max_per_item)
-        view, fit = self._view, self._view.fit
-        with view.uncertainty.working():
-            limits = Limits(fit.rows.pairs.edges, count, max_per_item, distinct=distinct, unplayed=unplayed)
-            scores = np.nan_to_num(self.scores)
-            has_prior = fit.spec.precision > 0
-            a, b = suggest(view.item_system(), scores, fit.information_of_game, limits, has_prior=has_prior)
-        a, b = balanced_sides(a, b, fit.rows)
+        played = self._view.fit.rows.pairs.edges
+        a, b = next_pairs(self._view, Limits(played, count, max_per_item, distinct=distinct, unplayed=unplayed))
         return self.items[a], self.items[b]
 
-    def to_frame(
-        self,
-        backend: Backend = "polars",
-        *,
-        intervals: bool = False,
-        elo: bool = False,
-        counts: bool = False,
-        level: float = 0.95,
-        kind: Kind | None = None,
-        anchor: Label | None = None,
-        min_games: float = 0,
-        active_since: object = None,
-        versus: "Result | None" = None,
-        ranks_by: RanksBy = "scores",
-    ) -> Any:
+    @with_options(BoardOptions)
+    def to_frame(self, backend: Backend = "polars", **options: Any) -> Any:
         """The leaderboard: the largest component first, best first within each, and items with no score last.
 
         Parameters
         ----------
         backend : {"polars", "pandas"}, optional
-        intervals, elo, counts : bool, optional
-            Add `stderr`, `low`, `high`, `rank_low` and `rank_high`; `elo`; `games`, `wins`, `draws` and `losses`.
-        level, kind, ranks_by : optional
-            As for `interval` and `rank_interval`.
-        anchor : label, optional
-            Shift every score, so that this item's is 0.
-        min_games, active_since : optional
-            Drop the items with fewer games, or with none since a date. Ranks, centred scores and their errors then
-            refer to the items shown.
-        versus : Result, optional
-            Add `score_change` and `rank_change` since this earlier result; positive is up. The two are aligned at the
-            `anchor`, or else on the mean of their common items.
+        {options}
 
         Returns
         -------
@@ -465,10 +449,7 @@ class Result:
             With `item`, `score`, `strength`, `rank` and `component`, then those asked for, then any `name` and
             `last_played`.
         """
-        wanted = BoardOptions(
-            intervals, elo, counts, level, kind, anchor, min_games, active_since, _earlier(versus), ranks_by
-        )
-        return as_frame(build_board(self._view, wanted).columns, backend)
+        return as_frame(build_board(self._view, board_options(options)).columns, backend)
 
     def to_markdown(self, **board: Any) -> str:
         """The leaderboard as a Markdown table.
@@ -482,7 +463,7 @@ class Result:
         -------
         str
         """
-        return markdown(build_board(self._view, wanted_from(board)))
+        return markdown(build_board(self._view, board_options(board)))
 
     def to_html(self, *, title: str = "Leaderboard", **board: Any) -> str:
         """The leaderboard as one self-contained web page, which sorts and searches.
@@ -497,7 +478,7 @@ class Result:
         -------
         str
         """
-        return page(self._view, wanted_from({"intervals": self._view.uncertainty.is_available} | board), title)
+        return page(self._view, board_options({"intervals": self._view.uncertainty.is_available} | board), title)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the result, with its games, to one file that `fastbtl.load` opens in this and every later release.
@@ -506,25 +487,13 @@ class Result:
         ----------
         path : path
         """
-        storage.save(self._view, path)
-
-    def _summary(self) -> tuple[str, list[Shown], list[str]]:
-        board, components = build_board(self._view, BoardOptions()), int(self.component.max()) + 1
-        model, prior = (
-            f", model={self.model}" * (self.model != "logit"),
-            self.prior if isinstance(self.prior, str) else f"{self.prior:g}",
-        )
-        notes = [f"... {len(self.items) - _ROWS_SHOWN:,} more"] * (len(self.items) > _ROWS_SHOWN)
-        notes += [f"{components:,} components, each ranked by itself"] * (components > 1)
-        title = f"Result: {len(self.items):,} items, method={self.method}{model}, prior={prior}"
-        return title, shown_columns(board, _ROWS_SHOWN), notes + parameter_notes(self._view, with_errors=False)
+        save_view(self._view, path)
 
     def __repr__(self) -> str:
-        title, columns, notes = self._summary()
-        return "\n".join([title, table_text(columns), *notes])
+        return summary(self._view).as_text()
 
     def _repr_html_(self) -> str:
-        return fragment(*self._summary())
+        return fragment(summary(self._view))
 
     def __getstate__(self) -> dict[str, object]:
         return {"_view": self._view}
@@ -534,16 +503,18 @@ def view_of(result: Result) -> View:
     return result._view  # noqa: SLF001
 
 
-def _earlier(versus: object) -> View | None:
-    if versus is not None and not isinstance(versus, Result):
+def board_options(keywords: Mapping[str, Any]) -> BoardOptions:
+    """Check the names of a user's keywords for a board, and unwrap any earlier result among them."""
+    options, others = take_options(BoardOptions, keywords)
+    refuse_unknown(others)
+    earlier = keywords.get("versus")
+    if earlier is None:
+        return options
+    if not isinstance(earlier, Result):
         raise DataError(
-            f"versus must be an earlier Result, not {type(versus).__name__}; fastbtl.load opens a saved one"
+            f"versus must be an earlier Result, not {type(earlier).__name__}; fastbtl.load opens a saved one"
         )
-    return None if versus is None else view_of(versus)
-
-
-def wanted_from(keywords: Mapping[str, Any]) -> BoardOptions:
-    return BoardOptions(**{**keywords, "versus": _earlier(keywords.get("versus"))})
+    return options._replace(versus=view_of(earlier))
 
 
 def load(path: str | os.PathLike[str]) -> Result:
@@ -562,4 +533,4 @@ def load(path: str | os.PathLike[str]) -> Result:
     DataError
         If the file is cut short, is of another kind or a newer version, or would unpack past the limit.
     """
-    return Result(storage.load_view(path))
+    return Result(load_view(path))

@@ -213,7 +213,7 @@ def test_a_faintly_driven_component_under_drift_is_solved_to_its_own_scale(load)
     a, b, share, date = long_history_and_one_stray_game()
     result = fit(a, b, outcome=share, date=date, drift=0.5, prior=0.5)
     record = view_of(result).fit
-    is_stray = record.problem.nodes.item >= 60
+    is_stray = record.problem.predictor.nodes.item >= 60
     rhs = np.where(is_stray, load, np.cos(np.arange(len(is_stray))))
     x = record.problem.information(record.theta).system.solve(rhs).x
     assert_allclose(x[is_stray], load / 0.5, rtol=1e-6)  # equal loads leave the game between them idle

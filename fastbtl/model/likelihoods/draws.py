@@ -4,49 +4,35 @@ from abc import abstractmethod
 
 import numpy as np
 
-from fastbtl.compute.arrays import EPSILON, Floats
+from fastbtl.compute.arrays import Floats
+from fastbtl.data.wins import OUTCOME_SHARES, Wins
 from fastbtl.model.likelihoods.likelihood import Derivatives, Likelihood
-
-OUTCOME_TALLIES = np.array([[1.0, 0, 0], [0.5, 0.5, 0.25], [0, 1, 0]])  # of a win, a draw and a loss
-
-
-def draws_in(tally: Floats) -> Floats:
-    return 4 * tally[:, 2] if tally.shape[1] > 2 else np.zeros(len(tally))
-
-
-def _outcomes(tally: Floats) -> list[Floats]:
-    """Wins, draws and losses. What rounding leaves of a difference is none."""
-    draws = draws_in(tally)
-    won, lost = (
-        np.where(side - draws / 2 > 8 * EPSILON * side, side - draws / 2, 0) for side in (tally[:, 0], tally[:, 1])
-    )
-    return [won, draws, lost]
 
 
 class DrawLikelihood(Likelihood):
     def __init__(self, drawn: float) -> None:
-        """`drawn` is the share of all games that were."""
+        """Start from the share of all games that were `drawn`."""
         self.start = np.array([self.between_equals(drawn)])
 
     @staticmethod
     @abstractmethod
     def between_equals(drawn: float) -> float:
-        """The parameter under which equal items draw this often."""
+        """Return the parameter under which equal items draw this often."""
 
     @abstractmethod
     def margin(self, parameter: float) -> float:
-        """The gap beyond which, as everything grows, a win becomes certain."""
+        """Return the gap beyond which, as everything grows, a win becomes certain."""
 
-    def residuals(self, tally: Floats, gap: Floats, parameter: Floats) -> list[Derivatives]:
-        singles = (self.derivatives(np.tile(unit, (len(gap), 1)), gap, parameter) for unit in OUTCOME_TALLIES)
+    def residuals(self, wins: Wins, gap: Floats, parameter: Floats) -> list[Derivatives]:
         return [
-            derivatives._replace(
-                flow=derivatives.flow * np.sqrt(count), parameter_flow=derivatives.parameter_flow * np.sqrt(count)
-            )
-            for derivatives, count in zip(singles, _outcomes(tally), strict=True)
+            self.of_one_game(share, gap, parameter).with_flows_times(np.sqrt(games))
+            for share, games in zip(OUTCOME_SHARES, wins.outcomes(), strict=True)
         ]
 
-    def never_hurts(self, tally: Floats, change: Floats, parameter_change: Floats, slack: float) -> bool:
-        (won, drawn, lost), margin = _outcomes(tally), self.margin(parameter_change[0])
-        shortfall = np.where(won > 0, margin - change, 0), np.where(lost > 0, margin + change, 0)
-        return bool(max(*map(np.max, shortfall), np.max(np.where(drawn > 0, np.abs(change) - margin, 0))) <= slack)
+    def never_hurts(self, wins: Wins, change: Floats, parameter_change: Floats, tolerance: float) -> bool:
+        won, drawn, lost = wins.outcomes()
+        margin = self.margin(parameter_change[0])
+        hurts_wins = (won > 0) & (margin - change > tolerance)
+        hurts_losses = (lost > 0) & (margin + change > tolerance)
+        hurts_draws = (drawn > 0) & (np.abs(change) - margin > tolerance)
+        return not np.any(hurts_wins | hurts_losses | hurts_draws)

@@ -5,28 +5,38 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import LIGHTEST, NO_VALUES, Floats
+from fastbtl.compute.arrays import LIGHTEST, Floats
 from fastbtl.compute.jit import plain_inlined, plain_kernel
+from fastbtl.data.wins import Wins
 
-_LARGEST_DROP = 1e200  # of a flow over its conductance, likewise
+NO_PARAMETER: Floats = np.empty(0)
+_LARGEST_DROP = 1e200  # of a flow over its conductance, which the solver must be able to hold
+
+
+class ParameterDerivatives(NamedTuple):
+    """Row by row: minus the loss's slope in the likelihood's parameter, the mixed derivative, and the curvature."""
+
+    flow: Floats
+    coupling: Floats
+    curvature: Floats
 
 
 class Derivatives(NamedTuple):
-    """A loss, minus its slope in each gap, and its curvature in each gap.
-
-    With a parameter of its own, a likelihood adds the same for that: minus the slope, the mixed derivative, and the
-    curvature, all edge by edge.
-    """
+    """A loss, minus its slope in each gap, and its curvature in each gap."""
 
     loss: float
     flow: Floats
     conductance: Floats
-    parameter_flow: Floats = NO_VALUES
-    coupling: Floats = NO_VALUES
-    parameter_curvature: Floats = NO_VALUES
+    of_parameter: ParameterDerivatives | None = None
+
+    def with_flows_times(self, factors: Floats) -> "Derivatives":
+        of_parameter = self.of_parameter and self.of_parameter._replace(flow=self.of_parameter.flow * factors)
+        return self._replace(flow=self.flow * factors, of_parameter=of_parameter)
 
 
 class Chances(NamedTuple):
+    """The chances that a wins, draws and loses."""
+
     win: Floats
     draw: Floats
     loss: Floats
@@ -36,9 +46,16 @@ class Chances(NamedTuple):
         return self.win + self.draw / 2
 
 
+class Reported(NamedTuple):
+    """A likelihood's parameter as users know it, and the slope of that in the parameter as it is fitted."""
+
+    value: float
+    slope: float
+
+
 @plain_inlined
 def floored(conductance: float, flow: float) -> float:
-    """The conductance, raised if it has all but underflowed."""
+    """Raise a conductance that has all but underflowed."""
     return max(conductance, abs(flow) * (1 / _LARGEST_DROP), LIGHTEST)
 
 
@@ -50,52 +67,71 @@ def keep_finite(flow: Floats, conductance: Floats) -> None:
 
 
 class Likelihood(ABC):
-    """A convex loss for rows of a `tally`, as in `Pairs`, at their gaps. `own` holds its parameter, if it has one.
+    """A convex loss for rows of `Wins` at their gaps. `parameter` is an array of one number, or of none.
 
-    Only `terms` and `chances` are needed where a draw is half a win each.
+    Only `derivatives` and `chances` are needed where a draw is half a win each.
+
+    Attributes
+    ----------
+    start
+        The first guess at the parameter.
+    is_quadratic
+        Whether one Newton step reaches the minimum.
+    is_symmetric
+        Whether a game tells the same with its sides swapped and its gap negated. Only then may rows be merged.
+    blur
+        A variance v in the gap flattens a prediction as dividing the gap by sqrt(1 + blur v) does.
     """
 
-    start: Floats = NO_VALUES  # the first guess for `own`
+    start: Floats = NO_PARAMETER
     is_quadratic = False
-    blur = np.pi / 8  # a variance v in the gap flattens the prediction by sqrt(1 + blur v)
+    is_symmetric = True
+    blur = np.pi / 8
 
     @abstractmethod
-    def derivatives(self, tally: Floats, gap: Floats, parameter: Floats) -> Derivatives: ...
+    def derivatives(self, wins: Wins, gap: Floats, parameter: Floats) -> Derivatives: ...
 
     @abstractmethod
     def chances(self, gap: Floats, parameter: Floats) -> Chances: ...
 
     def derivatives_into(
-        self, tally: Floats, gap: Floats, parameter: Floats, flow: Floats, conductance: Floats
+        self, wins: Wins, gap: Floats, parameter: Floats, flow: Floats, conductance: Floats
     ) -> Derivatives:
-        """Fill `flow` and `conductance`, with each conductance `floored`, and return all the terms."""
-        derivatives = self.derivatives(tally, gap, parameter)
+        """Fill `flow` and `conductance`, with each conductance `floored`, and return all the derivatives."""
+        derivatives = self.derivatives(wins, gap, parameter)
         keep_finite(derivatives.flow, derivatives.conductance)
-        flow[:], conductance[:] = derivatives.flow, derivatives.conductance
+        flow[:] = derivatives.flow
+        conductance[:] = derivatives.conductance
         return derivatives._replace(flow=flow, conductance=conductance)
 
-    def expected_tally(self, tally: Floats, gap: Floats, parameter: Floats) -> Floats:
-        """The mean of the tallies that these games could have had. Its curvatures are the Fisher information."""
+    def expected_wins(self, wins: Wins, gap: Floats, parameter: Floats) -> Wins:
+        """Return the mean of the results that these games could have had. Its curvature is the Fisher information."""
+        games = wins.games
         win, draw, loss = self.chances(gap, parameter)
-        expected = np.column_stack([win + draw / 2, loss + draw / 2, draw / 4])
-        return (tally[:, :1] + tally[:, 1:2]) * expected
+        return Wins.from_outcomes(games * win, games * draw, games * loss)
 
-    def residuals(self, tally: Floats, gap: Floats, parameter: Floats) -> list[Derivatives]:
-        """Flows whose squares add up, row by row, to those of the single games."""
-        up, down = (self.derivatives(np.tile(unit, (len(gap), 1)), gap, parameter) for unit in np.eye(2))
-        squares = tally[:, 0] * up.flow**2 + tally[:, 1] * down.flow**2
-        if tally.shape[1] > 2:
-            squares -= tally[:, 2] * (up.flow - down.flow) ** 2
-        return [up._replace(flow=np.sqrt(squares.clip(min=0)))]
+    def of_one_game(self, share: float, gap: Floats, parameter: Floats) -> Derivatives:
+        """Return the derivatives at each gap for a single game in which a took this share."""
+        return self.derivatives(Wins.of_single_games(np.full(len(gap), share)), gap, parameter)
 
-    def never_hurts(self, tally: Floats, change: Floats, parameter_change: Floats, slack: float) -> bool:
-        """Whether no result gets less likely, however far the gaps and `own` go in this direction."""
-        return not np.any((change < -slack) & (tally[:, 0] > 0) | (change > slack) & (tally[:, 1] > 0))
+    def residuals(self, wins: Wins, gap: Floats, parameter: Floats) -> list[Derivatives]:
+        """Return flows whose squares add up, row by row, to those of the single games."""
+        of_win = self.of_one_game(1.0, gap, parameter)
+        of_loss = self.of_one_game(0.0, gap, parameter)
+        squares = wins.of_a * of_win.flow**2 + wins.of_b * of_loss.flow**2
+        squares -= wins.draw_mass * (of_win.flow - of_loss.flow) ** 2
+        return [of_win._replace(flow=np.sqrt(squares.clip(min=0)))]
+
+    def never_hurts(self, wins: Wins, change: Floats, parameter_change: Floats, tolerance: float) -> bool:
+        """Tell whether no result gets less likely, however far the gaps and the parameter go in this direction."""
+        hurts_a = (change < -tolerance) & (wins.of_a > 0)
+        hurts_b = (change > tolerance) & (wins.of_b > 0)
+        return not np.any(hurts_a | hurts_b)
 
     def steepness(self, parameter: Floats) -> float:
-        """The slope of the expected share at a gap of 0, relative to the logistic function's."""
+        """Return the slope of the expected share at a gap of 0, relative to the logistic function's."""
         return 1.0
 
-    def reported(self, parameter: Floats) -> tuple[float, float] | None:
-        """Its parameter as users know it, and that value's slope in `own`."""
+    def reported(self, parameter: Floats) -> Reported | None:
+        """Return its parameter as users know it, if it has one."""
         return None

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_VALUES, Floats
+from fastbtl.compute.arrays import Floats
 from fastbtl.compute.vectors import dot
 from fastbtl.data.log_ratios import equations
+from fastbtl.data.wins import Wins
 from fastbtl.model.likelihoods.likelihood import Chances, Derivatives, Likelihood
 from fastbtl.model.likelihoods.logit import Logit
 
@@ -17,13 +18,15 @@ class LogRatio(Likelihood):
     def __init__(self, *, weighted: bool) -> None:
         self.weighted = weighted
 
-    def derivatives(self, tally: Floats, gap: Floats, parameter: Floats) -> Derivatives:
-        log_ratio, conductance, _ = equations(tally, weighted=self.weighted)
-        misfit, conductance = log_ratio - gap, conductance if self.weighted else np.ones(len(gap))
-        return Derivatives(float(dot(conductance * misfit, misfit)) / 2, conductance * misfit, conductance)
+    def derivatives(self, wins: Wins, gap: Floats, parameter: Floats) -> Derivatives:
+        log_ratio, weights, _ = equations(wins.tally, weighted=self.weighted)
+        conductance = weights if self.weighted else np.ones(len(gap))
+        misfit = log_ratio - gap
+        flow = conductance * misfit
+        return Derivatives(float(dot(flow, misfit)) / 2, flow, conductance)
 
-    def expected_tally(self, tally: Floats, gap: Floats, parameter: Floats) -> Floats:
-        return tally  # its weights are taken as given
+    def expected_wins(self, wins: Wins, gap: Floats, parameter: Floats) -> Wins:
+        return wins  # its weights are taken as given
 
-    def chances(self, gap: Floats, parameter: Floats = NO_VALUES) -> Chances:
-        return Logit().chances(gap)
+    def chances(self, gap: Floats, parameter: Floats) -> Chances:
+        return Logit().chances(gap, parameter)

@@ -4,9 +4,10 @@ from typing import NamedTuple, final
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_VALUES, Floats, read_only
+from fastbtl.compute.arrays import Floats, read_only
 from fastbtl.compute.elementary import exp_below_zero, exp_minus_abs, log1p_of_fraction
 from fastbtl.compute.jit import inlined, kernel, plain_inlined, plain_kernel
+from fastbtl.data.wins import Wins
 from fastbtl.model.likelihoods.likelihood import Chances, Derivatives, Likelihood, floored
 
 _MANY_ROWS = 1_000  # from which one fused pass repays the wait for the compiler
@@ -22,7 +23,7 @@ class Logistic(NamedTuple):
 
 
 def _underdog(gap: Floats) -> tuple[Floats, Floats]:
-    """The underdog's odds, which keep full precision at any gap, and log(1 + odds)."""
+    """Return the underdog's odds, which keep full precision at any gap, and log(1 + odds)."""
     odds = exp_minus_abs(gap)
     logarithm = 1 + odds
     return odds, np.log(logarithm, out=logarithm)
@@ -36,7 +37,7 @@ def _log1p(odds: float, logarithm: float) -> float:
 
 @plain_inlined
 def _from_odds(gap: float, odds: float, softplus: float) -> tuple[float, float, float, float]:
-    """One row of a `Logistic`, from the underdog's odds and the favourite's surprise."""
+    """Return one row of a `Logistic`, from the underdog's odds and the favourite's surprise."""
     favourite = 1 / (1 + odds)
     underdog = odds * favourite
     p = favourite if gap >= 0 else underdog
@@ -58,56 +59,60 @@ def logistic(gap: Floats) -> Logistic:
 
 
 @plain_inlined
-def _row_terms(won: float, lost: float, gap: float, odds: float, softplus: float) -> tuple[float, float, float]:
-    """The loss, the flow and the conductance of one row."""
+def _of_row(won: float, lost: float, gap: float, odds: float, softplus: float) -> tuple[float, float, float]:
+    """Return the loss, the flow and the conductance of one row."""
     p, q, surprise_p, surprise_q = _from_odds(gap, odds, softplus)
     return won * surprise_p + lost * surprise_q, won * q - lost * p, (won + lost) * p * q
 
 
 @plain_kernel
-def _derivatives(tally: Floats, gap: Floats, odds: Floats, logarithm: Floats, out: Floats) -> None:
+def _fill_derivatives(
+    tally: Floats, gap: Floats, odds: Floats, logarithm: Floats, loss: Floats, flow: Floats, conductance: Floats
+) -> None:
     for e in range(len(gap)):
         softplus = _log1p(odds[e], logarithm[e])
-        out[0, e], out[1, e], out[2, e] = _row_terms(tally[e, 0], tally[e, 1], gap[e], odds[e], softplus)
+        loss[e], flow[e], conductance[e] = _of_row(tally[e, 0], tally[e, 1], gap[e], odds[e], softplus)
 
 
 @inlined
-def _fill_floored_terms(flat: Floats, width: int, gap: Floats, loss: Floats, flow: Floats, conductance: Floats) -> None:
+def _fill_floored(flat: Floats, width: int, gap: Floats, loss: Floats, flow: Floats, conductance: Floats) -> None:
     for e in range(len(gap)):
         won, lost = flat[np.uint64(width * e)], flat[np.uint64(width * e + 1)]
         odds = exp_below_zero(-abs(gap[e]))
-        own_loss, parameter_flow, curvature = _row_terms(won, lost, gap[e], odds, log1p_of_fraction(odds))
-        loss[e], flow[e], conductance[e] = own_loss, parameter_flow, floored(curvature, parameter_flow)
+        row_loss, row_flow, curvature = _of_row(won, lost, gap[e], odds, log1p_of_fraction(odds))
+        loss[e] = row_loss
+        flow[e] = row_flow
+        conductance[e] = floored(curvature, row_flow)
 
 
 @kernel
-def _floored_terms(flat: Floats, gap: Floats, loss: Floats, flow: Floats, conductance: Floats) -> None:
-    """In one pass over a flattened tally, 2 or 3 wide. The loop is vectorised only where that is a constant."""
+def _fill_in_one_pass(flat: Floats, gap: Floats, loss: Floats, flow: Floats, conductance: Floats) -> None:
+    """Read a flattened tally that is 2 or 3 wide. The loop is vectorised only where that width is a constant."""
     if len(flat) == 2 * len(gap):
-        _fill_floored_terms(flat, 2, gap, loss, flow, conductance)
+        _fill_floored(flat, 2, gap, loss, flow, conductance)
     else:
-        _fill_floored_terms(flat, 3, gap, loss, flow, conductance)
+        _fill_floored(flat, 3, gap, loss, flow, conductance)
 
 
-@final  # `terms_into` would ignore a subclass's `terms`
+@final  # `derivatives_into` would ignore a subclass's `derivatives`
 class Logit(Likelihood):
-    def derivatives(self, tally: Floats, gap: Floats, parameter: Floats) -> Derivatives:
-        loss, flow, conductance = out = np.empty((3, len(gap)))
-        _derivatives(read_only(tally), gap, *_underdog(gap), out)
+    def derivatives(self, wins: Wins, gap: Floats, parameter: Floats) -> Derivatives:
+        loss, flow, conductance = np.empty((3, len(gap)))
+        _fill_derivatives(read_only(wins.tally), gap, *_underdog(gap), loss, flow, conductance)
         return Derivatives(float(loss.sum()), flow, conductance)
 
     def derivatives_into(
-        self, tally: Floats, gap: Floats, parameter: Floats, flow: Floats, conductance: Floats
+        self, wins: Wins, gap: Floats, parameter: Floats, flow: Floats, conductance: Floats
     ) -> Derivatives:
         if len(gap) < _MANY_ROWS:
-            return super().derivatives_into(tally, gap, parameter, flow, conductance)
+            return super().derivatives_into(wins, gap, parameter, flow, conductance)
         loss = np.empty(len(gap))
-        _floored_terms(read_only(tally[:, :3]).ravel(), gap, loss, flow, conductance)
+        _fill_in_one_pass(read_only(wins.tally).ravel(), gap, loss, flow, conductance)
         return Derivatives(float(loss.sum()), flow, conductance)
 
-    def expected_tally(self, tally: Floats, gap: Floats, parameter: Floats) -> Floats:
-        return tally  # its curvature does not depend on who won
+    def expected_wins(self, wins: Wins, gap: Floats, parameter: Floats) -> Wins:
+        return wins  # its curvature does not depend on who won
 
-    def chances(self, gap: Floats, parameter: Floats = NO_VALUES) -> Chances:
-        at = logistic(gap)
-        return Chances(at.p, 0 * at.p, at.q)
+    def chances(self, gap: Floats, parameter: Floats) -> Chances:
+        at_gap = logistic(gap)
+        return Chances(at_gap.p, 0 * at_gap.p, at_gap.q)  # a gap of NaN makes all three NaN

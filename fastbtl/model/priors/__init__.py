@@ -1,1 +1,1 @@
-"""What is believed about the scores before any game, one structure a file."""
+"""What is believed before any game: a Gaussian on the unknowns, and pseudo-games."""

@@ -8,13 +8,16 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_INDICES, NO_VALUES, Floats, Ints, Mask, inverted, read_only
+from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints, Mask, inverted, read_only
 from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.pairs import Pairs
+from fastbtl.data.wins import Wins
 from fastbtl.laplacian.graph.edges import Edges, crossing, differences, pair_keys
+from fastbtl.model.design import Design
 from fastbtl.model.likelihoods.logit import Logit
-from fastbtl.model.observations import Observations, PairObservations, Slopes
+from fastbtl.model.observations import Observations, PairObservations
+from fastbtl.model.slopes import Slopes
 
 _WIDEST_LINK = 30.0  # a gap past which a link's weight could underflow
 
@@ -31,28 +34,28 @@ class PseudoGames(NamedTuple):
     per_opponent: Floats
     per_link: Floats
     share: float
-    scores: Floats = NO_VALUES
+    scores: Floats | None = None
     spared: Ints = NO_INDICES
 
     @classmethod
     def none(cls, items: int) -> "PseudoGames":
         return cls(np.zeros(items, INDEX), np.zeros(items), np.zeros(items), 0.5)
 
-    def on_pairs(self, pairs: Edges) -> Pairs:
-        """The pseudo-games of distinct pairs."""
+    def on_pairs(self, pairs: Edges) -> Wins:
+        """Deal the pseudo-games to distinct pairs."""
         tally = np.empty((len(pairs.a), 2))
         weights = link_weights(pairs, self.tier, self.scores)
         is_spared = np.zeros(len(self.tier), bool)
         is_spared[self.spared] = True
         _deal(pairs, weights, is_spared, read_only(self.per_opponent), read_only(self.per_link), self.share, tally)
-        return Pairs(pairs, tally)
+        return Wins(tally)
 
-    def on_rows(self, rows: Pairs, item: Ints) -> Pairs:
-        """The rows of one pair of items divide its pseudo-games in proportion to their games. `item` is each node's."""
+    def on_rows(self, rows: Pairs, item: Ints) -> Wins:
+        """Divide each pair's pseudo-games among its rows, in proportion to their games. `item` is that of each node."""
         items = Edges(item[rows.edges.a].astype(INDEX), item[rows.edges.b].astype(INDEX), len(self.tier))
         _, pair = np.unique(pair_keys(items), return_inverse=True)
         part = rows.games * inverted(sum_by(pair, rows.games))[pair]
-        return Pairs(rows.edges, self.on_pairs(items).tally * part[:, None])
+        return Wins(self.on_pairs(items).tally * part[:, None])
 
 
 @plain_kernel
@@ -68,10 +71,10 @@ def _deal(
         tally[e, 1] = (1 - share) * of_a + share * of_b
 
 
-def link_weights(pairs: Edges, tier: Ints, scores: Floats) -> Floats:
-    """1 for a link and 0 for any other pair. Given `scores`, a link counts by how much a game would tell at them."""
+def link_weights(pairs: Edges, tier: Ints, scores: Floats | None) -> Floats:
+    """Weigh a link by 1 and any other pair by 0. Given `scores`, a link counts by how much a game would tell."""
     is_link = crossing(pairs, tier)
-    if not len(scores):
+    if scores is None:
         return is_link.astype(float)
     gaps = differences(pairs, scores).clip(-_WIDEST_LINK, _WIDEST_LINK)
     return is_link / np.cosh(gaps / 2) ** 2
@@ -83,27 +86,32 @@ class Loss(Protocol):
     def slopes(self, theta: Floats, *, expected: bool = False) -> Slopes: ...
 
 
-def with_pseudo_games(observations: Observations, pseudo_games: Pairs | None) -> Loss:
-    """The loss of the observations and of pseudo-games on the same edges."""
+def observe_pseudo_games(pseudo_games: Wins, design: Design) -> PairObservations:
+    """Bind pseudo-games to the rows of a design. They follow the logit model, and know nothing of the border."""
+    return PairObservations(Logit(), pseudo_games, design.without_covariates())
+
+
+def with_pseudo_games(observations: Observations, pseudo_games: Wins | None) -> Loss:
+    """Return the loss of the observations and of any pseudo-games on the same rows."""
     if pseudo_games is None:
         return observations
-    is_plain_logit = isinstance(observations.likelihood, Logit) and not len(observations.start)
+    is_plain_logit = isinstance(observations.likelihood, Logit) and not len(observations.design.covariates)
     if isinstance(observations, PairObservations) and is_plain_logit:  # the counts add up, which halves the work
-        return observations.with_tally(observations.pairs.tally[:, :2] + pseudo_games.tally)
-    return _Augmented(observations, PairObservations(Logit(), pseudo_games))
+        return observations.with_wins(observations.wins.plus(pseudo_games))
+    return _RealAndPseudo(observations, observe_pseudo_games(pseudo_games, observations.design))
 
 
-class _Augmented(NamedTuple):
-    """Pseudo-games depend on the scores alone, so they say nothing of a coefficient or of the rate of draws."""
-
+class _RealAndPseudo(NamedTuple):
     real: Observations
     pseudo: PairObservations
 
     def slopes(self, theta: Floats, *, expected: bool = False) -> Slopes:
         real = self.real.slopes(theta, expected=expected)
-        pseudo = self.pseudo.slopes(theta[: self.pseudo.edges.n])
+        pseudo = self.pseudo.slopes(theta[: self.pseudo.design.size])
         conductance = real.conductance + pseudo.conductance
-        # Only the real part of an edge's conductance involves the extra parameters. These keep their Hessian as it was.
-        columns = real.columns * (real.conductance / conductance)
-        extra = real.extra + np.einsum("ie,je->ij", columns * pseudo.conductance, real.columns)
-        return Slopes(real.loss + pseudo.loss, real.flow + pseudo.flow, conductance, real.descent, columns, extra)
+        # Only the real part of a row's conductance involves the border. These keep the border's Hessian as it was.
+        border = real.border * (real.conductance / conductance)
+        corner = real.corner + np.einsum("ie,je->ij", border * pseudo.conductance, real.border)
+        return Slopes(
+            real.loss + pseudo.loss, real.flow + pseudo.flow, conductance, real.border_descent, border, corner
+        )

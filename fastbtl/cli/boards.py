@@ -1,0 +1,77 @@
+"""A leaderboard in each of the forms that `fit` can write."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from rich.cells import cell_len
+
+from fastbtl.cli.options import Showing
+from fastbtl.compute.arrays import Label
+from fastbtl.data.coded import objects
+from fastbtl.results.board import Board, BoardOptions, build_board, group_boards
+from fastbtl.results.display import TextColumn, markdown, markdown_heading, table_text, text_columns
+from fastbtl.results.frames import Table, as_frame
+from fastbtl.results.notes import alignment_notes, method_text, parameter_notes
+from fastbtl.results.page import page
+from fastbtl.results.view import View
+from fastbtl.support.text import printable
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_GROUPS_SHOWN = 14
+
+
+def board_as(form: str, view: View, showing: Showing) -> "str | pl.DataFrame":
+    options = showing.options
+    if form == "html":
+        return page(view, options._replace(intervals=options.intervals or view.uncertainty.is_available), showing.title)
+    board = build_board(view, options)
+    if form == "table":
+        return _as_text(board, showing.top)
+    by_group = dict(group_boards(view, options))
+    if form == "markdown":
+        sections = (f"{markdown_heading(name)}\n{markdown(of_group)}" for name, of_group in by_group.items())
+        return "\n".join([markdown(board), *sections])
+    return as_frame(_stacked([(None, board), *by_group.items()]) if by_group else board.columns)
+
+
+def board_notes(view: View, options: BoardOptions) -> list[str]:
+    """Say how the board was made, in the lines that go under it."""
+    notes = [f"method: {method_text(view.fit.spec)}"]
+    if options.intervals and view.uncertainty.checked(options.kind) == "cluster":
+        notes.append(f"errors: clustered by {view.uncertainty.clustered_by}")
+    notes += parameter_notes(view, with_errors=view.uncertainty.is_available)
+    return notes + alignment_notes(view, options)
+
+
+def _stacked(boards: list[tuple[Label | None, Board]]) -> Table:
+    """Put the boards one under another, with a first column that names each one's group."""
+    columns: Table = {"group": objects([name for name, board in boards for _ in board.positions])}
+    _, overall = boards[0]
+    for name, values in overall.columns.items():
+        concatenate = np.ma.concatenate if np.ma.isMA(values) else np.concatenate
+        columns[name] = concatenate([board.columns[name] for _, board in boards])
+    return columns
+
+
+def _as_text(board: Board, top: int) -> str:
+    """Spell the top rows, with each group's scores beside the overall ones."""
+    groups = board.view.fit.groups.tolist()
+    columns = text_columns(board, top)
+    columns += [_group_column(board, top, code, name) for code, name in enumerate(groups[:_GROUPS_SHOWN])]
+    left_out = []
+    if len(board.positions) > top:
+        left_out.append(f"{len(board.positions) - top:,} more")
+    if len(groups) > _GROUPS_SHOWN:
+        left_out.append(f"{len(groups) - _GROUPS_SHOWN:,} more groups")
+    text = table_text(columns, cell_len)
+    return f"{text}\n... {' and '.join(left_out)}; see --top, --format and -o" if left_out else text
+
+
+def _group_column(board: Board, top: int, code: int, name: Label) -> TextColumn:
+    in_elo = board.options.elo
+    of_group = build_board(board.view.in_group(code), BoardOptions(elo=True, anchor=board.options.anchor))
+    rows = np.argsort(of_group.positions)[board.positions[:top]]
+    values = of_group.columns["elo" if in_elo else "score"][rows]
+    return TextColumn(printable(name), [f"{value:z.0f}" if in_elo else f"{value:z.2f}" for value in values], values)

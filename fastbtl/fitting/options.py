@@ -1,0 +1,196 @@
+"""The options of a fit, and the Spec that they come to for some games."""
+
+from collections.abc import Callable
+from numbers import Real
+from typing import Annotated, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from fastbtl.data.rows import Rows
+from fastbtl.errors import DataError
+from fastbtl.estimators.default_method import PairSummary
+from fastbtl.estimators.methods import check_method
+from fastbtl.fitting.anchors import GivenScores, check_fixed, fixed_scores
+from fastbtl.laplacian.escalation import PreconditionerName
+from fastbtl.model.spec import MethodName, ModelName, PriorChoice, Scale, Spec
+from fastbtl.results.result import Result
+from fastbtl.support.checks import LARGEST, require_choice, require_count, require_fraction
+from fastbtl.support.options import About, options_of
+from fastbtl.support.wording import by_interface, option
+
+_Setting = TypeVar("_Setting", bound=float | str)
+
+# Pairs of features that cannot be combined, by their names in `_features`.
+_CLASHES = [
+    ("firth", "drift"),
+    ("firth", "group"),
+    ("firth", "model"),
+    ("model", "choices"),
+    ("firth", "choices"),
+    ("drift", "choices"),
+]
+
+
+class FitOptions(NamedTuple):
+    """The keywords of `fit`."""
+
+    method: Annotated[
+        MethodName | None,
+        About(
+            "How to estimate the scores.",
+            "These are log-ratio least squares, its weighted form, exact maximum likelihood, and two Markov chains' "
+            'stationary laws. The default is "lsq" for plain counts that are large and about even, where it is as '
+            'accurate, and otherwise "mle".',
+        ),
+    ] = None
+    model: Annotated[
+        ModelName,
+        About(
+            "The law of a game's result.", "The first two count a draw as half a win each, and the rest model draws."
+        ),
+    ] = "logit"
+    prior: Annotated[
+        PriorChoice,
+        About(
+            "The precision of a Gaussian prior on each score.",
+            'For "lsq" it is a ridge. "auto" is none, unless the likelihood has no maximum: then unbeaten and winless '
+            "items get pseudo-games against their own opponents, and so does every item if those are common. It is "
+            '0.25 for data as thin as a knock-out\'s, and under `drift` or a `group` except on a ladder. "firth" is '
+            'Jeffreys\' penalty, and "estimate" maximises the marginal likelihood.',
+            metavar="P",
+        ),
+    ] = "auto"
+    fixed: Annotated[
+        GivenScores,
+        About(
+            "Scores that are given, and not fitted.",
+            "A mapping gives them by label. With a Result, all of its items keep their scores.",
+            metavar="FILE",
+            type_name="mapping or Result",
+        ),
+    ] = None
+    drift: Annotated[
+        Scale | None,
+        About(
+            "How far a score moves in a year.",
+            "Each score is a random walk with this standard deviation. It needs each game's `date`.",
+            metavar="SD",
+        ),
+    ] = None
+    group_sd: Annotated[
+        Scale | None,
+        About(
+            "How far an item's score in a group strays from its overall score; by default estimated.",
+            "Under `drift`, that offset is constant in time. With infinity, each group is fitted alone.",
+            metavar="SD",
+        ),
+    ] = None
+    preconditioner: Annotated[PreconditionerName, About("How the solver iterates.", flag=False)] = "auto"
+    rtol: Annotated[
+        float,
+        About('A bound on the residual (for "mle", the gradient), relative to its value at zero scores.', flag=False),
+    ] = 1e-8
+    max_iter: Annotated[int | None, About("The most conjugate gradient steps, over the whole fit.", flag=False)] = None
+    init: Annotated[
+        Result | None,
+        About("An earlier fit to start from, matched by label. It saves time, and adds no games.", flag=False),
+    ] = None
+    threads: Annotated[
+        int | None, About("By default, the cores available. Results do not depend on it.", flag=False)
+    ] = None
+    progress: Annotated[bool, About("Report each stage on stderr.", flag=False)] = False
+
+    def check(self) -> None:
+        """Refuse what is wrong whatever the data."""
+        if self.method is not None:
+            _require_word("method", self.method)
+        _require_word("model", self.model)
+        _require_word("preconditioner", self.preconditioner)
+        _require_number_or_word("prior", self.prior)
+        if self.drift is not None:
+            _require_number_or_word("drift", self.drift)
+        if self.group_sd not in (None, np.inf):
+            _require_number_or_word("group_sd", self.group_sd)
+        if self.init is not None and not isinstance(self.init, Result):
+            raise DataError(f"init must be an earlier Result, not {type(self.init).__name__}")
+        check_fixed(self.fixed, self.model)
+        require_fraction(rtol=self.rtol)
+        require_count(max_iter=self.max_iter)
+
+
+def _require_word(name: str, value: object) -> None:
+    require_choice(options_of(FitOptions)[name].words, **{name: value})
+
+
+def _require_number_or_word(name: str, value: object) -> None:
+    words = options_of(FitOptions)[name].words
+    is_valid = value in words if isinstance(value, str) else isinstance(value, Real) and 0 <= float(value) <= LARGEST
+    if not is_valid:
+        quoted = ", ".join(by_interface(f'"{word}"', word) for word in words)
+        raise DataError(f"{option(name)} must be {quoted} or a finite number from 0 up, not {value!r}")
+
+
+def spec_for(rows: Rows, options: FitOptions, summary: Callable[[], PairSummary]) -> Spec:
+    """Settle the defaults, and refuse what cannot be combined. `summary` describes the pairs, wherever they are."""
+    features = _features(rows, options)
+    _refuse_clashes(rows, options, features)
+    method = options.method or _default_method(rows, options, features, summary)
+    spec = Spec(method, options.model, _plain(options.prior), _scales(rows, options), fixed_scores(rows, options.fixed))
+    if spec.scales and spec.prior == 0:
+        term = features.get("drift") or features["group"]
+        raise DataError(f"{option('prior', 0)} cannot be combined with {term}, under which the prior sets the level")
+    if options.method is not None:  # the default was chosen to suit the games and their weights
+        check_method(rows, spec, features)
+    return spec
+
+
+def _features(rows: Rows, options: FitOptions) -> dict[str, str]:
+    """List what was asked for beyond a plain fit, each as the user spelled it."""
+    features = {}
+    if rows.columns.covariates:
+        features["covariates"] = f"covariates ({', '.join(map(repr, rows.columns.covariates))})"
+    if options.model != "logit":
+        features["model"] = option("model", options.model)
+    if options.prior in ("firth", "estimate"):
+        features[str(options.prior)] = option("prior", options.prior)
+    for name in ("fixed", "drift"):
+        if getattr(options, name) is not None:
+            features[name] = option(name)
+    return features | {name: option(name) for name in ("group", "cluster", "sampling_weights") if name in rows.columns}
+
+
+def _refuse_clashes(rows: Rows, options: FitOptions, features: dict[str, str]) -> None:
+    if rows.sets is not None:
+        features = features | {"choices": "choices and rankings"}
+    for one, other in _CLASHES:
+        if one in features and other in features:
+            raise DataError(f"{features[one]} cannot be combined with {features[other]}")
+    if options.drift is not None and "date" not in rows.columns:
+        raise DataError(f"{option('drift')} needs {option('date')}, the day of each game")
+    if options.group_sd is not None and "group" not in rows.columns:
+        raise DataError(f"{option('group_sd')} needs {option('group')}, the category of each game")
+    if options.group_sd == np.inf and options.fixed is not None:  # groups fitted alone share no scale
+        raise DataError(f"{option('fixed')} cannot be combined with {option('group_sd', np.inf)}")
+
+
+def _default_method(
+    rows: Rows, options: FitOptions, features: dict[str, str], summary: Callable[[], PairSummary]
+) -> MethodName:
+    """Choose least squares where it is as good as maximum likelihood: on plain counts that are large and about even."""
+    is_plain = not features and rows.sets is None and "judge" not in rows.columns and options.prior in ("auto", 0)
+    return "lsq" if is_plain and summary().suits_least_squares(len(rows.items)) else "mle"
+
+
+def _scales(rows: Rows, options: FitOptions) -> dict[str, Scale]:
+    """List the terms that were asked for, each with its scale."""
+    scales: dict[str, Scale] = {}
+    if options.drift is not None:
+        scales["drift"] = _plain(options.drift)
+    if "group" in rows.columns:
+        scales["group_sd"] = "estimate" if options.group_sd is None else _plain(options.group_sd)
+    return scales
+
+
+def _plain(setting: _Setting) -> _Setting:
+    """Turn NumPy's numbers into Python's, which a saved result can hold."""
+    return setting if isinstance(setting, str) else cast(_Setting, float(setting))

@@ -1,0 +1,220 @@
+"""The covariance of theta: H^-1 under the model, or the sandwich H^-1 F F' H^-1.
+
+A probe is a random right-hand side with the covariance of the data's noise. Its solution is a draw of the error in
+theta, so the squares of a contrast's values at such draws average to its variance.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice, product
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from fastbtl.compute.arrays import EPSILON, Floats, by_row
+from fastbtl.compute.blas import serial_blas
+from fastbtl.compute.lanes import WIDTH
+from fastbtl.compute.vectors import dot
+from fastbtl.laplacian.graph.components import Components
+from fastbtl.laplacian.inverse.probes import noise, single_noise
+from fastbtl.model.contrast import Contrast
+from fastbtl.model.curvature.curvature import Curvature
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
+CANCELLED = 1e-7  # of its terms, below which a difference of variances is computed afresh
+_PROBES_FOR_ROWS = 128  # which give a variance to about 12%
+_UNEVEN = 1e6  # a condition number from which F F' would round the light edges away
+_LAST_BITS = 64 * EPSILON
+
+
+class Origin(NamedTuple):
+    """What some values are measured from: in each of the `parts`, their mean under `weights`."""
+
+    parts: Components
+    weights: Floats
+
+    def mean_of(self, values: Floats) -> Floats:
+        """Return the mean in each value's part, in a shape that broadcasts against the values."""
+        return self.parts.spread(self.parts.totals(np.ascontiguousarray(by_row(self.weights, values))))
+
+    def subtracted_from(self, values: Floats) -> Floats:
+        return values - self.mean_of(values)
+
+
+class Draw(NamedTuple):
+    """Columns of the data's `noise` at the inner unknowns, and of the `error` that it causes in them."""
+
+    noise: Floats
+    error: Floats
+
+
+class Covariance(ABC):
+    """`factor` is F, with a row for every unknown. With None, F F' is H, as under the model.
+
+    No variance here includes a contrast's `unseen_variance`.
+    """
+
+    def __init__(self, curvature: Curvature, factor: "csc_array | None" = None) -> None:
+        self.curvature = curvature
+        self.factor = factor
+        self.inner_size = curvature.inner_size
+        self.size = curvature.size
+
+    @property
+    def is_small(self) -> bool:
+        """Whether every variance is exact, from the `dense` matrix."""
+        return self.curvature.is_small
+
+    def times(self, columns: Floats) -> Floats:
+        """Multiply some columns by the covariance."""
+        solved = self.curvature.solve(columns)
+        return (
+            solved if self.factor is None else self.curvature.solve(self.factor @ self._noise_in(self.factor, solved))
+        )
+
+    def _noise_in(self, factor: "csc_array", x: Floats) -> Floats:
+        """Return F'x. Across a heavy edge, a difference in the last bits of x is rounding and not noise."""
+        found = factor.T @ x
+        if self.curvature.system.is_ill_conditioned:
+            found[np.abs(found) < _LAST_BITS * (abs(factor).T @ np.abs(x))] = 0
+        return found
+
+    def of_columns(self, columns: Floats) -> Floats:
+        """Return the exact variance of the combination in each column, at one solve each."""
+        solved = self.curvature.solve(columns)
+        if self.factor is None:
+            return dot(solved, columns).clip(min=0)
+        return np.square(self._noise_in(self.factor, solved)).sum(axis=0)
+
+    @cached_property
+    def dense(self) -> Floats:
+        """The whole matrix, for a small problem."""
+        of_inner = np.pad(self.curvature.dense_inverse, ((0, 0), (0, self.size - self.inner_size)))
+        inverse = self.curvature.with_border(np.eye(self.size), of_inner)
+        factor = self.factor
+        if factor is None:
+            return inverse
+        with serial_blas(self.size**2):
+            if self.curvature.system.stiffness > _UNEVEN:
+                blocks = (inverse[:, columns] for columns in _blocks(self.size))
+                return inverse @ np.hstack([factor @ self._noise_in(factor, block) for block in blocks])
+            return inverse @ (factor @ factor.T).toarray() @ inverse
+
+    def of_border(self) -> Floats:
+        """Return the variances of the coefficients and of the likelihood's parameter."""
+        count = self.size - self.inner_size
+        if self.factor is None:
+            return np.diag(self.curvature.solve_schur(np.eye(count)))
+        return self.of_columns(np.eye(self.size, count, -self.inner_size))
+
+    def exactly(self, contrast: Contrast) -> Floats:
+        """Return the variance of each row. In a large problem, each costs a solve."""
+        has_dense = "dense" in self.__dict__
+        if self.is_small and (has_dense or len(contrast) > WIDTH):
+            return self._from_dense(contrast)
+        return self._by_solving(contrast)
+
+    def roughly(self, contrast: Contrast) -> Floats:
+        """Return the variance of each row: by probing where that is cheaper than to find it exactly."""
+        if self.is_small:
+            return self._from_dense(contrast)
+        if len(contrast) <= _PROBES_FOR_ROWS:
+            return self._by_solving(contrast)
+        squares = np.zeros(len(contrast))
+        for errors in islice(self.gaussian_errors(), _PROBES_FOR_ROWS // WIDTH):
+            squares += np.square(contrast.times(errors)).sum(axis=1)
+        return squares / _PROBES_FOR_ROWS
+
+    def _by_solving(self, contrast: Contrast) -> Floats:
+        variance = np.empty(len(contrast))
+        for rows in _blocks(len(contrast)):
+            variance[rows] = self.of_columns(contrast[rows].as_columns(self.size))
+        return variance
+
+    def _from_dense(self, contrast: Contrast) -> Floats:
+        entries = list(zip(contrast.index, contrast.weight, strict=True))
+        variance = np.zeros(len(contrast))
+        for (i, u), (j, v) in product(entries, repeat=2):
+            variance += u * v * self.dense[i, j]
+        of_terms = np.sum(contrast.weight**2 * self.dense[contrast.index, contrast.index], axis=0)
+        is_cancelled = variance < CANCELLED * of_terms
+        variance[is_cancelled] = self._by_solving(contrast[is_cancelled])
+        return variance.clip(min=0)
+
+    def matrix(self, contrast: Contrast) -> Floats:
+        """Return the covariance of every two rows, of which there must be a few thousand at most."""
+        if self.is_small:
+            return contrast.times(np.ascontiguousarray(contrast.times(self.dense).T))
+        blocks = (self.times(contrast[rows].as_columns(self.size)) for rows in _blocks(len(contrast)))
+        return np.hstack([contrast.times(block) for block in blocks])
+
+    def of_scores(self, scores: Contrast, origin: Origin | None = None) -> Floats:
+        """Return the variances of some scores, as the problem centres them, or measured from an `origin`.
+
+        With an origin, the rows must be all the items in order. A large problem is probed.
+        """
+        if not self.is_small:
+            return self._of_scores_at_scale(scores, origin)
+        return self._from_dense(scores) if origin is None else self._from_dense_less_mean(scores, origin)
+
+    @abstractmethod
+    def _of_scores_at_scale(self, scores: Contrast, origin: Origin | None) -> Floats: ...
+
+    def _from_dense_less_mean(self, scores: Contrast, origin: Origin) -> Floats:
+        part = origin.parts.label
+        is_member = part == np.arange(origin.parts.count)[:, None]
+        means = np.array([scores.weighted_sum(origin.weights * members, self.size) for members in is_member])
+        with serial_blas(self.size**2):
+            covariances = means @ self.dense
+        with_mean = np.sum(scores.weight * covariances[part, scores.index], axis=0)
+        of_both = self._from_dense(scores) + origin.mean_of(with_mean)
+        is_own_mean = origin.weights == 1
+        variance = np.where(is_own_mean, 0.0, of_both - 2 * with_mean)
+        cancelled = np.flatnonzero((variance < CANCELLED * of_both) & ~is_own_mean)
+        for block in _blocks(len(cancelled)):
+            rows = cancelled[block]
+            variance[rows] = self.of_columns(scores[rows].as_columns(self.size) - means[part[rows]].T)
+        return variance.clip(min=0)
+
+    def through_border(self, absorbed: Floats) -> Floats:
+        """Return the variance that the border adds, under the model, to quantities that absorb so much of it.
+
+        `absorbed` has a row for each unknown of the border, and a column for each quantity.
+        """
+        if not len(absorbed):
+            return np.zeros(absorbed.shape[1])
+        return dot(absorbed, self.curvature.solve_schur(absorbed))
+
+    def draws(
+        self, seed: int = 0, *, guess: Floats | None = None, single: bool = False, gaussian: bool = False
+    ) -> Iterator[Draw]:
+        """Yield blocks of probes without end, or with `single` one vector at a time.
+
+        Under the model the border is held still, and `through_border` gives the rest.
+        """
+        curvature = self.curvature
+        factor = curvature.noise_factor() if self.factor is None else self.factor
+        rng = np.random.default_rng(seed)
+        for whole_noise in single_noise(factor, rng) if single else noise(factor, rng, gaussian=gaussian):
+            inner_noise = curvature.free_part(whole_noise)
+            error = curvature.probe(inner_noise, guess)
+            if self.factor is not None:
+                error = curvature.with_border(whole_noise, error)[: self.inner_size]
+            yield Draw(inner_noise[:, 0], error[:, 0]) if single else Draw(inner_noise, error)
+
+    def gaussian_errors(self) -> Iterator[Floats]:
+        """Yield blocks of Gaussian errors in the inner unknowns, without end."""
+        curvature = self.curvature
+        count = len(curvature.schur) if self.factor is None else 0
+        root = np.linalg.cholesky(curvature.solve_schur(np.eye(count))) if count else None
+        rng = np.random.default_rng(1)
+        for _, error in self.draws(gaussian=True):
+            yield error if root is None else error + curvature.absorbed.T @ root @ rng.standard_normal((count, WIDTH))
+
+
+def _blocks(count: int) -> Iterator[slice]:
+    """Cut so many columns into the blocks that the solver takes at once."""
+    return (slice(first, first + WIDTH) for first in range(0, count, WIDTH))

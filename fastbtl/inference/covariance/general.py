@@ -1,0 +1,72 @@
+"""Variances in a large fit whose Hessian is no Laplacian. The scores that are asked for are probed directly."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastbtl.compute.arrays import Floats
+from fastbtl.compute.lanes import WIDTH
+from fastbtl.inference.covariance import settling
+from fastbtl.inference.covariance.covariance import Covariance, Origin
+from fastbtl.model.contrast import Contrast
+from fastbtl.model.curvature.curvature import Curvature
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
+_KEPT_BYTES = 256 * 2**20  # of probes, which then serve the boards of every day and group
+
+
+class GeneralCovariance(Covariance):
+    def __init__(self, curvature: Curvature, factor: "csc_array | None" = None) -> None:
+        super().__init__(curvature, factor)
+        self._kept: dict[int, tuple[Floats, Floats]] = {}
+
+    def _of_scores_at_scale(self, scores: Contrast, origin: Origin | None) -> Floats:
+        """Average the squares of the errors that come from afar. The variance of the local ones is known."""
+        local = self.curvature.local_part(scores) if self.factor is None else None
+        known = 0.0 if local is None else self._known_part(scores, local, origin)
+        moments = np.zeros((2, len(scores)))
+        for block, (error, local_error) in enumerate(self._errors(), start=1):
+            from_afar = scores.times(error)
+            if origin is not None:
+                from_afar = origin.subtracted_from(from_afar)
+            if local is not None:
+                from_afar -= local.times(local_error)
+            moments += np.sum(from_afar**2, axis=1), np.sum(from_afar**4, axis=1)
+            mean, error_of_mean = settling.mean_and_error(moments, block * WIDTH)
+            variance = (known + mean).clip(min=0)
+            if _is_enough(block * WIDTH, variance[scores.exists], error_of_mean[scores.exists]):
+                break
+        return variance if origin is None else variance * (origin.weights != 1)
+
+    def _known_part(self, scores: Contrast, local: Contrast, origin: Origin | None) -> Floats:
+        curvature = self.curvature
+        known = curvature.local_variances(local)
+        absorbed = scores.times(curvature.absorbed.T)
+        if origin is not None:
+            mean = curvature.free_part(scores.weighted_sum(origin.weights, self.inner_size))
+            known -= 2 * local.times(curvature.local_solve(mean))
+            absorbed = np.reshape([origin.subtracted_from(column) for column in absorbed.T], absorbed.T.shape).T
+        return known + self.through_border(absorbed.T)
+
+    def _errors(self) -> Iterator[tuple[Floats, Floats]]:
+        """Yield blocks of errors, and of their local parts. Every caller gets the same ones."""
+        for block in count():
+            if block in self._kept:
+                yield self._kept[block]
+                continue
+            noise, error = next(self.draws(seed=block))
+            errors = error, self.curvature.local_solve(noise)
+            if 2 * error.nbytes * (block + 1) <= _KEPT_BYTES:
+                self._kept[block] = errors
+            yield errors
+
+
+def _is_enough(probes: int, variance: Floats, error: Floats) -> bool:
+    if probes < settling.FEWEST_PROBES:
+        return False
+    accurate = settling.chance_within(settling.COSTLY_ACCURACY, variance, error).sum()
+    return probes >= settling.MOST_PROBES or bool(accurate >= settling.SHARE_WITHIN * len(variance))

@@ -1,0 +1,115 @@
+"""From rows of games and a Spec to the Problem that they make."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from fastbtl.compute.arrays import Floats, Ints, inverted
+from fastbtl.compute.grouping import group, sum_by
+from fastbtl.data.pairs import Pairs, merged
+from fastbtl.data.rows import Rows
+from fastbtl.data.wins import Wins
+from fastbtl.laplacian.graph.components import connected
+from fastbtl.model.likelihoods.likelihood import Likelihood
+from fastbtl.model.likelihoods.table import likelihood_for
+from fastbtl.model.observations import Observations, PairObservations
+from fastbtl.model.predictor import Predictor
+from fastbtl.model.problem import Problem
+from fastbtl.model.rankings import RankingObservations
+from fastbtl.model.spec import Spec
+from fastbtl.model.terms.covariates import Covariates
+from fastbtl.model.terms.drift import drift_term
+from fastbtl.model.terms.groups import group_term
+from fastbtl.model.terms.scores import ScorePrior, Scores
+from fastbtl.model.terms.term import Term
+from fastbtl.model.terms.varying import VaryingScores
+
+# How to build each term that a Spec can ask for, by name, in the order that they take in theta.
+TERMS: dict[str, Callable[[Rows, Spec], Term]] = {"drift": drift_term, "group_sd": group_term}
+
+_LEVEL_PRECISION = 0.25  # of the mean of all the scores
+_ROWS_TO_MERGE = 4  # for each node; with fewer, hardly any two rows are between the same nodes
+
+
+def build_problem(rows: Rows, spec: Spec, linked: Ints | None = None) -> Problem:
+    """Build the loss that a fit minimises. `linked` labels the items' components, if `rows` lacks the games."""
+    predictor = _predictor(rows, spec, score_prior(rows, spec, linked))
+    observations: Observations
+    if rows.sets is not None and spec.method == "mle":
+        observations = RankingObservations(rows.sets, len(rows.items))
+    else:
+        observations = observe(rows, predictor, likelihood_for(rows, spec.model))
+    return Problem(predictor, observations, _pseudo_games(rows, spec, predictor, observations))
+
+
+def with_prior_of(spec: Spec, problem: Problem, rows: Rows) -> Problem:
+    """Put a problem under the prior of a Spec that has the same terms and fixed items. Their set-up is shared."""
+    scales = {name: spec.scale(name) for name in spec.scales}
+    predictor = problem.predictor.under(score_prior(rows, spec), scales)
+    return problem.with_prior(predictor, _pseudo_games(rows, spec, predictor, problem.observations))
+
+
+def _predictor(rows: Rows, spec: Spec, prior: ScorePrior) -> Predictor:
+    terms = [build(rows, spec) for name, build in TERMS.items() if name in spec.scales]
+    # The first term that varies the scores stands for them too, and the others are offsets from it.
+    nodes = next((term for term in terms if isinstance(term, VaryingScores)), Scores(len(rows.items)))
+    further = [term.as_offset() if isinstance(term, VaryingScores) else term for term in terms if term is not nodes]
+    return Predictor(nodes.under(prior), further, Covariates(rows.columns.covariates))
+
+
+def score_prior(rows: Rows, spec: Spec, linked: Ints | None = None) -> ScorePrior:
+    precision = spec.precision
+    if spec.pseudo_games is not None and spec.scales:  # just enough of a Gaussian to set the level
+        precision = _LEVEL_PRECISION / len(rows.items)
+    if not len(spec.fixed.positions):
+        return ScorePrior(precision)
+    if linked is None:
+        linked = connected(rows.games.edges).label
+    return ScorePrior(precision, _prior_means(linked, spec), spec.fixed)
+
+
+def _prior_means(component: Ints, spec: Spec) -> Floats:
+    """Give each item the mean of the fixed scores in its component, less their leads, or 0 if there are none."""
+    items, scores = spec.fixed
+    if spec.leads is not None:
+        scores = scores - spec.leads
+    totals = sum_by(component[items], scores, len(component))
+    counts = sum_by(component[items], np.ones(len(scores)), len(component))
+    return (totals * inverted(counts))[component]
+
+
+def _pseudo_games(rows: Rows, spec: Spec, predictor: Predictor, observations: Observations) -> Wins | None:
+    """Deal the Spec's pseudo-games to the rows of the observations."""
+    if spec.pseudo_games is None:
+        return None
+    observed = observations.pairs
+    if observed.tally is rows.pairs.tally:
+        return spec.pseudo_games.on_pairs(observed.edges)
+    return spec.pseudo_games.on_rows(observed, predictor.nodes.item)  # covariates, sets, days and groups repeat a pair
+
+
+def observe(rows: Rows, predictor: Predictor, likelihood: Likelihood) -> PairObservations:
+    """Bind a likelihood to the weighted games, with rows merged wherever that loses nothing."""
+    if not likelihood.is_symmetric and not any(rows.columns):
+        raise ValueError("these games were merged without regard to sides, so their likelihood must be symmetric")
+    # Merging puts the lower node first, and keeps nothing of a row but its two nodes and its wins.
+    can_merge = likelihood.is_symmetric and predictor.size == predictor.nodes.size
+    if can_merge and not isinstance(predictor.nodes, VaryingScores):
+        return PairObservations.of_pairs(likelihood, rows.pairs)
+    games = rows.weighted()
+    design = predictor.design(rows)
+    if can_merge and len(games.tally) > _ROWS_TO_MERGE * predictor.size:
+        return PairObservations.of_pairs(likelihood, merged(Pairs(design.edges, games.tally)))
+    return PairObservations(likelihood, games.wins, design)
+
+
+def rows_by_separate_group(rows: Rows, spec: Spec) -> Iterator[tuple[int, Rows]]:
+    """Yield the code and the games of each group that is to be fitted by itself."""
+    if not spec.has_separate_groups:
+        return
+    names, codes = rows.columns.categories["group"]
+    start, order = group(codes, len(names) + 1)
+    for code in range(len(names)):
+        members = order[start[code] : start[code + 1]]
+        if len(members):
+            yield code, rows.select(members)

@@ -1,0 +1,206 @@
+"""The Hessian where a game involves more than two unknowns, solved by conjugate gradients on Z' W Z.
+
+The preconditioner is the Laplacian of the scores, which stands in for the graph's long paths, plus each item's own
+block. The prior bounds the error.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, final
+
+import numpy as np
+
+from fastbtl.compute.arrays import INDEX, Floats
+from fastbtl.compute.blas import serial_blas
+from fastbtl.compute.vectors import dot, largest, norm
+from fastbtl.errors import ConvergenceError
+from fastbtl.laplacian import tuning
+from fastbtl.laplacian.accuracy import Tolerance, error_share
+from fastbtl.laplacian.graph.components import Components
+from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.laplacian.inverse.probes import side_by_side, vertex_factor
+from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
+from fastbtl.laplacian.solution import Solution
+from fastbtl.model.contrast import Contrast
+from fastbtl.model.curvature.curvature import Curvature
+from fastbtl.model.curvature.item_blocks import ItemBlocks
+from fastbtl.model.curvature.laplacian import LaplacianCurvature
+from fastbtl.model.curvature.prior_bound import PriorBound
+from fastbtl.model.curvature.structure import Structure
+from fastbtl.model.slopes import Point
+from fastbtl.support.wording import advice
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
+_MOST_ITERATIONS = 10_000  # of one solve, past which something is wrong
+_CHOLESKY_CONDITION = 1e10  # as the prior bounds it; up to here a dense inverse keeps six digits, and as a rule more
+_DENSE_RTOL = 1e-10
+
+IsDone = Callable[[Floats, Floats], bool]  # of a solution and its residual
+
+
+@final
+class GeneralCurvature(Curvature):
+    """`stand_in` is the block of the scores' own nodes."""
+
+    def __init__(
+        self, structure: Structure, edges: Edges, conductance: Floats, shift: Floats, stand_in: LaplacianCurvature
+    ) -> None:
+        super().__init__(stand_in.system, edges, conductance, shift, structure.fixed)
+        self._structure = structure
+        self._rows = structure.rows
+        self._stand_in = stand_in
+
+    @cached_property
+    def _blocks(self) -> ItemBlocks:
+        return ItemBlocks(self._structure, self.conductance, self.shift, self._stand_in)
+
+    @cached_property
+    def _solve_stand_in(self) -> Callable[[Floats], Floats]:
+        return self.system.linear_inverse()
+
+    @cached_property
+    def _bound(self) -> PriorBound:
+        springs = self._structure.springs
+        stiffness = self.conductance[len(self.conductance) - len(springs.a) :]
+        return PriorBound(springs, stiffness, self.shift, self.fixed)
+
+    @cached_property
+    def components(self) -> Components:
+        return Components(np.zeros(self.inner_size, INDEX), 1)
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return self._rows.power(2).T @ self.conductance + self.shift
+
+    @property
+    def is_small(self) -> bool:
+        return self.inner_size <= tuning.EXACT_SIZE
+
+    @cached_property
+    def dense_inverse(self) -> Floats:
+        units = self.free_part(np.eye(self.inner_size))
+        # Adding up an uneven matrix would round its light rows away. The iteration never adds it up.
+        if self.diagonal.max() * self._bound.widest_sd**2 > _CHOLESKY_CONDITION:
+            return self.solve_inner(units, _DENSE_RTOL)
+        from scipy.linalg import cho_factor, cho_solve
+
+        factor = self.noise_factor()
+        matrix = (factor @ factor.T).toarray()
+        matrix[self.fixed, self.fixed] = 1
+        with serial_blas(matrix.size):
+            return cho_solve(cho_factor(matrix), units)
+
+    def reweighted(self, conductance: Floats, shift: Floats) -> "GeneralCurvature":
+        graph = self._stand_in.edges
+        stand_in = self._stand_in.reweighted(conductance[: len(graph.a)], shift[: graph.n])
+        return GeneralCurvature(self._structure, self.edges, conductance, shift, stand_in)
+
+    def drops(self, x: Floats) -> Floats:
+        return self._rows @ x
+
+    def _multiply(self, x: Floats) -> Floats:
+        return self._rows.T @ (self.conductance * self.drops(x)) + self.shift * x
+
+    def _precondition(self, residual: Floats) -> Floats:
+        return self.free_part(self._blocks.solve(residual, self._solve_stand_in))
+
+    def _iterate(self, rhs: Floats, is_done: IsDone, budget: int | None, guess: Floats | None = None) -> Iterate:
+        """Run preconditioned conjugate gradients, in the flexible form, since the stand-in is solved with rounding."""
+        budget = _MOST_ITERATIONS if budget is None else budget
+        x = np.zeros(len(rhs)) if guess is None else guess.copy()
+        residual = rhs.copy() if guess is None else rhs - self._multiply(x)
+        direction = image = np.zeros(len(rhs))
+        energy = 1.0
+        for iterations in range(budget):
+            if not residual.any() or is_done(x, residual):
+                return Iterate(x, iterations, True)
+            preconditioned = self._precondition(residual)
+            direction = preconditioned - dot(preconditioned, image) / energy * direction
+            image = self._multiply(direction)
+            energy = float(dot(direction, image))
+            if not energy > 0:
+                return Iterate(x, iterations, False)
+            length = dot(direction, residual) / energy
+            x += length * direction
+            residual -= length * image
+        return Iterate(x, budget, is_done(x, residual))
+
+    def _converge(self, rhs: Floats, is_done: IsDone, budget: int | None, guess: Floats | None = None) -> Iterate:
+        found = self._iterate(rhs, is_done, budget, guess)
+        if not found.reached:
+            remedies = {} if budget is None else {"max_iter": "raise {}"}
+            raise ConvergenceError(
+                f"a solve did not converge in {found.iterations} iterations"
+                + advice(**remedies, prior="set a larger {}")
+            )
+        return found
+
+    def rough_step(self, point: Point, rule: StoppingRule) -> Iterate:
+        descent = point.descent[: self.inner_size]
+        return self._iterate(descent, lambda _, residual: bool(norm(residual) <= rule.target), rule.budget)
+
+    def solve_drops(
+        self,
+        drop: Floats,
+        rhs: Floats | None = None,
+        *,
+        rtol: float,
+        x0: Floats | None = None,
+        max_iter: int | None = None,
+        tolerance: Tolerance | None = None,
+    ) -> Solution:
+        load = self._rows.T @ (self.conductance * drop)
+        if rhs is not None:
+            load += self.free_part(rhs)
+        size = float(norm(load))
+        if not size:
+            return Solution(load, 0, 0.0)
+
+        def is_done(x: Floats, residual: Floats) -> bool:
+            if norm(residual) > rtol * size:
+                return False
+            allowed = error_share(rtol) * largest(x) if tolerance is None else np.min(tolerance(x))
+            return bool(self._bound.widest_sd * np.sqrt(self._bound.energy(residual)) <= allowed)
+
+        found = self._converge(load, is_done, max_iter, x0)
+        return Solution(found.x, found.iterations, float(norm(load - self._multiply(found.x))) / size)
+
+    def solve_inner(self, columns: Floats, rtol: float) -> Floats:
+        """Each error is within `rtol` of its solution, in the energy norm."""
+
+        def solve(rhs: Floats) -> Floats:
+            return self._converge(rhs, lambda x, r: bool(self._bound.energy(r) <= rtol**2 * dot(rhs, x)), None).x
+
+        return _by_column(solve, columns)
+
+    def probe(self, columns: Floats, guess: Floats | None = None) -> Floats:
+        if self.is_small:
+            with serial_blas(self.inner_size**2):
+                return self.dense_inverse @ columns
+
+        def is_done(x: Floats, residual: Floats) -> bool:
+            return self._bound.energy(residual) <= tuning.PROBE_ERROR**2
+
+        return _by_column(lambda rhs: self._converge(rhs, is_done, None).x, columns)
+
+    def noise_factor(self) -> "csc_array":
+        of_rows = (self._rows.T * np.sqrt(self.conductance)).tocsc()
+        return side_by_side([of_rows, vertex_factor(self.free_part(self.shift), self.inner_size)])
+
+    def local_solve(self, columns: Floats) -> Floats:
+        return self._blocks.solve(columns)
+
+    def local_part(self, contrast: Contrast) -> Contrast:
+        return self._blocks.first_block(contrast)
+
+    def local_variances(self, contrast: Contrast) -> Floats:
+        return self._blocks.variances(contrast)
+
+
+def _by_column(solve: Callable[[Floats], Floats], columns: Floats) -> Floats:
+    solutions = np.empty(columns.shape)
+    for j in range(columns.shape[1]):
+        solutions[:, j] = solve(np.ascontiguousarray(columns[:, j]))
+    return solutions

@@ -1,0 +1,1 @@
+"""The blocks of unknowns whose sum is the gap in a game, one a file."""

@@ -1,0 +1,165 @@
+"""Scores that drift: a node for each item and day played, on a spring to that item's previous one."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastbtl.compute.arrays import INDEX, Floats, Ints, inverted, read_only
+from fastbtl.compute.grouping import group
+from fastbtl.compute.jit import plain_kernel
+from fastbtl.data.rows import Rows
+from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.model.context import Context
+from fastbtl.model.contrast import Contrast
+from fastbtl.model.priors.gaussian import Fixed
+from fastbtl.model.spec import Spec
+from fastbtl.model.terms.term import Term
+from fastbtl.model.terms.varying import VaryingScores, is_measurable
+
+YEAR = 365.25  # days
+_KNOT_DAYS = 91  # between the knots of the solver's coarse level: a quarter of a year
+_MOST_KNOTS = 400  # its dense factor then costs less than a product
+_ONE_DATE = "no item has played on two dates"
+
+
+def drift_term(rows: Rows, spec: Spec) -> Term:
+    """Build the term for scores that are random walks, with a standard deviation of `drift` after a year."""
+    scale = spec.scale("drift")
+    years = np.ptp(rows.columns.numbers["date"]) / YEAR
+    if is_measurable(scale**2 * years, rows):
+        return Drift(rows, scale)
+    return NegligibleDrift(rows, scale, spec.fixed.positions)
+
+
+@plain_kernel
+def _number_by_date(
+    by_date: Ints, games: Edges, days: Floats, latest: Ints, sides: Edges, owner: Ints, parent: Ints, day: Floats
+) -> int:
+    """Make a node whenever an item plays on a new day, and return their number. `latest` holds each item's newest."""
+    count = 0
+    for row in by_date:
+        for items, nodes in ((games.a, sides.a), (games.b, sides.b)):
+            item = items[row]
+            if latest[item] < 0 or day[latest[item]] != days[row]:
+                owner[count] = item
+                parent[count] = count if latest[item] < 0 else latest[item]
+                day[count] = days[row]
+                latest[item] = count
+                count += 1
+            nodes[row] = latest[item]
+    return count
+
+
+class _OfDrift(Term):
+    name = "drift"
+
+    def describe_scale(self) -> str:
+        return f"drift: {self.scale:.3g} a year"
+
+
+class Drift(_OfDrift, VaryingScores):
+    """The nodes are numbered by date, which keeps opponents close in memory. A spring's length is in years.
+
+    An item with no games has one node, with no day.
+    """
+
+    def __init__(self, rows: Rows, scale: float) -> None:
+        games = rows.games.edges
+        days = read_only(rows.columns.numbers["date"])
+        first_day = days.min()
+        span = np.ptp(days)
+        _, by_date = group((days - first_day).astype(INDEX), int(span) + 1)
+
+        most_nodes = 2 * len(days)
+        owner, parent = np.empty(most_nodes, INDEX), np.empty(most_nodes, INDEX)
+        day = np.empty(most_nodes)
+        sides = Edges(np.empty(len(days), INDEX), np.empty(len(days), INDEX), 0)
+        self._latest = np.full(games.n, -1)
+        played = int(_number_by_date(by_date, games, days, self._latest, sides, owner, parent, day))
+
+        idle = np.flatnonzero(self._latest < 0)
+        super().__init__(played + len(idle), scale)
+        self._latest[idle] = np.arange(played, self.size)
+        self.sides = sides._replace(n=self.size)
+        self.owner = np.concatenate([owner[:played], idle.astype(INDEX)])
+        self.parent = np.concatenate([parent[:played], self._latest[idle].astype(INDEX)])
+        self.key = np.concatenate([day[:played], np.full(len(idle), np.nan)])
+        self.length = (self.key - self.key.take(self.parent)) / YEAR
+        self.length[played:] = 0
+        self.position = (self.key - first_day) / max(_KNOT_DAYS, span / _MOST_KNOTS)
+        self.position[played:] = 0
+
+    def context_at(self, key: Floats) -> Context:
+        return Context(day=key)
+
+    def why_scale_is_unknowable(self) -> str | None:
+        return None if self.length.any() else _ONE_DATE
+
+    def fixed_nodes(self) -> Fixed:
+        """A fixed score holds on every day."""
+        fixed = self.score_prior.fixed
+        if not len(fixed.positions):
+            return fixed
+        given = np.full(len(self._latest), np.nan)
+        given[fixed.positions] = fixed.values
+        nodes = np.flatnonzero(~np.isnan(given)[self.owner]).astype(INDEX)
+        return Fixed(nodes, given[self.owner[nodes]])
+
+    def scores(self, items: Ints, context: Context) -> Contrast:
+        """Interpolate between an item's days. After its last, the score stays and its variance grows."""
+        latest = self._latest[items]
+        if context.day is None:
+            return Contrast.picking(latest)
+        last_day = self.key[latest]
+        day = np.where(np.isnan(context.day), last_day, context.day)
+        is_within = day < last_day
+        node = np.where(is_within, self._first_node_from(items, day), latest)
+        years_to_node = np.nan_to_num(self.key[node] - day) / YEAR  # negative after the last day
+        length = self.length[node]
+        is_before_debut = (years_to_node > 0) & (length == 0)
+
+        moves = ~np.isin(items, self.score_prior.fixed.positions)
+        parent_share = np.where(is_within & moves, years_to_node * inverted(length), 0.0)
+        of_bridge = length * parent_share * (1 - parent_share)  # a walk that is tied down at both ends
+        unseen_years = np.where(is_within, of_bridge, -years_to_node) * moves
+
+        scores = Contrast.picking(node, 1 - parent_share) + Contrast.unseen(self.scale**2 * unseen_years)
+        if parent_share.any():
+            scores += Contrast.picking(self.parent[node], parent_share)
+        return scores.only_where(~is_before_debut)
+
+    def _first_node_from(self, items: Ints, day: Floats) -> Ints:
+        """Find each item's first node on or after a day. The answer means nothing if it has none."""
+        nodes, keys = self._calendar
+        return nodes[np.searchsorted(keys, items + 1j * np.nan_to_num(day)).clip(max=self.size - 1)]
+
+    @cached_property
+    def _calendar(self) -> tuple[Ints, NDArray[np.complex128]]:
+        """The nodes by item and then by day, and both as one key, since complex numbers sort by real part first."""
+        _, nodes = group(self.owner, len(self._latest))
+        return nodes, self.owner[nodes] + 1j * np.nan_to_num(self.key[nodes])
+
+
+class NegligibleDrift(_OfDrift):
+    """A drift too slow to measure. A score still starts on its item's first day, and ages after its last."""
+
+    def __init__(self, rows: Rows, scale: float, fixed_items: Ints) -> None:
+        super().__init__(0, scale)
+        games = rows.games.edges
+        self._first_day = np.full(games.n, np.nan)
+        for items in (games.a, games.b):
+            np.fmin.at(self._first_day, items, rows.columns.numbers["date"])
+        self._last_day = rows.ledger.last_day
+        self._fixed_items = fixed_items
+
+    def why_scale_is_unknowable(self) -> str:
+        return _ONE_DATE
+
+    def scores(self, items: Ints, context: Context) -> Contrast | None:
+        if context.day is None:
+            return None
+        years_since = np.nan_to_num(context.day - self._last_day[items], posinf=0).clip(min=0) / YEAR
+        years_since[np.isin(items, self._fixed_items)] = 0
+        is_before_debut = context.day < self._first_day[items]
+        return Contrast.unseen(self.scale**2 * years_since).only_where(~is_before_debut)

@@ -1,0 +1,43 @@
+"""The games that would tell most of the scores in a view."""
+
+import numpy as np
+
+from fastbtl.compute.arrays import Ints
+from fastbtl.design.limits import Limits
+from fastbtl.design.sides import balanced_sides
+from fastbtl.design.suggestions import suggest
+from fastbtl.laplacian.graph.edges import degrees
+from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.system import System
+from fastbtl.results.variances import score_variances
+from fastbtl.results.view import View
+
+_SMALLEST_VARIANCE = 1e-4  # relative; it stands for none
+
+
+def next_pairs(view: View, limits: Limits) -> tuple[Ints, Ints]:
+    fit = view.fit
+    fit.require_games("standard errors, intervals and suggestions")
+    with view.uncertainty.working():
+        known = _from_information(view) if fit.predictor.has_one_unknown_an_item else _from_variances(view)
+        scores = np.nan_to_num(view.scores)
+        a, b = suggest(known, scores, fit.information_of_game, limits, has_prior=fit.spec.precision > 0)
+    return balanced_sides(a, b, fit.rows)
+
+
+def _from_information(view: View) -> System:
+    """Return what is known of the scores, as a Laplacian on the items."""
+    information = view.uncertainty.information
+    if not len(information.fixed):
+        return information.system
+    shift = information.shift.copy() if len(information.shift) else np.zeros(information.inner_size)
+    shift[information.fixed] = degrees(information.edges, information.conductance).max() / _SMALLEST_VARIANCE
+    return System(Topology(information.edges), information.conductance, shift)
+
+
+def _from_variances(view: View) -> System:
+    """Let each score stand by itself. Faint edges only tell which items are linked."""
+    of_unplayed = 1 / view.fit.predictor.nodes.score_prior.precision
+    variances = np.nan_to_num(score_variances(view, "model"), nan=of_unplayed).clip(min=_SMALLEST_VARIANCE)
+    edges = view.fit.rows.pairs.edges
+    return System(Topology(edges), np.full(len(edges.a), _SMALLEST_VARIANCE / variances.max()), 1 / variances)

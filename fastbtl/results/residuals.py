@@ -1,0 +1,37 @@
+"""Tables of how far the games stray from a fit: by item, by judge or by pair."""
+
+from typing import Literal, get_args
+
+import numpy as np
+
+from fastbtl.errors import DataError
+from fastbtl.inference.misfit import misfit, pair_misfit
+from fastbtl.results.fit import Fit
+from fastbtl.results.frames import Table
+from fastbtl.support.checks import require_choice
+from fastbtl.support.wording import option
+
+MisfitBy = Literal["item", "judge", "pair"]
+
+
+def misfit_table(fit: Fit, by: MisfitBy) -> Table:
+    require_choice(get_args(MisfitBy), by=by)
+    fit.require_games("misfits")
+    rows = fit.rows
+    if rows.sets is not None:
+        raise DataError(
+            "misfit is measured on games between two items, and cannot be combined with choices and rankings"
+        )
+    if by == "judge" and "judge" not in rows.columns:
+        raise DataError(f"misfit by judge needs a fit made with {option('judge')}")
+    chances = fit.likelihood.chances(fit.predictor.design(rows).gaps(fit.theta), fit.parameter)
+    if by == "item":
+        sides = [rows.games.edges.a, rows.games.edges.b]
+        return {"item": rows.items, **misfit(rows.games, chances, sides, len(rows.items))._asdict()}
+    if by == "judge":
+        names, codes = rows.columns.categories["judge"]
+        return {"judge": names, **misfit(rows.games, chances, [codes], len(names))._asdict()}
+    ones = np.ones(len(rows.games.tally))
+    importance = rows.importance if len(rows.importance) else ones
+    pairs = pair_misfit(rows.games, chances, rows.columns.numbers.get("decay", ones), importance)
+    return pairs._asdict() | {"a": rows.items[pairs.a], "b": rows.items[pairs.b]}

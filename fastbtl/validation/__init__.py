@@ -1,0 +1,1 @@
+"""Hold games out, forecast them from the rest, and score the forecasts."""
