@@ -31,7 +31,8 @@ class RowError(DataError):
 
     def __init__(self, row: int, cause: str) -> None:
         super().__init__(int(row), cause)
-        self.row, self.cause = int(row), cause
+        self.row = int(row)
+        self.cause = cause
 
     def __str__(self) -> str:
         return f"row {self.row}: {self.cause}"
@@ -59,16 +60,18 @@ def collected_warnings() -> Iterator[list[str]]:
 
 def warn(message: str) -> None:
     """Issue a DataWarning that points at the caller's own code."""
-    if (messages := _collected.get()) is not None:
+    messages = _collected.get()
+    if messages is not None:
         messages.append(message)
         return
     frame: FrameType | None = inspect.currentframe()
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(message, DataWarning, stacklevel=level)
 
 
 def missing_extra(feature: str, extra: str) -> ImportError:
-    """The error for an optional dependency that is not installed."""
+    """Make the error for an optional dependency that is not installed."""
     return ImportError(f'{feature} needs the "{extra}" extra: run pip install ".[{extra}]" in the fastbtl checkout')

@@ -24,32 +24,32 @@ NO_INDICES: Ints = np.empty(0, INDEX)
 
 
 def read_only(values: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
-    """A contiguous read-only view, so that any array from a user meets the same compiled kernel."""
+    """Return a contiguous read-only view, so that any array from a user meets the same compiled kernel."""
     view = np.ascontiguousarray(values, dtype).view()
     view.flags.writeable = False
     return view
 
 
 def compact(values: Floats, default: float) -> Floats:
-    """No array at all when every value is the default."""
+    """Return the values, or an empty array if every one is the default."""
     return NO_VALUES if np.all(values == default) else values
 
 
 def inverted(values: Floats) -> Floats:
-    """1 / values, and 0 where they are 0."""
+    """Return 1 / values, and 0 where they are 0."""
     return np.divide(1, values, out=np.zeros(values.shape), where=values != 0)
 
 
 def by_row(factors: Floats, x: Floats) -> Floats:
-    """Each row of a vector or a block times its factor."""
+    """Multiply each row of a vector or a block by its factor."""
     return (factors * x.T).T
 
 
 def some(flags: Mask) -> bool:
-    """Whether any is true. NumPy's own `any` is slow on a scalar."""
+    """Tell whether any flag is true. NumPy's own `any` is slow on a scalar."""
     return bool(flags.any() if flags.ndim else flags)
 
 
 def every(flags: Mask) -> bool:
-    """Whether all are true, likewise."""
+    """Tell whether all flags are true. NumPy's own `all` is slow on a scalar."""
     return bool(flags.all() if flags.ndim else flags)

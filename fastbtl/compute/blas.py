@@ -17,7 +17,7 @@ class _Limit:
 
 @contextmanager
 def serial_blas(entries: int) -> Iterator[None]:
-    """For work on matrices of up to this size."""
+    """Keep BLAS to one thread during work on matrices with up to this many entries."""
     if entries < _SMALL:
         yield
         return

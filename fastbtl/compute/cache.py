@@ -16,7 +16,7 @@ from numba.core.compiler import CompileResult
 
 @cache
 def source_stamp() -> str:
-    """A digest of the whole package."""
+    """Return a digest of the whole package's source."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(path.read_bytes())

@@ -21,17 +21,19 @@ from fastbtl.compute.intrinsics import INT64, Intrinsic, Values, instruction
 from fastbtl.compute.jit import kernel
 
 _STUB, _KERNEL, _BLOCKS, _ARGUMENTS = range(4)
-_RECORD_WORDS = 160
+_RECORD_WORDS = 160  # room for the arguments of any pass; compiling one that needs more fails
 _STUB_TYPE = ir.FunctionType(ir.VoidType(), [INT64.as_pointer(), INT64])
 
 _addresses: dict[tuple[object, int], int] = {}  # of each kernel, as compiled for the arguments that a stub reads
 
 
 def _field(builder: ir.IRBuilder, record: ir.Value, position: int, kind: ir.Type = INT64) -> ir.Value:
+    """Emit a pointer to the value of this `kind` that starts at a word of the record."""
     return builder.bitcast(builder.gep(record, [INT64(position)]), kind.as_pointer())
 
 
 def _emit_stub(context: BaseContext, module: ir.Module, arguments: types.BaseTuple) -> ir.Function:
+    """Emit a function of a record and a block, which calls the recorded kernel on the recorded arguments."""
     stub = ir.Function(module, _STUB_TYPE, module.get_unique_name("stub"))
     stub.linkage = "internal"
     builder = ir.IRBuilder(stub.append_basic_block())
@@ -66,6 +68,7 @@ def _address_of(typing: Context, array: types.Array) -> Intrinsic:
 
 @kernel
 def _write(record: Ints, arguments: tuple[object, ...]) -> int:
+    """Store the arguments and their stub in the record, and return its address."""
     _store_arguments(record, arguments)
     return _address_of(record)
 
@@ -94,6 +97,7 @@ def run_block(typing: Context, address: types.Integer, block: types.Integer) -> 
 
 
 def _compiled_address(function: Dispatcher, arguments: tuple[object, ...]) -> int:
+    """Compile the kernel for these arguments, and return the address of its code."""
     kinds = (types.int64, *map(numba.typeof, arguments))
     function.compile(kinds)
     compiled = function.overloads[kinds]

@@ -19,7 +19,8 @@ from fastbtl.compute.jit import inlined, plain_kernel
 
 _FEW_VALUES = 1_000  # below which one library call each costs next to nothing
 
-_FRACTION_BITS, _EXPONENT_BIAS = 52, 1023  # of a double
+_FRACTION_BITS = 52  # of a double
+_EXPONENT_BIAS = 1023
 _ROUNDER = 1.5 * 2**_FRACTION_BITS  # a sum with it has no bits left for a fraction, and so is rounded to a whole number
 _VANISHING = -750.0  # its exponential rounds to 0
 _HEADROOM = 64  # doublings, which keep a power of two normal where the result is not
@@ -35,11 +36,12 @@ _ARTANH_SERIES = tuple(1 / (2 * k + 1) for k in range(16))  # of artanh(s) / s i
 
 @intrinsic
 def _polynomial(typing: Context, x: types.Float, coefficients: types.UniTuple) -> Intrinsic:
-    """Horner's rule, written out. A loop over the coefficients would keep the caller's from being vectorised."""
+    """Evaluate by Horner's rule, written out. A loop here would keep the caller's from being vectorised."""
 
     def emit(builder: ir.IRBuilder, x: ir.Value, values: ir.Value) -> ir.Value:
-        *lower, total = (builder.extract_value(values, k) for k in range(len(coefficients)))
-        for coefficient in reversed(lower):
+        terms = [builder.extract_value(values, k) for k in range(len(coefficients))]
+        total = terms[-1]
+        for coefficient in reversed(terms[:-1]):
             total = builder.fadd(builder.fmul(total, x, flags=["contract"]), coefficient, flags=["contract"])
         return total
 
@@ -48,7 +50,7 @@ def _polynomial(typing: Context, x: types.Float, coefficients: types.UniTuple) -
 
 @intrinsic
 def _power_of_two(typing: Context, exponent: types.Float) -> Intrinsic:
-    """For a whole exponent from -1022 to 1023."""
+    """Return 2 ** exponent, for a whole exponent from -1022 to 1023."""
 
     def emit(builder: ir.IRBuilder, exponent: ir.Value) -> ir.Value:
         # Added to 2^52, a whole number lies in the lowest bits, from where it is shifted into the exponent's.
@@ -61,7 +63,7 @@ def _power_of_two(typing: Context, exponent: types.Float) -> Intrinsic:
 
 @inlined
 def exp_below_zero(x: float) -> float:
-    """exp(x) for any x up to 0, as a whole power of two times the exponential of a small rest."""
+    """Return exp(x) for any x up to 0, as a whole power of two times the exponential of a small rest."""
     x = _VANISHING if x < _VANISHING else x
     doublings = (x * (1 / _LOG_TWO) + _ROUNDER) - _ROUNDER
     rest = (x - doublings * _LOG_TWO_HEAD) - doublings * _LOG_TWO_TAIL
@@ -70,7 +72,7 @@ def exp_below_zero(x: float) -> float:
 
 @inlined
 def log1p_of_fraction(x: float) -> float:
-    """log(1 + x) for x from 0 to 1, as 2 artanh(x / (2 + x))."""
+    """Return log(1 + x) for x from 0 to 1, as 2 artanh(x / (2 + x))."""
     s = x / (2 + x)
     return 2 * s * _polynomial(s * s, _ARTANH_SERIES)
 
@@ -83,7 +85,7 @@ def _exponentiate(x: Floats) -> None:
 
 @np.errstate(under="ignore")
 def exp_minus_abs(x: Floats) -> Floats:
-    """exp(-|x|) for a vector.
+    """Return exp(-|x|) for a vector.
 
     NumPy's last bit depends on AVX-512, and the order of exactly tied items on a board can depend on that bit. Such
     ties are common in small fits, so a few values go to the C library.

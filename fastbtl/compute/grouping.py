@@ -10,7 +10,7 @@ _MOST_CHUNKS = 8  # each chunk needs a counter for every group
 
 
 def sorting_chunks(rows: int) -> Blocks:
-    """One range of rows for each thread. A stable sort has the same result however it is split."""
+    """Give each thread one range of rows. A stable sort has the same result however it is split."""
     return even_blocks(rows, most=min(team_size(), _MOST_CHUNKS))
 
 
@@ -28,7 +28,7 @@ def _counts_to_cursors(counts: Ints, order: Ints, start: Ints) -> None:
 
 
 def lay_out(counts: Ints, order: Ints = NO_INDICES) -> Ints:
-    """Where each group starts, in any given `order`.
+    """Return where each group starts, when they are stored in any given `order`.
 
     `counts` (chunks, groups) becomes the slot at which each chunk writes next.
     """
@@ -51,7 +51,7 @@ def _place_rows(keys: Ints, cursor: Ints, rows: Ints) -> None:
 
 
 def group(keys: Ints, groups: int) -> tuple[Ints, Ints]:
-    """(start, rows): the rows whose key is g are rows[start[g]:start[g + 1]]."""
+    """Sort rows by key, and return (start, rows). Those whose key is g are rows[start[g]:start[g + 1]]."""
     counts = np.zeros((1, groups), INDEX)
     _count_keys(keys, counts[0])
     start = lay_out(counts)
@@ -61,5 +61,5 @@ def group(keys: Ints, groups: int) -> tuple[Ints, Ints]:
 
 
 def sum_by(keys: Ints, values: Floats, groups: int = 0) -> Floats:
-    """The total of the values under each key. Always floats: NumPy gives integers when there are no values."""
+    """Add up the values under each key. The totals are floats even with no values, where NumPy's are integers."""
     return np.asarray(np.bincount(keys, values, groups), float)

@@ -27,7 +27,9 @@ CACHED = 250_000  # rows of a vector that stay in the cache, where prefetching o
 def _prefetch_line(builder: ir.IRBuilder, address: ir.Value) -> None:
     shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
     function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-    for_reading, into_every_cache, as_data = INT32(0), INT32(3), INT32(1)
+    for_reading = INT32(0)
+    into_every_cache = INT32(3)
+    as_data = INT32(1)
     builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), for_reading, into_every_cache, as_data])
 
 
@@ -73,7 +75,7 @@ def prefetch_entries(typing: Context, entries: types.Array, start: types.Array, 
 
 @intrinsic
 def later(typing: Context, row: types.Integer, steps: types.Integer, stop: types.Integer) -> Intrinsic:
-    """The row to prefetch for: so many steps on, and before `stop`, which must be positive."""
+    """Return the row to prefetch for: so many steps on, and before `stop`, which must be positive."""
 
     def emit(builder: ir.IRBuilder, row: ir.Value, steps: ir.Value, stop: ir.Value) -> ir.Value:
         ahead = builder.add(row, steps)
@@ -85,7 +87,7 @@ def later(typing: Context, row: types.Integer, steps: types.Integer, stop: types
 
 @intrinsic
 def earlier(typing: Context, row: types.Integer, steps: types.Integer) -> Intrinsic:
-    """The row to prefetch for in a backward sweep: so many steps back, or the first."""
+    """Return the row to prefetch for in a backward sweep: so many steps back, or the first."""
 
     def emit(builder: ir.IRBuilder, row: ir.Value, steps: ir.Value) -> ir.Value:
         return builder.select(builder.icmp_unsigned(">", row, steps), builder.sub(row, steps), INT64(0))
@@ -95,7 +97,10 @@ def earlier(typing: Context, row: types.Integer, steps: types.Integer) -> Intrin
 
 @intrinsic
 def successor(typing: Context, index: types.Integer) -> Intrinsic:
-    """index + 1, hidden from LLVM, which would unroll a loop over a short row and double its mispredicted branches."""
+    """Return index + 1 in a way that LLVM cannot see through.
+
+    LLVM would otherwise unroll a loop over a short row, and double its mispredicted branches.
+    """
 
     def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         word = arguments[0].type

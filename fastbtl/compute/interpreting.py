@@ -12,6 +12,7 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 _PATIENCE = 30_000  # array entries that a kernel is given in Python before it is compiled
+_CALL_WORK = 100  # what a call counts for, in entries, however small its arrays
 
 # What stands for the intrinsics that a plain kernel may use.
 _INTRINSICS: dict[str, Callable[..., object]] = {
@@ -28,7 +29,7 @@ _INTRINSICS: dict[str, Callable[..., object]] = {
 
 
 def _in_python(dispatcher: Dispatcher) -> Callable[..., object]:
-    """The source of a kernel, calling the sources of its helpers."""
+    """Return the Python source of a kernel as a function that calls the Python sources of its helpers."""
     source = dispatcher.py_func
     scope: dict[str, Any] = source.__globals__ | _INTRINSICS
     scope |= {
@@ -38,12 +39,14 @@ def _in_python(dispatcher: Dispatcher) -> Callable[..., object]:
 
 
 def _entries(argument: object) -> int:
+    """Estimate the work that an argument brings, in array entries."""
     if isinstance(argument, tuple):
         return sum(map(_entries, argument))
     if not isinstance(argument, np.ndarray):
         return 0
-    # The work on a square matrix is cubic.
-    return argument.size * (1 + min(argument.shape) // 8 if argument.ndim > 1 else 1)
+    if argument.ndim <= 1:
+        return argument.size
+    return argument.size * (1 + min(argument.shape) // 8)  # the work on a square matrix is cubic
 
 
 class Tiered:
@@ -52,7 +55,8 @@ class Tiered:
     allowed = True
 
     def __init__(self, compiled: Dispatcher) -> None:
-        self.compiled, self._work = compiled, 0
+        self.compiled = compiled
+        self._work = 0
 
     @cached_property
     def interpreted(self) -> Callable[..., object]:
@@ -60,7 +64,7 @@ class Tiered:
 
     def __call__(self, *arguments: object) -> object:
         if self._work <= _PATIENCE and Tiered.allowed:
-            self._work += _entries(arguments) + 100
+            self._work += _entries(arguments) + _CALL_WORK
             if self._work <= _PATIENCE:
                 with np.errstate(all="ignore"):
                     return self.interpreted(*arguments)

@@ -10,11 +10,15 @@ from numba.core.typing import Signature
 Values = Sequence[ir.Value]
 Intrinsic = tuple[Signature, Callable[..., ir.Value | None]]  # its type, and what generates its code
 
-INT32, INT64 = ir.IntType(32), ir.IntType(64)
+INT32 = ir.IntType(32)
+INT64 = ir.IntType(64)
 
 
 def instruction(result: types.Type, kinds: tuple[types.Type, ...], emit: Callable[..., ir.Value | None]) -> Intrinsic:
-    """`emit` takes the builder and the arguments: arrays as pointers to their data, and integers as 64 bits."""
+    """Make an intrinsic with these argument and result types, whose code `emit` writes.
+
+    `emit` takes the builder and the arguments: arrays as pointers to their data, and integers as 64 bits.
+    """
 
     def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         plain = []

@@ -56,7 +56,7 @@ def _double_row(array: types.Array) -> ir.Type:
 
 @intrinsic
 def load(typing: Context, array: types.Array, index: types.Integer) -> Intrinsic:
-    """Row `index` of `array`, in double precision."""
+    """Read row `index` of `array`, in double precision."""
 
     def emit(builder: ir.IRBuilder, data: ir.Value, index: ir.Value) -> ir.Value:
         row = builder.load(row_pointer(builder, array, data, index), align=4)
@@ -79,13 +79,13 @@ def store(typing: Context, array: types.Array, index: types.Integer, value: type
 
 @intrinsic
 def zero(typing: Context, array: types.Array) -> Intrinsic:
-    """A row of zeros as wide as `array`."""
+    """Make a row of zeros as wide as `array`."""
     return instruction(_row_type(array), (array,), lambda builder, data: _double_row(array)(None))
 
 
 @intrinsic
 def ratio(typing: Context, top: types.Type, bottom: types.Type) -> Intrinsic:
-    """top / bottom where bottom is positive, else 0."""
+    """Return top / bottom where bottom is positive, and 0 elsewhere."""
 
     def emit(builder: ir.IRBuilder, top: ir.Value, bottom: ir.Value) -> ir.Value:
         nothing = top.type(None)
@@ -95,7 +95,10 @@ def ratio(typing: Context, top: types.Type, bottom: types.Type) -> Intrinsic:
 
 
 def _define_arithmetic(operation: str, *operators: object) -> None:
-    """Between two vectors of one width, or a vector and a number. Lowered directly, which compiles fastest."""
+    """Define operators between two vectors of one width, or a vector and a number.
+
+    They are lowered directly to the LLVM `operation`, which compiles fastest.
+    """
 
     def result_type(context: Context) -> Callable[..., types.Type | None]:
         return lambda left, right: next((each for each in (left, right) if isinstance(each, Lanes)), None)
@@ -120,31 +123,31 @@ _define_arithmetic("fsub", operator.sub, operator.isub)
 _define_arithmetic("fmul", operator.mul, operator.imul)
 
 
-def _from_a_line(flat: np.ndarray) -> np.ndarray:
-    """A view that starts on a cache line, of an array that was made WIDTH too long."""
+def _aligned_view(flat: np.ndarray) -> np.ndarray:
+    """Return a view that starts on a cache line, of an array that was made WIDTH too long."""
     skip = -flat.ctypes.data % CACHE_LINE // flat.itemsize
     return flat[skip : skip + len(flat) - WIDTH]
 
 
 def aligned_zeros(size: int, dtype: DTypeLike) -> np.ndarray:
-    """A flat array of zeros that starts on a cache line, so that a tile covers as few lines as it can."""
-    return _from_a_line(np.zeros(size + WIDTH, dtype))
+    """Make a flat array of zeros that starts on a cache line, so that a tile covers as few lines as it can."""
+    return _aligned_view(np.zeros(size + WIDTH, dtype))
 
 
 def aligned_empty(size: int, dtype: DTypeLike) -> np.ndarray:
-    """Likewise, for a caller who will write every number."""
-    return _from_a_line(np.empty(size + WIDTH, dtype))
+    """Make a flat array that starts on a cache line, for a caller who will write every number."""
+    return _aligned_view(np.empty(size + WIDTH, dtype))
 
 
 def zeros(rows: int, like: Floats, dtype: DTypeLike = np.float64) -> Floats:
-    """Zeros as wide as `like`."""
+    """Make a vector or a block of zeros, whichever `like` is."""
     if like.ndim == 1:
         return np.zeros(rows, dtype)
     return aligned_zeros(rows * WIDTH, dtype).reshape(rows, WIDTH)
 
 
 def as_row(values: PerColumn) -> Floats:
-    """A number, or one for each lane, as an array whose row 0 a kernel can load."""
+    """Wrap a number, or one for each lane, in an array whose row 0 a kernel can load."""
     return np.array([values], np.float64)
 
 
@@ -158,7 +161,7 @@ def column_groups(count: int) -> Iterator[slice]:
 
 
 def pack(columns: Floats) -> Floats:
-    """One of `column_groups` in the shape that kernels take."""
+    """Return one of the `column_groups` as a vector or a padded block, which is what kernels take."""
     if columns.shape[1] == 1:
         return np.array(columns[:, 0], np.float64)
     if columns.shape[1] == WIDTH and columns.dtype == np.float64 and columns.flags.carray:

@@ -20,12 +20,14 @@ from fastbtl.compute.threads import start_on_helpers, team_size
 Pass = Call | Callable[[], object]  # a Python function serves where no kernel can, as for SuperLU
 
 # The board's words. Those that different threads write are on different cache lines, which they would fight over.
-_LINE = 8
+_LINE = 8  # words in a cache line
 _POSTED = 0 * _LINE  # counts the passes, or is _CLOSED
 _BLOCKS = _POSTED + 1  # of the latest pass
 _UNFINISHED = 1 * _LINE
 _FIRST_SLOT = 2 * _LINE  # a slot for each block: the address of its call, or 0 once taken
 _CLOSED = -1
+_BLOCKS_PER_THREAD = 4  # that repay starting a helper
+_WIDE_BLOCKS_PER_THREAD = 2  # likewise, where each row has many columns
 _LOOKS = 200  # at the board, between offers of the core to other threads
 
 
@@ -42,7 +44,10 @@ def _wait_while(board: Ints, word: int, value: int) -> int:
 
 @inlined
 def _take_blocks(board: Ints, rank: int, threads: int) -> None:
-    """Each thread starts at its own share, which keeps a block in the same core's cache from pass to pass."""
+    """Run every posted block that no other thread has taken.
+
+    Each thread starts at its own share, which keeps a block in the same core's cache from pass to pass.
+    """
     blocks = atomics.read(board, _BLOCKS)
     finished = 0
     for turn in range(blocks):
@@ -58,6 +63,7 @@ def _take_blocks(board: Ints, rank: int, threads: int) -> None:
 
 @kernel
 def _assist(board: Ints, threads: int, rank: int) -> None:
+    """Help with each pass that is posted, until the board is closed."""
     posted = _wait_while(board, _POSTED, 0)
     while posted != _CLOSED:
         _take_blocks(board, rank, threads)
@@ -85,6 +91,7 @@ def _share(board: Ints, threads: int, address: int) -> None:
 
 @kernel
 def _lead(board: Ints, threads: int, addresses: Ints, rounds: int, halted: Ints) -> None:
+    """Run the recorded passes for so many rounds, and share those that have several blocks."""
     for _ in range(rounds):
         for address in addresses:
             if threads > 1 and block_count(address) > 1:
@@ -115,7 +122,8 @@ class Schedule:
 
         Each needs a few blocks to repay starting it, and fewer if a row `is_wide` with many columns.
         """
-        threads = min(team_size(), self._most_blocks // (2 if is_wide else 4))
+        blocks_per_thread = _WIDE_BLOCKS_PER_THREAD if is_wide else _BLOCKS_PER_THREAD
+        threads = min(team_size(), self._most_blocks // blocks_per_thread)
         if threads <= 1 or not self._is_compiled:
             yield
             return
@@ -129,6 +137,7 @@ class Schedule:
             self._threads = 1
 
     def run(self, rounds: int = 1) -> None:
+        """Run all the passes so many times, or until one of them halts the schedule."""
         if self._is_compiled:
             _lead(self._board, self._threads, self._addresses, rounds, self._halted)
             return

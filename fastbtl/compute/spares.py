@@ -15,6 +15,7 @@ class Spares(Generic[Value]):
 
     @contextmanager
     def borrowed(self, make: Callable[[], Value]) -> Iterator[Value]:
+        """Lend an idle value, or a new one from `make` if there is none."""
         try:
             value = self._idle.pop()
         except IndexError:

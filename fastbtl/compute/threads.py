@@ -61,16 +61,17 @@ _team: ContextVar[_Team | None] = ContextVar("fastbtl_team", default=None)
 
 @cache
 def _cpu_quota() -> float:
-    """The cores that a container may use, under either version of Linux's control groups."""
+    """Return the cores that a container may use, under either version of Linux's control groups."""
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         with suppress(OSError, ValueError):
-            quota, period = map(int, " ".join((_CONTROL_GROUPS / name).read_text() for name in names).split())
+            text = " ".join((_CONTROL_GROUPS / name).read_text() for name in names)
+            quota, period = map(int, text.split())
             return math.ceil(quota / period) if quota > 0 else math.inf
     return math.inf
 
 
 def thread_count(threads: int | None) -> int:
-    """`threads` once checked, or the cores that this process may use."""
+    """Check and return `threads`. With None, count the cores that this process may use."""
     require_count(1, threads=threads)
     if threads is not None:
         return int(threads)
@@ -93,7 +94,7 @@ def using_threads(threads: int | None = None) -> Iterator[None]:
 
 
 def team_size() -> int:
-    """Threads in use. Only work whose result does not depend on its split may ask."""
+    """Count the threads in use. Only work whose result does not depend on its split may ask."""
     team = _team.get()
     return team.size if team else 1
 
@@ -116,7 +117,7 @@ def start_early(job: Callable[[], object]) -> None:
 
 
 def _block_count(work: int, most: int) -> int:
-    """A power of two that grows as the root of the work: few hand-overs when small, many cores when large."""
+    """Choose a power of two that grows as the root of the work: few hand-overs when small, many cores when large."""
     if work < 2 * _LEAST_WORK:
         return 1
     doublings = int(math.log2(work / (2 * _LEAST_WORK)) / 2)
@@ -124,13 +125,13 @@ def _block_count(work: int, most: int) -> int:
 
 
 def even_blocks(length: int, *, width: int = 1, most: int = _MOST_BLOCKS) -> Blocks:
-    """Ranges of equal length covering `length` rows of `width` entries."""
+    """Split `length` rows of `width` entries into ranges of equal length."""
     count = _block_count(length * width, most)
     return [(length * block // count, length * (block + 1) // count) for block in range(count)]
 
 
 def balanced_blocks(start: Ints, *, width: int = 1, most: int = _MOST_BLOCKS) -> Blocks:
-    """Ranges of rows with about equal work, where row i holds entries start[i] to start[i + 1], each `width` wide."""
+    """Split rows into ranges of about equal work. Row i has entries start[i] to start[i + 1], each `width` wide."""
     rows = len(start) - 1
     work = int(start[-1]) + _ROW_WORK * rows
     count = _block_count(work * width, most)
@@ -145,7 +146,7 @@ def balanced_blocks(start: Ints, *, width: int = 1, most: int = _MOST_BLOCKS) ->
 
 
 def run_each(function: Callable[..., Value], calls: Sequence[tuple[object, ...]], *, share: bool = True) -> list[Value]:
-    """`function(*call)` for every call, in order; on this thread alone unless `share`."""
+    """Return `function(*call)` for every call, in order. Without `share`, they all run on this thread."""
     team = _team.get()
     if team is None or team.size == 1 or not share or len(calls) == 1:
         return [function(*call) for call in calls]
@@ -168,14 +169,15 @@ def run_each(function: Callable[..., Value], calls: Sequence[tuple[object, ...]]
     finally:
         waiting.clear()  # after Ctrl-C, helpers stop at the end of their block
     while len(results) < len(calls):
-        index, outcome = finished.get()
-        if isinstance(outcome, BaseException):
-            raise outcome
-        results[index] = outcome
+        index, result = finished.get()
+        if isinstance(result, BaseException):
+            raise result
+        results[index] = result
     return [results[index] for index in range(len(calls))]
 
 
 def _claimed(take: Callable[[], int]) -> Iterator[int]:
+    """Yield the indices that this thread takes from a shared queue, until that is empty."""
     try:
         while True:
             yield take()
@@ -184,14 +186,14 @@ def _claimed(take: Callable[[], int]) -> Iterator[int]:
 
 
 def run(function: Callable[..., Value], blocks: Blocks, *arguments: object) -> list[Value]:
-    """`function(first, stop, *arguments)` for every block, in order."""
+    """Return `function(first, stop, *arguments)` for every block, in order."""
     if len(blocks) == 1:
         return [function(*blocks[0], *arguments)]
     return run_each(function, [(*block, *arguments) for block in blocks])
 
 
 def in_chunks(function: Callable[[slice], Value], length: int) -> list[Value]:
-    """`function(chunk)`, in order, for slices of `length` so short that several passes over one read memory once."""
+    """Return `function(chunk)`, in order, for slices so short that several passes over one read memory once."""
 
     def run_chunks(first: int, stop: int) -> list[Value]:
         return [function(slice(begin, min(begin + _CHUNK, stop))) for begin in range(first, stop, _CHUNK)]

@@ -19,29 +19,30 @@ from fastbtl.compute.intrinsics import INT32, INT64, Intrinsic, broadcast, index
 from fastbtl.compute.lanes import WIDTH, Lanes, aligned_empty, aligned_zeros, zeros
 
 SPAN = 8  # entries of one long row that are summed side by side
-_TILE, _SPAN = Lanes(WIDTH), Lanes(SPAN)
+_TILE = Lanes(WIDTH)
+_SPAN = Lanes(SPAN)
 
 
 def tile_count(rows: int) -> int:
-    """The tiles of a vector. They hold at least one spare row, which kernels leave at 0."""
+    """Count the tiles of a vector. They hold at least one spare row, which kernels leave at 0."""
     return rows // WIDTH + 1
 
 
 def tiled_zeros(rows: int, like: Floats, dtype: DTypeLike = np.float64) -> Floats:
-    """Zeros as wide as `like`, with spare rows up to a multiple of WIDTH."""
+    """Make zeros as wide as `like`, with spare rows up to a multiple of WIDTH."""
     padded = tile_count(rows) * WIDTH
     return aligned_zeros(padded, dtype) if like.ndim == 1 else zeros(padded, like, dtype)
 
 
 def tiled(values: np.ndarray, dtype: DTypeLike, filler: float = 0) -> np.ndarray:
-    """A copy of one number a row, filled up to whole tiles."""
+    """Copy one number a row, and fill the copy up to whole tiles."""
     padded = aligned_empty(tile_count(len(values)) * WIDTH, dtype)
     padded[: len(values)] = values
     padded[len(values) :] = filler
     return padded
 
 
-def _place(builder: ir.IRBuilder, data: ir.Value, first: ir.Value, width: int) -> ir.Value:
+def _vector_pointer(builder: ir.IRBuilder, data: ir.Value, first: ir.Value, width: int) -> ir.Value:
     return builder.bitcast(builder.gep(data, [first]), ir.VectorType(data.type.pointee, width).as_pointer())
 
 
@@ -51,7 +52,7 @@ def _widened(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
 
 
 def _read(builder: ir.IRBuilder, data: ir.Value, first: ir.Value, width: int) -> ir.Value:
-    return _widened(builder, builder.load(_place(builder, data, first, width), align=4))
+    return _widened(builder, builder.load(_vector_pointer(builder, data, first, width), align=4))
 
 
 def _read_tile(builder: ir.IRBuilder, data: ir.Value, t: ir.Value) -> ir.Value:
@@ -59,7 +60,7 @@ def _read_tile(builder: ir.IRBuilder, data: ir.Value, t: ir.Value) -> ir.Value:
 
 
 def _gather(builder: ir.IRBuilder, data: ir.Value, index: ir.Value, first: ir.Value, width: int) -> ir.Value:
-    """Lane by lane. Every processor can do that, and AVX-512's own gather measured half as slow again."""
+    """Emit a gather lane by lane. Every processor can do that, and AVX-512's own measured half as slow again."""
     vector = ir.VectorType(data.type.pointee, width)(ir.Undefined)
     for lane in range(width):
         row = index_at(builder, index, builder.add(first, INT64(lane)))
@@ -76,7 +77,8 @@ def _compare_lanes(builder: ir.IRBuilder, relation: str, lane: ir.Value, width: 
 
 
 def _sum_lanes(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
-    while half := vector.type.count // 2:
+    while vector.type.count > 1:
+        half = vector.type.count // 2
         low = builder.shuffle_vector(vector, vector, _lane_numbers(0, half))
         high = builder.shuffle_vector(vector, vector, _lane_numbers(half, 2 * half))
         vector = builder.fadd(low, high)
@@ -94,7 +96,7 @@ def put_tile(typing: Context, x: types.Array, t: types.Integer, value: Lanes) ->
     """Write tile `t`."""
 
     def emit(builder: ir.IRBuilder, data: ir.Value, t: ir.Value, value: ir.Value) -> None:
-        place = _place(builder, data, builder.mul(t, INT64(WIDTH)), WIDTH)
+        place = _vector_pointer(builder, data, builder.mul(t, INT64(WIDTH)), WIDTH)
         rounded = value if x.dtype == types.float64 else builder.fptrunc(value, place.type.pointee)
         builder.store(rounded, place, align=4)
 
@@ -109,7 +111,7 @@ def zero_tile(typing: Context) -> Intrinsic:
 
 @intrinsic
 def row_values(typing: Context, values: types.Array, t: types.Integer, like: types.Array) -> Intrinsic:
-    """Of one value a row, give each lane that of the row which it holds in tile `t` of `like`."""
+    """Give each lane the entry of `values` for the row that the lane holds in tile `t` of `like`."""
 
     def emit(builder: ir.IRBuilder, data: ir.Value, t: ir.Value, _: ir.Value) -> ir.Value:
         if like.ndim == 1:

@@ -13,22 +13,26 @@ from fastbtl.compute.threads import Blocks, even_blocks, run
 
 _ROWS_AS_ONE = 64  # of a block, which then fill a few pages
 _LARGEST_NORM = 1e140  # whose square, or its inverse's, keeps all its digits
+_LEAST_SCALE = 1e-300  # so that a column of zeros is not divided by 0
 _MANY_VALUES = 100_000  # from which one pass in place of NumPy's four repays compiling it
 _ALL_BUT_SIGN = 2**63 - 1  # of a double's bits
 
 
 def row_blocks(x: Floats) -> Blocks:
-    """Blocks for a streaming pass over `x`."""
+    """Split the rows of x into blocks for a streaming pass."""
     return even_blocks(len(x), width=1 if x.ndim == 1 else WIDTH)
 
 
 def dot(x: Floats, y: Floats) -> Floats:
-    """x . y for each column."""
+    """Return x . y for each column."""
     return np.einsum("i...,i...->...", x, y)
 
 
 def _by_column(extreme: np.ufunc, x: Floats, initial: float) -> Floats:
-    """NumPy is slow down the columns of a narrow array, so many rows at a time are first taken as one."""
+    """Reduce each column to its maximum or its minimum.
+
+    NumPy is slow down the columns of a narrow array, so many rows at a time are first taken as one.
+    """
     if x.ndim == 2 and len(x) > _ROWS_AS_ONE and x.flags.c_contiguous and x.size:
         whole = len(x) - len(x) % _ROWS_AS_ONE
         wide = x[:whole].reshape(-1, _ROWS_AS_ONE * x.shape[1])
@@ -37,22 +41,22 @@ def _by_column(extreme: np.ufunc, x: Floats, initial: float) -> Floats:
 
 
 def largest(x: Floats) -> Floats:
-    """The largest absolute value in each column."""
+    """Return the largest absolute value in each column."""
     return np.maximum(_by_column(np.maximum, x, 0), -_by_column(np.minimum, x, 0))
 
 
 def half_range(x: Floats) -> Floats:
-    """Of each column. It is the least that `largest` can be, whatever constant is added to x."""
+    """Return half the range of each column. That is the least that `largest` can be, whatever is added to x."""
     return (_by_column(np.maximum, x, -np.inf) - _by_column(np.minimum, x, np.inf)) / 2
 
 
 def norm(x: Floats) -> Floats:
-    """The Euclidean norm of each column, also where its square would overflow or vanish."""
+    """Return the Euclidean norm of each column, also where its square would overflow or vanish."""
     size = np.sqrt(dot(x, x))
     is_in_range = (size > 1 / _LARGEST_NORM) & (size < _LARGEST_NORM)
     if every(is_in_range) or not x[..., ~is_in_range].any():
         return size
-    scale = np.maximum(np.abs(x).max(axis=0), 1e-300)
+    scale = np.maximum(np.abs(x).max(axis=0), _LEAST_SCALE)
     return scale * np.sqrt(dot(x / scale, x / scale))
 
 
@@ -66,8 +70,13 @@ class Extent(NamedTuple):
 
 @summing_kernel
 def _measure(first: int, stop: int, values: Floats, bits: Ints, weights: Floats) -> tuple[int, int, float]:
-    """Without its sign, a double sorts as its `bits` do. Unlike doubles, those are compared in SIMD lanes."""
-    least, greatest, squares = _ALL_BUT_SIGN, 0, 0.0
+    """Return the bits of the least and the greatest absolute value, and the weighted sum of squares.
+
+    Without its sign, a double sorts as its `bits` do. Unlike doubles, those are compared in SIMD lanes.
+    """
+    least = _ALL_BUT_SIGN
+    greatest = 0
+    squares = 0.0
     for i in range(np.uint64(first), np.uint64(stop)):
         least = min(least, bits[i] & _ALL_BUT_SIGN)
         greatest = max(greatest, bits[i] & _ALL_BUT_SIGN)
@@ -77,16 +86,18 @@ def _measure(first: int, stop: int, values: Floats, bits: Ints, weights: Floats)
 
 
 def extent(values: Floats, weights: Floats = NO_VALUES) -> Extent:
-    """Of at least one value. Any `weights` multiply the values in the norm alone."""
+    """Measure at least one value. Any `weights` multiply the values in the norm alone."""
     if len(values) >= _MANY_VALUES:
-        values, weights = read_only(values, np.float64), read_only(weights, np.float64)
+        values = read_only(values, np.float64)
+        weights = read_only(weights, np.float64)
         parts = run(_measure, even_blocks(len(values)), values, values.view(np.int64), weights)
         least, greatest, squares = zip(*parts, strict=True)
         size = math.sqrt(sum(squares))
         if 1 / _LARGEST_NORM < size < _LARGEST_NORM:
             return Extent(_from_bits(min(least)), _from_bits(max(greatest)), size)
     sizes = np.abs(values)
-    return Extent(float(sizes.min()), float(sizes.max()), float(norm(sizes * weights if len(weights) else sizes)))
+    weighted = sizes * weights if len(weights) else sizes
+    return Extent(float(sizes.min()), float(sizes.max()), float(norm(weighted)))
 
 
 def _from_bits(bits: int) -> float:
@@ -102,8 +113,10 @@ def _take_rows(first: int, stop: int, source: Floats, rows: Ints, factor: Floats
 
 
 def take(source: Floats, rows: Ints, out: Floats, factor: PerColumn | None = None) -> Floats:
-    """out = factor * source[rows]."""
-    run(_take_rows, row_blocks(out), source, rows, as_row(np.ones(out.shape[1:]) if factor is None else factor), out)
+    """Set out = factor * source[rows], and return it."""
+    if factor is None:
+        factor = np.ones(out.shape[1:])
+    run(_take_rows, row_blocks(out), source, rows, as_row(factor), out)
     return out
 
 
@@ -116,7 +129,7 @@ def _put_rows(first: int, stop: int, source: Floats, rows: Ints, factor: Floats,
 
 
 def put(source: Floats, rows: Ints, out: Floats, factor: PerColumn) -> None:
-    """out[rows] = factor * source, for distinct rows."""
+    """Set out[rows] = factor * source, for distinct rows."""
     run(_put_rows, row_blocks(source), source, rows, as_row(factor), out)
 
 
@@ -132,6 +145,7 @@ def two_sum(total: Floats, lost: Floats, i: int, term: Floats) -> None:
 
 @plain_kernel
 def add_exactly(total: Floats, lost: Floats, terms: Floats) -> None:
+    """Add `terms` to `total`, and what rounding drops to `lost`."""
     for i in range(len(total)):
         two_sum(total, lost, i, load(terms, i))
 

@@ -40,18 +40,20 @@ def require_count(least: int = 0, /, **numbers: object) -> None:
 
 
 def require_choice(choices: Collection[str], /, **given: object) -> None:
+    """Refuse any argument that is not one of the `choices`."""
     for name, value in given.items():
         if not isinstance(value, str) or value not in choices:
             raise DataError(f"unknown {option(name)} {value!r}; choose from {', '.join(choices)}")
 
 
 def require_within(limit: int, count: int, things: str) -> None:
+    """Refuse a count of `things` that is past the limit."""
     if count > limit:
         raise DataError(f"{count:,} {things} is past the limit of {limit:,}")
 
 
 def real_array(values: object, name: str) -> NDArray[np.float64]:
-    """`values` in double precision, refusing what a cast would silently change."""
+    """Return `values` in double precision, and refuse what a cast would silently change."""
     if np.ma.is_masked(values):
         raise DataError(f"{name} must hold real numbers, but some are masked; drop or fill those")
     try:
@@ -64,7 +66,7 @@ def real_array(values: object, name: str) -> NDArray[np.float64]:
 
 
 def first_invalid(values: NDArray[np.float64], smallest: float = 0.0) -> tuple[int, str] | None:
-    """The position and the fault of the first value that is neither 0 nor a number from `smallest` to LARGEST."""
+    """Find the first value that is neither 0 nor from `smallest` to LARGEST, and return its position and fault."""
     if not len(values) or (values.min() >= smallest and values.max() <= LARGEST):
         return None
     valid = (values == 0) | ((values >= smallest) & (values <= LARGEST))
@@ -76,17 +78,20 @@ def first_invalid(values: NDArray[np.float64], smallest: float = 0.0) -> tuple[i
         return position, "is missing (NaN)" if np.isnan(value) else "is infinite"
     if value < 0:
         return position, f"is negative ({value:g})"
-    return position, f"is past the limit of {LARGEST if value > 1 else smallest:g} ({float(value)!r})"
+    limit = LARGEST if value > 1 else smallest
+    return position, f"is past the limit of {limit:g} ({float(value)!r})"
 
 
 def require_valid(values: NDArray[np.float64], name: str, smallest: float = 0.0) -> NDArray[np.float64]:
+    """Return the values, or raise a RowError for the one that `first_invalid` finds."""
     if fault := first_invalid(values, smallest):
-        raise RowError(fault[0], f"{name} {fault[1]}")
+        row, cause = fault
+        raise RowError(row, f"{name} {cause}")
     return values
 
 
 def checked_vector(values: object, length: int, name: str) -> NDArray[np.float64]:
-    """A private copy of `length` non-negative numbers; one number stands for all."""
+    """Return a private copy of `length` non-negative numbers. One number stands for all."""
     array = real_array(values, name)
     if array.shape not in ((), (length,)):
         raise DataError(f"{name} must have length {length:,}, but its shape is {array.shape}")
@@ -94,7 +99,7 @@ def checked_vector(values: object, length: int, name: str) -> NDArray[np.float64
 
 
 def finite_columns(values: object, name: str, rows: int, used: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
-    """One column or several, dense or sparse, as a 2-D array. Rows that are not `used` are dropped unchecked."""
+    """Return one column or several, dense or sparse, as a 2-D array. Rows not `used` are dropped unchecked."""
     array = real_array(values.toarray() if hasattr(values, "toarray") else values, name)
     if array.ndim not in (1, 2) or len(array) != rows:
         raise DataError(f"{name} must have shape ({rows},) or ({rows}, k), not {array.shape}")
@@ -102,5 +107,7 @@ def finite_columns(values: object, name: str, rows: int, used: NDArray[np.bool_]
     kept = columns if used is None else columns[used]
     if not np.isfinite(kept).all():
         is_faulty = ~np.isfinite(columns).all(axis=1)
-        raise DataError(f"{name} is not finite in row {np.argmax(is_faulty if used is None else is_faulty & used)}")
+        if used is not None:
+            is_faulty &= used
+        raise DataError(f"{name} is not finite in row {np.argmax(is_faulty)}")
     return kept

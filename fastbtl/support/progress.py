@@ -13,10 +13,14 @@ class Stopwatch:
         self._marks: list[tuple[str, float]] = []
 
     def begin(self, stage: str) -> None:
-        self._marks.append((stage, time.perf_counter()))
+        """End the stage under way, if there is one, and begin this one."""
+        now = time.perf_counter()
+        self._marks.append((stage, now))
         if self._announce:
-            print(f"fastbtl: {stage} (at {self._marks[-1][1] - self._marks[0][1]:.2f} s)", file=sys.stderr, flush=True)
+            _, started = self._marks[0]
+            print(f"fastbtl: {stage} (at {now - started:.2f} s)", file=sys.stderr, flush=True)
 
     def finish(self) -> dict[str, float]:
+        """End the last stage, and return the seconds that each took."""
         self.begin("done")
         return {stage: end - start for (stage, start), (_, end) in pairwise(self._marks)}

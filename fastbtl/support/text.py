@@ -9,13 +9,18 @@ from typing import TypeGuard
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
+_CONTROL_CATEGORIES = ("Cc", "Cs", "Zl", "Zp")  # controls, surrogates, and separators of lines and paragraphs
+_DIRECTION_OVERRIDES = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
+
+
 def is_paths(source: object) -> TypeGuard[Paths]:
+    """Tell whether `source` is a path, or a list or tuple of at least one."""
     paths = source if isinstance(source, list | tuple) else [source]
     return len(paths) > 0 and all(isinstance(path, str | os.PathLike) for path in paths)
 
 
 def printable(label: object) -> str:
-    """The label with control characters, such as terminal escape codes and direction overrides, spelled out."""
+    """Spell out the control characters of a label, such as terminal escape codes and direction overrides."""
     text = str(label)
     if text.isprintable():
         return text
@@ -23,22 +28,26 @@ def printable(label: object) -> str:
 
 
 def _is_control(letter: str) -> bool:
-    overrides = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
-    return unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") or unicodedata.bidirectional(letter) in overrides
+    return (
+        unicodedata.category(letter) in _CONTROL_CATEGORIES or unicodedata.bidirectional(letter) in _DIRECTION_OVERRIDES
+    )
 
 
 def how_many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+    """Write a count with its noun, as in "1 game" or "2,000 games"."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def few(values: Iterable[object], most: int = 3) -> str:
     """Quote the first distinct values for a message, each cut short if it is long."""
     distinct = list(dict.fromkeys(values))
-    return ", ".join(map(reprlib.repr, distinct[:most])) + (", ..." if len(distinct) > most else "")
+    quoted = ", ".join(map(reprlib.repr, distinct[:most]))
+    return f"{quoted}, ..." if len(distinct) > most else quoted
 
 
 def aligned(rows: Iterable[Sequence[object]], sides: str, width: Callable[[str], int] = len) -> str:
-    """Columns set to the left or the right, as each `<` or `>` in `sides` says. Nothing is cut or taken as markup."""
+    """Set each column left or right, as its `<` or `>` in `sides` says. Nothing is cut or taken as markup."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
 

@@ -14,6 +14,7 @@ _tunable: ContextVar[tuple[str, ...]] = ContextVar("fastbtl_tunable", default=()
 
 
 def current_flags() -> Flags:
+    """Return the flags of the command under way, or None in a call from Python."""
     return _flags.get()
 
 
@@ -38,8 +39,9 @@ def offering(*keywords: str) -> Iterator[None]:
 
 
 def option(keyword: str, value: object = None) -> str:
-    """`date_format` or `--date-format`; with a value, `method="mle"` or `--method mle`."""
-    if (flags := _flags.get()) is None:
+    """Spell an option as `date_format` or `--date-format`; with a value, as `method="mle"` or `--method mle`."""
+    flags = _flags.get()
+    if flags is None:
         literal = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value
         return keyword if value is None else f"{keyword}={literal}"
     flag = flags.get(keyword, "--" + keyword.replace("_", "-"))
@@ -48,21 +50,24 @@ def option(keyword: str, value: object = None) -> str:
 
 def spelled(**keywords: object) -> str:
     """Spell several options and their values, ready to be pasted into a call or a shell."""
-    return by_interface(", ", " ").join(option(name, value) for name, value in keywords.items())
+    separator = by_interface(", ", " ")
+    return separator.join(option(name, value) for name, value in keywords.items())
 
 
 def retried(**keywords: object) -> str:
     """Spell the options to add to a call, or the whole command that was run, with them added."""
-    return by_interface(spelled(**keywords), f"{shlex.join(['fastbtl', *sys.argv[1:]])} {spelled(**keywords)}")
+    added = spelled(**keywords)
+    command = shlex.join(["fastbtl", *sys.argv[1:]])
+    return by_interface(added, f"{command} {added}")
 
 
 def by_interface(python: str, command: str) -> str:
-    """For what the two interfaces say in different ways."""
+    """Choose the wording for the interface that is in use."""
     return python if _flags.get() is None else command
 
 
 def advice(*always: str, **by_keyword: str) -> str:
-    """The remedies open to this user, to end a message. Each by keyword has {} where the option's name goes."""
+    """List the remedies open to this user, to end a message. Each by keyword has {} where the option's name goes."""
     flags = _flags.get()
     offered = [name for name in by_keyword if name in _tunable.get() and (flags is None or name in flags)]
     remedies = [*(by_keyword[name].replace("{}", option(name)) for name in offered), *always]

@@ -17,7 +17,8 @@ def require_writable(target: Path) -> Path:
         mode = stat.S_IWUSR
     except OSError as error:  # such as a loop of links
         raise DataError(f"cannot write {target}: {error.strerror}") from None
-    if not mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH) or (target.exists() and not os.access(target, os.W_OK)):
+    has_write_bit = mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)
+    if not has_write_bit or (target.exists() and not os.access(target, os.W_OK)):
         raise DataError(f"cannot write {target}: it is read-only")
     return target.resolve()
 
@@ -32,7 +33,8 @@ def write_whole(target: Path, content: bytes) -> None:
             return
         kept_mode = stat.S_IMODE(final.stat().st_mode) if final.exists() else None
         # A draft that replaces a file is private until it is whole, and then gets that file's mode.
-        with open(draft, "xb", opener=partial(os.open, mode=0o666 if kept_mode is None else 0o600)) as file:
+        draft_mode = 0o666 if kept_mode is None else 0o600
+        with open(draft, "xb", opener=partial(os.open, mode=draft_mode)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
