@@ -29,7 +29,7 @@ class Bundles(NamedTuple):
 
 
 def panels(bundles: Bundles) -> Ints:
-    """A number from 0 for each vertex, which splits a large graph's bundles into parts for threads to solve."""
+    """Number each vertex's panel from 0. They split a large graph's bundles into parts for threads to solve."""
     return bundles.owner % INDEX(_PANELS if len(bundles.owner) > _LARGEST_PANEL else 1)
 
 
@@ -47,15 +47,15 @@ class BundleFactor(NamedTuple):
 @kernel
 def _fold(springs: Floats, leak: Floats, factor: BundleFactor) -> None:
     """From the leaves up, each vertex hands its parent what leaks through it."""
-    left = len(springs)
+    springs_left = len(springs)
     for i in range(len(leak) - 1, -1, -1):
         prefetch(leak, earlier(i, BAND_AHEAD))
         parent = factor.parent[np.uint64(i)]
-        left -= parent != i
-        spring = springs[np.uint64(left)] if parent != i else 0.0
-        own = leak[np.uint64(i)]
-        inverse = 1 / (spring + own) if spring + own > 0 else 0.0
-        leak[parent] += own * spring * inverse
+        springs_left -= parent != i
+        spring = springs[np.uint64(springs_left)] if parent != i else 0.0
+        vertex_leak = leak[np.uint64(i)]
+        inverse = 1 / (spring + vertex_leak) if spring + vertex_leak > 0 else 0.0
+        leak[parent] += vertex_leak * spring * inverse
         factor.share[np.uint64(i)] = spring * inverse
         factor.inverse_pivot[np.uint64(i)] = inverse
 
@@ -63,14 +63,16 @@ def _fold(springs: Floats, leak: Floats, factor: BundleFactor) -> None:
 def factor_bundles(
     bundles: Bundles, edges: Edges, conductance: Floats, shift: Floats, precision: DTypeLike = np.float64
 ) -> BundleFactor:
-    springs = edges.n - len(bundles.roots)
-    others = len(edges.a) - springs
+    """Factor each bundle, with every edge that leaves it as a leak to the ground."""
+    spring_count = edges.n - len(bundles.roots)
+    first_spring = len(edges.a) - spring_count
     conductance = conductance if len(conductance) else np.ones(len(edges.a))
-    leak = degrees(Edges(edges.a[:others], edges.b[:others], edges.n), conductance[:others])
+    leak = degrees(Edges(edges.a[:first_spring], edges.b[:first_spring], edges.n), conductance[:first_spring])
     if len(shift):
         leak += shift
-    factor = BundleFactor(bundles.parent, *np.empty((2, edges.n), precision))
-    _fold(conductance[others:], leak, factor)
+    share, inverse_pivot = np.empty((2, edges.n), precision)
+    factor = BundleFactor(bundles.parent, share, inverse_pivot)
+    _fold(conductance[first_spring:], leak, factor)
     return factor
 
 
@@ -78,7 +80,8 @@ def factor_bundles(
 def solve_bundles(block: int, bounds: Ints, factor: BundleFactor, x: Floats) -> None:
     """Replace a right-hand side by its solution, from row bounds[block] to the next bound. No bundle may cross one."""
     parent, share, inverse_pivot = factor
-    first, stop = bounds[block], bounds[block + 1]
+    first = bounds[block]
+    stop = bounds[block + 1]
     for back in range(stop - first):
         i = np.uint64(stop - 1 - back)
         prefetch_row(x, earlier(i, BAND_AHEAD))
@@ -88,16 +91,17 @@ def solve_bundles(block: int, bounds: Ints, factor: BundleFactor, x: Floats) -> 
 
 
 @kernel
-def _variances(factor: BundleFactor, own: Floats, stretch: Floats) -> None:
+def _variances(factor: BundleFactor, variance: Floats, spring_variance: Floats) -> None:
     parent, share, inverse_pivot = factor
     for i in range(len(parent)):
-        above = own[parent[i]] if parent[i] != i else 0.0
-        own[i] = inverse_pivot[i] + share[i] * share[i] * above
-        stretch[i] = inverse_pivot[i] + (1 - share[i]) * (1 - share[i]) * above if parent[i] != i else 0.0
+        parent_variance = variance[parent[i]] if parent[i] != i else 0.0
+        variance[i] = inverse_pivot[i] + share[i] * share[i] * parent_variance
+        unshared = 1 - share[i]
+        spring_variance[i] = inverse_pivot[i] + unshared * unshared * parent_variance if parent[i] != i else 0.0
 
 
 def bundle_variances(factor: BundleFactor) -> tuple[Floats, Floats]:
-    """The diagonal of the factored matrix's inverse, and the variance of each vertex minus its parent."""
-    own, stretch = np.empty((2, len(factor.parent)))
-    _variances(factor, own, stretch)
-    return own, stretch
+    """Return the diagonal of the factored matrix's inverse, and the variance of each vertex minus its parent."""
+    variance, spring_variance = np.empty((2, len(factor.parent)))
+    _variances(factor, variance, spring_variance)
+    return variance, spring_variance

@@ -40,14 +40,16 @@ class Components:
     """A label from 0 to count - 1 for each vertex. Each method takes a vector or a block."""
 
     def __init__(self, label: Ints, count: int) -> None:
-        self.label, self.count = label, count
+        self.label = label
+        self.count = count
 
     @cached_property
     def sizes(self) -> Ints:
+        """The number of vertices in each component."""
         return np.array([len(self.label)]) if self.count == 1 else np.bincount(self.label, minlength=self.count)
 
     def spread(self, values: Array) -> Array:
-        """One value for each component, in a shape that broadcasts against one for each vertex."""
+        """Give each vertex its component's value, in a shape that broadcasts against one value a vertex."""
         if self.count == 1:
             return values
         if values.dtype == np.float64 and values.ndim == 1:  # several times as fast as NumPy, which widens the labels
@@ -62,6 +64,7 @@ class Components:
         return x
 
     def totals(self, x: Floats) -> Floats:
+        """Return the sum of x over each component."""
         if self.count == 1:
             return np.einsum("i...->...", x)[None]
         totals = zeros(self.count, x)
@@ -69,13 +72,14 @@ class Components:
         return totals
 
     def exact_totals(self, x: Floats, offset: Floats | None = None) -> Floats:
-        """The sums of x plus each component's `offset`, as if in twice the precision."""
-        totals, lost = zeros(self.count, x), zeros(self.count, x)
+        """Return each component's sum of x plus its `offset`, as if in twice the precision."""
+        totals = zeros(self.count, x)
+        lost = zeros(self.count, x)
         _add_exactly(self.label, x, totals[:0] if offset is None else offset, totals, lost)
         return totals + lost
 
     def largest(self, x: Floats) -> Floats:
-        """Of the absolute values."""
+        """Return the largest absolute value of x in each component."""
         if self.count == 1:
             return largest(x)[None]
         top = zeros(self.count, x)
@@ -83,7 +87,7 @@ class Components:
         return top
 
     def leaders(self, merit: Floats) -> Ints:
-        """The vertex of most merit, which is never negative, in each component."""
+        """Return the vertex of most merit, which is never negative, in each component."""
         if self.count == 1:
             return np.array([merit.argmax()])
         found = np.zeros(self.count, np.int64)
@@ -93,6 +97,8 @@ class Components:
 
 
 def connected(edges: Edges) -> Components:
+    """Find the connected components, numbered in the order of their lowest vertices."""
     root, _ = spanning_forest(edges)
-    number = np.cumsum(root == np.arange(edges.n), dtype=INDEX) - INDEX(1)
+    is_root = root == np.arange(edges.n)
+    number = np.cumsum(is_root, dtype=INDEX) - INDEX(1)
     return Components(number[root], int(number[-1]) + 1)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _LONG_RUN = 4  # mean edges per vertex, from which a run of edges with one first end is summed in a register
+_MOST_COPIES = 4  # of a vector that threads add to, since each must be zeroed and then added up
 
 RunningSum = tuple[np.uint32, PerColumn]  # a vertex, and what consecutive edges have yet to add to it
 
@@ -30,6 +31,7 @@ class Edges(NamedTuple):
 
 @plain_inlined
 def _flow(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Floats, e: int | np.uint64) -> Floats:
+    """Return conductance * (drop - (x[a] - x[b])) for edge e, as wide as a row of `out`."""
     flow = zero(out)
     if len(x):
         flow = load(x, edges.b[e]) - load(x, edges.a[e])
@@ -54,11 +56,13 @@ def add_to_run(out: Floats, edges: Edges, run: RunningSum, e: int | np.uint64, v
 
 @plain_inlined
 def start_run(out: Floats) -> RunningSum:
+    """Begin a running sum with nothing in it."""
     return np.uint32(0), zero(out)
 
 
 @plain_inlined
 def end_run(out: Floats, run: RunningSum) -> None:
+    """Add what a running sum has held back to its vertex."""
     vertex, total = run
     store(out, vertex, load(out, vertex) + total)
 
@@ -94,7 +98,7 @@ def add_net_flow(
     *,
     lost: Floats | None = None,
 ) -> Floats:
-    """out += B'C(drop - Bx), edge by edge, in O(edges). Absent conductances are 1; an absent drop or x is 0.
+    """Add B'C(drop - Bx) to `out`, edge by edge. Absent conductances are 1; an absent drop or x is 0.
 
     Given what rounding has `lost` from `out` so far, sums are compensated, so that a light edge's flow survives beside
     a heavy one's.
@@ -111,7 +115,8 @@ def scatter_from_edges(function: Callable[..., None], out: Floats, edges: Edges,
     """Run `function(first, stop, edges, *arguments, out)` over all the edges, each thread adding to its own copy."""
     if not len(edges.a):
         return out
-    blocks = even_blocks(len(edges.a), most=min(4, len(edges.a) // max(2 * edges.n, 1)))
+    affordable_copies = len(edges.a) // max(2 * edges.n, 1)
+    blocks = even_blocks(len(edges.a), most=min(_MOST_COPIES, affordable_copies))
     parts = [out, *(zeros(edges.n, out, out.dtype) for _ in blocks[1:])]
     run_each(function, [(*block, edges, *arguments, part) for block, part in zip(blocks, parts, strict=True)])
     for part in parts[1:]:
@@ -129,12 +134,12 @@ def _add_at_ends(first: int, stop: int, edges: Edges, at_a: Floats, at_b: Floats
 
 
 def sum_at_ends(edges: Edges, at_a: Floats, at_b: Floats) -> Floats:
-    """Each vertex's total of the values that its edges have at its end. Absent values are 1."""
+    """Add up, at each vertex, the values that its edges have at its end. Absent values are 1."""
     return scatter_from_edges(_add_at_ends, np.zeros(edges.n), edges, read_only(at_a), read_only(at_b))
 
 
 def degrees(edges: Edges, conductance: Floats = NO_VALUES) -> Floats:
-    """The total conductance at each vertex."""
+    """Return the total conductance at each vertex."""
     return sum_at_ends(edges, conductance, conductance)
 
 
@@ -145,7 +150,7 @@ def _differences(a: Ints, b: Ints, x: Floats, out: Floats) -> None:
 
 
 def differences(edges: Edges, x: Floats, part: slice = slice(None)) -> Floats:
-    """B x, or a part of it."""
+    """Return B x, which is x[a] - x[b] for each edge, or a part of it."""
     a, b = edges.a[part], edges.b[part]
     out = np.empty(len(a))
     _differences(a, b, read_only(x), out)
@@ -153,7 +158,7 @@ def differences(edges: Edges, x: Floats, part: slice = slice(None)) -> Floats:
 
 
 def incidence_matrix(edges: Edges) -> "csr_array":
-    """B itself."""
+    """Return B as a sparse matrix."""
     from scipy.sparse import csr_array
 
     m = len(edges.a)
@@ -163,13 +168,13 @@ def incidence_matrix(edges: Edges) -> "csr_array":
 
 
 def crossing(edges: Edges, label: Ints) -> Mask:
-    """Which edges have ends with different labels."""
+    """Flag the edges whose ends have different labels."""
     return differences(edges, label.astype(float)) != 0
 
 
 @plain_kernel
 def add_throughput(out: Floats, edges: Edges, conductance: Floats, drop: Floats, x: Floats) -> None:
-    """Like `add_net_flow`, with every flow counted as positive, for arrays of shape (n, columns)."""
+    """Add what `add_net_flow` would, with every flow counted as positive, for arrays of shape (n, columns)."""
     for e in range(len(edges.a)):
         a, b = edges.a[e], edges.b[e]
         for column in range(x.shape[1]):
@@ -181,6 +186,7 @@ def add_throughput(out: Floats, edges: Edges, conductance: Floats, drop: Floats,
 
 @inlined
 def _root(parent: Ints, vertex: int) -> int:
+    """Find the root of a vertex's tree, and halve the path to it on the way."""
     while parent[vertex] != vertex:
         parent[vertex] = parent[parent[vertex]]
         vertex = parent[vertex]
@@ -190,7 +196,8 @@ def _root(parent: Ints, vertex: int) -> int:
 @plain_kernel
 def _unite(edges: Edges, parent: Ints, joins: Mask) -> None:
     for e in range(len(edges.a)):
-        one, other = _root(parent, edges.a[e]), _root(parent, edges.b[e])
+        one = _root(parent, edges.a[e])
+        other = _root(parent, edges.b[e])
         joins[e] = one != other
         if one != other:
             parent[max(one, other)] = min(one, other)
@@ -199,7 +206,7 @@ def _unite(edges: Edges, parent: Ints, joins: Mask) -> None:
 
 
 def spanning_forest(edges: Edges) -> tuple[Ints, Mask]:
-    """(root, joins): the lowest vertex in each vertex's component, and which edges, taken in order, join two trees."""
+    """Return the lowest vertex in each vertex's component, and which edges, taken in order, join two trees."""
     root = np.arange(edges.n, dtype=INDEX)
     joins = np.empty(len(edges.a), np.bool_)
     _unite(edges, root, joins)
@@ -207,14 +214,15 @@ def spanning_forest(edges: Edges) -> tuple[Ints, Mask]:
 
 
 def join(first: Edges, second: Edges) -> Edges:
+    """Put one list of edges after another, on the same vertices."""
     return Edges(np.r_[first.a, second.a], np.r_[first.b, second.b], first.n) if len(second.a) else first
 
 
 def with_ring(edges: Edges, vertices: Ints) -> Edges:
-    """With a ring of edges that puts these vertices in one component."""
+    """Add a ring of edges that puts these vertices in one component."""
     return join(edges, Edges(vertices, np.roll(vertices, 1), edges.n))
 
 
 def pair_keys(edges: Edges) -> Ints:
-    """One number for each edge, the same for all between the same two vertices."""
+    """Give each edge a number, which is the same for all edges between the same two vertices."""
     return np.minimum(edges.a, edges.b).astype(np.int64) * edges.n + np.maximum(edges.a, edges.b)

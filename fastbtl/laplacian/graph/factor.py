@@ -28,11 +28,12 @@ def push_forward(factor: Factor, x: Floats) -> None:
     """Hand each removed vertex's right-hand side to its neighbours, in place."""
     for step in range(len(factor.vertex)):
         prefetch_row(x, factor.vertex[later(step, 2 * AHEAD, len(factor.vertex))])
-        own = load(x, factor.vertex[step])
-        k, end = np.uint64(factor.start[step]), factor.start[step + 1]
+        rhs = load(x, factor.vertex[step])
+        k = np.uint64(factor.start[step])
+        end = factor.start[step + 1]
         while k < end:
             prefetch_row(x, factor.neighbour[later(k, 2 * AHEAD, len(factor.neighbour))])
-            store(x, factor.neighbour[k], load(x, factor.neighbour[k]) + factor.share[k] * own)
+            store(x, factor.neighbour[k], load(x, factor.neighbour[k]) + factor.share[k] * rhs)
             k = successor(k)
 
 
@@ -43,7 +44,8 @@ def substitute_back(factor: Factor, x: Floats) -> None:
         step = np.uint64(len(factor.vertex) - 1 - back)
         prefetch_row(x, factor.vertex[earlier(step, 2 * AHEAD)])
         total = factor.inverse_pivot[step] * load(x, factor.vertex[step])
-        k, end = np.uint64(factor.start[step]), factor.start[successor(step)]
+        k = np.uint64(factor.start[step])
+        end = factor.start[successor(step)]
         while k < end:
             prefetch_row(x, factor.neighbour[earlier(k, 2 * AHEAD)])
             total += factor.share[k] * load(x, factor.neighbour[k])
@@ -58,9 +60,13 @@ def solve_factored(factor: Factor, x: Floats) -> None:
 
 
 def levelled(factor: Factor, label: Ints, total_shift: Floats) -> Factor:
-    """With each last vertex held at 0 where it speaks for most of its component's shift, since levelling sets that."""
+    """Return the factor with each last vertex held at 0, where it speaks for most of its component's shift.
+
+    Levelling sets the value of such a vertex.
+    """
     last = np.flatnonzero(factor.neighbour[factor.start[:-1]] == factor.vertex)
     inverse_pivot = factor.inverse_pivot.copy()
-    sees_most = inverse_pivot[last] * total_shift[label[factor.vertex[last]]] <= 2
+    component_shift = total_shift[label[factor.vertex[last]]]
+    sees_most = inverse_pivot[last] * component_shift <= 2  # its pivot is at least half of that shift
     inverse_pivot[last[sees_most]] = 0
     return factor._replace(inverse_pivot=inverse_pivot)

@@ -52,7 +52,7 @@ def _count_ends(first: int, stop: int, edges: Edges, counts: Ints) -> None:
 
 
 def count_ends(edges: Edges) -> Ints:
-    """Edge ends at each vertex, as (chunks, n) counts for `build_pattern`."""
+    """Count the edge ends at each vertex, as a (chunks, n) array for `build_pattern`."""
     chunks = sorting_chunks(len(edges.a))
     counts = np.zeros((len(chunks), edges.n), INDEX)
     run_each(_count_ends, [(*chunk, edges, row) for chunk, row in zip(chunks, counts, strict=True)])
@@ -70,23 +70,29 @@ def _place_ends(first: int, stop: int, edges: Edges, cursor: Ints, position: Int
         coming = cursor[edges.b[later(e, SCATTER_AHEAD, stop)]]
         prefetch(pattern.neighbour, coming)
         a, b = edges.a[e], edges.b[e]
-        at_a, at_b = cursor[a], cursor[b]
-        cursor[a], cursor[b] = at_a + 1, at_b + 1
-        pattern.neighbour[at_a], pattern.neighbour[at_b] = (position[b], position[a]) if len(position) else (b, a)
+        at_a = cursor[a]
+        at_b = cursor[b]
+        cursor[a] = at_a + 1
+        cursor[b] = at_b + 1
+        if len(position):
+            a, b = position[a], position[b]
+        pattern.neighbour[at_a] = b
+        pattern.neighbour[at_b] = a
         if len(pattern.edge):
             prefetch(pattern.edge, coming)
             pattern.edge[at_a] = pattern.edge[at_b] = e
 
 
 def build_pattern(edges: Edges, counts: Ints, order: Ints, *, with_edges: bool) -> Pattern:
-    """Both directions of every edge, by counting sort in O(edges). Uses up `counts`.
+    """Store both directions of every edge, by counting sort in O(edges). It uses up `counts`.
 
     Unless `order` is empty, vertex order[i] of the edges becomes vertex i.
     """
     entries = 2 * len(edges.a)
     position = np.empty_like(order)
     position[order] = np.arange(len(order), dtype=INDEX)
-    pattern = Pattern(lay_out(counts, order), np.empty(entries, INDEX), np.empty(entries * with_edges, INDEX))
+    start = lay_out(counts, order)
+    pattern = Pattern(start, np.empty(entries, INDEX), np.empty(entries if with_edges else 0, INDEX))
     chunks = sorting_chunks(len(edges.a))
     calls = [(*chunk, edges, cursor, position, pattern) for chunk, cursor in zip(chunks, counts, strict=True)]
     run_each(_place_ends, calls)
@@ -96,17 +102,20 @@ def build_pattern(edges: Edges, counts: Ints, order: Ints, *, with_edges: bool) 
 @plain_inlined
 def _reach_out(pattern: Pattern, seen: Ints, order: Ints, source: Ints, head: int, level_end: int) -> int:
     """Append to `order` the new neighbours of the level from `head` to `level_end`, and return its new length."""
-    start, neighbour = pattern.start, pattern.neighbour
+    start = pattern.start
+    neighbour = pattern.neighbour
     tail = level_end
     while head < level_end and tail < len(seen):
         prefetch(start, order[later(head, 2 * AHEAD, tail)])
         prefetch_entries(neighbour, start, order[later(head, AHEAD, tail)])
         vertex = order[head]
-        k, end = np.uint64(start[vertex]), start[vertex + 1]
+        k = np.uint64(start[vertex])
+        end = start[vertex + 1]
         while k < end:
             # Written always and kept only if new: the test would be mispredicted.
             other = neighbour[k]
-            order[np.uint64(tail)], source[np.uint64(tail)] = other, vertex
+            order[np.uint64(tail)] = other
+            source[np.uint64(tail)] = vertex
             tail += not seen[other]
             seen[other] = 1
             k = successor(k)
@@ -116,18 +125,21 @@ def _reach_out(pattern: Pattern, seen: Ints, order: Ints, source: Ints, head: in
 
 @plain_inlined
 def _reach_back(pattern: Pattern, seen: Ints, order: Ints, source: Ints, level_end: int) -> int:
-    """The same next level, found by asking each vertex not yet seen for one neighbour that is (Beamer et al.)."""
-    start, neighbour = pattern.start, pattern.neighbour
+    """Find the same next level by asking each vertex not yet seen for one neighbour that is (Beamer et al.)."""
+    start = pattern.start
+    neighbour = pattern.neighbour
     tail = level_end
     for vertex in range(len(seen)):
         prefetch(neighbour, start[later(vertex, SCATTER_AHEAD, len(seen))])
         if seen[vertex]:
             continue
-        k, end = np.uint64(start[vertex]), start[vertex + 1]
+        k = np.uint64(start[vertex])
+        end = start[vertex + 1]
         while k < end and not seen[neighbour[k]]:
             k = successor(k)
         if k < end:
-            order[tail], source[tail] = vertex, neighbour[k]
+            order[tail] = vertex
+            source[tail] = neighbour[k]
             tail += 1
     while level_end < tail:
         seen[order[level_end]] = 1
@@ -137,7 +149,7 @@ def _reach_back(pattern: Pattern, seen: Ints, order: Ints, source: Ints, level_e
 
 @plain_inlined
 def _is_wide(pattern: Pattern, order: Ints, head: int, level_end: int) -> bool:
-    """Whether, to judge by a sample, a level's rows hold a good part of the entries, and more than there are vertices.
+    """Guess from a sample if a level's rows hold a good part of the entries, and more than there are vertices.
 
     A wrong guess costs one pass over the graph, and either way finds the same level.
     """
@@ -154,15 +166,18 @@ def _is_wide(pattern: Pattern, order: Ints, head: int, level_end: int) -> bool:
 def _search(
     pattern: Pattern, first_root: int, seen: Ints, order: Ints, source: Ints, component: Ints
 ) -> tuple[int, int, int]:
-    """Returns the number of components, the depth and the width. The queue is order[head:tail]."""
+    """Search every component, and return their number, the depth and the width. The queue is order[head:tail]."""
     n = len(seen)
     head = tail = count = depth = width = int(np.int64(0))  # a literal would compile each helper twice
     for turn in range(-1 if n else 0, n):
         root = first_root if turn < 0 else turn
         if seen[root]:
             continue
-        first, levels = tail, 0
-        seen[root], order[tail], source[tail] = 1, root, root
+        first = tail
+        levels = 0
+        seen[root] = 1
+        order[tail] = root
+        source[tail] = root
         tail += 1
         while head < tail and tail < n:
             level_end = tail
@@ -209,19 +224,22 @@ def _copy_rows(first: int, stop: int, old: Pattern, order: Ints, position: Ints,
         if len(old.edge):
             prefetch_entries(old.edge, old.start, coming)
         source = np.uint64(old.start[order[i]])
-        k, end = np.uint64(new.start[i]), new.start[i + 1]
+        k = np.uint64(new.start[i])
+        end = new.start[i + 1]
         while k < end:
             new.neighbour[k] = old.neighbour[source]
             if len(old.edge):
                 new.edge[k] = old.edge[source]
-            k, source = successor(k), successor(source)
+            k = successor(k)
+            source = successor(source)
     for entry in range(new.start[first], new.start[stop]):
         new.neighbour[entry] = position[new.neighbour[entry]]
 
 
 def in_search_order(pattern: Pattern, search: Search) -> tuple[Pattern, Search]:
-    """The same graph and the same search, with the vertex that was found i-th as vertex i."""
-    order, components = search.order, search.components
+    """Renumber the graph and its search, so that the vertex that was found i-th is vertex i."""
+    order = search.order
+    components = search.components
     if not np.any(order[1:] < order[:-1]):  # it is in that order already
         return pattern, search
     new = Pattern(*(np.empty_like(part) for part in pattern))

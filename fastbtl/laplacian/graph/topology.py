@@ -18,21 +18,23 @@ from fastbtl.laplacian.graph.pattern import Pattern, Search, breadth_first, buil
 
 
 def _by_degree(degree: Ints) -> Ints:
-    """The vertices in order of degree; none, if that would gain nothing."""
+    """Sort the vertices by degree. The order is empty if that would gain nothing."""
     if len(degree) <= tuning.DENSE_SIZE or degree.max() <= max(tuning.MESH_DEGREE, degree.min()):
         return NO_INDICES
-    return group(np.minimum(degree, tuning.DEGREE_CLASSES - 1), tuning.DEGREE_CLASSES)[1]
+    _, order = group(np.minimum(degree, tuning.DEGREE_CLASSES - 1), tuning.DEGREE_CLASSES)
+    return order
 
 
 def _by_panel(degree: Ints, bundles: Bundles) -> Ints:
-    """The vertices by panel, and by degree only within each run of one position, so that parents stay first."""
+    """Sort the vertices by panel, and by degree only within each run of one position, so that parents stay first."""
     if len(degree) <= tuning.DENSE_SIZE:
         return NO_INDICES
     run = np.cumsum(np.r_[False, bundles.position[1:] != bundles.position[:-1]], dtype=INDEX)
     runs = int(run[-1]) + 1
     classes = min(tuning.DEGREE_CLASSES, len(degree) // runs)  # so that there are about as many keys as vertices
     keys = (panels(bundles) * runs + run) * classes + np.minimum(degree, classes - 1)
-    return group(keys, int(keys.max()) + 1)[1]
+    _, order = group(keys, int(keys.max()) + 1)
+    return order
 
 
 def _plan_if_it_pays(edges: Edges, degree: Ints) -> Elimination | None:
@@ -53,13 +55,15 @@ class Topology:
     """
 
     def __init__(self, edges: Edges, *, weighted: bool = True, bundles: Bundles | None = None) -> None:
-        self.edges, self.bundles = edges, bundles
+        self.edges = edges
+        self.bundles = bundles
         self._memos: dict[object, object] = {}
         counts = count_ends(edges)
         degree = counts.sum(axis=0, dtype=INDEX)
         self.elimination = None if bundles else _plan_if_it_pays(edges, degree)
         self.weighted = weighted or self.elimination is not None
-        self.core_edges = core = self.elimination.core if self.elimination else edges
+        core = self.elimination.core if self.elimination else edges
+        self.core_edges = core
         if self.elimination:
             counts = count_ends(core)
             degree = counts.sum(axis=0, dtype=INDEX)
@@ -70,6 +74,7 @@ class Topology:
         self.components = self._all_components()
 
     def _arrange_core(self, counts: Ints, degree: Ints) -> tuple[Pattern, Search, Ints]:
+        """Choose the order of the core's rows. Return its pattern and its search in that order, and the order."""
         core = self.core_edges
         order = _by_panel(degree, self.bundles) if self.bundles else _by_degree(degree)
         pattern = build_pattern(core, counts, order, with_edges=self.weighted)
@@ -83,9 +88,11 @@ class Topology:
         if search.depth <= tuning.DEEP:
             return pattern, search, order
         order = order.take(search.order)
-        return *in_search_order(pattern, search), order
+        pattern, search = in_search_order(pattern, search)
+        return pattern, search, order
 
     def _all_components(self) -> Components:
+        """Extend the core's components to the whole graph."""
         label = np.zeros(self.edges.n, INDEX)
         of_core = self.search.components
         if of_core.count > 1:
@@ -95,7 +102,7 @@ class Topology:
         return Components(label, of_core.count)
 
     def for_conductances(self) -> "Topology":
-        """This one, or a `weighted` twin with the same rows and the same search, on which any set-up still holds."""
+        """Return this topology, or a `weighted` twin with the same rows and search, on which any set-up holds."""
         return self if self.weighted else self.memo(Topology._weighted_twin)
 
     def _weighted_twin(self) -> "Topology":
@@ -105,7 +112,7 @@ class Topology:
         return twin
 
     def memo(self, build: Callable[["Topology"], Value]) -> Value:
-        """What `build` makes of this topology, made once."""
+        """Return what `build` makes of this topology. It is made only once."""
         if build not in self._memos:
             self._memos[build] = build(self)
         return cast(Value, self._memos[build])

@@ -13,7 +13,8 @@ from fastbtl.laplacian.graph.pattern import Search
 from fastbtl.laplacian.graph.weighted import Graph, heavy_entries, weighted_degrees
 
 _BANDS = 2**10  # of conductance, each a factor of 4 wide: the leading bits of a double
-_TAKEN = _BANDS + 1
+_BAND_SHIFT = 53  # drops a double's fraction and the last bit of its exponent
+_TAKEN = _BANDS + 1  # in place of a band, for a vertex that is in the forest
 _HEAVY_ENTRIES = 4  # a vertex; a random graph of that degree has 98% of its vertices in one component
 _SAMPLE = 1_000  # conductances, from which the threshold for that is read
 
@@ -44,9 +45,13 @@ class _Queues(NamedTuple):
 
 @plain_inlined
 def _offer(queues: _Queues, source: int, target: int, conductance: float, band: int) -> None:
-    offer = queues.offers[0] = queues.offers[0] + 1
+    """Append an edge from `source` in the forest to `target` outside it to its band's list."""
+    offer = queues.offers[0] + 1
+    queues.offers[0] = offer
     queues.best[target] = band
-    queues.target[offer], queues.source[offer], queues.conductance[offer] = target, source, conductance
+    queues.target[offer] = target
+    queues.source[offer] = source
+    queues.conductance[offer] = conductance
     queues.following[offer] = 0
     if queues.head[band]:
         queues.following[queues.tail[band]] = offer
@@ -57,7 +62,7 @@ def _offer(queues: _Queues, source: int, target: int, conductance: float, band: 
 
 @plain_inlined
 def _band(conductance: float) -> int:
-    return 1 + int(np.float64(conductance).view(np.int64) >> 53)
+    return 1 + int(np.float64(conductance).view(np.int64) >> _BAND_SHIFT)
 
 
 @plain_kernel
@@ -80,7 +85,10 @@ def _offer_the_rest(graph: Graph, queues: _Queues) -> None:
 
 @plain_kernel
 def _grow(graph: Graph, queues: _Queues, forest: Forest, left: int) -> int:
-    """Prim's method, breadth first within each band, which keeps the trees shallow. Returns the vertices `left`."""
+    """Grow the forest by Prim's method, and return how many vertices are `left` outside it.
+
+    Within each band it goes breadth first, which keeps the trees shallow.
+    """
     top = _BANDS
     while top > 0 and left > 0:
         offer = queues.head[top]
@@ -96,7 +104,8 @@ def _grow(graph: Graph, queues: _Queues, forest: Forest, left: int) -> int:
             continue
         queues.best[vertex] = _TAKEN
         left -= 1
-        forest.vertex[left], forest.parent[left] = vertex, queues.source[offer]
+        forest.vertex[left] = vertex
+        forest.parent[left] = queues.source[offer]
         forest.conductance[left] = queues.conductance[offer]
         for k in range(graph.start[vertex], graph.start[vertex + 1]):
             band = _band(graph.conductance[k])
@@ -108,32 +117,53 @@ def _grow(graph: Graph, queues: _Queues, forest: Forest, left: int) -> int:
 
 
 def search_forest(search: Search) -> Forest:
-    """The trees of a breadth-first search, where every conductance is 1."""
+    """Return the trees of a breadth-first search, where every conductance is 1."""
     vertex = search.order[::-1].copy()
     parent = search.source[::-1].copy()
-    return Forest(vertex, parent, 1.0 * (vertex != parent))
+    return Forest(vertex, parent, (vertex != parent).astype(float))
 
 
-def heavy_forest(graph: Graph, components: Components) -> Forest:
-    """One tree for each component. Each edge of it is within a factor of 4 of the heaviest across its cut.
-
-    The heaviest few edges a vertex nearly always span most of the graph, so the others are read only for the rest.
-    """
+def _heaviest_few(graph: Graph) -> Graph:
+    """Keep about _HEAVY_ENTRIES entries a vertex: all that are above one threshold."""
     n = len(graph.start) - 1
     entries = len(graph.neighbour)
     sample = np.sort(graph.conductance[:: 1 + entries // _SAMPLE])
     light_share = max(0.0, 1 - _HEAVY_ENTRIES * n / entries)
-    heavy = heavy_entries(graph, np.full(n, sample[int(light_share * len(sample))], float))
+    threshold = sample[int(light_share * len(sample))]
+    return heavy_entries(graph, np.full(n, threshold, float))
+
+
+def _empty_queues(graph: Graph) -> _Queues:
+    n = len(graph.start) - 1
+    room = len(graph.neighbour) // 2 + n + 1  # only the pages that get written take memory
+    queues = _Queues(
+        head=np.zeros(_TAKEN, INDEX),
+        tail=np.zeros(_TAKEN, INDEX),
+        following=np.empty(room, INDEX),
+        target=np.empty(room, INDEX),
+        source=np.empty(room, INDEX),
+        conductance=np.empty(room),
+        offers=np.zeros(1, INDEX),
+        best=np.zeros(n, np.int16),
+    )
+    queues.following[0] = queues.target[0] = 0  # looking ahead may pass the end of a list
+    return queues
+
+
+def heavy_forest(graph: Graph, components: Components) -> Forest:
+    """Grow one tree for each component. Each edge of it is within a factor of 4 of the heaviest across its cut.
+
+    The heaviest few edges a vertex nearly always span most of the graph, so the others are read only for the rest.
+    """
+    n = len(graph.start) - 1
+    heavy = _heaviest_few(graph)
     degree = weighted_degrees(graph)
     roots = components.leaders(degree + graph.shift if len(graph.shift) else degree).astype(INDEX)
-    room = entries // 2 + n + 1  # only the pages that get written take memory
-    head, tail, offers = (np.zeros(size, INDEX) for size in (_TAKEN, _TAKEN, 1))
-    following, target, source = (np.empty(room, INDEX) for _ in range(3))
-    following[0] = target[0] = 0  # looking ahead may pass the end of a list
-    queues = _Queues(head, tail, following, target, source, np.empty(room), offers, np.zeros(n, np.int16))
+    queues = _empty_queues(graph)
     forest = Forest(np.empty(n, INDEX), np.empty(n, INDEX), np.empty(n))
     _plant(roots, queues)
-    if left := _grow(heavy, queues, forest, n):
+    left = _grow(heavy, queues, forest, n)
+    if left:
         _offer_the_rest(graph, queues)
         _grow(graph, queues, forest, left)
     return forest
@@ -141,18 +171,18 @@ def heavy_forest(graph: Graph, components: Components) -> Forest:
 
 @plain_kernel
 def _fold_leaks(factor: Factor, leak: Floats) -> None:
-    """Each share arrives as the conductance to the parent."""
+    """Fill in the factor from the leaves up. On entry, each share holds the conductance to the parent."""
     for step in range(len(factor.vertex)):
         conductance = factor.share[step]
-        own = leak[factor.vertex[step]]
-        factor.inverse_pivot[step] = 1 / (own + conductance) if own + conductance > 0 else 0.0
+        vertex_leak = leak[factor.vertex[step]]
+        factor.inverse_pivot[step] = 1 / (vertex_leak + conductance) if vertex_leak + conductance > 0 else 0.0
         factor.share[step] = conductance * factor.inverse_pivot[step]
-        if own:
-            leak[factor.neighbour[step]] += own * factor.share[step]
+        if vertex_leak:
+            leak[factor.neighbour[step]] += vertex_leak * factor.share[step]
 
 
 def forest_factor(forest: Forest, shift: Floats) -> Factor:
-    """The factor of the forest's Laplacian plus any shift. It uses up the forest."""
+    """Factor the forest's Laplacian plus any shift. It uses up the forest."""
     steps = len(forest.vertex)
     start = np.arange(steps + 1, dtype=INDEX)
     if not len(shift):

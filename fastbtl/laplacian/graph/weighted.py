@@ -59,7 +59,7 @@ def _sum_rows(first: int, stop: int, graph: Graph, degree: Floats) -> None:
 
 
 def weighted_degrees(graph: Graph) -> Floats:
-    """The total conductance at each vertex."""
+    """Return the total conductance at each vertex."""
     if not len(graph.conductance):
         return np.diff(graph.start).astype(float)
     if len(graph.start) <= tuning.DENSE_SIZE + 1:  # not worth compiling for
@@ -75,33 +75,36 @@ def _keep_heavy(graph: Graph, least: Floats, kept: Graph) -> None:
     kept.start[0] = 0
     for i in range(len(least)):
         threshold = least[i]
-        k, end = np.uint64(graph.start[i]), graph.start[i + 1]
+        k = np.uint64(graph.start[i])
+        end = graph.start[i + 1]
         prefetch(graph.neighbour, k + np.uint64(STREAM_AHEAD))
         prefetch(graph.conductance, k + np.uint64(STREAM_AHEAD))
         while k < end:
             # Written always and kept only if heavy: the test would be mispredicted.
             conductance = graph.conductance[k]
-            kept.neighbour[count], kept.conductance[count] = graph.neighbour[k], conductance
+            kept.neighbour[count] = graph.neighbour[k]
+            kept.conductance[count] = conductance
             count += np.uint64(conductance >= threshold)
             k = successor(k)
         kept.start[i + 1] = count
 
 
 def heavy_entries(graph: Graph, least: Floats) -> Graph:
-    """Only those whose conductance is at least their row's threshold."""
+    """Keep only the entries whose conductance is at least their row's threshold."""
     room = len(graph.neighbour) + 1  # only the pages that get written take memory
     kept = Graph(
         np.empty_like(graph.start), np.empty(room, INDEX), np.empty(room, graph.conductance.dtype), graph.shift
     )
     _keep_heavy(graph, least, kept)
-    return kept._replace(neighbour=kept.neighbour[: kept.start[-1]], conductance=kept.conductance[: kept.start[-1]])
+    count = kept.start[-1]
+    return kept._replace(neighbour=kept.neighbour[:count], conductance=kept.conductance[:count])
 
 
 def inverse_diagonal(graph: Graph, degree: Floats) -> Floats:
-    """1 / A_ii from the `weighted_degrees`, or 0 for a vertex with no edges and no shift."""
+    """Return 1 / A_ii from the `weighted_degrees`, or 0 for a vertex with no edges and no shift."""
     return inverted(degree + graph.shift if len(graph.shift) else degree)
 
 
 def size_of(graph: Graph) -> tuple[int, int]:
-    """Its vertices and its edges."""
+    """Count the graph's vertices and its edges."""
     return len(graph.start) - 1, len(graph.neighbour) // 2

@@ -25,9 +25,10 @@ def _require_vertices(numbers: Ints, n: int) -> None:
 
 
 def from_ends(a: ArrayLike, b: ArrayLike, n: int | None = None) -> Edges:
-    """Edges from two arrays of vertex numbers; loops are still among them."""
+    """Check two arrays of vertex numbers, and return their edges. Loops are still among them."""
     require_count(n=n)
-    first, second = _vertex_numbers(a, "a"), _vertex_numbers(b, "b")
+    first = _vertex_numbers(a, "a")
+    second = _vertex_numbers(b, "b")
     if len(first) != len(second):
         raise DataError(f"a and b must be equally long, but their shapes are {first.shape} and {second.shape}")
     require_within(MAX_EDGES, len(first), "edges")
@@ -40,7 +41,7 @@ def from_ends(a: ArrayLike, b: ArrayLike, n: int | None = None) -> Edges:
 
 
 def conducting(listed: Edges, conductances: ArrayLike | None, name: str) -> tuple[Edges, Floats, Mask | None]:
-    """The listed edges but for loops and zeros, their conductances, and which they are; None for all."""
+    """Drop loops and zeros. Return the other edges, their conductances, and which they are, or None for all."""
     conductance = NO_VALUES if conductances is None else checked_vector(conductances, len(listed.a), name)
     is_used = listed.a != listed.b
     if len(conductance):
@@ -48,11 +49,13 @@ def conducting(listed: Edges, conductances: ArrayLike | None, name: str) -> tupl
     if is_used.all():
         return listed, conductance, None
     edges = Edges(listed.a[is_used], listed.b[is_used], listed.n)
-    return edges, conductance[is_used] if len(conductance) else conductance, is_used
+    if len(conductance):
+        conductance = conductance[is_used]
+    return edges, conductance, is_used
 
 
 def fixed_vertices(fixed: ArrayLike | None, n: int) -> Ints:
-    """Checked to be distinct vertices of the graph."""
+    """Return the fixed vertices, once checked to be distinct and in the graph."""
     if fixed is None:
         return NO_INDICES
     if isinstance(fixed, Mapping):

@@ -19,14 +19,15 @@ from fastbtl.support.checks import SMALLEST, first_invalid
 if TYPE_CHECKING:
     from scipy.sparse import coo_array, csr_array
 
-_ADJACENCY, _LAPLACIAN = "the adjacency matrix", "the Laplacian"
+_ADJACENCY = "the adjacency matrix"
+_LAPLACIAN = "the Laplacian"
 
 _ROUNDING = 1e-12  # relative; what rounding leaves in a matrix such as X @ X.T
 _SINGLE_ROUNDING = 1e-6  # likewise, in single precision
 
 
 def from_adjacency(adjacency: object) -> tuple[Edges, Floats]:
-    """The edges above the diagonal of a symmetric matrix, and their conductances. The diagonal is ignored."""
+    """Return the edges above the diagonal of a symmetric matrix, and their conductances. The diagonal is ignored."""
     rows = square_rows(adjacency, _ADJACENCY)
     rounding = _rounding_of(adjacency)
     found = read_symmetric(rows, 1.0, rounding)
@@ -40,7 +41,7 @@ def from_adjacency(adjacency: object) -> tuple[Edges, Floats]:
 
 
 def from_laplacian(matrix: object) -> tuple[Edges, Floats, Floats]:
-    """The edges, conductances and shift of a symmetric matrix whose diagonal outweighs its other, negative entries."""
+    """Return the edges, conductances and shift of a symmetric matrix whose diagonal outweighs its negative rest."""
     rows = square_rows(matrix, _LAPLACIAN)
     rounding = _rounding_of(matrix)
     lengths = np.diff(rows.indptr)
@@ -52,12 +53,13 @@ def from_laplacian(matrix: object) -> tuple[Edges, Floats, Floats]:
         found = read_symmetric(_without_specks(rows, rounding), -1.0, rounding)
     assert found, "every fault has been named"
     if fault := first_invalid(np.abs(found.diagonal)):
-        raise DataError(f"{_LAPLACIAN}: the entry in row {fault[0]}, column {fault[0]} {fault[1]}")
+        row, cause = fault
+        raise DataError(f"{_LAPLACIAN}: the entry in row {row}, column {row} {cause}")
     return found.edges, found.conductance, shift_of(found, lengths, is_single=_is_single(matrix))
 
 
 def has_signs_of_laplacian(matrix: object) -> bool:
-    """Whether something on its diagonal is positive and something off it is negative, as no adjacency matrix's is."""
+    """Tell whether an entry on the diagonal is positive and one off it negative, as in no adjacency matrix."""
     rows = square_rows(matrix, "the matrix")
     if not rows.has_canonical_format:
         rows = canonical(rows)
@@ -82,7 +84,9 @@ def _off_diagonal(rows: "csr_array") -> "coo_array":
 def _require_symmetry(entries: "csr_array", rounding: float, name: str) -> None:
     excess = (abs(entries - entries.T) - rounding * abs(entries)).tocoo()
     if excess.data.max(initial=0) > 0:
-        i, j = excess.row[excess.data.argmax()], excess.col[excess.data.argmax()]
+        worst = excess.data.argmax()
+        i = excess.row[worst]
+        j = excess.col[worst]
         values = f"[{i}, {j}] is {entries[i, j]:.15g} but [{j}, {i}] is {entries[j, i]:.15g}"
         raise DataError(f"{name} is not symmetric: {values}")
 
@@ -96,9 +100,10 @@ def _require_adjacency(rows: "csr_array", rounding: float) -> None:
 
 
 def _without_specks(rows: "csr_array", rounding: float) -> "csr_array":
-    """An entry that should cancel to 0 is often left as a speck, of either sign or on one side of the diagonal only.
+    """Return the Laplacian without its specks, or raise an error that names any other fault.
 
-    A speck keeps only what conductance its mirror has too. The diagonal takes up the change, so no row sum moves.
+    An entry that should cancel to 0 is often left as a speck, of either sign or on one side of the diagonal only. A
+    speck keeps only what conductance its mirror has too. The diagonal takes up the change, so no row sum moves.
     """
     import scipy.sparse as sp
 

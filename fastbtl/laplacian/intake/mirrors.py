@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _FAULT = -1
+_CACHED_ROWS = CACHED // 8  # fewer than of a vector, since each row has several entries of twelve bytes
 
 
 class Symmetric(NamedTuple):
@@ -47,17 +48,18 @@ def _prefetch_mirrors(rows: _Rows, cursor: Ints, sums: Floats, k: np.uint64) -> 
 
 @plain_kernel
 def _pair_entries(rows: _Rows, sign: float, rounding: float, cursor: Ints, found: Symmetric) -> int:
-    """Returns the number of edges, or _FAULT. cursor[i] is the first entry of row i that has not been paired."""
+    """Fill in `found`, and return its number of edges or _FAULT. cursor[i] is row i's first unpaired entry."""
     count = np.uint64(0)
     for i in range(len(cursor)):
-        k, end = np.uint64(cursor[i]), rows.start[i + 1]
+        k = np.uint64(cursor[i])
+        end = rows.start[i + 1]
         if k < end and rows.column[k] == i:
             found.diagonal[i] = rows.value[k]
             k = successor(k)
         previous = np.uint32(i)
         total = 0.0
         while k < end:
-            if len(cursor) > CACHED // 8:  # each row has several entries, of twelve bytes each
+            if len(cursor) > _CACHED_ROWS:
                 _prefetch_mirrors(rows, cursor, found.off_diagonal_sum, k)
             j = rows.column[k]
             mirror = cursor[j]
@@ -70,7 +72,8 @@ def _pair_entries(rows: _Rows, sign: float, rounding: float, cursor: Ints, found
             cursor[j] = mirror + 1
             total += rows.value[k]
             found.off_diagonal_sum[j] += rows.value[mirror]
-            found.edges.a[count], found.edges.b[count] = i, j
+            found.edges.a[count] = i
+            found.edges.b[count] = j
             found.conductance[count] = conductance
             count += np.uint64(conductance != 0)
             previous = j
@@ -84,9 +87,10 @@ def _unsigned(indices: Ints) -> Ints:
 
 
 def read_symmetric(matrix: "csr_array", sign: float, rounding: float) -> Symmetric | None:
-    """Each conductance is `sign` times its entry, which may differ from its mirror by a relative `rounding`.
+    """Read a matrix whose conductances are `sign` times its entries off the diagonal.
 
-    Gives None if any is invalid or has no such mirror, or if a row is out of order or repeats a column.
+    An entry may differ from its mirror by a relative `rounding`. Returns None if any is invalid or has no such mirror,
+    or if a row is out of order or repeats a column.
     """
     n = matrix.shape[0]
     room = matrix.nnz // 2  # every edge takes two entries

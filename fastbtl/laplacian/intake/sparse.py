@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def square_rows(matrix: object, name: str) -> "csr_array":
-    """A dense or sparse square matrix of real numbers as CSR. It may be unsorted, and share its arrays."""
+    """Return a dense or sparse square matrix of real numbers as CSR. It may be unsorted, and share its arrays."""
     import scipy.sparse as sp
 
     source: Any = matrix if sp.issparse(matrix) else real_array(matrix, name)
@@ -37,7 +37,7 @@ def square_rows(matrix: object, name: str) -> "csr_array":
 
 
 def canonical(rows: "csr_array") -> "csr_array":
-    """A copy with sorted rows, repeated entries summed and no stored zeros."""
+    """Return a copy with sorted rows, repeated entries summed and no stored zeros."""
     copy = rows.copy()
     copy.sum_duplicates()
     copy.eliminate_zeros()
@@ -45,7 +45,8 @@ def canonical(rows: "csr_array") -> "csr_array":
 
 
 def require_valid_entries(entries: "coo_array", values: NDArray[np.float64], name: str, remedy: str = "") -> None:
-    """`values` stand beside the entries of a matrix."""
+    """Refuse the first invalid one of the `values`, and name the place of the entry that it stands for."""
     if fault := first_invalid(values, SMALLEST):
-        place = f"row {entries.row[fault[0]]}, column {entries.col[fault[0]]}"
-        raise DataError(f"{name}: the entry in {place} {fault[1]}{remedy}")
+        k, cause = fault
+        place = f"row {entries.row[k]}, column {entries.col[k]}"
+        raise DataError(f"{name}: the entry in {place} {cause}{remedy}")
