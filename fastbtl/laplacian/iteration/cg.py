@@ -64,15 +64,15 @@ def conjugate_gradients(method: Method, r: Floats, rule: StoppingRule) -> Iterat
 
 
 def conjugate_gradients_again(method: Method, r: Floats, rule: StoppingRule, runs: Spares[Run]) -> Iterate:
-    """The same to the last bit, on the vectors and the recorded passes of one of this method's earlier `runs`."""
+    """Do the same to the last bit, on the vectors and the recorded passes of one of this method's earlier `runs`."""
     with runs.borrowed(lambda: _new_run(method, tiled_zeros(method.matrix.size, r))) as run:
         run.start_again(r)
         x, iterations, reached, to_go = _complete(run, method, rule)
         r[:] = run.vectors.r
-        outcome = Iterate(x.copy(), iterations, reached, None if to_go is None else to_go.copy())
+        found = Iterate(x.copy(), iterations, reached, None if to_go is None else to_go.copy())
     if not reached:
         runs.clear()  # a breakdown may have left NaN in the spare rows
-    return outcome
+    return found
 
 
 def _new_run(method: Method, r: Floats) -> Run:
@@ -81,48 +81,59 @@ def _new_run(method: Method, r: Floats) -> Run:
 
 @np.errstate(all="ignore")  # finished columns divide 0 by 0
 def _complete(run: Run, method: Method, rule: StoppingRule) -> Iterate:
-    n, r = method.matrix.size, run.vectors.r
+    """Iterate until each part of the rule is met, or the run is given up."""
+    n = method.matrix.size
+    r = run.vectors.r
     to_go = None
     if _make_up_for_rounding(run, rule, method):
         run.set_going(dot(r, r) != 0, rule.target)
-        _go_on(run, rule)
+        _iterate(run, rule)
         _cut_energy(run, rule)
         to_go = _measure_error(run, rule, method) if rule.measured else None
     return Iterate(run.vectors.x[:n], len(run.energies), run.has_arrived, to_go)
 
 
 def _make_up_for_rounding(run: Run, rule: StoppingRule, method: Method) -> bool:
-    """If single precision cannot meet the aim, let x nearly settle and then put what was rounded off in the residual.
+    """If single precision cannot meet the rule, let x nearly settle and then put what was rounded off in the residual.
 
     The steps can then go on with no restart. Returns False if they were given up first.
     """
-    n, r = method.matrix.size, run.vectors.r
+    n = method.matrix.size
+    r = run.vectors.r
     first_norm = np.sqrt(dot(r, r))
     is_exacting = some(rule.target < tuning.SINGLE_CUT * first_norm) or 0 < rule.share < tuning.SINGLE_SHARE
     if method.rounded_off is None or not is_exacting:
         return True
     run.set_going(first_norm != 0, np.maximum(rule.target, tuning.SETTLED_CUT * first_norm))
-    _go_on(run, rule)
+    _iterate(run, rule)
     r[:n] -= method.rounded_off(run.vectors.x[:n])
     return run.has_arrived
 
 
 def _cut_energy(run: Run, rule: StoppingRule) -> None:
-    """Go on until the residual's energy norm, which sees light vertices too, has fallen as far as the aim asks."""
+    """Go on until the residual's energy norm, which sees light vertices too, has fallen as far as the rule asks."""
     while run.has_arrived and rule.cut < 1 and run.energies:
         is_uncut = (run.energies[-1] > rule.cut**2 * run.energies[0]) & (run.residual_norm > 0)
         if not some(is_uncut):
             return
         run.set_going(is_uncut, rule.target)
-        _go_on(run, rule)
+        _iterate(run, rule)
 
 
 def _measure_error(run: Run, rule: StoppingRule, method: Method) -> Floats | None:
-    """Go on until the error seems as small as the aim asks, and return it; None if the run is given up."""
+    """Go on until the error seems as small as the rule asks, and return it; None if the run is given up."""
     n = method.matrix.size
-    x, r, p = run.vectors.x[:n], run.vectors.r[:n], run.vectors.p[:n]
+    x = run.vectors.x[:n]
+    r = run.vectors.r[:n]
+    p = run.vectors.p[:n]
     while run.has_arrived:
-        estimate, factor = (method.overstate(r), 1.0) if method.overstate else (p, _directions_to_go(run))
+        factor: PerColumn
+        if method.overstate:
+            estimate = method.overstate(r)
+            factor = 1.0
+        else:
+            estimate = p
+            factor = _directions_to_go(run)
         error = factor * largest(estimate)
         allowed = np.maximum(rule.share * half_range(x), rule.error)
         # A constant x has no range to take a share of, and the caller judges it.
@@ -132,12 +143,12 @@ def _measure_error(run: Run, rule: StoppingRule, method: Method) -> Floats | Non
             return estimate
         del estimate  # its memory is free for the next
         run.set_going(is_inaccurate, np.maximum(run.residual_norm * allowed / error, tuning.DEEPEST_CUT))
-        _go_on(run, rule)
+        _iterate(run, rule)
     return None
 
 
-def _go_on(run: Run, rule: StoppingRule) -> None:
-    """Until every column has arrived, or the run must be given up."""
+def _iterate(run: Run, rule: StoppingRule) -> None:
+    """Take steps until every column has arrived, or the run must be given up."""
     budget = np.inf if rule.budget is None else rule.budget
     with run.schedule.with_helpers(is_wide=run.vectors.r.ndim == 2):
         while not (run.has_arrived or run.has_broken_down or len(run.energies) >= budget or _is_too_slow(run, rule)):
@@ -145,7 +156,7 @@ def _go_on(run: Run, rule: StoppingRule) -> None:
 
 
 def _is_too_slow(run: Run, rule: StoppingRule) -> bool:
-    """Whether finishing at the recent rate would cost more than the next stage."""
+    """Tell whether finishing at the recent rate would cost more than the next stage."""
     if rule.patience is None or len(run.energies) <= rule.patience.window:
         return False
     window, set_up, per_decade = rule.patience
@@ -160,12 +171,12 @@ def _is_too_slow(run: Run, rule: StoppingRule) -> bool:
 
 
 def _has_rested(run: Run, window: int) -> Mask:
-    """Whether a column stood still for any of the last steps, waiting for others. Those say nothing of its pace."""
+    """Flag the columns that stood still in any of the last steps, waiting for others. Their pace is unknown."""
     return np.any(np.diff(run.energies[-1 - window :], axis=0) == 0, axis=0)
 
 
 def _decades_left(run: Run, rule: StoppingRule) -> Floats:
-    """The tenfold cuts still wanted. A run that has met its target may be going on for its error or its energy."""
+    """Count the tenfold cuts still wanted. A run that has met its target may go on for its error or its energy."""
     of_residual = np.log10(run.residual_norm / np.minimum(rule.target, run.target))
     if rule.cut == 1:
         return of_residual
@@ -174,7 +185,7 @@ def _decades_left(run: Run, rule: StoppingRule) -> Floats:
 
 
 def _directions_to_go(run: Run) -> PerColumn:
-    """How many of the last direction the later steps would add up to, at the recent rate, with a margin."""
+    """Estimate how many of the last direction the later steps would add up to at the recent rate, with a margin."""
     window = min(len(run.energies) - 1, tuning.RATE_WINDOW)
     rate: PerColumn = tuning.SLOWEST_RATE
     if window > 0:

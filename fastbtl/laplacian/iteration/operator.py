@@ -13,7 +13,7 @@ from fastbtl.laplacian.iteration.slices import Slices, outflows, slice_rows
 
 @inlined
 def image_tile(graph: Graph, slices: Slices, x: Floats, t: int) -> Floats:
-    """Tile t of A x."""
+    """Return tile t of A x."""
     flows = outflows(graph, slices, x, t)
     return flows + row_values(graph.shift, t, x) * tile(x, t) if len(graph.shift) else flows
 
@@ -32,7 +32,7 @@ def _multiply(block: int, bounds: Ints, graph: Graph, slices: Slices, x: Floats,
 def _smooth(
     block: int, bounds: Ints, graph: Graph, slices: Slices, scaling: Floats, x: Floats, rhs: Floats, out: Floats
 ) -> None:
-    """With no `scaling` it writes the residual itself, which spares compiling another product."""
+    """Take a step of damped Jacobi. With no `scaling`, write the residual, which spares compiling another product."""
     for t in tiles_of(block, bounds, x):
         residual = tile(rhs, t) - image_tile(graph, slices, x, t)
         put_tile(out, t, tile(x, t) + row_values(scaling, t, x) * residual if len(scaling) else residual)
@@ -53,14 +53,14 @@ class Operator:
         self._layout = self.bounds, graph._replace(shift=shift), slice_rows(graph, short_row)
 
     def product_pass(self, x: Floats, out: Floats, energy: Floats) -> Call:
-        """out = A x, with x . A x as `partial_sums` in `energy`."""
+        """Make the pass that sets out = A x, with x . A x as `partial_sums` in `energy`."""
         return Call(_multiply, self._blocks, *self._layout, x, out, energy)
 
     def residual_pass(self, x: Floats, rhs: Floats, out: Floats) -> Call:
-        """out = rhs - A x."""
+        """Make the pass that sets out = rhs - A x."""
         no_scaling = np.empty(0, self.graph.conductance.dtype)
         return Call(_smooth, self._blocks, *self._layout, no_scaling, x, rhs, out)
 
     def smoothing_pass(self, scaling: Floats, x: Floats, rhs: Floats, out: Floats) -> Call:
-        """out = x + scaling (rhs - A x)."""
+        """Make the pass that sets out = x + scaling (rhs - A x)."""
         return Call(_smooth, self._blocks, *self._layout, scaling, x, rhs, out)

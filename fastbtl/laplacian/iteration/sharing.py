@@ -17,7 +17,7 @@ _ROW_WORK = 2  # what a row adds to the product, in entries. That is the dearest
 
 
 def share_rows(start: Ints) -> Ints:
-    """Bounds for blocks of about equal work. Block b has the slices from bounds[b] to bounds[b + 1].
+    """Return the bounds of blocks of about equal work. Block b has the slices from bounds[b] to bounds[b + 1].
 
     These are smaller than `balanced_blocks`, since a thread that waits in compiled code is far quicker to start.
     """
@@ -26,26 +26,27 @@ def share_rows(start: Ints) -> Ints:
     if work < 2 * _LEAST_WORK:
         return np.array([0, tile_count(rows)])
     # As the root of the work: few hand-overs when small, many cores when large.
-    count = min(_MOST_BLOCKS, 2 << int(np.log2(work / (2 * _LEAST_WORK)) / 2))
+    doublings = int(np.log2(work / (2 * _LEAST_WORK)) / 2)
+    count = min(_MOST_BLOCKS, 2 << doublings)
     work_before = start[::WIDTH] + np.arange(0, rows + 1, WIDTH) * _ROW_WORK
     return np.searchsorted(work_before, np.arange(count + 1) * (work + 1) // count)
 
 
 @inlined
 def tiles_of(block: int, bounds: Ints, x: Floats) -> range:
-    """The tiles of x that a block covers."""
+    """Return the tiles of x that a block covers."""
     per_slice = 1 if x.ndim == 1 else WIDTH
     return range(bounds[block] * per_slice, bounds[block + 1] * per_slice)
 
 
 def partial_sums(bounds: Ints, count: int) -> Floats:
-    """For each of so many sums, a tile for each block."""
+    """Make room for so many sums, each as one tile for each block."""
     return aligned_zeros(count * (len(bounds) - 1) * WIDTH, np.float64).reshape(count, -1, WIDTH)
 
 
 @inlined
 def whole_sum(partial: Floats, like: Floats) -> Floats:
-    """Each lane's column sum, from the `partial_sums` of a pass over arrays shaped `like` this one."""
+    """Give each lane its column's sum, from the `partial_sums` of a pass over arrays shaped `like` this one."""
     total = zero_tile()
     block = np.int64(0)
     while block < len(partial):

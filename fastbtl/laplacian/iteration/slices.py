@@ -28,7 +28,7 @@ from fastbtl.compute.tiles import (
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.weighted import Graph, conductance_at
 
-_ENTRIES_AHEAD = 32
+_ENTRIES_AHEAD = 32  # how far on a block's rows are prefetched
 
 
 class Slices(NamedTuple):
@@ -41,7 +41,7 @@ class Slices(NamedTuple):
 
 @inlined
 def entries_of(start: Ints, row: int) -> tuple[int, int]:
-    """Where a row begins and ends. The spare rows of a tiled vector have no entries."""
+    """Return where a row begins and ends. The spare rows of a tiled vector have no entries."""
     if row + 1 >= len(start):
         return 0, 0
     return np.int64(start[np.uint64(row)]), np.int64(start[np.uint64(row + 1)])  # type: ignore[return-value]
@@ -49,9 +49,11 @@ def entries_of(start: Ints, row: int) -> tuple[int, int]:
 
 @kernel
 def _lay_out(row_start: Ints, short_row: int, start: Ints) -> None:
+    """Give each slice of short rows as many tiles as its longest row has entries, and any other slice none."""
     start[0] = 0
     for s in range(len(start) - 1):
-        longest, entries = 0, 0
+        longest = 0
+        entries = 0
         i = s * WIDTH
         while i < (s + 1) * WIDTH:
             k, end = entries_of(row_start, i)
@@ -65,6 +67,7 @@ def _lay_out(row_start: Ints, short_row: int, start: Ints) -> None:
 
 @kernel
 def _interleave(first: int, stop: int, graph: Graph, spare: int, slices: Slices) -> None:
+    """Copy rows into their slices. Padding points at the `spare` row, or if that is negative, at its own."""
     for i in range(first * WIDTH, stop * WIDTH):
         k, row_end = entries_of(graph.start, i)
         t, slice_end = entries_of(slices.start, i // WIDTH)
@@ -81,7 +84,7 @@ def _interleave(first: int, stop: int, graph: Graph, spare: int, slices: Slices)
 
 
 def slice_rows(graph: Graph, short_row: int = tuning.SHORT_ROW, spare: int | None = None) -> Slices:
-    """Those whose mean length is up to `short_row`.
+    """Copy into slices the rows whose mean length is up to `short_row`.
 
     Padding carries no flow: it points at its own row, or at a `spare` one that holds 0.
     """
@@ -97,16 +100,16 @@ def slice_rows(graph: Graph, short_row: int = tuning.SHORT_ROW, spare: int | Non
 
 @inlined
 def _fetch_ahead(neighbour: Ints, conductance: Floats, entry: int) -> None:
-    """The scattered reads keep the processor from fetching these streams by itself in time."""
+    """Prefetch the entries. The scattered reads keep the processor from fetching them by itself in time."""
     prefetch(neighbour, entry + STREAM_AHEAD)
     if len(conductance):
         prefetch(conductance, entry + STREAM_AHEAD)
 
 
 @inlined
-def _span_flows(graph: Graph, own: float, x: Floats, first: int) -> Floats:
+def _span_flows(graph: Graph, x_i: float, x: Floats, first: int) -> Floats:
     _fetch_ahead(graph.neighbour, graph.conductance, first)
-    drops = own - gathered_span(x, graph.neighbour, first)
+    drops = x_i - gathered_span(x, graph.neighbour, first)
     return span(graph.conductance, first) * drops if len(graph.conductance) else drops
 
 
@@ -115,28 +118,28 @@ def _row_outflow(graph: Graph, x: Floats, i: int) -> float:
     k, end = entries_of(graph.start, i)
     if k == end:
         return 0.0
-    own = load(x, i)
+    x_i = load(x, i)
     # A row of 19 entries is two whole spans, and a `rest` of 3. Those are read in a `window` that takes in other rows'
     # entries too, and is moved back if it would pass the end of the array. `_lay_out` sees to it that one span fits.
     rest = end - (end - k - 1) % SPAN - 1
     window = min(rest, len(graph.neighbour) - SPAN)
-    flows = only_lanes(_span_flows(graph, own, x, window), rest - window, end - window)
+    flows = only_lanes(_span_flows(graph, x_i, x, window), rest - window, end - window)
     while k < rest:
-        flows += _span_flows(graph, own, x, k)
+        flows += _span_flows(graph, x_i, x, k)
         k = successor(k + SPAN - 1)
     return lane_sum(flows)
 
 
 @inlined
 def outflows(graph: Graph, slices: Slices, x: Floats, t: int) -> Floats:
-    """sum_j c_ij (x_i - x_j) for the rows i of tile t. Differences keep a heavy edge from swamping a light one."""
-    own = tile(x, t)
+    """Sum c_ij (x_i - x_j) for each row i of tile t. Differences keep a heavy edge from swamping a light one."""
+    x_i = tile(x, t)
     total = zero_tile()
     if x.ndim == 2:
         k, end = entries_of(graph.start, t)
         while k < end:
             prefetch_row(x, graph.neighbour[later(k, _ENTRIES_AHEAD, len(graph.neighbour))])
-            total += conductance_at(graph, k) * (own - gathered_tile(x, graph.neighbour, k))
+            total += conductance_at(graph, k) * (x_i - gathered_tile(x, graph.neighbour, k))
             k = successor(k)
         return total
     k, end = entries_of(slices.start, t)
@@ -146,7 +149,7 @@ def outflows(graph: Graph, slices: Slices, x: Floats, t: int) -> Floats:
     while k < end:
         _fetch_ahead(slices.neighbour, slices.conductance, k * WIDTH)
         prefetch(x, slices.neighbour[np.uint64(k * WIDTH)] + BAND_AHEAD)
-        drops = own - gathered_tile(x, slices.neighbour, k)
+        drops = x_i - gathered_tile(x, slices.neighbour, k)
         total += tile(slices.conductance, k) * drops if len(slices.conductance) else drops
         k = successor(k)
     return total

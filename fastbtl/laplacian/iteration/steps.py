@@ -26,7 +26,7 @@ class Product(Protocol):
     def bounds(self) -> Ints: ...
 
     def product_pass(self, x: Floats, out: Floats, energy: Floats) -> Pass:
-        """out = A x, with x . A x as `partial_sums` in `energy`."""
+        """Make the pass that sets out = A x, with x . A x as `partial_sums` in `energy`."""
 
 
 # The dot products of a step, each as `partial_sums`.
@@ -51,8 +51,9 @@ class Vectors(NamedTuple):
 
 @pass_kernel
 def _dot_with_z(block: int, v: Vectors, restart: bool, fixed_length: float) -> None:
-    """z . r and z . q."""
-    with_r, with_q = zero_tile(), zero_tile()
+    """Take the dot products z . r and z . q."""
+    with_r = zero_tile()
+    with_q = zero_tile()
     for t in tiles_of(block, v.bounds, v.r):
         with_r += tile(v.z, t) * tile(v.r, t)
         with_q += tile(v.z, t) * tile(v.q, t)
@@ -62,7 +63,7 @@ def _dot_with_z(block: int, v: Vectors, restart: bool, fixed_length: float) -> N
 
 @pass_kernel
 def _new_direction(block: int, v: Vectors, restart: bool, fixed_length: float) -> None:
-    """p = z, less its part along the last direction. A finished column keeps its direction."""
+    """Set p to z, less its part along the last direction. A finished column keeps its direction."""
     along = ratio(whole_sum(v.sums[Z_Q], v.r), whole_sum(v.sums[P_Q], v.r))
     active = tile(v.active, 0)
     kept = (1.0 - active) - active * along
@@ -73,15 +74,15 @@ def _new_direction(block: int, v: Vectors, restart: bool, fixed_length: float) -
 
 @pass_kernel
 def _descend(block: int, v: Vectors, restart: bool, fixed_length: float) -> None:
-    """x += length p, and r -= length q."""
+    """Add length p to x, and take length q from r."""
     best_length = tile(v.active, 0) * ratio(whole_sum(v.sums[Z_R], v.r), whole_sum(v.sums[P_Q], v.r))
     length = zero_tile() + fixed_length if fixed_length else best_length
     squares = zero_tile()
     for t in tiles_of(block, v.bounds, v.r):
         put_tile(v.x, t, length * tile(v.p, t) if restart else tile(v.x, t) + length * tile(v.p, t))
-        left = tile(v.r, t) - length * tile(v.q, t)
-        put_tile(v.r, t, left)
-        squares += left * left
+        residual = tile(v.r, t) - length * tile(v.q, t)
+        put_tile(v.r, t, residual)
+        squares += residual * residual
     put_tile(v.sums[R_R], block, squares)
 
 
@@ -94,18 +95,23 @@ class Steps:
     def __init__(self, matrix: Product, precondition: Preconditioner, r: Floats, precision: DTypeLike) -> None:
         if len(r) != tile_count(matrix.size) * WIDTH or not r.flags.c_contiguous:
             raise ValueError("the residual must come from tiled_zeros, since no kernel checks its indices")
-        z, p = tiled_zeros(matrix.size, r, precision), tiled_zeros(matrix.size, r, precision)
-        x, q = tiled_zeros(matrix.size, r), tiled_zeros(matrix.size, r)
+        z = tiled_zeros(matrix.size, r, precision)
+        p = tiled_zeros(matrix.size, r, precision)
+        x = tiled_zeros(matrix.size, r)
+        q = tiled_zeros(matrix.size, r)
         sums = partial_sums(matrix.bounds, 4)
         self.vectors = Vectors(matrix.bounds, x, r, z, p, q, sums, active=np.ones(WIDTH))
         self._preconditioning = precondition(r, z)
         self._product = matrix.product_pass(p, q, sums[P_Q])
 
     def passes(self, *, restart: bool = False, fixed_length: float = 0.0) -> list[Pass]:
-        """Of one step. A `restart` forgets x and p. With a `fixed_length` the step is Richardson's, which is linear."""
+        """List the passes of one step.
+
+        A `restart` forgets x and p. With a `fixed_length` the step is Richardson's, which is linear.
+        """
         # These three take the same arguments, since each new kind of `Call` must be compiled.
-        dots, direction, descend = (
-            Call(each, len(self.vectors.bounds) - 1, self.vectors, restart, fixed_length)
-            for each in (_dot_with_z, _new_direction, _descend)
-        )
+        blocks = len(self.vectors.bounds) - 1
+        dots = Call(_dot_with_z, blocks, self.vectors, restart, fixed_length)
+        direction = Call(_new_direction, blocks, self.vectors, restart, fixed_length)
+        descend = Call(_descend, blocks, self.vectors, restart, fixed_length)
         return [*self._preconditioning, dots, direction, self._product, descend]

@@ -7,7 +7,9 @@ from fastbtl.compute.lanes import load, store
 from fastbtl.compute.tiles import tiled_zeros
 from fastbtl.laplacian.graph.factor import Factor, push_forward, substitute_back
 
-_push_forward, _substitute_back = push_forward.compiled, substitute_back.compiled  # type: ignore[attr-defined]
+# A kernel cannot call the Python wrapper that a plain kernel has.
+_push_forward = push_forward.compiled  # type: ignore[attr-defined]
+_substitute_back = substitute_back.compiled  # type: ignore[attr-defined]
 
 
 @pass_kernel
@@ -21,5 +23,5 @@ def _substitute(block: int, factor: Factor, r: Floats, scratch: Floats, z: Float
 
 
 def factor_pass(factor: Factor, r: Floats, z: Floats) -> Call:
-    """z = the solution for r, by a factor that removes every vertex. Its sums are kept in double precision."""
+    """Make the pass that solves for r into z, in double precision, by a factor that removes every vertex."""
     return Call(_substitute, 1, factor, r, tiled_zeros(len(factor.vertex), r), z)

@@ -58,8 +58,9 @@ def _scale(block: int, bounds: Ints, scaling: Floats, rhs: Floats, label: Ints, 
 
 
 def scaling_pass(bounds: Ints, scaling: Floats, rhs: Floats, out: Floats) -> Call:
-    """out = scaling rhs. The absent coarse vector has the type of a real one, so that one kernel serves both."""
-    return Call(_scale, len(bounds) - 1, bounds, scaling, rhs, NO_INDICES, out[:0], out)
+    """Make the pass that sets out = scaling rhs."""
+    no_coarse = out[:0]  # of the same type as a real coarse vector, so that one kernel serves both
+    return Call(_scale, len(bounds) - 1, bounds, scaling, rhs, NO_INDICES, no_coarse, out)
 
 
 class Transfer:
@@ -79,11 +80,10 @@ class Transfer:
         self._tiled_label = tiled(self.label, INDEX, filler=self.total)
 
     def restriction_pass(self, fine: Floats, coarse: Floats) -> Call:
-        """coarse = P' fine."""
-        bounds, members, slices = self.coarse_bounds, self.members, self._slices
-        rows = members.start, members.neighbour, slices.start, slices.neighbour
-        return Call(_restrict, len(bounds) - 1, bounds, *rows, fine, coarse)
+        """Make the pass that sets coarse = P' fine."""
+        rows = self.members.start, self.members.neighbour, self._slices.start, self._slices.neighbour
+        return Call(_restrict, len(self.coarse_bounds) - 1, self.coarse_bounds, *rows, fine, coarse)
 
     def prolongation_pass(self, bounds: Ints, scaling: Floats, rhs: Floats, coarse: Floats, out: Floats) -> Call:
-        """out = scaling rhs + P coarse."""
+        """Make the pass that sets out = scaling rhs + P coarse."""
         return Call(_scale, len(bounds) - 1, bounds, scaling, rhs, self._tiled_label, coarse, out)

@@ -33,9 +33,10 @@ def _watch(block: int, sums: Floats, r: Floats, active: Floats, table: Floats, f
     going = 0.0
     for lane in range(len(active)):
         if active[lane]:
-            length = table[_LAST_LENGTH, lane] = table[_LENGTH, lane]
+            length = table[_LENGTH, lane]
+            table[_LAST_LENGTH, lane] = length
             if 0 < length < np.inf:
-                active[lane] = not table[_SQUARES, lane] <= table[_GOAL, lane]
+                active[lane] = not table[_SQUARES, lane] <= table[_GOAL, lane]  # NaN has not arrived
             else:
                 flags[_BROKE_DOWN] = 1
         going += active[lane]
@@ -43,14 +44,15 @@ def _watch(block: int, sums: Floats, r: Floats, active: Floats, table: Floats, f
 
 
 class Run:
-    """Each column goes on until its residual's norm is within its target.
+    """One run of CG, in which each column goes on until its residual's norm is within its target.
 
     `energies` has z . r for every step so far. Each figure is a scalar for a vector, and an array for a block.
     """
 
     def __init__(self, steps: Steps) -> None:
         self.energies: list[Floats] = []
-        self.vectors = vectors = steps.vectors
+        vectors = steps.vectors
+        self.vectors = vectors
         self._active = vectors.active
         self._table = np.zeros((_ENERGIES + tuning.STEPS_BETWEEN_LOOKS, WIDTH))
         self._flags = np.zeros(3, np.int64)
@@ -68,7 +70,7 @@ class Run:
         self.energies.clear()
 
     def set_going(self, columns: Mask, target: PerColumn) -> None:
-        """These columns take at least one more step, and the others no more."""
+        """Make these columns take at least one more step, and the others no more."""
         self._active[:] = columns
         self._table[_GOAL] = np.square(target)
 

@@ -41,6 +41,7 @@ class _Hats(NamedTuple):
 
 
 def _hats(topology: Topology) -> _Hats:
+    """Split the core's rows into stretches that lie between the same two knots."""
     position = cast(Bundles, topology.bundles).position.take(topology.core_order)
     knot = position.astype(INDEX)
     start = np.r_[0, np.flatnonzero(knot[1:] != knot[:-1]) + 1, len(knot)].astype(INDEX)
@@ -49,12 +50,14 @@ def _hats(topology: Topology) -> _Hats:
 
 
 def _bundles_in_core(topology: Topology) -> tuple[Ints, Ints]:
-    """The row of each row's parent, and the bounds of the panels."""
+    """Return the row of each row's parent, and the bounds of the panels."""
     bundles = cast(Bundles, topology.bundles)
     order = topology.core_order
     row = np.empty_like(order)
     row[order] = np.arange(len(order), dtype=INDEX)
-    return row.take(bundles.parent.take(order)), np.r_[0, np.cumsum(np.bincount(panels(bundles)))]
+    parent_row = row.take(bundles.parent.take(order))
+    panel_sizes = np.bincount(panels(bundles))
+    return parent_row, np.r_[0, np.cumsum(panel_sizes)]
 
 
 @kernel
@@ -68,11 +71,13 @@ def _add_energies(edges: Edges, conductance: Floats, shift: Floats, position: Fl
                 for two in range(2):
                     energies[knot + one, knot + two] += shift[i] * heights[one] * heights[two]
     for e in range(len(edges.a)):
-        here, there = position[edges.a[e]], position[edges.b[e]]
+        here = position[edges.a[e]]
+        there = position[edges.b[e]]
         if here == there:
             continue
         weight = conductance[e] if len(conductance) else 1.0
-        near, far = np.int64(here), np.int64(there)
+        near = np.int64(here)
+        far = np.int64(there)
         if near == far:  # the commonest case, in which two of the four hats cancel
             energy = weight * (here - there) ** 2
             energies[near, near] += energy
@@ -88,20 +93,23 @@ def _add_energies(edges: Edges, conductance: Floats, shift: Floats, position: Fl
 
 
 def _coarse_inverse(core: Core, knots: int) -> Floats:
+    """Return the inverse of H'AH, where H has a hat in each column."""
     energies = np.zeros((knots, knots))
     position = cast(Bundles, core.topology.bundles).position
     _add_energies(core.topology.edges, core.conductance, core.shift, position, energies)
     scale = np.sqrt(inverted(np.diag(energies)))
     both_scales = np.outer(scale, scale)
+    scaled = both_scales * energies + _RIDGE * np.eye(knots)
     with serial_blas(10 * energies.size):
-        return np.asarray(both_scales * np.linalg.inv(both_scales * energies + _RIDGE * np.eye(knots)))
+        return np.asarray(both_scales * np.linalg.inv(scaled))
 
 
 @summing_kernel
 def _sum_stretches(block: int, hats: _Hats, r: Floats, z: Floats, moments: Floats) -> None:
     """Copy r to z, and put each stretch's sums of r and of fraction r in two rows of `moments`."""
     for s in range(hats.bounds[block], hats.bounds[block + 1]):
-        total, moment = zero(r), zero(r)
+        total = zero(r)
+        moment = zero(r)
         for i in range(hats.start[s], hats.start[s + 1]):
             store(z, i, load(r, i))
             total += load(r, i)
@@ -112,18 +120,21 @@ def _sum_stretches(block: int, hats: _Hats, r: Floats, z: Floats, moments: Float
 
 @pass_kernel
 def _solve_knots(block: int, hats: _Hats, inverse: Floats, moments: Floats, heights: Floats) -> None:
+    """Solve for the height of each hat, from the `moments` of the stretches."""
     for knot in range(len(heights)):
         store(heights, knot, zero(heights))
     for s in range(len(hats.knot)):
-        on_next = load(moments, 2 * s + 1)
-        on_own = load(moments, 2 * s) - on_next
-        own, following = inverse[hats.knot[s]], inverse[hats.knot[s] + 1]
+        on_right = load(moments, 2 * s + 1)
+        on_left = load(moments, 2 * s) - on_right
+        left_row = inverse[hats.knot[s]]
+        right_row = inverse[hats.knot[s] + 1]
         for knot in range(len(heights)):
-            store(heights, knot, load(heights, knot) + own[knot] * on_own + following[knot] * on_next)
+            store(heights, knot, load(heights, knot) + left_row[knot] * on_left + right_row[knot] * on_right)
 
 
 @pass_kernel
 def _add_hats(block: int, hats: _Hats, heights: Floats, z: Floats) -> None:
+    """Add to z the function that has these heights at the knots, and is linear between them."""
     for s in range(hats.bounds[block], hats.bounds[block + 1]):
         first = load(heights, hats.knot[s])
         rise = load(heights, hats.knot[s] + 1) - first
@@ -132,20 +143,25 @@ def _add_hats(block: int, hats: _Hats, heights: Floats, z: Floats) -> None:
 
 
 class Chains(Stage):
-    """An earlier stage's `coarse` inverse, that of the hats, can be reused."""
+    """Solves each bundle exactly, and adds a correction by hats. An earlier stage's `coarse` inverse can be reused."""
 
-    name, patience = "chains", tuning.CHAINS_PATIENCE
+    name = "chains"
+    patience = tuning.CHAINS_PATIENCE
 
     def __init__(self, core: Core, coarse: Floats | None = None) -> None:
         super().__init__(core)
         topology = core.topology
         bundles = cast(Bundles, topology.bundles)
         _, share, inverse_pivot = factor_bundles(bundles, topology.edges, core.conductance, core.shift, core.precision)
-        in_core = (take(each, core.vertices, np.empty_like(each)) for each in (share, inverse_pivot))
+        share = take(share, core.vertices, np.empty_like(share))
+        inverse_pivot = take(inverse_pivot, core.vertices, np.empty_like(inverse_pivot))
         parent, self._panel_bounds = topology.memo(_bundles_in_core)
-        self._factor = BundleFactor(parent, *in_core)
+        self._factor = BundleFactor(parent, share, inverse_pivot)
         self._hats = topology.memo(_hats)
-        self._coarse = _coarse_inverse(core, int(self._hats.knot.max()) + 2) if coarse is None else coarse
+        if coarse is None:
+            knots = int(self._hats.knot.max()) + 2  # from 0 to the one after the last stretch
+            coarse = _coarse_inverse(core, knots)
+        self._coarse = coarse
 
     def passes(self, r: Floats, z: Floats) -> list[Pass]:
         hats = self._hats

@@ -41,7 +41,8 @@ def _join_clusters(
     `met` are scratch space.
     """
     for i in range(len(degree)):
-        k, end = np.uint64(graph.start[i]), np.uint64(graph.start[i + 1])
+        k = np.uint64(graph.start[i])
+        end = np.uint64(graph.start[i + 1])
         skipped = (end - k) // np.uint64(tuning.SAMPLED_EDGES)
         chance = degree[i] / (total * (1 + skipped))
         best = label[i]
@@ -65,7 +66,7 @@ def _join_clusters(
 
 
 def _cluster(graph: Graph, degree: Floats) -> Aggregates:
-    """Numbered by size, so that the rows of members that share a slice are about equally long."""
+    """Find clusters, and number them by size, so that the rows of members in one slice are about equally long."""
     n = len(degree)
     if len(graph.conductance):
         # A sample could miss the few edges that outweigh the rest, so a long row offers only its heavy ones.
@@ -96,6 +97,7 @@ class _Level(NamedTuple):
 
 
 def _nest(graph: Graph, degree: Floats) -> list[_Level]:
+    """Cluster the vertices, then those clusters, and so on while the graph still shrinks."""
     levels: list[_Level] = []
     graph = graph._replace(shift=NO_VALUES)
     volume = degree
@@ -107,14 +109,16 @@ def _nest(graph: Graph, degree: Floats) -> list[_Level]:
         graph = contract(graph, transfer)
         degree = weighted_degrees(graph)
         volume = sum_by(found.label, volume)
-        levels.append(_Level(transfer, degree * inverted(volume), size_of(graph)[1]))
+        _, edge_count = size_of(graph)
+        levels.append(_Level(transfer, degree * inverted(volume), edge_count))
     return levels
 
 
 class Clusters(Stage):
-    """An earlier stage's clusters can be `reused`, each as exposed as it was."""
+    """Scales on every level of clusters. An earlier stage's clusters can be `reused`, each as exposed as it was."""
 
-    name, patience = "clusters", tuning.CLUSTERS_PATIENCE
+    name = "clusters"
+    patience = tuning.CLUSTERS_PATIENCE
     tried_after = tuning.SOLVES_BEFORE_CLUSTERS
 
     def __init__(self, core: Core, reused: list[_Level] | None = None) -> None:
@@ -135,7 +139,7 @@ class Clusters(Stage):
         return self._scale_from(0, self.core.operator.bounds, r, z)
 
     def _scale_from(self, depth: int, bounds: Ints, r: Floats, z: Floats) -> list[Pass]:
-        """z is r scaled on this level, plus its sums scaled on all those above."""
+        """List the passes that set z to r scaled on this level, plus its sums scaled on all those above."""
         scaling = self._scalings[depth]
         if depth == len(self._levels):
             return [scaling_pass(bounds, scaling, r, z)]

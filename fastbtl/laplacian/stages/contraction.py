@@ -10,7 +10,7 @@ from fastbtl.laplacian.graph.weighted import Graph, conductance_at, shift_at
 from fastbtl.laplacian.iteration.transfer import Transfer
 
 _MOST_THREADS = 4  # each needs scratch space for every aggregate
-_ROWS_AHEAD = 4
+_ROWS_AHEAD = 4  # how many members on a row is prefetched
 
 
 @kernel
@@ -30,18 +30,19 @@ def _contract_rows(
     """
     outside = len(pull) - 1
     count = np.uint64(0)
-    for own in range(first, stop):
+    for row in range(first, stop):
         begin = count
         leak = 0.0
-        stamp = np.uint32(own + 1)
-        met_by[own] = met_by[outside] = stamp  # as if met already, so that neither gets an entry
-        for position in range(members.start[own], members.start[own + 1]):
+        stamp = np.uint32(row + 1)
+        met_by[row] = met_by[outside] = stamp  # as if met already, so that neither gets an entry
+        for position in range(members.start[row], members.start[row + 1]):
             coming = members.neighbour[later(position, _ROWS_AHEAD, len(members.neighbour))]
             prefetch_entries(graph.neighbour, graph.start, coming)
             prefetch_entries(graph.conductance, graph.start, coming)
             i = members.neighbour[position]
             leak += shift_at(graph, i)
-            k, end = np.uint64(graph.start[i]), graph.start[i + 1]
+            k = np.uint64(graph.start[i])
+            end = graph.start[i + 1]
             while k < end:
                 # Written always and kept only if new: the test would be mispredicted.
                 other = label[graph.neighbour[k]]
@@ -55,16 +56,20 @@ def _contract_rows(
             coarse.conductance[k] = pull[coarse.neighbour[k]]
             pull[coarse.neighbour[k]] = 0
             k = successor(k)
-        coarse.start[own + 1] = count - begin
+        coarse.start[row + 1] = count - begin
         if len(coarse.shift):
-            coarse.shift[own] = leak + pull[outside]
-        pull[own] = pull[outside] = 0
+            coarse.shift[row] = leak + pull[outside]
+        pull[row] = pull[outside] = 0
     return int(np.int64(count))
 
 
 def contract(graph: Graph, transfer: Transfer) -> Graph:
-    """P'AP, in O(entries). Edges to vertices in no aggregate become shift, so only a graph with one may have any."""
-    label, total = transfer.label, transfer.total
+    """Form P'AP, in O(entries).
+
+    Edges to vertices in no aggregate become shift, so only a graph with a shift may have such vertices.
+    """
+    label = transfer.label
+    total = transfer.total
     entries = np.zeros(total + 2, INDEX)
     _count_entries(graph.start, label, entries[1:])
     entries_before = np.cumsum(entries[:-1], dtype=INDEX)
@@ -72,7 +77,8 @@ def contract(graph: Graph, transfer: Transfer) -> Graph:
     blocks = balanced_blocks(entries_before, most=min(team_size(), _MOST_THREADS))
     lengths = np.zeros(total + 1, INDEX)
     shift = np.empty(total) if len(graph.shift) else NO_VALUES
-    parts, calls = [], []
+    parts = []
+    calls = []
     for first, stop in blocks:
         room = int(entries_before[stop] - entries_before[first]) + 1  # only the pages that get written take memory
         parts.append(Graph(lengths, np.empty(room, INDEX), np.empty(room, graph.conductance.dtype), shift))

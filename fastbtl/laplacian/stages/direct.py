@@ -18,6 +18,9 @@ from fastbtl.laplacian.graph.weighted import Graph, conductance_at
 from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.laplacian.stages.stage import Stage
 
+_UNSEEN_SHIFT = 1e-13  # of a component's largest diagonal entry; a total shift below it is all but lost to rounding
+_PIVOT_GUARD = 1e-15  # a few units of rounding on the diagonal keep every pivot positive; CG removes their effect
+
 
 @plain_kernel
 def eliminate_densely(links: Floats, leak: Floats, inverse_pivot: Floats) -> None:
@@ -26,7 +29,8 @@ def eliminate_densely(links: Floats, leak: Floats, inverse_pivot: Floats) -> Non
     Pivots are sums of the remaining conductances (Grassmann, Taksar and Heyman), so nothing cancels.
     """
     for last in range(len(links) - 1, -1, -1):
-        row, pivot = links[last], leak[last]
+        row = links[last]
+        pivot = leak[last]
         for j in range(last):
             pivot += row[j]
         inverse_pivot[last] = 1 / pivot if pivot > 0 else 0.0
@@ -48,21 +52,24 @@ def _fill_links(graph: Graph, links: Floats) -> None:
 
 @lru_cache(maxsize=8)
 def _triangle(n: int) -> tuple[Ints, Ints, Ints]:
-    """Vertices from last to first, each with every lower vertex as a neighbour."""
+    """Lay out a dense factor: the vertices from last to first, each with every lower vertex as a neighbour."""
     vertex = np.arange(n)[::-1]
     start = np.r_[0, np.cumsum(vertex)]
-    return vertex.astype(INDEX), start.astype(INDEX), (np.arange(start[-1]) - start[:-1].repeat(vertex)).astype(INDEX)
+    neighbour = np.arange(start[-1]) - start[:-1].repeat(vertex)
+    return vertex.astype(INDEX), start.astype(INDEX), neighbour.astype(INDEX)
 
 
 def dense_cholesky(graph: Graph) -> Factor:
-    """The exact factor of a graph of a few hundred vertices."""
+    """Factor a graph of a few hundred vertices exactly."""
     n = len(graph.start) - 1
     links = np.zeros((n, n))
     inverse_pivot = np.empty(n)
     vertex, start, neighbour = _triangle(n)
     _fill_links(graph, links)
-    eliminate_densely(links, graph.shift.copy() if len(graph.shift) else np.zeros(n), inverse_pivot)
-    shares = links[::-1][np.tri(n, k=-1, dtype=bool)[::-1]]
+    leak = graph.shift.copy() if len(graph.shift) else np.zeros(n)
+    eliminate_densely(links, leak, inverse_pivot)
+    is_below_diagonal = np.tri(n, k=-1, dtype=bool)
+    shares = links[::-1][is_below_diagonal[::-1]]
     return Factor(vertex, start, neighbour, shares, inverse_pivot[::-1].copy())
 
 
@@ -78,12 +85,12 @@ class SparseDirect:
         shift = graph.shift if len(graph.shift) else np.zeros(n)
         diagonal = adjacency.sum(axis=1) + shift
         heaviest_first = np.argsort(-diagonal, kind="stable")
-        anchors = heaviest_first[np.unique(components.label[heaviest_first], return_index=True)[1]]
-        anchors = anchors[np.bincount(components.label, shift) <= 1e-13 * diagonal[anchors]]
+        _, first_of_component = np.unique(components.label[heaviest_first], return_index=True)
+        leaders = heaviest_first[first_of_component]
+        is_unshifted = np.bincount(components.label, shift) <= _UNSEEN_SHIFT * diagonal[leaders]
+        anchors = leaders[is_unshifted]
         diagonal[anchors] += np.where(diagonal[anchors] > 0, diagonal[anchors], 1)
-        # A few units of rounding on the diagonal keep every pivot positive; CG removes their effect.
-        matrix = (sp.diags_array(diagonal * (1 + 1e-15)) - adjacency).tocsc()
-        self._matrix = matrix
+        self._matrix = (sp.diags_array(diagonal * (1 + _PIVOT_GUARD)) - adjacency).tocsc()
 
     @cached_property
     def solve(self) -> Callable[[Floats], Floats]:
@@ -96,6 +103,8 @@ class SparseDirect:
 
 
 class Direct(Stage):
+    """Solves by an exact factor of the core."""
+
     name = "direct"
 
     def __init__(self, core: Core) -> None:
@@ -130,6 +139,6 @@ class Direct(Stage):
         n = len(self.core.vertices)
         x = zeros(n, r)
         if rule.budget == 0 and n:
-            return Iterate(x, 0, False)
+            return Iterate(x, iterations=0, reached=False)
         self._solve(r, x)
-        return Iterate(x, min(n, 1), True, zeros(n, r))
+        return Iterate(x, iterations=min(n, 1), reached=True, to_go=zeros(n, r))

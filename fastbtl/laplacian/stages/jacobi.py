@@ -11,9 +11,14 @@ from fastbtl.laplacian.iteration.cg import Iterate, Method, StoppingRule
 from fastbtl.laplacian.iteration.transfer import scaling_pass
 from fastbtl.laplacian.stages.stage import Stage
 
+_ITERATIONS_PER_VERTEX = 10  # CG would need only one, but for rounding
+
 
 class Jacobi(Stage):
-    name, patience = "jacobi", tuning.JACOBI_PATIENCE
+    """Divides the residual by the diagonal."""
+
+    name = "jacobi"
+    patience = tuning.JACOBI_PATIENCE
 
     def __init__(self, core: Core) -> None:
         super().__init__(core)
@@ -24,7 +29,7 @@ class Jacobi(Stage):
 
     @property
     def budget(self) -> int:
-        return tuning.MOST_ITERATIONS + 10 * len(self.core.vertices)
+        return tuning.MOST_ITERATIONS + _ITERATIONS_PER_VERTEX * len(self.core.vertices)
 
     def iterate(self, r: Floats, rule: StoppingRule) -> Iterate:
         if rule.measured and len(self.core.topology.core_edges.a) > tuning.EARLY_FOREST:

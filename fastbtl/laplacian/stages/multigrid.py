@@ -27,7 +27,7 @@ from fastbtl.laplacian.stages.stage import Stage, work_of
 
 
 class _Level(NamedTuple):
-    """`scaling` is the smoother's. A level that is visited `twice` is solved by two steps of CG."""
+    """One level of the cycle. `scaling` is the smoother's. One that is visited `twice` is solved by two steps of CG."""
 
     operator: Operator
     scaling: Floats
@@ -36,7 +36,7 @@ class _Level(NamedTuple):
 
 
 def _still_suits(transfer: Transfer, graph: Graph, degree: Floats) -> bool:
-    """Whether the vertices that were in no aggregate still have the shift that made one needless."""
+    """Tell whether the vertices that were in no aggregate still have the shift that made one needless."""
     left_out = transfer.label == transfer.total
     shift = graph.shift[left_out] if len(graph.shift) else 0.0
     return bool((shift >= tuning.STILL_DOMINANT * degree[left_out]).all())
@@ -45,7 +45,8 @@ def _still_suits(transfer: Transfer, graph: Graph, degree: Floats) -> bool:
 class Multigrid(Stage):
     """Ever smaller Laplacians, down to one that is factored. An earlier stage's aggregates can be `reused`."""
 
-    name, patience = "amg", tuning.MULTIGRID_PATIENCE
+    name = "amg"
+    patience = tuning.MULTIGRID_PATIENCE
     tried_after = tuning.SOLVES_BEFORE_MULTIGRID
 
     def __init__(self, core: Core, reused: Sequence[Transfer] = ()) -> None:
@@ -75,10 +76,10 @@ class Multigrid(Stage):
         self._coarsest = dense_cholesky(graph)
 
     def passes(self, r: Floats, z: Floats) -> list[Pass]:
-        return self._cycle(0, 0.0, r, z)
+        return self._cycle(depth=0, fixed_length=0.0, r=r, z=z)
 
     def linear_passes(self, r: Floats, z: Floats) -> list[Pass]:
-        return self._cycle(0, tuning.LINEAR_STEP, r, z)
+        return self._cycle(depth=0, fixed_length=tuning.LINEAR_STEP, r=r, z=z)
 
     def _cycle(self, depth: int, fixed_length: float, r: Floats, z: Floats) -> list[Pass]:
         """Smooth from 0, correct from the next level, and smooth again."""
@@ -101,14 +102,15 @@ class Multigrid(Stage):
     def _coarse_solve(
         self, depth: int, fixed_length: float, r: Floats, precision: DTypeLike
     ) -> tuple[Floats, list[Pass]]:
-        """A vector, and the passes that solve for it: one cycle, or two steps of CG, which use up `r`."""
+        """Return a vector, and the passes that solve for it: one cycle, or two steps of CG, which use up `r`."""
         cycle = partial(self._cycle, depth, fixed_length)
         if depth == len(self._levels) or not self._levels[depth].twice:
             x = tiled_zeros(self._levels[depth - 1].transfer.total, r, precision)
             return x, cycle(r, x)
         steps = Steps(self._levels[depth].operator, cycle, r, precision)
         first = steps.passes(restart=True, fixed_length=fixed_length)
-        return steps.vectors.x, first + steps.passes(fixed_length=fixed_length)
+        second = steps.passes(fixed_length=fixed_length)
+        return steps.vectors.x, first + second
 
     def next_set_up(self) -> Callable[[Core], Stage]:
         return partial(Multigrid, reused=[level.transfer for level in self._levels])
@@ -120,10 +122,12 @@ class Multigrid(Stage):
     @property
     def step_work(self) -> int:
         """A visit to a level smooths twice, and a step of CG on it takes one more product."""
-        work, visits = super().step_work, 1
+        work = super().step_work
+        visits = 1
         for level in self._levels:
             visits *= 2 if level.twice else 1
-            work += visits * (3 if level.twice else 2) * work_of(level.operator.graph)
+            products = 3 if level.twice else 2
+            work += visits * products * work_of(level.operator.graph)
         return work
 
     @property

@@ -13,7 +13,7 @@ from fastbtl.compute.jit import allocating_kernel, inlined, kernel
 from fastbtl.compute.schedules import Pass
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.graph.factor import Factor
-from fastbtl.laplacian.graph.weighted import Graph, conductance_at
+from fastbtl.laplacian.graph.weighted import Graph, conductance_at, size_of
 from fastbtl.laplacian.iteration.substitution import factor_pass
 from fastbtl.laplacian.stages.stage import Stage
 
@@ -32,6 +32,7 @@ class _Lists(NamedTuple):
 
 @inlined
 def _hang(lists: _Lists, slot: int, one: int, two: int, conductance: float) -> None:
+    """Store an edge in this slot, at the head of the list of whichever end goes first."""
     lists.other[slot] = max(one, two)
     lists.conductance[slot] = conductance
     lists.following[slot] = lists.head[min(one, two)]
@@ -51,12 +52,14 @@ def _fill_lists(graph: Graph, turn: Ints, lists: _Lists) -> None:
 @inlined
 def _merge_parallel(lists: _Lists, turn: int, slot_of: Ints, slots: Ints) -> int:
     """Leave in `slots` one edge for each neighbour, and return how many."""
-    count, slot = 0, lists.head[turn]
+    count = 0
+    slot = lists.head[turn]
     while slot >= 0:
         if slot_of[lists.other[slot]] >= 0:
             lists.conductance[slot_of[lists.other[slot]]] += lists.conductance[slot]
         elif lists.conductance[slot] > 0:
-            slot_of[lists.other[slot]] = slots[count] = slot
+            slot_of[lists.other[slot]] = slot
+            slots[count] = slot
             count += 1
         slot = lists.following[slot]
     for slot in slots[:count]:
@@ -73,13 +76,15 @@ def _eliminate_some(turn: int, lists: _Lists, factor: Factor, uniform: Floats, s
         if used + count > len(uniform):
             break
         heaviest_first = slots[:count][np.argsort(-lists.conductance[slots[:count]])]
-        others, weights = lists.other[heaviest_first], lists.conductance[heaviest_first]
+        others = lists.other[heaviest_first]
+        weights = lists.conductance[heaviest_first]
         cumulative = np.cumsum(weights)
         pivot = lists.leak[turn] + (cumulative[-1] if count else 0.0)
         factor.inverse_pivot[turn] = 1 / pivot if pivot > 0 else 0.0
         for j in range(count):
             share = weights[j] / pivot
-            factor.neighbour[used], factor.share[used] = factor.vertex[others[j]], share
+            factor.neighbour[used] = factor.vertex[others[j]]
+            factor.share[used] = share
             lists.leak[others[j]] += share * lists.leak[turn]
             if j:  # join each neighbour to a heavier one, drawn in proportion to conductance
                 partner = min(int(np.searchsorted(cumulative, uniform[used] * cumulative[j - 1])), j - 1)
@@ -90,23 +95,36 @@ def _eliminate_some(turn: int, lists: _Lists, factor: Factor, uniform: Floats, s
     return turn
 
 
-def randomized_cholesky(graph: Graph) -> Factor:
-    """Remove vertices in order of degree, ties at random, in about O(edges log n). Seeded, so repeatable."""
-    n, m = len(graph.start) - 1, len(graph.neighbour) // 2
-    rng = np.random.default_rng(0)
-    vertex = np.argsort(np.diff(graph.start) * (1 + rng.random(n))).astype(INDEX)
+def _edge_lists(graph: Graph, vertex: Ints) -> _Lists:
+    """Hang every edge on its lists, for removing the vertices in this order."""
+    n, m = size_of(graph)
     turn_of = np.empty(n, np.int32)
     turn_of[vertex] = np.arange(n)
-    leak = graph.shift[vertex] if len(graph.shift) else np.zeros(n)
-    lists = _Lists(np.full(n, -1, np.int32), np.empty(m, np.int32), np.empty(m, np.int32), np.empty(m), leak)
+    lists = _Lists(
+        head=np.full(n, -1, np.int32),
+        following=np.empty(m, np.int32),
+        other=np.empty(m, np.int32),
+        conductance=np.empty(m),
+        leak=graph.shift[vertex] if len(graph.shift) else np.zeros(n),
+    )
     _fill_lists(graph, turn_of, lists)
+    return lists
 
+
+def randomized_cholesky(graph: Graph) -> Factor:
+    """Remove vertices in order of degree, ties at random, in about O(edges log n). It is seeded, so repeatable."""
+    n, m = size_of(graph)
+    rng = np.random.default_rng(0)
+    vertex = np.argsort(np.diff(graph.start) * (1 + rng.random(n))).astype(INDEX)
+    lists = _edge_lists(graph, vertex)
     start = np.zeros(n + 1, INDEX)
     inverse_pivot = np.empty(n)
     slot_of = np.full(n, -1, np.int32)
     slots = np.empty(n, np.int32)
     room = max(n, min(_ENTRIES_PER_CALL, 4 * m))
-    neighbours, shares, turn = [], [], 0
+    neighbours = []
+    shares = []
+    turn = 0
     while turn < n:
         part = Factor(vertex, start, np.empty(room, INDEX), np.empty(room), inverse_pivot)
         first = turn
@@ -118,6 +136,8 @@ def randomized_cholesky(graph: Graph) -> Factor:
 
 
 class Randomized(Stage):
+    """Solves by an approximate factor of the core."""
+
     name = "randomized"
 
     def __init__(self, core: Core) -> None:

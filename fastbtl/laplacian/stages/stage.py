@@ -17,7 +17,7 @@ from fastbtl.laplacian.tuning import Patience
 
 
 def work_of(graph: Graph) -> int:
-    """What a product and its passes over vectors cost, in entries."""
+    """Return what a product and its passes over vectors cost, in entries."""
     return len(graph.neighbour) + tuning.VERTEX_WORK * len(graph.start) + tuning.VISIT_WORK
 
 
@@ -35,18 +35,20 @@ class Stage(ABC):
 
     @abstractmethod
     def passes(self, r: Floats, z: Floats) -> list[Pass]:
-        """The passes that put an approximate solution for the tiled `r` in `z`, with scratch space of their own."""
+        """List the passes that put an approximate solution for the tiled `r` in `z`, with their own scratch space."""
 
     def linear_passes(self, r: Floats, z: Floats) -> list[Pass]:
-        """Likewise, where z must be a fixed symmetric matrix times r."""
+        """List such passes for a caller who needs z to be a fixed symmetric matrix times r."""
         return self.passes(r, z)
 
     def method(self) -> Method:
+        """Return the matrix and the preconditioner for CG to run on."""
         core = self.core
-        return Method(core.operator, self.passes, core.precision, core.rounded_off if core.is_rounded else None)
+        rounded_off = core.rounded_off if core.is_rounded else None
+        return Method(core.operator, self.passes, core.precision, rounded_off)
 
     def iterate(self, r: Floats, rule: StoppingRule) -> Iterate:
-        """Run CG on the core, from the tiled `r`. If it falls short of the aim, `r` is left as the residual.
+        """Run CG on the core, from the tiled `r`. If it falls short of the rule, `r` is left as the residual.
 
         A second run shows that more will follow, so its vectors are kept for them. A block's are too large to keep.
         """
@@ -57,7 +59,7 @@ class Stage(ABC):
         return conjugate_gradients(self.method(), r, rule)
 
     def next_set_up(self) -> Callable[[Core], "Stage"]:
-        """How to set this stage up for other conductances, reusing what still holds."""
+        """Return a function that sets this stage up for other conductances, and reuses what still holds."""
         return type(self)
 
     @property
@@ -67,7 +69,7 @@ class Stage(ABC):
 
     @property
     def budget(self) -> int:
-        """Iterations, past which something is wrong."""
+        """The number of iterations past which something is wrong."""
         return tuning.MOST_ITERATIONS
 
     @property
@@ -77,5 +79,5 @@ class Stage(ABC):
 
     @property
     def levels(self) -> list[tuple[int, int]]:
-        """The vertices and the edges of each."""
+        """The numbers of vertices and of edges on each level."""
         return [size_of(self.core.graph)]
