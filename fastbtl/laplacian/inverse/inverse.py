@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints, PerColumn, by_row, inverted
+from fastbtl.compute.arrays import Floats, Ints, Mask, PerColumn, by_row, inverted
 from fastbtl.compute.blas import serial_blas
 from fastbtl.compute.lanes import WIDTH, zeros
 from fastbtl.laplacian import tuning
@@ -16,51 +16,66 @@ from fastbtl.laplacian.stages.direct import eliminate_densely
 from fastbtl.laplacian.system import System
 
 _LAPACK_STIFFNESS = 1e7  # condition number up to which its subtractions leave nine digits
+_CANCELLED = 1e-7  # of a sum of variances; a difference below this has lost seven of its digits
+_NEGLIGIBLE_DIRECTION = 1e-12  # of the largest squared singular value; below it, rounding sets the direction
 
 
 class Inverse:
     """The inverse of a system, on vectors that have mean 0 in its centred components."""
 
     def __init__(self, system: System, exact_size: int = tuning.EXACT_SIZE) -> None:
-        self.system, self.n = system, system.edges.n
+        self.system = system
+        self.n = system.edges.n
         self.is_small = self.n <= exact_size
 
-    def _links(self) -> Floats:
+    def _adjacency(self) -> Floats:
         a, b, n = self.system.edges
         weights = self.system.conductance if len(self.system.conductance) else None
-        links = np.bincount(a.astype(np.int64) * n + b, weights, n * n).reshape(n, n).astype(float)
-        return links + links.T
+        cell = a.astype(np.int64) * n + b
+        one_way = np.bincount(cell, weights, n * n).reshape(n, n).astype(float)
+        return one_way + one_way.T
 
     @cached_property
     def dense(self) -> Floats:
         """The whole matrix, for a small graph."""
-        system, levels = self.system, self.system.levels
-        anchoring = levels.total_shift[~levels.centred].min(initial=np.inf)
+        system = self.system
+        levels = system.levels
+        weakest_anchor = levels.total_shift[~levels.centred].min(initial=np.inf)
+        is_stiff = max(system.stiffness, system.heaviest * self.n / weakest_anchor) > _LAPACK_STIFFNESS
         with serial_blas(self.n**2):
-            if max(system.stiffness, system.heaviest * self.n / anchoring) > _LAPACK_STIFFNESS:
-                return levels.centre(levels.centre(self._without_subtraction()).T)
-            matrix = np.diag(system.diagonal) - self._links()
-            label = system.components.label
-            # Any positive value on the null space will do, since centring removes it again.
-            fill = system.components.totals(system.diagonal) / system.components.sizes**2
-            matrix += (label[:, None] == label) * (np.where(fill > 0, fill, 1) * levels.centred)[label]
-            return levels.centre(levels.centre(_positive_inverse(matrix)).T)
+            inverse = self._without_subtraction() if is_stiff else _positive_inverse(self._made_definite())
+            inverse = levels.centre(inverse)
+            return levels.centre(inverse.T)
+
+    def _made_definite(self) -> Floats:
+        """Return the dense matrix, plus a constant within each centred component."""
+        system = self.system
+        components = system.components
+        # Any positive value on the null space will do, since centring removes it again.
+        constant = components.totals(system.diagonal) / components.sizes**2
+        constant = np.where(constant > 0, constant, 1) * system.levels.centred
+        matrix = np.diag(system.diagonal) - self._adjacency()
+        is_same_component = components.label[:, None] == components.label
+        matrix += is_same_component * constant[components.label]
+        return matrix
 
     def _without_subtraction(self) -> Floats:
-        """The inverse, give or take constants in centred components, from factors whose entries are all positive."""
+        """Invert, give or take constants in centred components, from factors whose entries are all positive."""
         from scipy.linalg.lapack import dtrtri
 
-        system, n = self.system, self.n
+        system = self.system
+        n = self.n
         order = np.argsort(-system.diagonal, kind="stable")
         shift = system.shift[order] if len(system.shift) else np.zeros(n)
-        shares = self._links()[np.ix_(order, order)]
+        shares = self._adjacency()[np.ix_(order, order)]
         inverse_pivot = np.empty(n)
         eliminate_densely(shares, shift.copy(), inverse_pivot)
         root = dtrtri(-np.tril(shares, -1), lower=1, unitdiag=1)[0] + np.eye(n)
         # Column j of `root` is what a unit at vertex j spreads to the others. For the last vertex of a centred
         # component that is nearly a constant, so it is replaced by its difference from one.
         label = system.components.label[order]
-        last = np.unique(label, return_index=True)[1][system.levels.centred]
+        _, last_eliminated = np.unique(label, return_index=True)
+        last = last_eliminated[system.levels.centred]
         kept = inverse_pivot.copy()
         kept[last] = 0
         root[:, last] = (root @ (kept * (shift @ root)))[:, None] * (label[:, None] == label[last])
@@ -71,39 +86,39 @@ class Inverse:
     def is_thin(self) -> bool:
         """Whether its variance lies in a few smooth modes, where probes converge slowly and elimination is cheap."""
         topology = self.system.topology
-        return not topology.bundles and (
-            topology.search.depth > tuning.DEEP or 2 * len(topology.core_vertices) < self.n
-        )
+        if topology.bundles:
+            return False
+        return topology.search.depth > tuning.DEEP or 2 * len(topology.core_vertices) < self.n
 
     @cached_property
     def exact_diagonal(self) -> Floats | None:
-        """For a large graph, if its separators are small and double precision suffices."""
-        system, components, levels = self.system, self.system.components, self.system.levels
+        """The diagonal of a large inverse; None unless the separators are small and double precision suffices."""
+        system = self.system
+        components = system.components
+        levels = system.levels
         floating = levels.total_shift == 0
-        if (
-            system.topology.bundles
-            or system.is_ill_conditioned
-            or levels.total_shift[~floating].min(initial=np.inf) * _LAPACK_STIFFNESS < system.heaviest
-        ):
+        weakest_anchor = levels.total_shift[~floating].min(initial=np.inf)
+        if system.topology.bundles or system.is_ill_conditioned or weakest_anchor * _LAPACK_STIFFNESS < system.heaviest:
             return None
         ground = np.zeros(self.n)
         ground[components.leaders(system.diagonal)[floating]] = 1
         shift = ground * system.heaviest + (system.shift if len(system.shift) else 0.0)
-        if (variance := selected_variances(system.topology, system.conductance, shift)) is None:
+        variance = selected_variances(system.topology, system.conductance, shift)
+        if variance is None:
             return None
-        of_level = np.where(floating, 1 / system.heaviest, levels.centred * inverted(levels.total_shift))
-        components.subtract(variance, of_level)
+        level_variance = np.where(floating, 1 / system.heaviest, levels.centred * inverted(levels.total_shift))
+        components.subtract(variance, level_variance)
         if floating.any():  # those were the variances of gaps to the grounded vertex
             column = system.solve(ground).x
             variance += 2 * column - components.spread(components.totals(column * ground))
         return variance.clip(min=0)
 
     def solve(self, columns: Floats, rtol: float = 1e-10) -> Floats:
-        """Accurate solutions."""
+        """Solve accurately for each column."""
         return self.system.solve_columns(columns, rtol=rtol).x
 
     def probe(self, columns: Floats, guess: Floats | None = None) -> Floats:
-        """Solutions good enough to average: at each vertex, right to a small part of their own spread."""
+        """Solve well enough to average: at each vertex, to a small part of the solutions' own spread."""
         if self.is_small:
             with serial_blas(self.n**2):
                 return self.dense @ columns
@@ -118,28 +133,35 @@ class Inverse:
 
     @property
     def probes_singly(self) -> bool:
-        """With bundles a vertex has so few edges that a block saves no time, and a large one takes much memory."""
+        """Whether probes are solved one at a time.
+
+        With bundles a vertex has so few edges that a block saves no time, and a large one takes much memory.
+        """
         return self.system.topology.bundles is not None and self.n > tuning.LARGEST_BUNDLED_BLOCK
 
     def _probe_tolerance(self, x: Floats) -> PerColumn:
-        """A vertex that hardly moves is allowed its share of the component's energy."""
-        system = self.system
+        """Allow each vertex a part of its own spread, or if it hardly moves, its share of the component's energy."""
+        components = self.system.components
+        diagonal = self.system.diagonal
         rows = x.reshape(len(x), -1)
-        squares = np.einsum("ij,ij->i", rows, rows) / max(1, np.count_nonzero(rows[0]))
-        least = system.components.totals(np.sqrt(squares * system.diagonal)) / system.components.sizes
-        floor = np.minimum(
-            system.components.spread(least**2) * inverted(system.diagonal),
-            system.components.spread(system.components.totals(squares) / system.components.sizes),
-        )
-        return (tuning.PROBE_ERROR * np.sqrt(squares + floor)).reshape(len(x), *[1] * (x.ndim - 1))
+        columns_in_use = max(1, np.count_nonzero(rows[0]))
+        squares = np.einsum("ij,ij->i", rows, rows) / columns_in_use
+        root_energy = components.totals(np.sqrt(squares * diagonal)) / components.sizes
+        mean_square = components.totals(squares) / components.sizes
+        floor = np.minimum(components.spread(root_energy**2) * inverted(diagonal), components.spread(mean_square))
+        tolerance = tuning.PROBE_ERROR * np.sqrt(squares + floor)
+        return tolerance if x.ndim == 1 else tolerance[:, None]
 
     @cached_property
     def bundle_factor(self) -> BundleFactor | None:
-        system, bundles = self.system, self.system.topology.bundles
-        return bundles and factor_bundles(bundles, system.edges, system.conductance, system.shift)
+        """The factor of the bundles, if the graph has any."""
+        system = self.system
+        if system.topology.bundles is None:
+            return None
+        return factor_bundles(system.topology.bundles, system.edges, system.conductance, system.shift)
 
     def local(self, currents: Floats) -> Floats:
-        """The voltages if every other vertex, or every other bundle, were held at 0."""
+        """Return the voltages if every other vertex, or every other bundle, were held at 0."""
         if self.bundle_factor is None:
             return by_row(inverted(self.system.diagonal), currents)
         voltages = zeros(self.n, currents)
@@ -148,25 +170,30 @@ class Inverse:
         return voltages
 
     def local_variance(self, origin: Floats | None = None) -> Floats:
-        """The part of each variance that `local` accounts for, with x centred, or less its mean under `origin`."""
-        own = inverted(self.system.diagonal) if self.bundle_factor is None else bundle_variances(self.bundle_factor)[0]
+        """Return the part of each variance that `local` explains, with x centred, or less its mean under `origin`."""
+        if self.bundle_factor is None:
+            variance = inverted(self.system.diagonal)
+        else:
+            variance, _ = bundle_variances(self.bundle_factor)
+        if origin is not None:
+            return variance - 2 * self.local(origin)
         components = self.system.components
-        if origin is None:
-            return own * components.spread(1 - 2 * self.system.levels.centred / components.sizes)
-        return own - 2 * self.local(origin)
+        return variance * components.spread(1 - 2 * self.system.levels.centred / components.sizes)
 
 
 def _positive_inverse(matrix: Floats) -> Floats:
+    """Invert a positive definite matrix, which may be overwritten."""
     if len(matrix) <= tuning.DENSE_DIRECT_SIZE:  # not worth importing SciPy's
         return np.asarray(np.linalg.inv(matrix), float)
     from scipy.linalg.lapack import dpotrf, dpotri
 
-    upper = dpotri(dpotrf(matrix.T, overwrite_a=True)[0], overwrite_c=True)[0]
+    cholesky, _ = dpotrf(matrix.T, overwrite_a=True)
+    upper, _ = dpotri(cholesky, overwrite_c=True)
     return upper + np.triu(upper, 1).T
 
 
 def dipoles(rows: int, a: Ints, b: Ints) -> Iterator[tuple[slice, Floats]]:
-    """Blocks of columns e_a - e_b, each with the pairs that it covers."""
+    """Yield blocks of columns e_a - e_b, each after the slice of the pairs that it covers."""
     for first in range(0, len(a), WIDTH):
         pairs = slice(first, first + WIDTH)
         columns = np.arange(len(a[pairs]))
@@ -176,24 +203,24 @@ def dipoles(rows: int, a: Ints, b: Ints) -> Iterator[tuple[slice, Floats]]:
         yield pairs, block
 
 
-def gap_variances(matrix: Floats, a: Ints, b: Ints) -> tuple[Floats, Floats]:
-    """(e_a - e_b)' matrix (e_a - e_b), and where cancellation has left too few digits of it."""
+def gap_variances(matrix: Floats, a: Ints, b: Ints) -> tuple[Floats, Mask]:
+    """Return (e_a - e_b)' matrix (e_a - e_b), and flags where cancellation has left too few digits of it."""
     total = matrix[a, a] + matrix[b, b]
     variance = total - 2 * matrix[a, b]
-    return variance, (variance < 1e-7 * total) & (a != b)
+    return variance, (variance < _CANCELLED * total) & (a != b)
 
 
 def orthonormal(columns: Floats) -> Floats:
-    """An orthonormal basis for the directions in which `columns` are not negligible."""
-    for _ in range(2):
+    """Return an orthonormal basis for the directions in which `columns` are not negligible."""
+    for _ in range(2):  # the second pass removes the rounding of the first
         sizes, axes = np.linalg.eigh(columns.T @ columns)
-        kept = sizes > 1e-12 * sizes.max(initial=0)
+        kept = sizes > _NEGLIGIBLE_DIRECTION * sizes.max(initial=0)
         columns = columns @ (axes[:, kept] / np.sqrt(sizes[kept]))
     return columns
 
 
 def trace(apply: Callable[[Floats], Floats], n: int, rtol: float, rng: np.random.Generator) -> float:
-    """The trace of a positive semi-definite operator, exact if small, else with a standard error of at most rtol / 2.
+    """Find the trace of a positive semi-definite operator: exactly if small, else to a standard error of rtol / 2.
 
     Random signs suffice for a flat spectrum. Otherwise the leading directions are summed exactly and only the rest is
     sampled, as in Hutch++ (Meyer, Musco, Musco and Woodruff).

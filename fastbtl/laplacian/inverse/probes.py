@@ -18,30 +18,32 @@ if TYPE_CHECKING:
 
 
 def signs(rng: np.random.Generator, rows: int) -> Floats:
-    """A block of independent +1 and -1."""
+    """Draw a block of independent +1 and -1."""
     bits = np.unpackbits(rng.integers(256, size=rows * WIDTH // 8, dtype=np.uint8)).view(np.int8)
     return (2 * bits - 1).reshape(rows, WIDTH).astype(np.float64)
 
 
 def edge_columns(edges: Edges, values: Floats, below: Floats | None = None) -> "csc_array":
-    """B' diag(values), above some dense rows."""
+    """Return the sparse matrix B' diag(values), with any dense rows `below` it."""
     import scipy.sparse as sp
 
     a, b, n = edges
     below = np.empty((0, len(edges.a))) if below is None else below
     entries = np.column_stack([values, -values, *below]).ravel()
-    rows = np.column_stack([a, b, *(np.full(len(a), n + j, INDEX) for j in range(len(below)))]).ravel().view(np.int32)
-    start = np.arange(0, len(rows) + 1, 2 + len(below), dtype=np.int32 if len(rows) < 2**31 else np.int64)
+    dense_rows = [np.full(len(a), n + j, INDEX) for j in range(len(below))]
+    rows = np.column_stack([a, b, *dense_rows]).ravel().view(np.int32)
+    index_type = np.int32 if len(rows) < 2**31 else np.int64
+    start = np.arange(0, len(rows) + 1, 2 + len(below), dtype=index_type)
     return sp.csc_array((entries, rows, start), (n + len(below), len(a)))
 
 
 def edge_factor(edges: Edges, variance: Floats) -> "csc_array":
-    """F with F F' = B' diag(variance) B. Empty variances are 1."""
+    """Return F with F F' = B' diag(variance) B. Empty variances are 1."""
     return edge_columns(edges, np.sqrt(variance) if len(variance) else np.ones(len(edges.a)))
 
 
 def vertex_factor(variance: Floats, rows: int) -> "csc_array":
-    """F with F F' = diag(variance), padded with zeros."""
+    """Return F with F F' = diag(variance), padded with zeros to so many rows."""
     import scipy.sparse as sp
 
     used = np.flatnonzero(variance).astype(np.int32)
@@ -49,6 +51,7 @@ def vertex_factor(variance: Floats, rows: int) -> "csc_array":
 
 
 def side_by_side(factors: Sequence["csc_array"]) -> "csc_array":
+    """Join factors into one, whose covariance is the sum of theirs."""
     import scipy.sparse as sp
 
     used = [each for each in factors if each.shape[1]] or factors[:1]
@@ -56,18 +59,26 @@ def side_by_side(factors: Sequence["csc_array"]) -> "csc_array":
 
 
 def own_factor(matrix: Matrix) -> "csc_array":
-    """F with F F' equal to the matrix."""
+    """Return F with F F' equal to the matrix."""
     return side_by_side([edge_factor(matrix.edges, matrix.conductance), vertex_factor(matrix.shift, matrix.edges.n)])
 
 
-# Random rows of a Hadamard matrix and its negative give lanes whose values, and whose squares, are uncorrelated.
-_PATTERNS = 1.0 - 2 * (np.bitwise_count(np.arange(2 * WIDTH)[:, None] & (WIDTH + np.arange(WIDTH))) & 1)
+def _hadamard_rows() -> Floats:
+    """Return the rows of a Hadamard matrix, and then their negatives."""
+    shared_bits = np.arange(2 * WIDTH)[:, None] & (WIDTH + np.arange(WIDTH))
+    parity = np.bitwise_count(shared_bits) & 1
+    return 1.0 - 2 * parity
+
+
+_SIGN_PATTERNS = _hadamard_rows()  # random ones give lanes whose values, and whose squares, are uncorrelated
+_GAUSSIAN_PATTERNS = 2**16  # drawn for each block: as many as a 16-bit pick can tell apart
 
 
 @kernel
 def _scatter(
     first: int, stop: int, start: Ints, row: Ints, entries: Floats, picks: Ints, patterns: Floats, out: Floats
 ) -> None:
+    """Add to `out` each column of a sparse factor, times the row of `patterns` that was picked for it."""
     for column in range(first, stop):
         pattern = load(patterns, picks[column])
         for k in range(start[column], start[column + 1]):
@@ -76,26 +87,26 @@ def _scatter(
 
 
 def single_noise(factor: "csc_array", rng: np.random.Generator) -> Iterator[Floats]:
-    """Endless single random columns with covariance F F'."""
+    """Yield single random columns with covariance F F', without end."""
     sources = factor.shape[1]
     while True:
         yield factor @ signs(rng, sources // WIDTH + 1).reshape(-1, 1)[:sources]
 
 
 def noise(factor: "csc_array", rng: np.random.Generator, *, gaussian: bool = False) -> Iterator[Floats]:
-    """Endless blocks of random columns with covariance F F'."""
+    """Yield blocks of random columns with covariance F F', without end."""
     rows, sources = factor.shape
     start = factor.indptr.astype(np.int64)
     row = factor.indices.astype(INDEX)
     blocks = even_blocks(sources, most=2 if sources > 4 * rows else 1)
     while True:
-        patterns = rng.standard_normal((2**16, WIDTH)) if gaussian else _PATTERNS
+        patterns = rng.standard_normal((_GAUSSIAN_PATTERNS, WIDTH)) if gaussian else _SIGN_PATTERNS
         picks = rng.integers(len(patterns), size=sources, dtype=np.uint16)
         parts = [zeros(rows, patterns) for _ in blocks]
-        run_each(
-            _scatter,
-            [(*b, start, row, factor.data, picks, patterns, out) for b, out in zip(blocks, parts, strict=True)],
-        )
+        calls = [
+            (*block, start, row, factor.data, picks, patterns, part) for block, part in zip(blocks, parts, strict=True)
+        ]
+        run_each(_scatter, calls)
         for part in parts[1:]:
             parts[0] += part
         yield parts[0]

@@ -19,7 +19,8 @@ def _add_far_drops(
 ) -> None:
     """Add the squared voltage across each edge, less the part that the currents at its own two ends cause."""
     for e in range(first, stop):
-        a, b, ahead = edges.a[e], edges.b[e], edges.b[later(e, AHEAD, stop)]
+        a, b = edges.a[e], edges.b[e]
+        ahead = edges.b[later(e, AHEAD, stop)]
         prefetch_row(x, ahead)
         prefetch_row(currents, ahead)
         drop = load(x, a) - load(x, b) - (near[0, e] * load(currents, a) - near[1, e] * load(currents, b))
@@ -30,19 +31,21 @@ def _add_far_drops(
 def edge_resistances(
     edges: Edges, between: PerColumn, diagonal: Floats, probes: Iterable[tuple[Floats, Floats]]
 ) -> Floats:
-    """`probes` are blocks of currents with the matrix as their covariance, each with its voltages.
+    """Estimate the resistance across every edge.
 
-    `between` is all the conductance between each edge's ends. A vertex that is held at 0 has an infinite `diagonal`.
+    `probes` are blocks of currents with the matrix as their covariance, each with its voltages. `between` is all the
+    conductance between each edge's ends. A vertex that is held at 0 has an infinite `diagonal`.
     """
-    rest_a, rest_b = ((diagonal[end] - between).clip(min=0) for end in (edges.a, edges.b))
+    rest_a = (diagonal[edges.a] - between).clip(min=0)
+    rest_b = (diagonal[edges.b] - between).clip(min=0)
     # With all other vertices grounded, these are the voltages across the edge for a unit current at each end.
-    near = np.nan_to_num(
-        1 / np.array([rest_a + between * (1 + rest_a / rest_b), rest_b + between * (1 + rest_b / rest_a)])
-    )
+    near = np.array([rest_a + between * (1 + rest_a / rest_b), rest_b + between * (1 + rest_b / rest_a)])
+    near = np.nan_to_num(1 / near)
     squares = np.zeros(len(edges.a))
     count = 0
     for currents, x in probes:
         run(_add_far_drops, even_blocks(len(squares)), edges, near, currents, x, squares)
         count += WIDTH
     is_leaf = (rest_a == 0) | (rest_b == 0)
-    return np.where(is_leaf, 1 / between, np.minimum(near[0] + near[1] + squares / count, 1 / between))
+    alone = 1 / between  # the resistance if there were no other path
+    return np.where(is_leaf, alone, np.minimum(near[0] + near[1] + squares / count, alone))

@@ -17,15 +17,15 @@ if TYPE_CHECKING:
 
 
 def variances_in_small_components(system: System, is_small: Mask, factor: "csc_array | None") -> Floats:
-    """The diagonal of the inverse X, or given a `factor` F that of X F F' X, where `is_small`; elsewhere 0."""
+    """Return the diagonal of the inverse X, or given a `factor` F of X F F' X, where `is_small`; elsewhere 0."""
     variance = np.zeros(system.edges.n)
-    own_rows = None if factor is None else factor.tocsr()[np.flatnonzero(is_small)]
-    variance[is_small] = _variances(_part(system, is_small), own_rows)
+    small_rows = None if factor is None else factor.tocsr()[np.flatnonzero(is_small)]
+    variance[is_small] = _variances(_part(system, is_small), small_rows)
     return variance
 
 
 def _part(system: System, kept: Mask) -> System:
-    """The system of some whole components, whose solves then cost nothing for the others."""
+    """Return the system of some whole components, whose solves then cost nothing for the others."""
     number = np.cumsum(kept, dtype=INDEX) - INDEX(1)
     inside = kept[system.edges.a]
     a, b = number[system.edges.a[inside]], number[system.edges.b[inside]]
@@ -33,13 +33,15 @@ def _part(system: System, kept: Mask) -> System:
     centred = np.empty(topology.components.count, bool)
     centred[topology.components.label] = system.levels.centred[system.components.label[kept]]
     conductance = system.conductance[inside] if len(system.conductance) else NO_VALUES
-    return System(topology, conductance, system.shift[kept] if len(system.shift) else NO_VALUES, centred=centred)
+    shift = system.shift[kept] if len(system.shift) else NO_VALUES
+    return System(topology, conductance, shift, centred=centred)
 
 
 def _variances(system: System, factor: "csr_array | None") -> Floats:
     import scipy.sparse as sp
 
-    components, n = system.components, system.edges.n
+    components = system.components
+    n = system.edges.n
     start, members = group(components.label, components.count)
     seat = np.empty(n, np.int64)  # each vertex's position in its component
     seat[members] = np.arange(n) - start[components.label[members]]
