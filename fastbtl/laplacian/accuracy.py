@@ -19,29 +19,35 @@ from fastbtl.laplacian.equations import Load
 from fastbtl.laplacian.escalation import Escalation
 from fastbtl.laplacian.graph.factor import Factor, levelled, push_forward, substitute_back
 
-Tolerance = Callable[[Floats], PerColumn]
+Tolerance = Callable[[Floats], PerColumn]  # from x, the error allowed at each vertex
+
+_DROP_ROUNDING = 16 * EPSILON  # of the largest drop: its last digits, which no x can be asked to resolve
+_LEAST_TOLERANCE = 1e-305  # so that an error of 0 is within a tolerance of 0
 
 
 def error_share(rtol: float) -> float:
+    """Return the error that this rtol allows in x, as a share of its component's largest value."""
     return max(tuning.ERROR_PER_RTOL * rtol, tuning.FINEST_ERROR)
 
 
 def relative_tolerance(load: Load, rtol: float) -> Tolerance:
-    """A share of each component's largest value; where x is all but 0, the last digits of the drops."""
+    """Allow a share of each component's largest value; where x is all but 0, the last digits of the drops."""
     components = load.matrix.components
     share = error_share(rtol)
 
     def tolerance(x: Floats) -> Floats:
-        return components.spread(np.maximum(share * components.largest(x), 16 * EPSILON * load.largest_drop))
+        allowed = np.maximum(share * components.largest(x), _DROP_ROUNDING * load.largest_drop)
+        return components.spread(allowed)
 
     return tolerance
 
 
 def _excess(error: PerColumn, tolerance: PerColumn) -> Floats:
-    """Above 1 where the error is too large, or is no number."""
+    """Return the error over its tolerance. That is above 1 where the error is too large, or is no number."""
     if np.ndim(error) and np.size(tolerance) < np.size(error):  # one tolerance a column
         error = largest(cast(Floats, error))[None]
-    return np.asarray(np.fmin(np.abs(error) / np.maximum(tolerance, 1e-305), np.inf))  # fmin replaces NaN
+    excess = np.abs(error) / np.maximum(tolerance, _LEAST_TOLERANCE)
+    return np.asarray(np.fmin(excess, np.inf))  # fmin replaces NaN
 
 
 class ErrorEstimate(NamedTuple):
@@ -58,15 +64,22 @@ class ErrorEstimator:
     """
 
     def __init__(self, load: Load, tolerance: Tolerance, eliminated: Factor | None, escalation: Escalation) -> None:
-        self.load, self._matrix, self._tolerance = load, load.matrix, tolerance
-        self._eliminated, self._escalation = eliminated, escalation
+        self.load = load
+        self._matrix = load.matrix
+        self._tolerance = tolerance
+        self._eliminated = eliminated
+        self._escalation = escalation
         self.sums_exactly = load.matrix.is_ill_conditioned
 
     def residual(self, x: Floats | None) -> Floats:
+        """Return the true residual of x. None stands for zeros."""
         return self.load.residual(x, exact=self.sums_exactly)
 
-    def verdict(self, x: Floats, to_go: Floats | None) -> ErrorEstimate:
-        """`to_go` is the stage's own estimate of the error, which serves wherever rounding cannot have misled it."""
+    def estimate(self, x: Floats, to_go: Floats | None) -> ErrorEstimate:
+        """Estimate the error of x.
+
+        `to_go` is the stage's own estimate of it, which serves wherever rounding cannot have misled that.
+        """
         tolerance = self._tolerance(x)
         hidden = 0.0
         if not self.sums_exactly:
@@ -81,8 +94,10 @@ class ErrorEstimator:
         return ErrorEstimate(r, _excess(error, tolerance) + hidden)
 
     def _voltages(self, currents: Floats) -> Floats:
-        """In place."""
-        matrix, core, eliminated = self._matrix, self._escalation.stage.core, self._eliminated
+        """Overwrite the currents with the voltages that would carry them along the forest, and return those."""
+        matrix = self._matrix
+        core = self._escalation.stage.core
+        eliminated = self._eliminated
         if eliminated is not None:
             push_forward(eliminated, currents)
         in_core = take(currents, core.vertices, zeros(len(core.vertices), currents))
@@ -95,14 +110,15 @@ class ErrorEstimator:
 
     @cached_property
     def _resistance(self) -> float:
-        """Roughly the largest that a rounding error can meet: a light edge, a thin stretch of the core, or a chain."""
-        matrix, eliminated = self._matrix, self._eliminated
+        """Roughly the largest resistance that a rounding error can meet: of a light edge, a thin core or a chain."""
+        matrix = self._matrix
+        eliminated = self._eliminated
         thinness = matrix.topology.search.depth**2 / max(len(matrix.topology.core_vertices), 1)
         chain = 0.0 if eliminated is None else float(eliminated.inverse_pivot.max(initial=0))
         return max(max(thinness, 1) / matrix.weakest_cut, chain)
 
     def _plain_rounding(self, x: Floats) -> PerColumn:
-        """The most that plain sums are likely to have hidden anywhere, found without the forest."""
+        """Return the most that plain sums are likely to have hidden anywhere. This needs no forest."""
         load = self.load
         flows: PerColumn = load.flow_size
         if load.rhs is not None:
@@ -111,8 +127,9 @@ class ErrorEstimator:
         return EPSILON * self._resistance * flows
 
     def _exact_rounding(self, x: Floats, r: Floats) -> Floats:
-        """What even compensated sums may have hidden, at each vertex."""
-        load, matrix = self.load, self._matrix
+        """Return what even compensated sums may have hidden, at each vertex."""
+        load = self.load
+        matrix = self._matrix
         hidden = self._voltages(EPSILON * (np.abs(r) + EPSILON * load.throughput(x)))
         if load.rhs is not None and np.ndim(load.level):
             cancelled = matrix.levels.wanted(np.abs(load.rhs))

@@ -1,4 +1,4 @@
-"""What elimination leaves of a system, in the forms that the stages and the judge of the error need."""
+"""What elimination leaves of a system, in the forms that the stages and the error estimator need."""
 
 from functools import cached_property
 
@@ -22,6 +22,7 @@ from fastbtl.laplacian.iteration.operator import Operator
 
 @kernel
 def _add_rounded_off(first: int, stop: int, edges: Edges, conductance: Floats, x: Floats, out: Floats) -> None:
+    """Add the flows that x drives through what single precision drops from each conductance."""
     run = start_run(out)
     for e in range(np.uint64(first), np.uint64(stop)):
         prefetch_row(x, edges.b[later(e, AHEAD, stop)])
@@ -34,7 +35,7 @@ def _add_rounded_off(first: int, stop: int, edges: Edges, conductance: Floats, x
 
 
 class Core:
-    """Made from a conductance for each of the core's edges, and a shift for every vertex of the whole graph.
+    """The graph that elimination leaves. It takes a conductance for each of its edges, and the whole graph's shift.
 
     Row i is the whole graph's vertex `vertices[i]`. Conductances and search directions are stored in `precision`.
     """
@@ -42,9 +43,11 @@ class Core:
     def __init__(
         self, topology: Topology, conductance: Floats, shift: Floats, precision: DTypeLike = np.float64
     ) -> None:
-        self.topology, self.precision = topology, precision
+        self.topology = topology
+        self.precision = precision
         self.vertices = topology.core_vertices
-        self.conductance, self.shift = conductance, shift
+        self.conductance = conductance
+        self.shift = shift
 
     def in_double_precision(self) -> "Core":
         return self if self.precision == np.float64 else Core(self.topology, self.conductance, self.shift)
@@ -55,10 +58,12 @@ class Core:
         return len(self.conductance) > 0 and self.precision != np.float64
 
     def rounded_off(self, x: Floats) -> Floats:
-        """What rounding the conductances takes from A x."""
-        edges, order = self.topology.core_edges, self.topology.core_order
+        """Return what rounding the conductances takes from A x."""
+        edges = self.topology.core_edges
+        order = self.topology.core_order
         # It is so small a part that single precision will do, and then both vectors may stay in the cache.
-        potentials, image = zeros(len(x), x, np.float32), zeros(len(x), x, np.float32)
+        potentials = zeros(len(x), x, np.float32)
+        image = zeros(len(x), x, np.float32)
         put(x, order, potentials, np.ones(x.shape[1:]))
         scatter_from_edges(_add_rounded_off, image, edges, self.conductance, potentials)
         return take(image, order, out=potentials)  # that array is free again, and a new one would cost page faults
@@ -74,7 +79,10 @@ class Core:
 
     @property
     def short_row(self) -> int:
-        """Slices are a second copy. Beyond the cache they pay only if they are narrow, and then for fewer rows."""
+        """The mean length up to which rows are copied into slices.
+
+        Slices are a second copy. Beyond the cache they pay only if they are narrow, and then for fewer rows.
+        """
         topology = self.topology
         if len(topology.pattern.neighbour) <= tuning.CACHED_ENTRIES:
             return tuning.SHORT_ROW
@@ -84,14 +92,16 @@ class Core:
         return tuning.SHORT_ROW if has_near_neighbours else tuning.VERY_SHORT_ROW
 
     def forest_voltages(self, currents: Floats) -> Floats:
-        """Those that a spanning forest of heavy edges, with every shift, would need. They overstate the graph's."""
+        """Return the voltages that the `forest` would need to carry these currents. They overstate the graph's."""
         voltages = currents.copy()
         solve_factored(self.forest, voltages)
         return voltages
 
     @cached_property
     def forest(self) -> Factor:
-        graph, search = self.graph, self.topology.search
+        """The factor of a spanning forest of heavy edges, with every shift."""
+        graph = self.graph
+        search = self.topology.search
         forest = heavy_forest(graph, search.components) if len(graph.conductance) else search_forest(search)
         factor = forest_factor(forest, graph.shift)
         if not len(graph.shift):

@@ -1,5 +1,7 @@
 """Least squares on any differences along the edges of a graph."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 import numpy as np
@@ -71,9 +73,8 @@ def least_squares(
         datum = _datum(edges, vertices, values)
         grounding = Grounding(edges, vertices)
         conductance = compact(conductance, 1)
-        matrix = Bordered.on(
-            Topology(grounding.edges, weighted=len(conductance) > 0), grounding, conductance, NO_VALUES
-        )
+        topology = Topology(grounding.edges, weighted=len(conductance) > 0)
+        matrix = Bordered.on(topology, grounding, conductance, NO_VALUES)
         pull = grounding.pull(conductance, values - datum[vertices]) if len(vertices) else None
         matrix.system.tune_for(drops.shape[1])
 
@@ -89,7 +90,7 @@ def least_squares(
 
 
 def _fixed_values(fixed: Mapping[int, ArrayLike] | None, n: int, columns: int) -> tuple[Ints, Floats]:
-    """The fixed vertices, and a row of values for each."""
+    """Check and return the fixed vertices, and a row of values for each."""
     if fixed is not None and not hasattr(fixed, "items"):
         raise DataError(f"fixed must map each vertex to its value, as in {{0: 1.5}}, not be a {type(fixed).__name__}")
     given = [] if fixed is None else list(fixed.items())
@@ -110,7 +111,7 @@ def _fixed_values(fixed: Mapping[int, ArrayLike] | None, n: int, columns: int) -
 
 
 def _datum(edges: Edges, vertices: Ints, values: Floats) -> Floats:
-    """For each vertex, one of the fixed values in its component, or 0.
+    """Give each vertex one of the fixed values in its component, or 0 if there is none.
 
     Errors are judged against the size of x. Solving for the height above this keeps small differences accurate where
     the fixed values are large, as with times since 1970.

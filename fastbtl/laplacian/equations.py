@@ -17,16 +17,21 @@ class Matrix:
     """L + diag(shift) on a topology. Conductances are positive, or empty for all 1; the shift is empty for none."""
 
     def __init__(self, topology: Topology, conductance: Floats, shift: Floats, levels: Levels) -> None:
-        self.topology, self.edges, self.components = topology, topology.edges, topology.components
-        self.conductance, self.shift = conductance, shift
+        self.topology = topology
+        self.edges = topology.edges
+        self.components = topology.components
+        self.conductance = conductance
+        self.shift = shift
         self.levels = levels
         unweighted = Extent(1.0, 1.0, len(self.edges.a) ** 0.5)
-        lightest, self.heaviest, self.conductance_norm = extent(conductance) if len(conductance) else unweighted
+        sizes = extent(conductance) if len(conductance) else unweighted
+        self.heaviest = sizes.greatest_size
+        self.conductance_norm = sizes.norm
         # Every set of vertices is tied to the rest, or to the ground, at least this firmly.
-        self.weakest_cut = max(lightest, levels.least_shift, self._weakest_hold_on_bundles())
+        self.weakest_cut = max(sizes.least_size, levels.least_shift, self._weakest_hold_on_bundles())
 
     def _weakest_hold_on_bundles(self) -> float:
-        """Each vertex of a bundle hangs, by springs, on its root's shift."""
+        """Return the weakest tie to the ground. Each vertex of a bundle hangs, by springs, on its root's shift."""
         bundles = self.topology.bundles
         if not bundles or not len(self.shift) or not len(self.conductance):
             return 0.0
@@ -44,7 +49,8 @@ class Matrix:
         return tuning.ROUNDING_MARGIN * EPSILON * self.conductance_norm > tuning.ILL_CONDITIONED * self.weakest_cut
 
     def balance(self, residual: Floats) -> Floats:
-        return self.levels.balance(residual, self.diagonal if self.is_ill_conditioned else NO_VALUES)
+        """Remove from a residual, in place, the net flow that rounding left in each component."""
+        return self.levels.balance(residual, self.diagonal if self.is_ill_conditioned else None)
 
 
 class Load:
@@ -52,19 +58,24 @@ class Load:
 
     def __init__(self, matrix: Matrix, rhs: Floats | None, drop: Floats = NO_VALUES) -> None:
         levels = matrix.levels
-        self.matrix, self.rhs, self.drop = matrix, rhs, drop
+        self.matrix = matrix
+        self.rhs = rhs
+        self.drop = drop
         self.offsets = levels.offsets(rhs) if rhs is not None and levels.centred.any() else []
         self.level: PerColumn = levels.wanted(rhs) if rhs is not None and not levels.centred.all() else 0.0
         self.largest_drop, self.flow_size = self._measure_drops()
 
     def _measure_drops(self) -> tuple[PerColumn, PerColumn]:
-        """The largest, and the norm of conductance times drop."""
-        drop, conductance = self.drop, self.matrix.conductance
+        """Return the largest drop, and the norm of conductance times drop."""
+        drop = self.drop
+        conductance = self.matrix.conductance
         if not len(drop):
             return 0.0, 0.0
         if drop.ndim == 1:
-            return extent(drop, conductance)[1:]
-        return largest(drop), norm(by_row(conductance, drop) if len(conductance) else drop)
+            sizes = extent(drop, conductance)
+            return sizes.greatest_size, sizes.norm
+        flows = by_row(conductance, drop) if len(conductance) else drop
+        return largest(drop), norm(flows)
 
     @cached_property
     def _is_idle(self) -> Mask:
@@ -75,13 +86,14 @@ class Load:
         return components.largest(self.rhs) == 0
 
     def clear_idle(self, x: Floats) -> None:
-        """Where nothing drives a component, x is exactly 0. A preconditioner may leak into it from the others."""
+        """Set x to exactly 0 where nothing drives a component. A preconditioner may leak into it from the others."""
         if self._is_idle.any():
             x[self.matrix.components.spread(self._is_idle)] = 0
 
     def residual(self, x: Floats | None, *, exact: bool) -> Floats:
-        """The right-hand side minus the matrix times x. With `exact`, sums are compensated."""
-        matrix, n = self.matrix, self.matrix.edges.n
+        """Return the right-hand side minus the matrix times x. With `exact`, sums are compensated."""
+        matrix = self.matrix
+        n = matrix.edges.n
         out = zeros(n, self.drop if self.rhs is None else self.rhs)
         lost = zeros(n, out) if exact else None
         terms = [] if self.rhs is None else [self.rhs, *map(matrix.components.spread, self.offsets)]
@@ -98,14 +110,15 @@ class Load:
         return out
 
     def throughput(self, x: Floats) -> Floats:
-        """A bound on the sizes of the terms that `residual` adds up at each vertex."""
+        """Return a bound on the sizes of the terms that `residual` adds up at each vertex."""
         matrix = self.matrix
         columns = x.size // len(x)
         total = np.zeros(x.shape) if self.rhs is None else np.abs(self.rhs)
-        sums, drops, potentials = (each.reshape(-1, columns) for each in (total, self.drop, x))
-        add_throughput(sums, matrix.edges, matrix.conductance, drops, potentials)
+        drops = self.drop.reshape(-1, columns)
+        potentials = x.reshape(-1, columns)
+        add_throughput(total.reshape(-1, columns), matrix.edges, matrix.conductance, drops, potentials)
         return total + by_row(matrix.shift, np.abs(x)) if len(matrix.shift) else total
 
     def rounding_floor(self, x: Floats) -> PerColumn:
-        """The norm of the residual that rounding x alone can leave."""
+        """Return the norm of the residual that rounding x alone can leave."""
         return 2 * EPSILON * (2 * norm(by_row(self.matrix.diagonal, x)) + norm(self.throughput(x)))

@@ -27,31 +27,33 @@ from fastbtl.laplacian.trials import is_faster
 
 PreconditionerName = Literal["auto", "amg", "jacobi", "direct"]
 
-_BITS_A_DOUBLING = 2**52  # what doubling a double adds to it, read as an integer
+_BITS_PER_DOUBLING = 2**52  # what doubling a double adds to it, read as an integer
 
 
 def plan(choice: PreconditionerName, matrix: Matrix) -> list[type[Stage]]:
-    """The stages to try, in order."""
+    """List the stages to try, in order."""
     robust: list[type[Stage]] = [Multigrid, Randomized]
     if choice != "auto":
         forced: dict[str, list[type[Stage]]] = {"amg": robust, "jacobi": [Jacobi], "direct": [Direct]}
         return forced[choice]
-    if len(matrix.topology.core_vertices) <= tuning.DENSE_SIZE:
-        return [Direct]
-    if matrix.topology.bundles:
-        return [Chains, *robust]
-    if matrix.is_ill_conditioned or matrix.topology.search.depth > tuning.DEEP:
-        return robust
     topology = matrix.topology
+    if len(topology.core_vertices) <= tuning.DENSE_SIZE:
+        return [Direct]
+    if topology.bundles:
+        return [Chains, *robust]
+    if matrix.is_ill_conditioned or topology.search.depth > tuning.DEEP:
+        return robust
     spread = matrix.heaviest / matrix.weakest_cut
     if _has_outlying_communities(topology) or (topology.has_hubs and spread >= tuning.UNEVEN):
         return [Clusters, *robust]
+    if topology.has_hubs or spread >= tuning.EVEN:
+        return [Jacobi, Clusters, *robust]
     # Where degrees and conductances are all alike, there is no fringe, and what is slow is smooth.
-    return [Jacobi, Clusters, *robust] if topology.has_hubs or spread >= tuning.EVEN else [Jacobi, *robust]
+    return [Jacobi, *robust]
 
 
 def _has_outlying_communities(topology: Topology) -> bool:
-    """Whether the graph is much deeper than a random one, in which each step multiplies the vertices reached."""
+    """Tell whether the graph is much deeper than a random one, where each step multiplies the vertices reached."""
     random_depth = math.log(len(topology.core_vertices)) / math.log(max(topology.mean_degree, 2))
     is_sparse = topology.mean_degree < tuning.DENSE_DEGREE
     deep_enough = tuning.SPARSE_FRINGE if topology.has_hubs and is_sparse else tuning.COMMUNITIES
@@ -68,18 +70,19 @@ def _range_of_differences(first: int, stop: int, before: Ints, after: Ints) -> t
 
 
 def changed_unevenly(before: Floats, after: Floats, factor: float) -> bool:
-    """Whether some conductance has moved against another by more than about this factor."""
+    """Tell whether some conductance has moved against another by more than about this factor."""
     edges = max(len(before), len(after))
     if not edges:
         return False
     # Read as an integer, a positive double is its own logarithm to within 6%, and integers are compared in SIMD lanes.
-    logarithms = (read_only(each if len(each) else np.ones(edges)).view(np.int64) for each in (before, after))
-    least, greatest = zip(*run(_range_of_differences, even_blocks(edges), *logarithms), strict=True)
-    return int(max(greatest)) - int(min(least)) > math.log2(factor) * _BITS_A_DOUBLING
+    logarithms = [read_only(each if len(each) else np.ones(edges)).view(np.int64) for each in (before, after)]
+    ranges = run(_range_of_differences, even_blocks(edges), *logarithms)
+    least, greatest = zip(*ranges, strict=True)
+    return int(max(greatest)) - int(min(least)) > math.log2(factor) * _BITS_PER_DOUBLING
 
 
-def _aim_beyond(earlier_x: Floats | None, rule: StoppingRule) -> StoppingRule:
-    """A later stage finds only what the earlier ones left undone, so its relative error is taken against their x."""
+def _rule_after(earlier_x: Floats | None, rule: StoppingRule) -> StoppingRule:
+    """Take the relative error against the earlier stages' x, since a later one finds only what they left undone."""
     if earlier_x is None:
         return rule
     return rule._replace(error=np.fmax(rule.error, rule.share * half_range(earlier_x)))
@@ -97,17 +100,22 @@ class Escalation:
     """The stage in use for one core, built when first needed. Several threads may ask at once."""
 
     def __init__(self, core: Core, stages: list[type[Stage]], earlier: Progress | None = None) -> None:
-        self._core, self.stages = core, stages
-        self._next = earlier if earlier and earlier.kind in stages else Progress(stages[0], stages[0])
+        self._core = core
+        self.stages = stages
+        self._next = earlier if earlier and earlier.kind in stages else Progress(kind=stages[0], set_up=stages[0])
         self._solves = earlier.solves if earlier else 0
         self.built: Stage | None = None
 
     @property
     def stage(self) -> Stage:
-        if (stage := self.built) is None:
+        """The stage in use, which is set up now if it has not been."""
+        stage = self.built
+        if stage is None:
             kind, set_up, _ = self._next
             # The last stage has no other to take over if single precision should fail it.
-            self.built = stage = set_up(self._core.in_double_precision() if kind is self.stages[-1] else self._core)
+            core = self._core.in_double_precision() if kind is self.stages[-1] else self._core
+            stage = set_up(core)
+            self.built = stage
         return stage
 
     def iterate(self, new_residual: Callable[[], Floats], rule: StoppingRule) -> Iterate:
@@ -123,11 +131,12 @@ class Escalation:
             following = self.after(stage)
             budget = stage.budget if rule.budget is None else rule.budget - iterations
             patience = stage.patience if following else None
-            outcome = stage.iterate(r, _aim_beyond(earlier_x, rule._replace(budget=budget, patience=patience)))
-            iterations += outcome.iterations
-            x = outcome.x if earlier_x is None else outcome.x + earlier_x
-            if outcome.reached or iterations == rule.budget or following is None:
-                return outcome._replace(x=x, iterations=iterations)
+            stage_rule = _rule_after(earlier_x, rule._replace(budget=budget, patience=patience))
+            found = stage.iterate(r, stage_rule)
+            iterations += found.iterations
+            x = found.x if earlier_x is None else found.x + earlier_x
+            if found.reached or iterations == rule.budget or following is None:
+                return found._replace(x=x, iterations=iterations)
             if np.isfinite(x).all() and np.isfinite(r).all():
                 earlier_x = x
                 new_residual = partial(np.copy, r.copy())  # to come back to, if the next stage blows up
@@ -148,7 +157,10 @@ class Escalation:
                     self.built = challenger
 
     def progress(self, *, reuse: bool = True) -> Progress:
-        """To `reuse` a stage that no solve has needed yet, it is set up now: many systems may follow this one."""
+        """Return what the next system on this graph can start from.
+
+        To `reuse` a stage that no solve has needed yet, it is set up now: many systems may follow this one.
+        """
         if reuse:
             stage = self.stage
             return Progress(type(stage), stage.next_set_up(), self._solves)
@@ -156,10 +168,13 @@ class Escalation:
         return Progress(kind, kind, self._solves)
 
     def after(self, stage: Stage) -> type[Stage] | None:
-        """A stale set-up is renewed before its stage is given up."""
-        position = self.stages.index(type(stage)) + (not stage.is_stale)
+        """Return the kind of stage to try after this one, if any. A stale set-up is renewed before it is given up."""
+        position = self.stages.index(type(stage))
+        if not stage.is_stale:
+            position += 1
         return self.stages[position] if position < len(self.stages) else None
 
     def move_to(self, kind: type[Stage]) -> None:
+        """Give up the stage in use. One of this kind is set up when it is first needed."""
         self._next = Progress(kind, kind)
         self.built = None

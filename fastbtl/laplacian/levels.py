@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, Mask, PerColumn, by_row, inverted
+from fastbtl.compute.arrays import Floats, Ints, Mask, PerColumn, by_row, inverted
 from fastbtl.laplacian.graph.components import Components
 
 _FEW_BEARERS = 0.25  # share of the vertices with a shift, below which it pays to visit only those
@@ -20,7 +20,8 @@ class Levels:
     def __init__(self, components: Components, shift: Floats, centred: Mask | None = None) -> None:
         self.components = components
         self.total_shift = components.totals(shift) if len(shift) else np.zeros(components.count)
-        self.centred = (self.total_shift == 0) | (False if centred is None else centred)
+        is_unshifted = self.total_shift == 0
+        self.centred = is_unshifted if centred is None else is_unshifted | centred
         self.least_shift = float(shift.min()) if len(shift) else 0.0
         self._shift = shift
 
@@ -39,6 +40,7 @@ class Levels:
         return vertices, components, weight / components.spread(components.totals(weight))
 
     def _means(self, x: Floats) -> Floats:
+        """Return each component's mean of x: a plain one if it is centred, and otherwise weighted by the shift."""
         if self.centred.all():  # a true division, so that a constant leaves exactly nothing
             return (self.components.totals(x).T / self.components.sizes).T
         vertices, components, shares = self._bearers
@@ -49,23 +51,24 @@ class Levels:
         return self.components.subtract(x, self._means(x) - wanted)
 
     def wanted(self, rhs: Floats) -> Floats:
-        """The levels that a right-hand side sets."""
+        """Return the level that a right-hand side sets in each component."""
         return by_row(np.where(self.centred, 0.0, inverted(self.total_shift)), self.components.exact_totals(rhs))
 
     def offsets(self, rhs: Floats) -> list[Floats]:
-        """What centres a right-hand side, as a large and a small part. Rounding their sum would leave a net flow."""
+        """Return what centres a right-hand side, as a large and a small part. Their rounded sum would leave a flow."""
         components = self.components
         sizes = np.where(self.centred, components.sizes, np.inf)
         large = np.ascontiguousarray(-(components.exact_totals(rhs).T / sizes).T)
-        return [large, -(components.exact_totals(rhs, large).T / sizes).T]
+        small = -(components.exact_totals(rhs, large).T / sizes).T
+        return [large, small]
 
-    def balance(self, residual: Floats, capacity: Floats = NO_VALUES) -> Floats:
+    def balance(self, residual: Floats, capacity: Floats | None = None) -> Floats:
         """Remove, in place, the net flow that rounding left in each component.
 
         A `capacity` puts it where it does least harm: a light vertex must not inherit a heavy one's rounding.
         """
         vertices, components, shares = self._bearers
-        if len(capacity):
+        if capacity is not None:
             capacity = capacity[vertices]
             by_capacity = capacity * components.spread(inverted(components.totals(capacity)))
             shares = np.where(components.spread(self.centred) & (capacity > 0), by_capacity, shares)
@@ -73,7 +76,7 @@ class Levels:
         return residual
 
     def centre(self, columns: Floats) -> Floats:
-        """A copy of any number of columns, with mean 0 in the centred components."""
+        """Return a copy of any number of columns, with mean 0 in the centred components."""
         import scipy.sparse as sp
 
         components = self.components

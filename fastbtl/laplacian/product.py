@@ -20,12 +20,12 @@ from fastbtl.laplacian.iteration.slices import Slices, slice_rows
 
 @kernel
 def _multiply(graph: Graph, slices: Slices, x: Floats, out: Floats) -> None:
-    """The caller's x is not padded to whole tiles, so its last few rows are taken one by one."""
-    rows_a_tile = WIDTH if x.ndim == 1 else 1
-    tiles = len(x) // rows_a_tile
+    """Set out = A x. The caller's x is not padded to whole tiles, so its last few rows are taken one by one."""
+    rows_per_tile = WIDTH if x.ndim == 1 else 1
+    tiles = len(x) // rows_per_tile
     for t in range(tiles):
         put_tile(out, t, image_tile(graph, slices, x, t))
-    for i in range(tiles * rows_a_tile, len(x)):
+    for i in range(tiles * rows_per_tile, len(x)):
         total = shift_at(graph, i) * load(x, i)
         for k in range(graph.start[i], graph.start[i + 1]):
             total += conductance_at(graph, k) * (load(x, i) - load(x, graph.neighbour[k]))
@@ -34,15 +34,15 @@ def _multiply(graph: Graph, slices: Slices, x: Floats, out: Floats) -> None:
 
 @kernel
 def _take_nearby(x: Floats, rows: Ints, out: Floats) -> None:
-    """out = x[rows], for rows so near their places that prefetching would only cost time."""
+    """Set out = x[rows], for rows so near their places that prefetching would only cost time."""
     for i in range(len(rows)):
         store(out, i, load(x, rows[i]))
 
 
 def _order_of_rows(degree: Ints) -> Ints:
-    """By degree within each window, so that a slice needs little padding and near vertices stay near.
+    """Sort the rows by degree within each window, so that slices need little padding and near vertices stay near.
 
-    It is empty if moving a vector into that order and back would cost more than the padding does.
+    The order is empty if moving a vector into it and back would cost more than the padding does.
     """
     longest = np.maximum.reduceat(degree, np.arange(0, len(degree), WIDTH))
     padding = WIDTH * int(longest.sum()) - int(degree.sum())
@@ -50,15 +50,18 @@ def _order_of_rows(degree: Ints) -> Ints:
         return NO_INDICES
     window = np.arange(len(degree), dtype=INDEX) // tuning.SORTED_WINDOW
     keys = window * tuning.DEGREE_CLASSES + np.minimum(degree, tuning.DEGREE_CLASSES - 1)
-    return group(keys, (int(window[-1]) + 1) * tuning.DEGREE_CLASSES)[1]
+    windows = int(window[-1]) + 1
+    _, order = group(keys, windows * tuning.DEGREE_CLASSES)
+    return order
 
 
 class WholeProduct:
-    """Called with a vector or with columns. It keeps a copy of the graph, with nothing eliminated or rounded."""
+    """Multiplies a vector or columns by the matrix, from a copy of the graph with nothing eliminated or rounded."""
 
     def __init__(self, matrix: Matrix) -> None:
         counts = count_ends(matrix.edges)
-        self._order = order = _order_of_rows(counts.sum(axis=0, dtype=INDEX))
+        order = _order_of_rows(counts.sum(axis=0, dtype=INDEX))
+        self._order = order
         self._position = np.empty_like(order)
         self._position[order] = np.arange(len(order))
         pattern = build_pattern(matrix.edges, counts, order, with_edges=len(matrix.conductance) > 0)
@@ -76,7 +79,7 @@ class WholeProduct:
         return out
 
     def _times(self, x: Floats) -> Floats:
-        """For a vector or one block."""
+        """Multiply a vector or one block."""
         out = np.empty(x.shape)
         if not len(self._order):
             _multiply(self._graph, self._slices, read_only(x), out)

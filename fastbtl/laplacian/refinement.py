@@ -27,42 +27,49 @@ class Corrector(Protocol):
 
 
 class _Round(NamedTuple):
-    """The x that one correction has led to, and what the judge found. `worst` is the largest `excess`."""
+    """The x that one correction has led to, and the estimate of its error."""
 
     x: Floats
     residual: Floats
     residual_norm: Floats
     has_small_residual: bool
     excess: Floats
-    worst: float
-    reached_aim: bool
+    worst_excess: float
+    met_rule: bool
     to_go: Floats | None
 
 
 class Refinement:
-    """One solve for the judge's load, to a relative residual of `rtol`, in at most `max_iter` steps of CG."""
+    """One solve for the estimator's load, to a relative residual of `rtol`, in at most `max_iter` steps of CG."""
 
     def __init__(self, system: Corrector, estimator: ErrorEstimator, rtol: float, max_iter: int | None) -> None:
-        self._system, self._estimator, self._rtol, self._max_iter = system, estimator, rtol, max_iter
-        self._load, self._matrix = estimator.load, estimator.load.matrix
+        self._system = system
+        self._estimator = estimator
+        self._rtol = rtol
+        self._max_iter = max_iter
+        self._load = estimator.load
+        self._matrix = estimator.load.matrix
         self._residual = estimator.residual(None)  # for the next round to correct, which overwrites it
         self._rhs_norm = norm(self._residual)
         self._target = tuning.RESIDUAL_MARGIN * rtol * self._rhs_norm
         self._iterations = 0
         self._stalls = 0  # since refinement last moved to another stage
-        self._best = np.inf  # of the rounds' worst excesses
+        self._best_excess = np.inf  # the least of the rounds' worst excesses
 
     def solve(self, guess: Floats | None, relative_error: float) -> Solution:
-        """The first round goes on until x has about this `relative_error`, which usually spares a second round."""
+        """Refine from the `guess`, or from zeros, until x is accurate.
+
+        The first round goes on until x has about this `relative_error`, which usually spares a second round.
+        """
         if not every(np.isfinite(self._rhs_norm)):
             raise ConvergenceError("the right-hand side overflows double precision; scale it down")
         if not some(self._rhs_norm > 0) and not self._estimator.sums_exactly:
             return Solution(self._residual, 0, 0.0)
         x = self._start(guess)
-        rule = self._aim()._replace(share=tuning.ERROR_MARGIN * relative_error)
+        rule = self._basic_rule()._replace(share=tuning.ERROR_MARGIN * relative_error)
         for _ in range(tuning.MOST_ROUNDS):
             latest = self._round(x, rule)
-            if latest.worst <= 1 and latest.has_small_residual:
+            if latest.worst_excess <= 1 and latest.has_small_residual:
                 return Solution(latest.x, self._iterations, self._relative(latest.residual_norm))
             if self._iterations == self._max_iter:
                 raise self._failure(latest, max_iter="raise {}", rtol="raise {}")
@@ -71,11 +78,11 @@ class Refinement:
                 break
             x = latest.x
             self._residual = self._without_noise(latest)
-            rule = self._aim_after(latest)
+            rule = self._rule_after(latest)
         return self._last_resort(latest)
 
     def _start(self, guess: Floats | None) -> Floats | None:
-        """The first x, at the level that the load sets; None for zeros. Its residual becomes the one to correct."""
+        """Return the first x, at the load's level, or None for zeros. Its residual becomes the one to correct."""
         if guess is None and not np.any(self._load.level):
             return None
         x = zeros(len(self._residual), self._residual)
@@ -92,59 +99,72 @@ class Refinement:
         return x
 
     def _round(self, x: Floats | None, rule: StoppingRule) -> _Round:
+        """Correct x once, and check the result."""
         load = self._load
-        step, iterations, reached_aim, to_go = self._system.correction(self._residual, rule)
+        step, iterations, met_rule, to_go = self._system.correction(self._residual, rule)
         self._iterations += iterations
-        if not reached_aim:
+        if not met_rule:
             np.nan_to_num(step, copy=False, posinf=0, neginf=0)
         load.clear_idle(step)
         if to_go is not None:
             load.clear_idle(to_go)
-        # A wild step that a later one takes back leaves its rounding in the level, which no residual shows.
-        x = step if x is None else self._matrix.levels.level(np.add(x, step, out=x), load.level)
+        if x is None:
+            x = step
+        else:
+            x += step
+            # A wild step that a later one takes back leaves its rounding in the level, which no residual shows.
+            x = self._matrix.levels.level(x, load.level)
 
-        residual, excess = self._estimator.verdict(x, to_go)
-        left = norm(residual)
+        residual, excess = self._estimator.estimate(x, to_go)
+        residual_norm = norm(residual)
         allowed = self._rtol * self._rhs_norm
-        is_small = every(left <= allowed) or every(left <= np.maximum(allowed, load.rounding_floor(x)))
-        return _Round(x, residual, left, is_small, excess, float(excess.max()), reached_aim, to_go)
+        is_small = every(residual_norm <= allowed)
+        if not is_small:  # only then is the rounding floor worth its passes over the graph
+            is_small = every(residual_norm <= np.maximum(allowed, load.rounding_floor(x)))
+        return _Round(x, residual, residual_norm, is_small, excess, float(excess.max()), met_rule, to_go)
 
     def _note_progress(self, latest: _Round) -> None:
-        has_stalled = not latest.reached_aim or latest.worst > max(self._best / tuning.LEAST_GAIN, 1)
+        has_stalled = not latest.met_rule or latest.worst_excess > max(self._best_excess / tuning.LEAST_GAIN, 1)
         self._stalls += has_stalled
-        self._best = min(self._best, latest.worst)
+        self._best_excess = min(self._best_excess, latest.worst_excess)
 
     def _move_to_next_stage(self) -> bool:
-        """Returns False if there is none."""
+        """Move to the next stage, and return whether there was one."""
         escalation = self._system.escalation
-        if (following := escalation.after(escalation.stage)) is None:
+        following = escalation.after(escalation.stage)
+        if following is None:
             return False
         escalation.move_to(following)
         self._stalls = 0
         return True
 
-    def _aim(self) -> StoppingRule:
+    def _basic_rule(self) -> StoppingRule:
+        """Return the rule that asks for the target residual, within the iterations that are left."""
         budget = None if self._max_iter is None else self._max_iter - self._iterations
         return StoppingRule(self._target, budget, measured=not self._estimator.sums_exactly)
 
-    def _aim_after(self, latest: _Round) -> StoppingRule:
-        """An aim that makes up for what the latest round fell short by."""
-        rule = self._aim()
-        if self._matrix.is_ill_conditioned or latest.worst > self._best:
+    def _rule_after(self, latest: _Round) -> StoppingRule:
+        """Return a rule that makes up for what the latest round fell short by."""
+        rule = self._basic_rule()
+        if self._matrix.is_ill_conditioned or latest.worst_excess > self._best_excess:
             # Past what a norm can see, only a deep cut reaches the light vertices.
             target = np.minimum(rule.target, tuning.DEEPEST_CUT * latest.residual_norm)
             return rule._replace(target=target, cut=tuning.DEEPEST_CUT)
-        fall = max(latest.worst / tuning.EXCESS_AIMED_AT, tuning.LEAST_FALL)
+        fall = max(latest.worst_excess / tuning.EXCESS_AIMED_AT, tuning.LEAST_FALL)
         cut = max(1 / fall, tuning.DEEPEST_CUT)
         rule = rule._replace(target=np.minimum(rule.target, cut * latest.residual_norm))
         if latest.to_go is None:
             return rule
         # A few steps tell their rate too poorly to vouch for x, so CG goes on until it can.
-        return rule._replace(share=0.0, error=largest(latest.to_go) / (2 * latest.worst))
+        return rule._replace(share=0.0, error=largest(latest.to_go) / (2 * latest.worst_excess))
 
     def _without_noise(self, latest: _Round) -> Floats:
-        """The residual, less what no change in x can remove at a heavily shifted vertex. That would hide the rest."""
-        residual, shift = latest.residual, self._matrix.shift
+        """Return the residual, less what no change in x can remove at a heavily shifted vertex.
+
+        That noise would hide the rest of the residual.
+        """
+        residual = latest.residual
+        shift = self._matrix.shift
         if len(shift):
             residual[np.abs(residual) <= EPSILON * by_row(shift, np.abs(latest.x))] = 0
         return residual
@@ -158,9 +178,12 @@ class Refinement:
         return Solution(latest.x, self._iterations, self._relative(norm(residual)))
 
     def _relative(self, residual_norm: Floats) -> float:
-        return float((residual_norm / (self._rhs_norm + (self._rhs_norm == 0))).max())
+        """Return the largest relative residual of any column. That of a column of zeros is absolute."""
+        scale = self._rhs_norm + (self._rhs_norm == 0)
+        return float((residual_norm / scale).max())
 
     def _failure(self, latest: _Round, /, **remedies: str) -> ConvergenceError:
+        """Make the error for a solve that missed its tolerance, with the remedies that the user has."""
         matrix = self._matrix
         residual = self._relative(latest.residual_norm)
         state = "is small but x has not settled"

@@ -1,5 +1,7 @@
 """What a solve returns, and how the solutions for blocks of columns are put together."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -28,13 +30,15 @@ class Solution(NamedTuple):
 
 
 def by_blocks(solve: Callable[[slice], Solution], n: int, columns: int) -> Solution:
-    """The (n, columns) solution, from one that `solve` finds for each of the `column_groups`."""
+    """Put an (n, columns) solution together from those that `solve` finds for each of the `column_groups`."""
     x = np.empty((n, columns))
-    iterations, residual = 0, 0.0
+    iterations = 0
+    residual = 0.0
     for group in column_groups(columns):
         part = solve(group)
         if part.x.size == x.size:  # the only group, and it has no padding
             return part._replace(x=part.x.reshape(x.shape))
         x[:, group] = part.x.reshape(n, -1)[:, : group.stop - group.start]
-        iterations, residual = max(iterations, part.iterations), max(residual, part.residual)
+        iterations = max(iterations, part.iterations)
+        residual = max(residual, part.residual)
     return Solution(x, iterations, residual)

@@ -1,5 +1,7 @@
 """The public face of the solver."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, Self, get_args
 
@@ -59,6 +61,7 @@ class LaplacianSolver:
     shift : float or array_like, optional
         Non-negative, added to the diagonal.
     preconditioner : {"auto", "amg", "jacobi", "direct"}, optional
+        By default it is chosen from the graph's shape, and changed if it proves slow.
     threads : int, optional
         By default, the cores available. Results do not depend on it.
 
@@ -155,14 +158,15 @@ class LaplacianSolver:
         threads: int | None,
         earlier: Bordered | None = None,
     ) -> None:
-        """The `earlier` matrix lends its set-up, if it has the same edges."""
+        """Check the options and build the matrix. An `earlier` one lends its set-up, if it has the same edges."""
         edges = given.edges
         if not edges.n:
             raise DataError("the graph has no vertices")
         require_choice(get_args(PreconditionerName), preconditioner=preconditioner)
         self._threads = thread_count(threads)
         added_shift = checked_vector(shift, edges.n, "shift")
-        whole_shift = compact(added_shift if given.row_sums is None else added_shift + given.row_sums, 0)
+        whole_shift = added_shift if given.row_sums is None else added_shift + given.row_sums
+        whole_shift = compact(whole_shift, 0)
         conductance = compact(given.conductance, 1)
         self._given = given._replace(conductance=conductance)
         self._added_shift = added_shift
@@ -194,7 +198,7 @@ class LaplacianSolver:
         rhs : array_like or sparse matrix, shape (n,) or (n, k)
             Ignored at the fixed vertices.
         values : array_like, shape (f,) or (f, k), optional
-            Of the fixed vertices, in their order; by default 0.
+            The values of the fixed vertices, in their order; by default 0.
         rtol : float, optional
             Bound on each column's true residual, relative to the centred `rhs`; the rounding floor also counts. The
             estimated error at each vertex is also within 50 `rtol` of its component's largest value.
@@ -218,26 +222,38 @@ class LaplacianSolver:
         shape = np.shape(rhs)
         matrix = self._matrix
         fixed = matrix.grounding.fixed
-        right = finite_columns(rhs, "rhs", matrix.edges.n)
-        guess = None if x0 is None else finite_columns(x0, "x0", matrix.edges.n)
-        given = np.zeros((len(fixed), 1)) if values is None else finite_columns(values, "values", len(fixed))
-        if len(shape) == 1 and np.ndim(values) == 2:  # type: ignore[arg-type]
-            shape = (shape[0], given.shape[1])
-            right = right.repeat(given.shape[1], axis=1)
-        for name, array in (("x0", guess), ("values", given if np.ndim(values) == 2 else None)):  # type: ignore[arg-type]
-            if array is not None and array.shape[1] != right.shape[1]:
-                raise DataError(f"{name} has {array.shape[1]} columns, but rhs has {right.shape[1]}")
+        columns, guess, fixed_values = self._checked_columns(rhs, x0, values)
+        if values is not None and np.ndim(values) == 2:  # then x has columns too, even if rhs is a vector
+            shape = columns.shape
         if len(fixed):
-            right = right + matrix.grounding.pull(matrix.conductance, given)
-            right[fixed] = 0
+            columns = columns + matrix.grounding.pull(matrix.conductance, fixed_values)
+            columns[fixed] = 0
         with using_threads(self._threads), offering("max_iter", "rtol", "preconditioner"):
-            matrix.system.tune_for(right.shape[1])
-            solution = matrix.system.solve_columns(right, x0=guess, rtol=rtol, max_iter=max_iter)
-        solution.x[fixed] = given
+            matrix.system.tune_for(columns.shape[1])
+            solution = matrix.system.solve_columns(columns, x0=guess, rtol=rtol, max_iter=max_iter)
+        solution.x[fixed] = fixed_values
         return solution._replace(x=solution.x.reshape(shape))
 
+    def _checked_columns(
+        self, rhs: ArrayLike, x0: ArrayLike | None, values: ArrayLike | None
+    ) -> tuple[Floats, Floats | None, Floats]:
+        """Return the three arguments of a solve as 2-D arrays, once checked against the graph and each other."""
+        n = self._matrix.edges.n
+        fixed_count = len(self._matrix.grounding.fixed)
+        columns = finite_columns(rhs, "rhs", n)
+        guess = None if x0 is None else finite_columns(x0, "x0", n)
+        fixed_values = np.zeros((fixed_count, 1)) if values is None else finite_columns(values, "values", fixed_count)
+        has_columns_of_values = values is not None and np.ndim(values) == 2
+        if has_columns_of_values and np.ndim(rhs) == 1:  # one rhs serves them all
+            columns = columns.repeat(fixed_values.shape[1], axis=1)
+        if guess is not None:
+            _require_same_columns(guess, "x0", columns)
+        if has_columns_of_values:
+            _require_same_columns(fixed_values, "values", columns)
+        return columns, guess, fixed_values
+
     def reweighted(self, conductances: ArrayLike | None = None, *, shift: ArrayLike | None = None) -> Self:
-        """A solver for the same graph with other conductances, another shift, or both. This one is unchanged.
+        """Make a solver for the same graph with other conductances, another shift, or both. This one is unchanged.
 
         While the same edges conduct, it keeps this one's ordering, elimination and stage. It keeps the stage's clusters
         or aggregates too, until some conductance has changed tenfold against another.
@@ -256,7 +272,7 @@ class LaplacianSolver:
         LaplacianSolver
         """
         old = self._matrix
-        given = self._with(conductances, keeps_row_sums=shift is None)
+        given = self._given_with(conductances, keeps_row_sums=shift is None)
         if given.edges.n != old.edges.n:
             raise DataError(f"the matrix has {given.edges.n:,} vertices, but the solver has {old.edges.n:,}")
         shift = self._added_shift if shift is None else shift
@@ -265,8 +281,8 @@ class LaplacianSolver:
         cls._set_up(solver, given, shift, old.grounding.fixed, old.system.preconditioner, self._threads, old)
         return solver
 
-    def _with(self, conductances: ArrayLike | None, *, keeps_row_sums: bool) -> _Given:
-        """This solver's graph, with these conductances."""
+    def _given_with(self, conductances: ArrayLike | None, *, keeps_row_sums: bool) -> _Given:
+        """Return this solver's graph, with these conductances."""
         given = self._given if keeps_row_sums else self._given._replace(row_sums=None)
         if conductances is None:
             return given
@@ -280,8 +296,8 @@ class LaplacianSolver:
             edges, conductance = from_adjacency(conductances)
         return given._replace(edges=edges, conductance=conductance)
 
-    def as_operator(self) -> "LinearOperator":
-        """The matrix L + diag(shift), with the rows and columns of an identity matrix at the fixed vertices.
+    def as_operator(self) -> LinearOperator:
+        """Return the matrix L + diag(shift), with the rows and columns of an identity matrix at the fixed vertices.
 
         Make it once: it holds its own copy of the graph, laid out for the product. Applying it starts no threads.
 
@@ -293,8 +309,8 @@ class LaplacianSolver:
             product = WholeProduct(self._matrix.system)
         return _symmetric_operator(self._matrix.edges.n, product)
 
-    def as_preconditioner(self) -> "LinearOperator":
-        """A fixed, symmetric approximation of the (pseudo-)inverse, for SciPy's `cg` and `minres`.
+    def as_preconditioner(self) -> LinearOperator:
+        """Return a fixed, symmetric approximation of the (pseudo-)inverse, for SciPy's `cg` and `minres`.
 
         Returns
         -------
@@ -305,12 +321,15 @@ class LaplacianSolver:
 
         def precondition(x: Floats) -> Floats:
             with using_threads(self._threads):
-                return inverse(x.copy()) if x.ndim == 1 else np.column_stack([inverse(each.copy()) for each in x.T])
+                if x.ndim == 1:
+                    return inverse(x.copy())
+                return np.column_stack([inverse(column.copy()) for column in x.T])
 
         return _symmetric_operator(self._matrix.edges.n, precondition)
 
     def __repr__(self) -> str:
-        edges, system = self._matrix.edges, self._matrix.system
+        edges = self._matrix.edges
+        system = self._matrix.system
         contents = [f"{edges.n:,} vertices", f"{len(edges.a):,} edges"]
         if fixed := len(self._matrix.grounding.fixed):
             contents.append(f"{fixed:,} fixed")
@@ -328,8 +347,13 @@ class LaplacianSolver:
         return "\n".join(lines)
 
 
-def _symmetric_operator(n: int, function: Callable[[Floats], Floats]) -> "LinearOperator":
-    """`function` takes a vector or columns, and leaves them unchanged."""
+def _require_same_columns(array: Floats, name: str, rhs: Floats) -> None:
+    if array.shape[1] != rhs.shape[1]:
+        raise DataError(f"{name} has {array.shape[1]} columns, but rhs has {rhs.shape[1]}")
+
+
+def _symmetric_operator(n: int, function: Callable[[Floats], Floats]) -> LinearOperator:
+    """Wrap a `function` that takes a vector or columns, and leaves them unchanged, as a SciPy operator."""
     from scipy.sparse.linalg import LinearOperator
 
     def apply(x: Floats) -> Floats:

@@ -42,7 +42,8 @@ class System(Matrix):
         levels: Levels | None = None,
     ) -> None:
         super().__init__(topology, conductance, shift, levels or Levels(topology.components, shift, centred))
-        self.preconditioner, self._centred = preconditioner, centred
+        self.preconditioner = preconditioner
+        self._centred = centred
         self._set_up_for = conductance if set_up_for is None else set_up_for
         shift = self._visible_shift()
         self._eliminated = None
@@ -52,7 +53,10 @@ class System(Matrix):
         self.escalation = Escalation(core, plan(preconditioner, self), earlier)
 
     def _visible_shift(self) -> Floats:
-        """A shift far below the edges sets only the level, and would turn rounding errors into huge constants."""
+        """Return the shift, with 0 in any component where it is far below the edges.
+
+        Such a shift sets only the level, and would turn rounding errors into huge constants.
+        """
         if not len(self.shift):
             return self.shift
         negligible = self.levels.total_shift * self.components.sizes < tuning.NEGLIGIBLE_SHIFT * self.weakest_cut
@@ -64,7 +68,7 @@ class System(Matrix):
         return self.heaviest / self.weakest_cut * max(self.topology.search.depth, 1) ** 2
 
     def _precision(self) -> DTypeLike:
-        """Of the conductances and the search directions in the iteration."""
+        """Choose the precision of the conductances and the search directions in the iteration."""
         if self.is_ill_conditioned or self.stiffness >= tuning.SINGLE_STIFFNESS:
             return np.float64
         is_in_range = 1 / tuning.SINGLE_RANGE < self.heaviest < tuning.SINGLE_RANGE
@@ -75,7 +79,7 @@ class System(Matrix):
         return np.float32 if is_in_range else np.float64
 
     def reweighted(self, conductance: Floats, shift: Floats, reuse_within: float | None = tuning.STALE) -> "System":
-        """The same graph with other values, starting from the stage that this one has reached.
+        """Make the system of the same graph with other values, starting from the stage that this one has reached.
 
         Its clusters or aggregates are kept while no conductance has moved against another by more than the factor
         `reuse_within`; with None, never.
@@ -95,20 +99,22 @@ class System(Matrix):
         )
 
     def _to_core(self, residual: Floats) -> Floats:
+        """Balance a residual and hand the eliminated vertices' part of it to the core, in place."""
         self.balance(residual)
         if self._eliminated is not None:
             push_forward(self._eliminated, residual)
         return residual
 
     def _from_core(self, x: Floats, level: PerColumn = 0.0) -> Floats:
+        """Extend a solution on the core to the eliminated vertices and set its level, in place."""
         if self._eliminated is not None:
             substitute_back(self._eliminated, x)
         return self.levels.level(x, level)
 
     def correction(self, residual: Floats, rule: StoppingRule, level: PerColumn = 0.0) -> Iterate:
-        """An unchecked solution for a `residual`, which is overwritten. `Levels` says what its `level` is."""
+        """Solve, unchecked, for a `residual`, which is overwritten. `Levels` says what its `level` is."""
         size = norm(residual)
-        size = size + (size == 0)
+        size = size + (size == 0)  # a column of zeros is divided by 1
         x = self._to_core(residual)
         vertices = self.topology.core_vertices
 
@@ -118,15 +124,15 @@ class System(Matrix):
             return r
 
         target = np.maximum(rule.target / size, tuning.DEEPEST_CUT)
-        outcome = self.escalation.iterate(unit_residual, rule._replace(target=target, error=rule.error / size))
-        put(outcome.x, vertices, x, size)
+        found = self.escalation.iterate(unit_residual, rule._replace(target=target, error=rule.error / size))
+        put(found.x, vertices, x, size)
         to_go = None
-        if outcome.to_go is not None and rule.measured:
+        if found.to_go is not None and rule.measured:
             to_go = zeros(len(x), x)
-            put(outcome.to_go, vertices, to_go, size)
-        return outcome._replace(x=self._from_core(x, level), to_go=to_go)
+            put(found.to_go, vertices, to_go, size)
+        return found._replace(x=self._from_core(x, level), to_go=to_go)
 
-    @np.errstate(all="ignore")  # a stage may break down, and the judge then sees it
+    @np.errstate(all="ignore")  # a stage may break down, and the error estimate then shows it
     def solve(
         self,
         rhs: Floats | None = None,
@@ -165,25 +171,28 @@ class System(Matrix):
     def tune_for(self, columns: int) -> None:
         """Count so many columns as about to be solved for, and try other stages once there are enough to repay it."""
         sizes = [group.stop - group.start for group in column_groups(columns)]
-        self.escalation.tune_for(sum(min(size, tuning.SOLVES_A_BLOCK) for size in sizes), self._trial_residual)
+        solves = sum(min(size, tuning.SOLVES_A_BLOCK) for size in sizes)
+        self.escalation.tune_for(solves, self._trial_residual)
 
     def _trial_residual(self) -> Floats:
-        """A random one on the core, of norm 1, and always the same."""
+        """Return a random tiled residual on the core, of norm 1, and always the same."""
         whole = self._to_core(np.random.default_rng(0).standard_normal(self.edges.n))
         in_core = whole[self.topology.core_vertices]
         return tiled(in_core / (norm(in_core) or 1.0), np.float64)
 
     def linear_inverse(self) -> Callable[[Floats], Floats]:
-        """A linear, symmetric preconditioner, which overwrites its argument. A trial solve chooses its stage."""
+        """Make a linear, symmetric preconditioner that overwrites its argument. A trial solve chooses its stage."""
         if self.escalation.after(self.escalation.stage):
-            self.escalation.iterate(self._trial_residual, StoppingRule(1e-9))
-        stage, levels = self.escalation.stage, self.levels
+            self.escalation.iterate(self._trial_residual, StoppingRule(tuning.LINEAR_TRIAL_CUT))
+        stage = self.escalation.stage
+        levels = self.levels
         vertices = self.topology.core_vertices
         workspaces: Spares[tuple[Floats, Floats, Schedule]] = Spares()
         inverse_shift = np.where(levels.centred, 0.0, inverted(levels.total_shift))
 
         def new_workspace(like: Floats) -> tuple[Floats, Floats, Schedule]:
-            r, z = tiled_zeros(len(vertices), like), tiled_zeros(len(vertices), like)
+            r = tiled_zeros(len(vertices), like)
+            z = tiled_zeros(len(vertices), like)
             return r, z, Schedule(stage.linear_passes(r, z))
 
         def apply(residual: Floats) -> Floats:

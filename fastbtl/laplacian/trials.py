@@ -13,12 +13,14 @@ from fastbtl.laplacian.stages.stage import Stage
 
 
 def is_faster(challenger: Stage, incumbent: Stage, new_residual: Callable[[], Floats]) -> bool:
-    """`new_residual` makes a tiled residual of norm 1. The incumbent is stopped as soon as it has lost."""
-    outcome = challenger.iterate(
-        new_residual(), StoppingRule(tuning.TRIAL_CUT, challenger.budget, patience=challenger.patience)
-    )
-    if not outcome.reached:
+    """Tell whether the challenger cuts a residual with less work. The incumbent is stopped as soon as it has lost.
+
+    `new_residual` makes a tiled residual of norm 1.
+    """
+    rule = StoppingRule(tuning.TRIAL_CUT, challenger.budget, patience=challenger.patience)
+    trial = challenger.iterate(new_residual(), rule)
+    if not trial.reached:
         return False
-    allowed_work = tuning.TRIAL_MARGIN * outcome.iterations * challenger.step_work
+    allowed_work = tuning.TRIAL_MARGIN * trial.iterations * challenger.step_work
     allowed_steps = math.floor(allowed_work / incumbent.step_work)
     return not incumbent.iterate(new_residual(), StoppingRule(tuning.TRIAL_CUT, allowed_steps)).reached

@@ -33,7 +33,7 @@ NEGLIGIBLE_SHIFT = 1e-13  # times the weakest cut; the iteration cannot see such
 
 # Refinement
 DEEPEST_CUT = 1e-12  # of the residual in one run of CG; below it lies rounding noise
-RESIDUAL_MARGIN = 0.9  # CG aims at this share of the residual allowed, since the true one is a little larger
+RESIDUAL_MARGIN = 0.9  # CG stops at this share of the residual allowed, since the true one is a little larger
 ERROR_MARGIN = 0.8  # likewise, of the error allowed
 LEAST_GAIN = 4  # on the best error so far, for a round not to count against its stage
 MOST_STALLS = 2  # such rounds, at which the next stage takes over
@@ -78,6 +78,7 @@ SOLVES_BEFORE_CLUSTERS = 8  # their trial costs about two solves, and on a real 
 SOLVES_BEFORE_MULTIGRID = 50  # its trial costs about three, and it is faster on only one graph in five
 REUSE_PAYS_WITHIN = 10  # uneven change in the conductances, past which a new set-up repays itself in one full solve
 TRIAL_CUT = 1e-5  # of the residual: deep enough to meet the slow modes
+LINEAR_TRIAL_CUT = 1e-9  # of the residual, in the solve that chooses the stage for a caller's own iteration
 TRIAL_MARGIN = 1.1  # on a challenger's work, which is only an estimate
 
 # Stages
