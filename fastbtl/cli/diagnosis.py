@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl import resistance, theory
-from fastbtl.compute.arrays import INDEX, NO_VALUES, Ints, Label
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Ints, Label, Mask
 from fastbtl.compute.lanes import WIDTH
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.rows import Rows
@@ -16,8 +16,10 @@ from fastbtl.laplacian.graph.edges import Edges, spanning_forest
 from fastbtl.laplacian.inverse.inverse import Inverse, dipoles
 from fastbtl.laplacian.inverse.probes import signs
 
-_SCREENING_BLOCKS = 4
-_CANDIDATES = 2 * WIDTH
+_SCREENING_BLOCKS = 4  # of random projections, which only have to shortlist the edges
+_CANDIDATES = 2 * WIDTH  # the shortest shortlist, which is two blocks of solves
+_CANDIDATES_PER_LINK = 4  # the projections are noisy, so more edges are shortlisted than are asked for
+_BRIDGE_ROUNDING = 1e-8  # in conductance times resistance, which is 1 on a bridge
 
 
 class Link(NamedTuple):
@@ -44,44 +46,62 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(rows: Rows, links: int) -> Diagnosis:
+    """Describe the comparison graph, with as many of its weakest links as `links` asks for."""
     pairs = rows.pairs
     root, _ = spanning_forest(pairs.edges)
     sizes = np.bincount(root)
-    inside = root == sizes.argmax()
-    kept, position = inside[pairs.edges.a], (np.cumsum(inside) - 1).astype(INDEX)
-    edges = Edges(position[pairs.edges.a[kept]], position[pairs.edges.b[kept]], int(sizes.max()))
-    played = Network(rows.items[inside], edges, pairs.games[kept])
+    played = _network_among(rows, root == sizes.argmax())
     unit = played._replace(conductance=NO_VALUES)
     with using_threads():
         return Diagnosis(
-            np.sort(sizes[sizes > 1])[::-1],
-            find_extremes(pairs),
-            pairs.one_sided / len(pairs.tally),
-            resistance.average(unit),
-            resistance.maximum(unit),
-            edges.n <= tuning.EXACT_SIZE,
-            {method: theory.expected_squared_error(played, method=method) ** 0.5 for method in ("lsq", "mle")},
-            _weakest_links(played, links),
+            component_sizes=np.sort(sizes[sizes > 1])[::-1],
+            extremes=find_extremes(pairs),
+            one_sided=pairs.one_sided / len(pairs.tally),
+            average_resistance=resistance.average(unit),
+            maximum_resistance=resistance.maximum(unit),
+            is_exact=played.edges.n <= tuning.EXACT_SIZE,
+            errors={method: theory.expected_squared_error(played, method=method) ** 0.5 for method in ("lsq", "mle")},
+            links=_weakest_links(played, links),
         )
 
 
-def _weakest_links(network: Network, count: int) -> list[Link]:
-    """An edge adds c |L^+ (e_a - e_b)|^2 to trace(L^+). Random projections shortlist edges, and solves settle it."""
-    (a, b, n), games = network.edges, network.conductance
-    inverse, rng = Inverse(network.system()), np.random.default_rng(0)
-    rough = np.zeros(len(a))
+def _network_among(rows: Rows, inside: Mask) -> Network:
+    """Return the network of one component, with each pair's games as its conductance."""
+    a, b, _ = rows.pairs.edges
+    kept = inside[a]
+    position = (np.cumsum(inside) - 1).astype(INDEX)
+    edges = Edges(position[a[kept]], position[b[kept]], int(np.count_nonzero(inside)))
+    return Network(rows.items[inside], edges, rows.pairs.games[kept])
+
+
+def _shortlist(network: Network, inverse: Inverse, count: int) -> Ints:
+    """Return the edges that add most to the total variance, to judge by random projections."""
+    a, b, n = network.edges
+    rng = np.random.default_rng(0)
+    squared_gaps = np.zeros(len(a))
     for _ in range(_SCREENING_BLOCKS):
         for column in np.ascontiguousarray(inverse.probe(signs(rng, n)).T):
-            rough += np.square(column[a] - column[b])
-    shortlist = np.argsort(-games * rough)[: max(_CANDIDATES, 4 * count)]
-    variance, across = np.empty((2, len(shortlist)))
-    for part, block in dipoles(n, a[shortlist], b[shortlist]):
-        x = inverse.solve(block)
-        variance[part], across[part] = np.einsum("ij,ij->j", x, x), np.einsum("ij,ij->j", x, block)
-    shares = games[shortlist] * variance / (n * resistance.average(network))
+            squared_gaps += np.square(column[a] - column[b])
+    return np.argsort(-network.conductance * squared_gaps)[:count]
+
+
+def _weakest_links(network: Network, count: int) -> list[Link]:
+    """Find the pairs whose games cause the most variance. An edge adds c |L^+ (e_a - e_b)|^2 to trace(L^+)."""
+    inverse = Inverse(network.system())
+    shortlist = _shortlist(network, inverse, max(_CANDIDATES, _CANDIDATES_PER_LINK * count))
+    n = network.edges.n
+    a, b = network.edges.a[shortlist], network.edges.b[shortlist]
+    games = network.conductance[shortlist]
+
+    variance = np.empty(len(shortlist))
+    resistance_across = np.empty(len(shortlist))
+    for part, currents in dipoles(n, a, b):
+        voltages = inverse.solve(currents)
+        variance[part] = np.einsum("ij,ij->j", voltages, voltages)
+        resistance_across[part] = np.einsum("ij,ij->j", voltages, currents)
+
+    shares = games * variance / (n * resistance.average(network))
+    is_bridge = games * resistance_across > 1 - _BRIDGE_ROUNDING
     labels = network.items.tolist()
-    return [
-        Link(labels[a[e]], labels[b[e]], float(games[e]), float(shares[i]), bool(games[e] * across[i] > 1 - 1e-8))
-        for i in np.argsort(-shares, kind="stable")[:count]
-        for e in [shortlist[i]]
-    ]
+    weakest = np.argsort(-shares, kind="stable")[:count]
+    return [Link(labels[a[i]], labels[b[i]], float(games[i]), float(shares[i]), bool(is_bridge[i])) for i in weakest]

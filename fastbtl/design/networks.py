@@ -22,11 +22,12 @@ class Network(NamedTuple):
     conductance: Floats
 
     def system(self) -> System:
+        """Build the network's Laplacian system."""
         return System(Topology(self.edges, weighted=len(self.conductance) > 0), self.conductance)
 
 
 def as_network(graph: object) -> Network:
-    """One ohm for each compared pair of a Comparisons, or the conductances in a matrix."""
+    """Give each compared pair of a Comparisons one ohm, or take the conductances from a matrix."""
     if isinstance(graph, Network):
         return graph
     if isinstance(graph, Comparisons):

@@ -5,8 +5,8 @@ hundred items V is kept exactly. Beyond, it is modelled as its leading direction
 """
 
 import heapq
+import math
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -23,121 +23,154 @@ from fastbtl.laplacian.system import System
 
 Information = Callable[[Floats], Floats]  # of one game, from its gap
 
-_DIRECTIONS = 2 * WIDTH
-_CANDIDATES = 2048
+_DIRECTIONS = 2 * WIDTH  # of V that the sketch keeps, which is two blocks of solves
+_CANDIDATES = 2048  # pairs in one draw
+_POOL = 8 * _CANDIDATES  # items that they are drawn from
+_RANK_OFFSET = 8  # places between candidates of like score, so that an item is seldom drawn against itself
+_LEAST_WEIGHT = 1e-300  # of an item in the draw, so that the weights never add up to 0
 _PICKS_PER_DRAW = 64  # from one set of candidates
-_MOST_ROUNDS = 12
-# Standard errors of a gap that may be noise. A prior has already shrunk most of that away.
-_DOUBT, _DOUBT_UNDER_PRIOR = 2.5, 1.0
-_EXACT_ITEMS, _EXACT_WORK = 1_000, 1e9  # and items squared times picks, which is a few seconds
+_MOST_ROUNDS = 12  # each makes a new sketch, which costs solves
+_DOUBT = 2.5  # standard errors of a gap that may be noise
+_DOUBT_UNDER_PRIOR = 1.0  # a prior has already shrunk most of that noise away
+_EXACT_ITEMS = 1_000  # up to which V may be kept whole
+_EXACT_WORK = 1e9  # items squared times picks, which takes a few seconds
 
 
-def _bridge(system: System, merit: Floats, limits: Limits) -> None:
+def _connect_components(system: System, merit: Floats, limits: Limits) -> None:
     """Join the components, largest first, each through the best-measured items that have been used least."""
     components = system.components
-    start, members = group(components.label[order := np.argsort(-merit, kind="stable")], components.count)
-    hosts: list[tuple[int, int, int]] = []  # uses, then the order of arrival
+    by_merit = np.argsort(-merit, kind="stable")
+    start, members = group(components.label[by_merit], components.count)
+    hosts: list[tuple[int, int, int]] = []  # a heap of (uses, order of arrival, item)
     for arrival, component in enumerate(np.argsort(-components.sizes, kind="stable").tolist()):
         if not limits.left:
             return
-        own = order[members[start[component] : start[component + 1]]][: components.count + 1].tolist()
+        items = by_merit[members[start[component] : start[component + 1]]]
+        best_items = items[: components.count + 1].tolist()
         is_joined = bool(hosts)
         if is_joined:
             uses, turn, host = heapq.heappop(hosts)
             if limits.room[host]:
-                limits.take(host, own[0])
+                limits.take(host, best_items[0])
             heapq.heappush(hosts, (uses + 1, turn, host))
-        for place, item in enumerate(own):
-            heapq.heappush(hosts, (int(is_joined and not place), arrival * system.edges.n + place, item))
+        for place, item in enumerate(best_items):
+            uses = 1 if is_joined and place == 0 else 0
+            heapq.heappush(hosts, (uses, arrival * system.edges.n + place, item))
 
 
 class _ExactModel:
-    """V and its square, whole."""
+    """The whole covariance V. For each candidate pair it keeps d'V d and |V d|^2 up to date."""
 
     def __init__(self, system: System) -> None:
         self.variance = Inverse(system).dense.copy()
         self.square = self.variance @ self.variance
 
     def candidates(self, scores: Floats, limits: Limits, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        """Offer every pair."""
         a, b = np.triu_indices(len(scores), 1)
         return a, b
 
     def prepare(self, a: Ints, b: Ints) -> None:
-        self._a, self._b = a, b
-        self._spread, self._worth = (gap_variances(each, a, b)[0] for each in (self.variance, self.square))
+        """Take these pairs as the candidates."""
+        self._a = a
+        self._b = b
+        self._gap_variance, _ = gap_variances(self.variance, a, b)
+        self._squared_covariances, _ = gap_variances(self.square, a, b)
 
     def gains(self, noise: Floats) -> Floats:
-        return self._worth / (noise + self._spread)
+        """Return how far one game of each candidate would lower trace(V). `noise` is 1 / w."""
+        return self._squared_covariances / (noise + self._gap_variance)
 
     def play(self, pick: int, noise: float) -> None:
+        """Update V as if this candidate had played a game."""
         a, b = self._a, self._b
-        update = (self.variance[a[pick]] - self.variance[b[pick]]) / np.sqrt(noise + max(self._spread[pick], 0))
+        covariance_with_gap = self.variance[a[pick]] - self.variance[b[pick]]
+        update = covariance_with_gap / np.sqrt(noise + max(self._gap_variance[pick], 0))
         image = self.variance @ update - update * (update @ update / 2)
         self.variance -= np.outer(update, update)
         along = update[a] - update[b]
-        self._spread -= along * along
-        self._worth -= 2 * along * (image[a] - image[b])
+        self._gap_variance -= along * along
+        self._squared_covariances -= 2 * along * (image[a] - image[b])
 
 
 class _SketchedModel:
-    """V = basis core basis' + diag(rest)."""
+    """The covariance as V = basis core basis' + diag(rest), with the same methods as `_ExactModel`."""
 
     def __init__(self, system: System, rng: np.random.Generator) -> None:
-        inverse, n = Inverse(system, exact_size=4 * _DIRECTIONS), system.edges.n
+        inverse = Inverse(system, exact_size=4 * _DIRECTIONS)
+        n = system.edges.n
         if inverse.is_small:
-            self.basis, self.core, self.rest = np.eye(n), inverse.dense.copy(), np.zeros(n)
+            self.basis = np.eye(n)
+            self.core = inverse.dense.copy()
+            self.rest = np.zeros(n)
             return
         sketch = np.hstack([signs(rng, n) for _ in range(_DIRECTIONS // WIDTH)])
-        self.basis = orthonormal(inverse.probe(orthonormal(inverse.probe(sketch))))
+        rough_basis = orthonormal(inverse.probe(sketch))
+        self.basis = orthonormal(inverse.probe(rough_basis))
         core = self.basis.T @ inverse.probe(self.basis)
         self.core = (core + core.T) / 2
-        self.rest = (1 - np.einsum("ij,ij->i", self.basis, self.basis)).clip(min=0) * inverted(system.diagonal)
+        outside_basis = 1 - np.einsum("ij,ij->i", self.basis, self.basis)
+        self.rest = outside_basis.clip(min=0) * inverted(system.diagonal)
 
     def candidates(self, scores: Floats, limits: Limits, rng: np.random.Generator) -> tuple[Ints, Ints]:
-        """Uncertain items that have room, each against another or against one of like score."""
-        spare = np.flatnonzero(limits.room > 0)
-        pool = rng.choice(spare, min(len(spare), 8 * _CANDIDATES), replace=False)
-        need = (np.square(self.basis[pool] @ self.core).sum(axis=1) + self.rest[pool] ** 2) ** 2 + 1e-300
-        a, b = rng.choice(pool, (2, _CANDIDATES), p=need / need.sum())
+        """Draw uncertain items that have room.
+
+        Half of them meet an item of like score, a quarter another uncertain one, and a quarter any item in the pool.
+        """
+        with_room = np.flatnonzero(limits.room > 0)
+        pool = rng.choice(with_room, min(len(with_room), _POOL), replace=False)
+        uncertainty = np.square(self.basis[pool] @ self.core).sum(axis=1) + self.rest[pool] ** 2
+        weight = uncertainty**2 + _LEAST_WEIGHT
+        a, b = rng.choice(pool, (2, _CANDIDATES), p=weight / weight.sum())
         half = _CANDIDATES // 2
         for side in (a[:half], b[:half]):
             side[:] = side[np.argsort(scores[side])]
-        b[:half] = np.roll(b[:half], 8)
+        b[:half] = np.roll(b[:half], _RANK_OFFSET)
         b[-half // 2 :] = rng.choice(pool, half // 2)
         return a, b
 
     def prepare(self, a: Ints, b: Ints) -> None:
-        self._a, self._b, self._gaps = a, b, self.basis[a] - self.basis[b]
+        self._a = a
+        self._b = b
+        self._gaps = self.basis[a] - self.basis[b]
         self._images = self._gaps @ self.core
 
     def gains(self, noise: Floats) -> Floats:
-        rest_a, rest_b = self.rest[self._a], self.rest[self._b]
-        self._spread = np.einsum("ij,ij->i", self._images, self._gaps) + rest_a + rest_b
-        return (np.einsum("ij,ij->i", self._images, self._images) + rest_a**2 + rest_b**2) / (noise + self._spread)
+        rest_a = self.rest[self._a]
+        rest_b = self.rest[self._b]
+        self._gap_variance = np.einsum("ij,ij->i", self._images, self._gaps) + rest_a + rest_b
+        squared_covariances = np.einsum("ij,ij->i", self._images, self._images) + rest_a**2 + rest_b**2
+        return squared_covariances / (noise + self._gap_variance)
 
     def play(self, pick: int, noise: float) -> None:
-        spread, ends = noise + self._spread[pick], [self._a[pick], self._b[pick]]
-        update = self._images[pick] / np.sqrt(spread)
+        outcome_variance = noise + self._gap_variance[pick]
+        ends = [self._a[pick], self._b[pick]]
+        update = self._images[pick] / np.sqrt(outcome_variance)
         self._images -= np.outer(self._gaps @ update, update)
         self.core -= np.outer(update, update)
-        self.rest[ends] -= self.rest[ends] ** 2 / spread
+        self.rest[ends] -= self.rest[ends] ** 2 / outcome_variance
 
 
-def _pick(model: _ExactModel | _SketchedModel, a: Ints, b: Ints, noise: Floats, count: int, limits: Limits) -> None:
-    """Greedily, with each pick counted as played."""
+_Model = _ExactModel | _SketchedModel
+
+
+def _pick_greedily(model: _Model, a: Ints, b: Ints, noise: Floats, count: int, limits: Limits) -> None:
+    """Take the best of the candidates so many times, and count each pick as played before making the next."""
     model.prepare(a, b)
     closed = np.zeros(len(a), bool)
     for _ in range(count):
         if closed.all():
-            return limits.force_one()
+            limits.force_one()
+            return
         best = int(np.argmax(np.where(closed, -np.inf, model.gains(noise))))
         model.play(best, noise[best])
-        limits.take(*(pair := (int(a[best]), int(b[best]))))
+        pair = int(a[best]), int(b[best])
+        limits.take(*pair)
         closed |= limits.closed_by(pair, a, b)
 
 
 def _proven_gaps(system: System, scores: Floats, doubt: float, a: Ints, b: Ints) -> Floats:
-    """The part of each gap that is not noise.
+    """Return the part of each gap that is not noise.
 
     Pairing items by gaps that may be noise would confirm that noise: each would go on to win half of its games
     wherever chance had put it, and the scores would spread without bound.
@@ -147,34 +180,44 @@ def _proven_gaps(system: System, scores: Floats, doubt: float, a: Ints, b: Ints)
     return (np.abs(scores[a] - scores[b]) - doubt * stderr).clip(min=0)
 
 
+def _chosen_so_far(limits: Limits) -> Edges:
+    a, b = np.array(limits.pairs, INDEX).reshape(-1, 2).T
+    return Edges(a, b, limits.n)
+
+
+def _with_games(system: System, games: Edges, information: Floats) -> System:
+    """Return the system as it would be after these games."""
+    topology = Topology(join(system.edges, games))
+    centred = np.full(topology.components.count, system.levels.centred.all())
+    return System(topology, np.r_[system.conductance, information], system.shift, centred=centred)
+
+
 def suggest(
     system: System, scores: Floats, information: Information, limits: Limits, *, has_prior: bool
 ) -> tuple[Ints, Ints]:
-    """Pairs of positions, given what `system` holds on the items; the first ones connect its graph."""
-    rng, n = np.random.default_rng(0), len(scores)
-    proven_gaps = partial(_proven_gaps, system, scores, _DOUBT_UNDER_PRIOR if has_prior else _DOUBT)
-    _bridge(system, system.diagonal * information(scores), limits)
+    """Choose pairs of positions, given what `system` holds on the items. The first ones connect its graph."""
+    n = len(scores)
+    rng = np.random.default_rng(0)
+    doubt = _DOUBT_UNDER_PRIOR if has_prior else _DOUBT
+
+    def information_of(a: Ints, b: Ints) -> Floats:
+        return information(_proven_gaps(system, scores, doubt, a, b))
+
+    _connect_components(system, system.diagonal * information(scores), limits)
     is_exact = n <= _EXACT_ITEMS and n * n * limits.left <= _EXACT_WORK
-    per_round = limits.left if is_exact else max(WIDTH, -(-limits.left // _MOST_ROUNDS))
+    per_round = limits.left if is_exact else max(WIDTH, math.ceil(limits.left / _MOST_ROUNDS))
+    per_draw = limits.left if is_exact else _PICKS_PER_DRAW
     with serial_blas(n * min(n, _DIRECTIONS * _DIRECTIONS)):
         while limits.left:
-            a, b = np.array(limits.pairs, INDEX).reshape(-1, 2).T
-            conductance = np.r_[system.conductance, information(proven_gaps(a, b))]
-            topology = Topology(join(system.edges, Edges(a, b, n)))
-            played = System(
-                topology,
-                conductance,
-                system.shift,
-                centred=np.full(topology.components.count, system.levels.centred.all()),
-            )
+            games = _chosen_so_far(limits)
+            played = _with_games(system, games, information_of(games.a, games.b))
             model = _ExactModel(played) if is_exact else _SketchedModel(played, rng)
-            goal = max(0, limits.left - per_round)
-            while limits.left > goal:
-                offered = model.candidates(scores, limits, rng)
-                allowed = limits.allows(*offered)
-                first, second = offered[0][allowed], offered[1][allowed]
-                batch = limits.left - goal if is_exact else min(_PICKS_PER_DRAW, limits.left - goal)
-                noise = 1 / information(proven_gaps(first, second))
-                _pick(model, first, second, noise, batch, limits)
+            left_after_round = max(0, limits.left - per_round)
+            while limits.left > left_after_round:
+                a, b = model.candidates(scores, limits, rng)
+                allowed = limits.allows(a, b)
+                a, b = a[allowed], b[allowed]
+                count = min(per_draw, limits.left - left_after_round)
+                _pick_greedily(model, a, b, 1 / information_of(a, b), count, limits)
     chosen = np.array(limits.pairs, np.int64).reshape(-1, 2)
     return chosen[:, 0], chosen[:, 1]
