@@ -4,13 +4,15 @@ A `graph` is a `Comparisons`, with one ohm for each compared pair, or a symmetri
 are 0 to n - 1. Everything is exact up to 3,000 items.
 """
 
+from __future__ import annotations
+
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.compute.arrays import Floats, Ints, Label
+from fastbtl.compute.arrays import Floats, Ints, Label, Labels
 from fastbtl.compute.lanes import WIDTH
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.labels import Index
@@ -22,9 +24,10 @@ from fastbtl.support.checks import require_fraction
 
 __all__ = ["Maximum", "average", "between", "maximum", "of_edges"]
 
-_EDGE_PROBES = 256
-_SEARCH_PROBES = 64
-_SWEEPS = 3
+_EDGE_PROBES = 256  # they give a standard error of at most sqrt(2 / 256), or 9%
+_SEARCH_PROBES = 64  # for variances that only have to say where a search starts
+_SWEEPS = 3  # steps of that search
+_FINEST_PROBED_RTOL = 5e-3  # below it, the rough solves of probes would bias the average by too much
 
 
 class Maximum(NamedTuple):
@@ -36,24 +39,28 @@ class Maximum(NamedTuple):
 
 
 def _between(inverse: Inverse, a: Ints, b: Ints) -> Floats:
+    """Return the resistance of each pair, from the dense inverse where that keeps its digits, or by a solve."""
     label = inverse.system.components.label
     linked = label[a] == label[b]
-    resistance, unsure = np.zeros(len(a)), a != b
+    resistance = np.zeros(len(a))
+    unsure = a != b
     if inverse.is_small and len(a) > WIDTH:
         resistance, unsure = gap_variances(inverse.dense, a, b)
-    left = np.flatnonzero(unsure & linked)
-    for pairs, block in dipoles(inverse.n, a[left], b[left]):
-        resistance[left[pairs]] = np.einsum("ij,ij->j", block, inverse.solve(block))
+    to_solve = np.flatnonzero(unsure & linked)
+    for pairs, currents in dipoles(inverse.n, a[to_solve], b[to_solve]):
+        resistance[to_solve[pairs]] = np.einsum("ij,ij->j", currents, inverse.solve(currents))
     return np.where(linked, resistance, np.inf)
 
 
 def between(graph: object, a: ArrayLike, b: ArrayLike) -> Floats | float:
-    """The effective resistance between items, exact at any size. A large graph costs one solve a pair.
+    """Compute the effective resistance between items, exactly at any size. A large graph costs one solve a pair.
 
     Parameters
     ----------
     graph : Comparisons or matrix
+        The pairs that were compared, or their conductances.
     a, b : label or array_like of labels
+        The two items of each pair.
 
     Returns
     -------
@@ -63,18 +70,21 @@ def between(graph: object, a: ArrayLike, b: ArrayLike) -> Floats | float:
     network = as_network(graph)
     first, second = Index(network.items).locate_pairs(a, b)
     with using_threads():
-        return _between(Inverse(network.system()), first.ravel(), second.ravel()).reshape(first.shape)[()]
+        found = _between(Inverse(network.system()), first.ravel(), second.ravel())
+    return found.reshape(first.shape)[()]  # the empty index turns one pair's array into a number
 
 
 def average(graph: object, *, rtol: float = 0.02, seed: int = 0) -> float:
-    """R_avg = trace(pinv(L)) / n, which is half the mean resistance over all ordered pairs.
+    """Compute R_avg = trace(pinv(L)) / n, which is half the mean resistance over all ordered pairs.
 
     Parameters
     ----------
     graph : Comparisons or matrix
+        The pairs that were compared, or their conductances.
     rtol : float, optional
         Past 3,000 items, probing continues until two standard errors are within this relative error.
     seed : int, optional
+        Seeds those probes.
 
     Returns
     -------
@@ -88,18 +98,19 @@ def average(graph: object, *, rtol: float = 0.02, seed: int = 0) -> float:
             return np.inf
         if inverse.is_small:
             return float(np.trace(inverse.dense)) / inverse.n
-        apply = inverse.probe if rtol >= 5e-3 else inverse.solve
+        apply = inverse.probe if rtol >= _FINEST_PROBED_RTOL else inverse.solve
         return trace(apply, inverse.n, rtol, np.random.default_rng(seed)) / inverse.n
 
 
 def maximum(graph: object) -> Maximum:
-    """The largest resistance between two items.
+    """Find the largest resistance between two items.
 
     Past 3,000 items this is only a lower bound on R_max: the true resistance of the farthest pair that a search found.
 
     Parameters
     ----------
     graph : Comparisons or matrix
+        The pairs that were compared, or their conductances.
 
     Returns
     -------
@@ -111,10 +122,12 @@ def maximum(graph: object) -> Maximum:
         inverse = Inverse(network.system())
         label = inverse.system.components.label
         if inverse.system.components.count > 1:
-            a, b = np.array([0]), np.array([np.argmax(label != label[0])])
+            a = np.array([0])
+            b = np.array([np.argmax(label != label[0])])
         elif inverse.is_small:
-            own = np.diag(inverse.dense)
-            a, b = np.divmod([np.argmax(own[:, None] + own - 2 * inverse.dense)], inverse.n)
+            variance = np.diag(inverse.dense)
+            resistances = variance[:, None] + variance - 2 * inverse.dense
+            a, b = np.divmod([np.argmax(resistances)], inverse.n)
         else:
             a, b = _far_pairs(inverse)
         found = _between(inverse, a, b)
@@ -122,27 +135,36 @@ def maximum(graph: object) -> Maximum:
     return Maximum(float(found[best]), *network.items[[a[best], b[best]]].tolist())
 
 
-def _far_pairs(inverse: Inverse) -> tuple[Floats, Floats]:
-    """From the items farthest from the centre, step repeatedly to those that seem farthest from them."""
+def _rough_variances(inverse: Inverse) -> Floats:
+    """Estimate the diagonal of the inverse, which says how far each item is from the centre."""
     system = inverse.system
     probes = noise(edge_factor(system.edges, system.conductance), np.random.default_rng(0))
-    own = inverse.local_variance()
+    variance = inverse.local_variance()
     for currents in islice(probes, _SEARCH_PROBES // WIDTH):
-        own += np.square(inverse.probe(currents) - currents / system.diagonal[:, None]).sum(axis=1) / _SEARCH_PROBES
-    ends = [np.argsort(-own)[:WIDTH]]
+        beyond_local = inverse.probe(currents) - currents / system.diagonal[:, None]
+        variance += np.square(beyond_local).sum(axis=1) / _SEARCH_PROBES
+    return variance
+
+
+def _far_pairs(inverse: Inverse) -> tuple[Ints, Ints]:
+    """From the items farthest from the centre, step repeatedly to those that seem farthest from them."""
+    variance = _rough_variances(inverse)
+    ends = [np.argsort(-variance)[:WIDTH]]
     for _ in range(_SWEEPS):
         sources = np.zeros((inverse.n, WIDTH))
         sources[ends[-1], np.arange(WIDTH)] = 1
-        distance, far = own[:, None] - 2 * inverse.probe(sources), []
-        for column in range(WIDTH):  # each takes a different item, since the estimates are noisy
-            far.append(int(distance[:, column].argmax()))
-            distance[far[-1]] = -np.inf
-        ends.append(np.array(far))
+        distance = variance[:, None] - 2 * inverse.probe(sources)
+        farthest = []
+        for column in range(WIDTH):
+            item = int(distance[:, column].argmax())
+            farthest.append(item)
+            distance[item] = -np.inf  # each column takes a different item, since the estimates are noisy
+        ends.append(np.array(farthest))
     return np.concatenate(ends[:-1]), np.concatenate(ends[1:])
 
 
-def of_edges(graph: object, *, seed: int = 0) -> tuple[Floats, Floats, Floats]:
-    """The effective resistance across every edge. It reaches 1 / conductance on a bridge.
+def of_edges(graph: object, *, seed: int = 0) -> tuple[Labels, Labels, Floats]:
+    """Compute the effective resistance across every edge. It reaches 1 / conductance on a bridge.
 
     Past 3,000 items, 256 random projections estimate the part that the edge's two ends do not fix. An estimate's
     standard error is at most 9%, about 3% on a line, 2% on a grid and under 1% on a well-connected graph.
@@ -150,11 +172,14 @@ def of_edges(graph: object, *, seed: int = 0) -> tuple[Floats, Floats, Floats]:
     Parameters
     ----------
     graph : Comparisons or matrix
+        The pairs that were compared, or their conductances.
     seed : int, optional
+        Seeds the projections.
 
     Returns
     -------
     a, b, resistance : numpy.ndarray
+        The two items of each edge, and the resistance between them.
     """
     network = as_network(graph)
     a, b, _ = network.edges
@@ -165,7 +190,9 @@ def of_edges(graph: object, *, seed: int = 0) -> tuple[Floats, Floats, Floats]:
 
 
 def _projected(inverse: Inverse, rng: np.random.Generator) -> Floats:
+    """Estimate the resistance across every edge from random currents."""
     system = inverse.system
     blocks = islice(noise(own_factor(system), rng), _EDGE_PROBES // WIDTH)
-    between = system.conductance if len(system.conductance) else np.ones(len(system.edges.a))
-    return edge_resistances(system.edges, between, system.diagonal, ((each, inverse.probe(each)) for each in blocks))
+    probes = ((currents, inverse.probe(currents)) for currents in blocks)
+    conductance = system.conductance if len(system.conductance) else np.ones(len(system.edges.a))
+    return edge_resistances(system.edges, conductance, system.diagonal, probes)

@@ -1,5 +1,7 @@
 """Comparison graphs of a requested size, and Bradley-Terry-Luce outcomes on them."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,7 +16,6 @@ from fastbtl.support.checks import MAX_EDGES, require_positive, require_within
 __all__ = ["FAMILIES", "Simulation", "comparisons", "graph", "lattice", "play"]
 
 _Ends = tuple[Ints, Ints]
-_Seed = int | np.random.Generator
 
 
 class Simulation(NamedTuple):
@@ -32,8 +33,8 @@ class Simulation(NamedTuple):
         return self.a, self.b, self.wins_a, self.wins_b
 
 
-def lattice(*shape: int) -> _Ends:
-    """The edges of a grid, with items numbered in row-major order.
+def lattice(*shape: int) -> tuple[Ints, Ints]:
+    """List the edges of a grid, with items numbered in row-major order.
 
     Parameters
     ----------
@@ -43,6 +44,7 @@ def lattice(*shape: int) -> _Ends:
     Returns
     -------
     a, b : numpy.ndarray
+        The two ends of each edge.
     """
     ids = np.arange(np.prod(shape)).reshape(shape)
     tails = [np.delete(ids, -1, axis).ravel() for axis in range(ids.ndim)]
@@ -50,16 +52,30 @@ def lattice(*shape: int) -> _Ends:
     return np.concatenate(tails), np.concatenate(heads)
 
 
+def _line(pairs: int, rng: np.random.Generator) -> _Ends:
+    return lattice(pairs + 1)
+
+
+def _square_grid(pairs: int, rng: np.random.Generator) -> _Ends:
+    side = 1 + int(np.sqrt(pairs / 2))
+    return lattice(side, side)
+
+
+def _cubic_grid(pairs: int, rng: np.random.Generator) -> _Ends:
+    side = 1 + round(np.cbrt(pairs / 3))
+    return lattice(side, side, side)
+
+
 def _random(pairs: int, rng: np.random.Generator) -> _Ends:
-    """Ten pairs an item, drawn uniformly."""
+    """Draw about ten pairs an item, uniformly."""
     a, b = rng.integers(max(pairs // 10, 3), size=(2, pairs))
     return a, b
 
 
 def _power_law(pairs: int, rng: np.random.Generator) -> _Ends:
     """Item i is drawn in proportion to i^-0.8."""
-    reach = np.cumsum(np.arange(1, max(pairs // 5, 3) + 1) ** -0.8)
-    a, b = np.searchsorted(reach, rng.uniform(0, reach[-1], (2, pairs)))
+    cumulative = np.cumsum(np.arange(1, max(pairs // 5, 3) + 1) ** -0.8)
+    a, b = np.searchsorted(cumulative, rng.uniform(0, cumulative[-1], (2, pairs)))
     return a, b
 
 
@@ -72,7 +88,7 @@ def _ladder(pairs: int, rng: np.random.Generator) -> _Ends:
 
 
 def _leagues(pairs: int, rng: np.random.Generator) -> _Ends:
-    """Leagues of 100, with 3 pairs in 1,000 drawn from anywhere."""
+    """Draw pairs within leagues of 100, and 3 in 1,000 from anywhere."""
     count = max(pairs // 1000, 1)
     league = rng.integers(count, size=pairs)
     rival_league = np.where(rng.random(pairs) < 0.003, rng.integers(count, size=pairs), league)
@@ -95,9 +111,9 @@ def _complete(pairs: int, rng: np.random.Generator) -> _Ends:
 
 
 _BUILDERS: dict[str, Callable[[int, np.random.Generator], _Ends]] = {
-    "line": lambda pairs, rng: lattice(pairs + 1),
-    "grid2d": lambda pairs, rng: lattice(*2 * [1 + int(np.sqrt(pairs / 2))]),
-    "grid3d": lambda pairs, rng: lattice(*3 * [1 + round(np.cbrt(pairs / 3))]),
+    "line": _line,
+    "grid2d": _square_grid,
+    "grid3d": _cubic_grid,
     "random": _random,
     "power_law": _power_law,
     "ladder": _ladder,
@@ -108,8 +124,8 @@ _BUILDERS: dict[str, Callable[[int, np.random.Generator], _Ends]] = {
 FAMILIES = tuple(_BUILDERS)
 
 
-def graph(family: str, pairs: int, *, seed: _Seed = 0) -> _Ends:
-    """Distinct pairs that connect items 0 to n - 1, with ids and rows in random order.
+def graph(family: str, pairs: int, *, seed: int | np.random.Generator = 0) -> tuple[Ints, Ints]:
+    """Draw distinct pairs that connect items 0 to n - 1, with ids and rows in random order.
 
     Parameters
     ----------
@@ -118,10 +134,12 @@ def graph(family: str, pairs: int, *, seed: _Seed = 0) -> _Ends:
     pairs : int
         About how many; at least 10.
     seed : int or numpy.random.Generator, optional
+        The same seed gives the same graph.
 
     Returns
     -------
     a, b : numpy.ndarray
+        The two items of each pair.
     """
     if family not in _BUILDERS:
         raise DataError(f"unknown family {family!r}; choose from {', '.join(FAMILIES)}")
@@ -131,16 +149,31 @@ def graph(family: str, pairs: int, *, seed: _Seed = 0) -> _Ends:
     rng = np.random.default_rng(seed)
     a, b = _BUILDERS[family](int(pairs), rng)
     n = int(max(a.max(), b.max())) + 1
-    keys = np.sort((np.minimum(a, b) * n + np.maximum(a, b))[a != b])
-    a, b = np.divmod(rng.permutation(keys[np.diff(keys, prepend=-1) > 0]), n)
+    a, b = _distinct_pairs(a, b, n, rng)
+    return _largest_component(a, b, n, rng)
+
+
+def _distinct_pairs(a: Ints, b: Ints, n: int, rng: np.random.Generator) -> _Ends:
+    """Drop the loops and the repeats, and shuffle the other pairs."""
+    keys = np.minimum(a, b) * n + np.maximum(a, b)
+    keys = np.sort(keys[a != b])
+    is_first = np.diff(keys, prepend=-1) > 0
+    return np.divmod(rng.permutation(keys[is_first]), n)
+
+
+def _largest_component(a: Ints, b: Ints, n: int, rng: np.random.Generator) -> _Ends:
+    """Keep the pairs of the largest component, and number its items from 0 at random."""
     root, _ = spanning_forest(Edges(a.astype(INDEX), b.astype(INDEX), n))
-    largest = root == np.bincount(root).argmax()
+    inside = root == np.bincount(root).argmax()
     new_id = np.zeros(n, np.int64)
-    new_id[largest] = rng.permutation(np.count_nonzero(largest))
-    return new_id[a[largest[a]]], new_id[b[largest[a]]]
+    new_id[inside] = rng.permutation(np.count_nonzero(inside))
+    kept = inside[a]
+    return new_id[a[kept]], new_id[b[kept]]
 
 
-def play(a: ArrayLike, b: ArrayLike, scores: ArrayLike, games: ArrayLike = 20, *, seed: _Seed = 0) -> Simulation:
+def play(
+    a: ArrayLike, b: ArrayLike, scores: ArrayLike, games: ArrayLike = 20, *, seed: int | np.random.Generator = 0
+) -> Simulation:
     """Play games between given pairs.
 
     Parameters
@@ -152,22 +185,33 @@ def play(a: ArrayLike, b: ArrayLike, scores: ArrayLike, games: ArrayLike = 20, *
     games : int or array_like, optional
         For all pairs, or for each.
     seed : int or numpy.random.Generator, optional
+        The same seed gives the same results.
 
     Returns
     -------
     Simulation
     """
-    first, second, truth, count = np.asarray(a), np.asarray(b), np.asarray(scores, float), np.asarray(games)
+    first = np.asarray(a)
+    second = np.asarray(b)
+    truth = np.asarray(scores, float)
+    count = np.asarray(games)
     if count.dtype.kind not in "iu" or (count < 0).any():
         raise DataError("games must be whole numbers from 0 up")
-    wins = np.random.default_rng(seed).binomial(count, (1 + np.tanh((truth[first] - truth[second]) / 2)) / 2)
+    gap = truth[first] - truth[second]
+    chance = (1 + np.tanh(gap / 2)) / 2  # the logistic function, in a form that cannot overflow
+    wins = np.random.default_rng(seed).binomial(count, chance)
     return Simulation(first, second, wins.astype(float), (count - wins).astype(float), truth - truth.mean())
 
 
 def comparisons(
-    family: str, pairs: int, *, games: int | tuple[int, int] = 20, spread: float = 10.0, seed: _Seed = 0
+    family: str,
+    pairs: int,
+    *,
+    games: int | tuple[int, int] = 20,
+    spread: float = 10.0,
+    seed: int | np.random.Generator = 0,
 ) -> Simulation:
-    """A graph from `graph`, random strengths, and the results of play.
+    """Draw a graph from `graph` and random strengths, and play the games.
 
     Parameters
     ----------
@@ -189,5 +233,6 @@ def comparisons(
     if not isinstance(games, tuple):
         return play(a, b, scores, games, seed=rng)
     require_positive(games=min(games))
-    fewest, most = np.log(games)
-    return play(a, b, scores, np.exp(rng.uniform(fewest, most, len(a))).round().astype(int), seed=rng)
+    log_fewest, log_most = np.log(games)
+    counts = np.exp(rng.uniform(log_fewest, log_most, len(a))).round().astype(int)
+    return play(a, b, scores, counts, seed=rng)

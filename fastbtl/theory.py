@@ -4,6 +4,8 @@ A `graph` is a `Comparisons` or a symmetric matrix. The error is the sine of the
 true strengths. `expected_squared_error` and `games_needed` have real constants; `bounds` gives rates only.
 """
 
+from __future__ import annotations
+
 import math
 from typing import Literal, NamedTuple
 
@@ -25,10 +27,16 @@ from fastbtl.support.checks import real_array, require_fraction, require_positiv
 __all__ = ["Bound", "bounds", "expected_squared_error", "games_needed", "hard_instance", "sin_error"]
 
 
-def sin_error(estimate: ArrayLike, truth: ArrayLike) -> float:
-    """|sin| of the angle between two strength vectors: the least of ||c estimate - truth|| / ||truth|| over c.
+_TRACE_RTOL = 0.02  # of an expected error that is estimated by probes
+_ROUNDING = 1e-12  # relative; a count of games that is whole but for this is not rounded up
+_DENSE_EIGENVALUES = 200  # items up to which all the eigenvalues are found, and not only one by iteration
 
-    It is formed from the difference itself, and so stays accurate for tiny angles.
+
+def sin_error(estimate: ArrayLike, truth: ArrayLike) -> float:
+    """Compute |sin| of the angle between two strength vectors.
+
+    That is the least of ||c estimate - truth|| / ||truth|| over c. It is formed from the difference itself, and so
+    stays accurate for tiny angles.
 
     Parameters
     ----------
@@ -38,21 +46,30 @@ def sin_error(estimate: ArrayLike, truth: ArrayLike) -> float:
     Returns
     -------
     float
+        From 0, for proportional strengths, to 1.
     """
-    one, other = _direction(estimate, "estimate"), _direction(truth, "truth")
+    one = _direction(estimate, "estimate")
+    other = _direction(truth, "truth")
     if one.shape != other.shape:
         raise DataError(f"estimate has {len(one):,} strengths, but truth has {len(other):,}")
+    rejection = one
     for _ in range(2):  # the second pass removes what rounding left along `other`
-        one = one - other * (np.sum(one * other) / np.sum(other * other))
-    return min(1.0, math.hypot(*one) / math.hypot(*_direction(estimate, "estimate")))
+        rejection = rejection - other * (np.sum(rejection * other) / np.sum(other * other))
+    return min(1.0, math.hypot(*rejection) / math.hypot(*one))
 
 
 def _direction(strengths: ArrayLike, name: str) -> Floats:
-    """Scaled by a power of two, which is exact, to avoid overflow."""
+    """Check the strengths, and scale them by a power of two, which is exact, to avoid overflow."""
     vector = real_array(strengths, name)
     if vector.ndim != 1 or not np.isfinite(vector).all() or not vector.any():
         raise DataError(f"{name} must be a vector of finite strengths, not all 0")
-    return np.ldexp(vector, -np.frexp(np.abs(vector).max())[1])
+    _, exponent = np.frexp(np.abs(vector).max())
+    return np.ldexp(vector, -exponent)
+
+
+def _project_out(unit: Floats, columns: Floats) -> Floats:
+    """Remove from each column its part along the column `unit`."""
+    return columns - unit * (unit.T @ columns)
 
 
 def expected_squared_error(
@@ -63,7 +80,7 @@ def expected_squared_error(
     method: Literal["lsq", "wls", "mle"] = "lsq",
     seed: int = 0,
 ) -> float:
-    """E sin^2 of a design before any game is played, to first order in 1 / k.
+    """Predict E sin^2 of a design before any game is played, to first order in 1 / k.
 
     For equal strengths and counts this is 4 R_avg / k. In general it is trace(P D V D P) / ||w||^2, where D = diag(w),
     P projects w out, and V is the scores' covariance. Past 3,000 items it is estimated to about 2%.
@@ -71,12 +88,15 @@ def expected_squared_error(
     Parameters
     ----------
     graph : Comparisons or matrix
+        The pairs that are to be compared.
     k : float, optional
         Games on every edge. By default each pair keeps its own: its games in a `Comparisons`, its entry in a matrix.
     strengths : array_like, optional
         The true strengths, in the order of the items; by default equal.
     method : {"lsq", "wls", "mle"}, optional
+        The estimator whose error is wanted. To first order, "wls" and "mle" have the same.
     seed : int, optional
+        Seeds the estimate past 3,000 items.
 
     Returns
     -------
@@ -86,28 +106,33 @@ def expected_squared_error(
     if method not in ("lsq", "wls", "mle"):
         raise DataError(f'method must be "lsq", "wls" or "mle", not {method!r}')
     network = as_network(graph)
-    (a, b, n), games = network.edges, _games(graph, network, k)
+    a, b, n = network.edges
+    games = _games(graph, network, k)
     w = np.ones(n) if strengths is None else _direction(strengths, "strengths")
     if len(w) != n or w.min() <= 0:
         raise DataError(f"strengths must be {n:,} positive numbers, one for each item")
     information = games * (w[a] / (w[a] + w[b])) * (w[b] / (w[a] + w[b]))
     unit = (w / np.linalg.norm(w))[:, None]
     with using_threads():
-        inverse = Inverse(network._replace(conductance=NO_VALUES if method == "lsq" else information).system())
+        weights = NO_VALUES if method == "lsq" else information
+        inverse = Inverse(network._replace(conductance=weights).system())
         if inverse.system.components.count > 1:
             return math.inf
         factor = edge_factor(network.edges, 1 / information)
-        spread = factor @ factor.T if method == "lsq" else None
+        # Unweighted least squares has a sandwich covariance, and this is its middle.
+        middle = factor @ factor.T if method == "lsq" else None
 
         def error_covariance(columns: Floats) -> Floats:
-            x = inverse.probe(unit * (columns - unit * (unit.T @ columns)))
-            x = unit * (x if spread is None else inverse.probe(spread @ x))
-            return x - unit * (unit.T @ x)
+            x = inverse.probe(unit * _project_out(unit, columns))
+            if middle is not None:
+                x = inverse.probe(middle @ x)
+            return _project_out(unit, unit * x)
 
-        return trace(error_covariance, n, 0.02, np.random.default_rng(seed))
+        return trace(error_covariance, n, _TRACE_RTOL, np.random.default_rng(seed))
 
 
 def _games(graph: object, network: Network, k: float | None) -> Floats | float:
+    """Return the games on each edge: k if it is given, and otherwise those that the graph has."""
     if k is not None:
         require_positive(k=k)
         return float(k)
@@ -119,11 +144,12 @@ def _games(graph: object, network: Network, k: float | None) -> Floats | float:
 def games_needed(
     graph: object, error: float, *, strengths: ArrayLike | None = None, method: Literal["lsq", "wls", "mle"] = "lsq"
 ) -> float:
-    """The games on every edge that bring the root-mean-square sine error down to `error`.
+    """Find the games on every edge that bring the root-mean-square sine error down to `error`.
 
     Parameters
     ----------
     graph : Comparisons or matrix
+        The pairs that are to be compared.
     error : float
         The target for sqrt(E sin^2), between 0 and 1.
     strengths, method
@@ -136,7 +162,7 @@ def games_needed(
     """
     require_fraction(error=error)
     games = expected_squared_error(graph, 1, strengths=strengths, method=method) / error**2
-    return max(1, math.ceil(games * (1 - 1e-12))) if math.isfinite(games) else math.inf
+    return max(1, math.ceil(games * (1 - _ROUNDING))) if math.isfinite(games) else math.inf
 
 
 class Bound(NamedTuple):
@@ -148,13 +174,14 @@ class Bound(NamedTuple):
 
 
 def bounds(graph: object, k: float, *, b: float = 1.0, delta: float = 0.05) -> dict[str, Bound]:
-    """Published error bounds for k games on every edge, as rates: their unknown constants are set to 1.
+    """Evaluate published error bounds for k games on every edge, as rates: their unknown constants are set to 1.
 
     Parameters
     ----------
     graph : Comparisons or matrix
         Only which pairs are edges matters.
     k : float
+        Games on every edge.
     b : float, optional
         The largest ratio of two strengths, at least 1.
     delta : float, optional
@@ -172,18 +199,22 @@ def bounds(graph: object, k: float, *, b: float = 1.0, delta: float = 0.05) -> d
     if b < 1:
         raise DataError(f"b is the largest ratio of two strengths, so it is at least 1, not {b}")
     network = as_network(graph)._replace(conductance=NO_VALUES)
-    n, m = network.edges.n, len(network.edges.a)
-    r_avg, r_max = resistance.average(network), resistance.maximum(network).resistance
+    n = network.edges.n
+    m = len(network.edges.a)
+    r_avg = resistance.average(network)
+    r_max = resistance.maximum(network).resistance
     if not m or math.isinf(r_avg):
         return dict.fromkeys(("upper_max", "upper_avg", "lower", "rank_centrality", "mle"), Bound(math.inf, 0, False))
     with using_threads():
         inverse = Inverse(network.system())
         degree = inverse.system.diagonal
-        walk_gap, gap = _spectral_gap(inverse, degree), _spectral_gap(inverse, np.ones(n))
-    confidence, enough = 1 + math.log(1 / delta), m * math.log(n / delta) ** 2
+        walk_gap = _spectral_gap(inverse, degree)
+        gap = _spectral_gap(inverse, np.ones(n))
+    confidence = 1 + math.log(1 / delta)
+    games_for_upper = m * math.log(n / delta) ** 2
     rates = {
-        "upper_max": (b**2 * r_max * confidence / k, enough),
-        "upper_avg": (b**4 * r_avg * confidence / k, enough),
+        "upper_max": (b**2 * r_max * confidence / k, games_for_upper),
+        "upper_avg": (b**4 * r_avg * confidence / k, games_for_upper),
         "lower": (r_avg / k, math.sqrt(degree.max()) * n * r_avg),
         "rank_centrality": (b**5 * math.log(n) * degree.max() / (k * walk_gap**2 * degree.min() ** 2), 0),
         # n / (games lambda_2), where each pair's share 1 / m scales the Laplacian and there are k m games.
@@ -193,27 +224,29 @@ def bounds(graph: object, k: float, *, b: float = 1.0, delta: float = 0.05) -> d
 
 
 def _spectral_gap(inverse: Inverse, mass: Floats) -> float:
-    """The second eigenvalue of L x = lambda diag(mass) x, from the largest of the inverse problem."""
+    """Find the second eigenvalue of L x = lambda diag(mass) x, from the largest of the inverse problem."""
     from scipy.sparse.linalg import LinearOperator, eigsh
 
-    root, n = np.sqrt(mass)[:, None], inverse.n
+    root = np.sqrt(mass)[:, None]
+    n = inverse.n
     unit = root / np.linalg.norm(root)
 
     def apply(columns: Floats) -> Floats:
         columns = columns.reshape(n, -1)
-        currents = root * (columns - unit * (unit.T @ columns))
-        x = root * (inverse.dense @ currents if inverse.is_small else inverse.solve(currents))
-        return x - unit * (unit.T @ x)
+        currents = root * _project_out(unit, columns)
+        voltages = inverse.dense @ currents if inverse.is_small else inverse.solve(currents)
+        return _project_out(unit, root * voltages)
 
-    if n <= 200:
+    if n <= _DENSE_EIGENVALUES:
         return 1 / float(np.linalg.eigvalsh(apply(np.eye(n)))[-1])
     start = np.random.default_rng(0).standard_normal(n)
     tolerance = 1e-10 if inverse.is_small else 1e-3
-    return 1 / float(eigsh(LinearOperator((n, n), apply, dtype=float), 1, v0=start, tol=tolerance)[0][0])
+    eigenvalues, _ = eigsh(LinearOperator((n, n), apply, dtype=float), 1, v0=start, tol=tolerance)
+    return 1 / float(eigenvalues[0])
 
 
 def hard_instance(graph: object, k: float, *, seed: int | np.random.Generator = 0) -> Floats:
-    """Strengths that no estimator can find well: w = 1 + sum over i >= 2 of Z_i v_i / sqrt(k lambda_i).
+    """Draw strengths that no estimator can find well: w = 1 + sum over i >= 2 of Z_i v_i / sqrt(k lambda_i).
 
     The Z_i are random signs, and (lambda_i, v_i) the Laplacian's eigenpairs.
 
@@ -224,10 +257,12 @@ def hard_instance(graph: object, k: float, *, seed: int | np.random.Generator = 
     k : float
         Games on every edge.
     seed : int or numpy.random.Generator, optional
+        Seeds the signs.
 
     Returns
     -------
     numpy.ndarray
+        One strength for each item.
 
     Raises
     ------
