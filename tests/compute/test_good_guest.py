@@ -118,13 +118,30 @@ assert not compiled.buffer, {each.data["dispatcher"].__name__ for _, each in com
 """)
 
 
+ONE_KERNEL = """
+from fastbtl.compute.jit import kernel
+@kernel
+def double(x): return 2 * x
+"""
+
+
 def test_an_install_with_nowhere_to_write(tmp_path):
-    """A file in the place of each cache folder blocks it, even for a superuser."""
-    shutil.copytree(Path(fastbtl.__file__).parent, tmp_path / "fastbtl", ignore=shutil.ignore_patterns("__pycache__"))
-    for marker in list(tmp_path.rglob("__init__.py")):
+    """A file in the place of each cache folder blocks it, even for a superuser.
+
+    A small fit compiles nothing and so never opens the cache. The copy of the package gets a kernel that does.
+    """
+    package = tmp_path / "fastbtl"
+    shutil.copytree(Path(fastbtl.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    (package / "extra.py").write_text(ONE_KERNEL)
+    for marker in list(package.rglob("__init__.py")):
         marker.with_name("__pycache__").touch()
-    blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "fastbtl" / "__pycache__"))
-    code = "import fastbtl; print(fastbtl.__file__, fastbtl.fit([0], [1], [3], [1]).predict(0, 1))"
-    place, chance = python(code, cwd=tmp_path, env=os.environ | blocked).rsplit(maxsplit=1)
-    assert Path(place).is_relative_to(tmp_path)
-    assert float(chance) == pytest.approx(0.75)
+    blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(package / "__pycache__"))
+    code = """
+import fastbtl
+from fastbtl.extra import double
+assert abs(fastbtl.fit([0], [1], [3], [1]).predict(0, 1) - 0.75) < 1e-8
+assert double(21) == 42
+assert sum(double.stats.cache_misses.values()) == 1
+"""
+    for _ in range(2):  # the second run would find anything that the first had managed to keep
+        python(code, cwd=tmp_path, env=os.environ | blocked)
