@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fastbtl import Choices, Comparisons, DataWarning, evaluate, fit, read
+from tests import oracles
 from tests.conftest import allows
 from tests.oracles import by_item
 
@@ -83,14 +84,38 @@ def test_files_need_no_column_names(data_folder, name):
     assert_allclose(result.scores, expected.scores, atol=1e-12)
 
 
+def football_by_dense_algebra(path, half_life, prior):
+    """Each team's score, the home advantage and its error, from a weighted logistic regression with a ridge."""
+    table = pl.read_csv(path, try_parse_dates=True)
+    age = (table["date"].max() - table["date"]).dt.total_days()
+    weight = 0.5 ** (age / half_life)
+    share = by_goals(table, "home_score", "away_score")
+    games = table.with_columns(won=weight * share, lost=weight * (1 - share))
+    games = games.filter(weight > 1e-15)  # the rest cannot be seen beside the prior, and would slow the algebra
+    fixtures = games.group_by("home_team", "away_team", "neutral").agg(pl.sum("won", "lost"))
+
+    teams = np.union1d(table["home_team"], table["away_team"])
+    home, away = (np.searchsorted(teams, fixtures[side]) for side in ("home_team", "away_team"))
+    design = np.c_[oracles.incidence(home, away, len(teams)), ~fixtures["neutral"]]
+    ridge = np.r_[np.full(len(teams), prior), 0]
+    theta, covariance = oracles.logistic(design, fixtures["won"].to_numpy(), fixtures["lost"].to_numpy(), ridge)
+    return dict(zip(teams, theta[:-1], strict=True)), theta[-1], np.sqrt(covariance[-1, -1])
+
+
 @allows("disconnected", "does not exist", "too old")
 @pytest.mark.parametrize("half_life", [30, 90, 365, 1460])
 def test_football_at_any_half_life(data_folder, half_life):
-    games = read(data_folder / "international_football.csv", home_advantage=True, date="date", half_life=half_life)
+    path = data_folder / "international_football.csv"
+    games = read(path, home_advantage=True, date="date", half_life=half_life)
     automatic, result = fit(games), fit(games, prior=0.25)
     for each in (automatic, result):
         assert np.isfinite(np.array(each.interval())[:, each.component == 0]).all()
-    assert result.coef["home"] == pytest.approx(0.4387, abs=1e-4 if half_life == 365 else 0.5)
+
+    scores, home, home_stderr = football_by_dense_algebra(path, half_life, prior=0.25)
+    assert result.coef["home"] == pytest.approx(home, abs=1e-7)
+    assert result.coef_stderr["home"] == pytest.approx(home_stderr, abs=1e-7)
+    # A team whose games were all dropped as too old has no score, where the regression leaves it at 0.
+    assert by_item(result, np.nan_to_num(result.scores)) == pytest.approx(scores, abs=1e-6)
 
 
 def test_least_squares_warns_on_ice_hockey(data_folder):
@@ -128,6 +153,7 @@ def test_models_and_errors_match_r(data_folder, name, variant):
             "quasi_se": result.stderr(kind="quasi"),
         }
         columns |= result.misfit().drop("item").to_dict()
+        assert set(block["columns"]) - columns.keys() <= {"se_cr0", "se_observed"}  # fastbtl gives neither
         for at, column in enumerate(block["columns"]):
             if column in columns:
                 assert by_item(result, columns[column]) == pytest.approx(
@@ -157,14 +183,15 @@ def test_models_and_errors_match_r(data_folder, name, variant):
 def test_groups_of_prompts_forecast_better(data_folder):
     path, folds = data_folder / "llmfao.csv", {"cluster": "id", "prior": 0.25}
     by_prompt = fit(path, group="prompt")
-    assert by_prompt.group_sd == pytest.approx(0.59, abs=0.03)
+    assert by_prompt.group_sd == pytest.approx(0.58, abs=0.005)
     board = by_prompt.to_frame(intervals=True)
     of_level = 2 / np.sqrt(59)  # under a prior of 0.25
     assert_allclose(board.sort("item")["stderr"], np.sqrt(by_prompt.stderr() ** 2 - of_level**2), atol=1e-6)
     assert board["rank_high"][0] < 59
-    assert evaluate(path, **folds).log_loss == pytest.approx(0.650, abs=0.004)
-    assert evaluate(path, group="prompt", **folds).log_loss <= 0.622
-    assert evaluate(path, group="prompt", model="davidson", **folds).log_loss <= 0.617
+    # The table in docs/time.md.
+    assert evaluate(path, **folds).log_loss == pytest.approx(0.649, abs=0.002)
+    assert evaluate(path, group="prompt", **folds).log_loss == pytest.approx(0.615, abs=0.002)
+    assert evaluate(path, group="prompt", model="davidson", **folds).log_loss == pytest.approx(0.613, abs=0.002)
 
 
 @allows("skipped", "best place", "does not exist", "disconnected")
