@@ -52,7 +52,8 @@ def test_a_game_never_reaches_its_own_forecast(games):
         games.with_columns(outcome=pl.when(hidden).then(1 - pl.col("outcome")).otherwise("outcome")), **options
     ).predictions
     assert_array_equal(before.filter(hidden)["share"], after.filter(hidden)["share"])
-    assert before.group_by("fold").len()["len"].sum() == 600
+    assert (before.filter(~hidden)["share"] != after.filter(~hidden)["share"]).all()  # the other folds do learn from it
+    assert sorted(before["fold"].unique()) == [0, 1, 2, 3]
     assert games.with_columns(before["fold"]).group_by("round").agg(pl.col("fold").n_unique())["fold"].max() == 1
 
 

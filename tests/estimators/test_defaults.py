@@ -19,8 +19,9 @@ pytestmark = allows("does not exist")
 def test_the_default_is_as_accurate_as_the_likelihood_and_covers(design, games):
     found = accuracy(design, games, pairs=1_500, seasons=8)
     assert found.method == ("lsq" if games == 300 else "mle")
-    assert found.error_ratio <= 1.1
-    assert found.coverage >= 0.9
+    assert found.error_ratio <= 1.05
+    widest = 0.995 if games == 1 else 0.97  # with one game a pair, the automatic prior can make intervals cautious
+    assert 0.93 <= found.coverage <= widest
 
 
 @pytest.mark.parametrize(
@@ -228,7 +229,9 @@ def test_the_first_rounds_of_a_study_are_not_taken_for_a_ladder(rounds):
     rng = np.random.default_rng(rounds)
     truth = rng.normal(size=400)
     result = fit(*simulate.play(*first_pairs(np.arange(400), rounds), truth, 1, seed=rng).counts)
-    assert np.std(result.scores - truth) < 1.3
+    assert result.prior == 0.25
+    assert np.std(result.scores - truth) < 1.1
+    assert np.corrcoef(result.scores, truth)[0, 1] > 0.4  # scores of 0 would miss by only 1
 
 
 def test_a_crowd_of_newcomers_does_not_flatten_a_well_measured_chain():

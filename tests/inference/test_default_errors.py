@@ -27,7 +27,8 @@ def test_errors_are_clustered_by_judge():
         for kind, hits in covered.items():
             low, high = result.interval(kind=kind)
             hits.append((low <= 0) & (high >= 0))
-    assert np.mean(covered[None]) >= 0.9 > np.mean(covered["model"])
+    assert 0.92 <= np.mean(covered[None]) <= 0.98
+    assert np.mean(covered["model"]) < 0.9
     assert_array_equal(result.stderr(), fit(a, b, outcome=won, cluster=judge).stderr())
     assert_allclose(result.stderr(kind="model"), fit(a, b, outcome=won, method="mle").stderr())
 

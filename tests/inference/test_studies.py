@@ -68,15 +68,11 @@ def test_intervals_cover_with_judges_who_have_tastes():
 
 def test_intervals_cover_with_sampling_weights():
     rng, trials = np.random.default_rng(0), map(study, range(60))
-    assert (
-        np.mean(
-            [
-                coverage(fit(a, b, outcome=won, sampling_weights=rng.lognormal(size=len(a))), truth)
-                for a, b, won, _, truth in trials
-            ]
-        )
-        >= 0.9
-    )
+    shares = []
+    for a, b, won, _, truth in trials:
+        result = fit(a, b, outcome=won, sampling_weights=rng.lognormal(size=len(a)))
+        shares.append(coverage(result, truth))
+    assert 0.93 <= np.mean(shares) <= 0.97
 
 
 def test_doubtful_clusters_are_named():
