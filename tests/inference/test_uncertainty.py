@@ -119,8 +119,10 @@ def test_probed_errors_meet_their_aim_under_drift():
     a, b, won, month = even_games(items=300, contexts=30, rows=15_000, seed=0)
     result = fit(a, b, outcome=won, date=np.datetime64("2020-01-01") + 30 * month, drift=0.5)
     assert len(result.history()) > 3000
-    exact = result.difference(result.items[1:], 0)[1]
-    assert usual_miss(result.stderr(0)[1:], exact) <= AIM_WITH_DRIFT_OR_GROUPS
+    for reference in range(4):  # all gaps share the reference's error, so one reference could pass by luck
+        others = result.items != reference
+        exact = result.difference(result.items[others], reference)[1]
+        assert usual_miss(result.stderr(reference)[others], exact) <= AIM_WITH_DRIFT_OR_GROUPS
 
 
 @pytest.fixture(scope="module")
