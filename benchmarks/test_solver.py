@@ -12,7 +12,7 @@ from benchmarks.families import MORE_FAMILIES
 from benchmarks.leads import Leads
 from benchmarks.measure import MILLION, REAL_GRAPHS, best_time, problem, real_problem
 from fastbtl.laplacian import system
-from fastbtl.laplacian.escalation import plan
+from fastbtl.laplacian.escalation import stages_for
 from fastbtl.simulate import FAMILIES
 
 LEADS = Leads()
@@ -36,7 +36,7 @@ def race(played, method, in_turns, report):
 
 
 def run_without(stage, job):
-    with patch.object(system, "plan", lambda *asked: [each for each in plan(*asked) if each.name != stage]):
+    with patch.object(system, "stages_for", lambda *asked: [each for each in stages_for(*asked) if each.name != stage]):
         job()
 
 

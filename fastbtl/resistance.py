@@ -18,7 +18,7 @@ from fastbtl.compute.threads import using_threads
 from fastbtl.data.labels import Index
 from fastbtl.design.networks import as_network
 from fastbtl.laplacian.inverse.inverse import Inverse, dipoles, gap_variances, trace
-from fastbtl.laplacian.inverse.probes import edge_factor, noise, own_factor
+from fastbtl.laplacian.inverse.probes import edge_factor, matrix_factor, noise
 from fastbtl.laplacian.inverse.resistances import edge_resistances
 from fastbtl.support.checks import require_fraction
 
@@ -192,7 +192,7 @@ def of_edges(graph: object, *, seed: int = 0) -> tuple[Labels, Labels, Floats]:
 def _projected(inverse: Inverse, rng: np.random.Generator) -> Floats:
     """Estimate the resistance across every edge from random currents."""
     system = inverse.system
-    blocks = islice(noise(own_factor(system), rng), _EDGE_PROBES // WIDTH)
+    blocks = islice(noise(matrix_factor(system), rng), _EDGE_PROBES // WIDTH)
     probes = ((currents, inverse.probe(currents)) for currents in blocks)
     conductance = system.conductance if len(system.conductance) else np.ones(len(system.edges.a))
     return edge_resistances(system.edges, conductance, system.diagonal, probes)

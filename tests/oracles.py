@@ -2,7 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 
 def incidence(a, b, n=None):
@@ -40,8 +40,9 @@ def least_squares(a, b, wins_a, wins_b, method="lsq", prior=0.0):
 
 
 def logistic(design, wins_a, wins_b, penalty=0.0):
-    """Coefficients and their inverse information, by plain Newton steps."""
-    theta, ridge = np.zeros(design.shape[1]), np.diag(np.broadcast_to(penalty, design.shape[1]))
+    """Coefficients and their inverse information, by plain Newton steps. The penalty is a matrix, or its diagonal."""
+    theta = np.zeros(design.shape[1])
+    ridge = penalty if np.ndim(penalty) == 2 else np.diag(np.broadcast_to(penalty, design.shape[1]))
     for _ in range(100):
         p = expit(design @ theta)
         inverse = pinv(design.T * ((wins_a + wins_b) * p * (1 - p)) @ design + ridge)
@@ -50,6 +51,14 @@ def logistic(design, wins_a, wins_b, penalty=0.0):
         if np.abs(step).max() < 1e-11:
             return theta, inverse
     raise AssertionError("the oracle did not converge")
+
+
+def log_evidence(design, wins_a, wins_b, precision):
+    """Laplace's approximation to the log of the marginal likelihood."""
+    theta, covariance = logistic(design, wins_a, wins_b, precision)
+    log_likelihood = wins_a @ log_expit(design @ theta) + wins_b @ log_expit(-design @ theta)
+    log_determinants = np.linalg.slogdet(precision)[1] + np.linalg.slogdet(covariance)[1]
+    return log_likelihood - theta @ precision @ theta / 2 + log_determinants / 2
 
 
 def scores(a, b, wins_a, wins_b, method, prior=0.0):

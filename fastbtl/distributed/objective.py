@@ -17,7 +17,7 @@ from fastbtl.distributed.stand_in import StandIn, resistance_sketch, stand_in_fo
 from fastbtl.estimators.estimate import Settings
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.edges import add_net_flow, degrees
-from fastbtl.laplacian.iteration.cg import Iterate, Method, StoppingRule, conjugate_gradients
+from fastbtl.laplacian.iteration.cg import Iterate, PreconditionedMatrix, StoppingRule, conjugate_gradients
 from fastbtl.model.curvature.laplacian import LaplacianCurvature
 from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.observations import PairObservations
@@ -176,7 +176,9 @@ class ShardedPosterior:
         cut = 1e-10 if system.is_ill_conditioned else 1.0
         budget = _MOST_ITERATIONS if rule.budget is None else rule.budget
         unit_rule = StoppingRule(max(target / size, tuning.DEEPEST_CUT), budget, cut)
-        step = conjugate_gradients(Method(self.hessian, self.hessian.passes), tiled(descent / size, float), unit_rule)
+        step = conjugate_gradients(
+            PreconditionedMatrix(self.hessian, self.hessian.passes), tiled(descent / size, float), unit_rule
+        )
         return step._replace(x=step.x * size)
 
     def overreach(self, theta: Floats, step: Floats) -> float:

@@ -132,6 +132,6 @@ class ErrorEstimator:
         matrix = self._matrix
         hidden = self._voltages(EPSILON * (np.abs(r) + EPSILON * load.throughput(x)))
         if load.rhs is not None and np.ndim(load.level):
-            cancelled = matrix.levels.wanted(np.abs(load.rhs))
+            cancelled = matrix.levels.set_by(np.abs(load.rhs))
             hidden += EPSILON**2 * matrix.components.spread(cancelled)
         return tuning.ROUNDING_MARGIN * hidden

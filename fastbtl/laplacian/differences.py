@@ -12,11 +12,11 @@ from fastbtl.compute.lanes import pack
 from fastbtl.compute.threads import using_threads
 from fastbtl.errors import DataError
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.bordered import Bordered
 from fastbtl.laplacian.graph.components import connected
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.grounding import Grounding
 from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.grounded import GroundedSystem
 from fastbtl.laplacian.intake.ends import conducting, fixed_vertices, from_ends
 from fastbtl.laplacian.solution import Solution, by_blocks
 from fastbtl.support.checks import finite_columns, real_array, require_fraction
@@ -74,7 +74,7 @@ def least_squares(
         grounding = Grounding(edges, vertices)
         conductance = compact(conductance, 1)
         topology = Topology(grounding.edges, weighted=len(conductance) > 0)
-        matrix = Bordered.on(topology, grounding, conductance, NO_VALUES)
+        matrix = GroundedSystem.on(topology, grounding, conductance, NO_VALUES)
         pull = grounding.pull(conductance, values - datum[vertices]) if len(vertices) else None
         matrix.system.tune_for(drops.shape[1])
 

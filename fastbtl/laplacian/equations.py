@@ -62,7 +62,7 @@ class Load:
         self.rhs = rhs
         self.drop = drop
         self.offsets = levels.offsets(rhs) if rhs is not None and levels.centred.any() else []
-        self.level: PerColumn = levels.wanted(rhs) if rhs is not None and not levels.centred.all() else 0.0
+        self.level: PerColumn = levels.set_by(rhs) if rhs is not None and not levels.centred.all() else 0.0
         self.largest_drop, self.flow_size = self._measure_drops()
 
     def _measure_drops(self) -> tuple[PerColumn, PerColumn]:

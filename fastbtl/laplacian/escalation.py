@@ -30,7 +30,7 @@ PreconditionerName = Literal["auto", "amg", "jacobi", "direct"]
 _BITS_PER_DOUBLING = 2**52  # what doubling a double adds to it, read as an integer
 
 
-def plan(choice: PreconditionerName, matrix: Matrix) -> list[type[Stage]]:
+def stages_for(choice: PreconditionerName, matrix: Matrix) -> list[type[Stage]]:
     """List the stages to try, in order."""
     robust: list[type[Stage]] = [Multigrid, Randomized]
     if choice != "auto":

@@ -50,7 +50,7 @@ class Levels:
         """Move each component of x, in place, until its weighted mean is as `wanted`."""
         return self.components.subtract(x, self._means(x) - wanted)
 
-    def wanted(self, rhs: Floats) -> Floats:
+    def set_by(self, rhs: Floats) -> Floats:
         """Return the level that a right-hand side sets in each component."""
         return by_row(np.where(self.centred, 0.0, inverted(self.total_shift)), self.components.exact_totals(rhs))
 

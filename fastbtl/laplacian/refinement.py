@@ -150,7 +150,7 @@ class Refinement:
             # Past what a norm can see, only a deep cut reaches the light vertices.
             target = np.minimum(rule.target, tuning.DEEPEST_CUT * latest.residual_norm)
             return rule._replace(target=target, cut=tuning.DEEPEST_CUT)
-        fall = max(latest.worst_excess / tuning.EXCESS_AIMED_AT, tuning.LEAST_FALL)
+        fall = max(latest.worst_excess / tuning.TARGET_EXCESS, tuning.LEAST_FALL)
         cut = max(1 / fall, tuning.DEEPEST_CUT)
         rule = rule._replace(target=np.minimum(rule.target, cut * latest.residual_norm))
         if latest.to_go is None:

@@ -12,11 +12,11 @@ from fastbtl.compute.arrays import Floats, compact
 from fastbtl.compute.threads import thread_count, using_threads
 from fastbtl.errors import DataError
 from fastbtl.laplacian import tuning
-from fastbtl.laplacian.bordered import Bordered
 from fastbtl.laplacian.escalation import PreconditionerName
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.grounding import Grounding
 from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.laplacian.grounded import GroundedSystem
 from fastbtl.laplacian.intake.ends import conducting, fixed_vertices, from_ends
 from fastbtl.laplacian.intake.matrices import from_adjacency, from_laplacian, has_signs_of_laplacian
 from fastbtl.laplacian.product import WholeProduct
@@ -156,7 +156,7 @@ class LaplacianSolver:
         fixed: ArrayLike | None,
         preconditioner: PreconditionerName,
         threads: int | None,
-        earlier: Bordered | None = None,
+        earlier: GroundedSystem | None = None,
     ) -> None:
         """Check the options and build the matrix. An `earlier` one lends its set-up, if it has the same edges."""
         edges = given.edges
@@ -176,7 +176,7 @@ class LaplacianSolver:
             else:
                 grounding = Grounding(edges, fixed_vertices(fixed, edges.n))
                 topology = Topology(grounding.edges, weighted=len(conductance) > 0)
-                self._matrix = Bordered.on(topology, grounding, conductance, whole_shift, preconditioner)
+                self._matrix = GroundedSystem.on(topology, grounding, conductance, whole_shift, preconditioner)
 
     def solve(
         self,

@@ -16,7 +16,7 @@ from fastbtl.laplacian import tuning
 from fastbtl.laplacian.accuracy import ErrorEstimator, Tolerance, error_share, relative_tolerance
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.equations import Load, Matrix
-from fastbtl.laplacian.escalation import Escalation, PreconditionerName, Progress, changed_unevenly, plan
+from fastbtl.laplacian.escalation import Escalation, PreconditionerName, Progress, changed_unevenly, stages_for
 from fastbtl.laplacian.graph.elimination import eliminate
 from fastbtl.laplacian.graph.factor import push_forward, substitute_back
 from fastbtl.laplacian.graph.topology import Topology
@@ -50,7 +50,7 @@ class System(Matrix):
         if topology.elimination:
             self._eliminated, conductance, shift = eliminate(topology.elimination, conductance, shift)
         core = Core(topology, conductance, shift, self._precision())
-        self.escalation = Escalation(core, plan(preconditioner, self), earlier)
+        self.escalation = Escalation(core, stages_for(preconditioner, self), earlier)
 
     def _visible_shift(self) -> Floats:
         """Return the shift, with 0 in any component where it is far below the edges.

@@ -98,7 +98,7 @@ def test_multigrid_that_stalls_hands_over_its_progress(monkeypatch):
     system, rhs = system_of(a, b, np.ones(len(a)), preconditioner="amg"), np.arange(625.0)
     assert_allclose(system.solve(rhs).x, oracles.pinv(oracles.laplacian(a, b)) @ rhs, atol=1e-2)
     assert system.escalation.stage.name == "randomized"
-    assert escalation.plan("auto", system)[-1] is Randomized
+    assert escalation.stages_for("auto", system)[-1] is Randomized
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit, ndtr, ndtri
 
 from fastbtl import Comparisons, DataError, DataWarning, fit
+from fastbtl.data.wins import Wins
 from fastbtl.model.likelihoods.logit import Logit
 
 
@@ -76,7 +77,7 @@ def test_the_logit_terms_keep_their_digits_at_any_gap(rows, width):
     tally[np.arange(rows), rng.integers(2, size=rows)] = 0  # so that no two terms cancel
     won, lost = tally[:, 0], tally[:, 1]
     flow, conductance = np.empty((2, rows))
-    derivatives = Logit().derivatives_into(tally, gap, np.empty(0), flow, conductance)
+    derivatives = Logit().derivatives_into(Wins(tally), gap, np.empty(0), flow, conductance)
     assert derivatives.loss == pytest.approx(-(won @ log_expit(gap) + lost @ log_expit(-gap)), rel=1e-14)
     assert_allclose(flow, won * expit(-gap) - lost * expit(gap), rtol=1e-14)
     assert_allclose(conductance[3:], ((won + lost) * expit(gap) * expit(-gap))[3:], rtol=1e-14)

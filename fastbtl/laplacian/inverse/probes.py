@@ -58,7 +58,7 @@ def side_by_side(factors: Sequence["csc_array"]) -> "csc_array":
     return used[0] if len(used) == 1 else sp.hstack(used, format="csc")
 
 
-def own_factor(matrix: Matrix) -> "csc_array":
+def matrix_factor(matrix: Matrix) -> "csc_array":
     """Return F with F F' equal to the matrix."""
     return side_by_side([edge_factor(matrix.edges, matrix.conductance), vertex_factor(matrix.shift, matrix.edges.n)])
 

@@ -42,7 +42,7 @@ class Iterate(NamedTuple):
     to_go: Floats | None = None
 
 
-class Method(NamedTuple):
+class PreconditionedMatrix(NamedTuple):
     """What CG runs on. Search directions are stored in `precision`.
 
     If `matrix` is A rounded to single precision, `rounded_off` gives the rest of A x. If the preconditioner may miss a
@@ -56,14 +56,16 @@ class Method(NamedTuple):
     overstate: Callable[[Floats], Floats] | None = None
 
 
-def conjugate_gradients(method: Method, r: Floats, rule: StoppingRule) -> Iterate:
+def conjugate_gradients(method: PreconditionedMatrix, r: Floats, rule: StoppingRule) -> Iterate:
     """Solve A x = r from x = 0, and leave the residual in the tiled `r`. Only a column of 0 takes no step."""
     if not method.matrix.size:  # elimination has left nothing
         return Iterate(r[:0], 0, True, r[:0])
     return _complete(_new_run(method, r), method, rule)
 
 
-def conjugate_gradients_again(method: Method, r: Floats, rule: StoppingRule, runs: Spares[Run]) -> Iterate:
+def conjugate_gradients_again(
+    method: PreconditionedMatrix, r: Floats, rule: StoppingRule, runs: Spares[Run]
+) -> Iterate:
     """Do the same to the last bit, on the vectors and the recorded passes of one of this method's earlier `runs`."""
     with runs.borrowed(lambda: _new_run(method, tiled_zeros(method.matrix.size, r))) as run:
         run.start_again(r)
@@ -75,12 +77,12 @@ def conjugate_gradients_again(method: Method, r: Floats, rule: StoppingRule, run
     return found
 
 
-def _new_run(method: Method, r: Floats) -> Run:
+def _new_run(method: PreconditionedMatrix, r: Floats) -> Run:
     return Run(Steps(method.matrix, method.precondition, r, method.precision))
 
 
 @np.errstate(all="ignore")  # finished columns divide 0 by 0
-def _complete(run: Run, method: Method, rule: StoppingRule) -> Iterate:
+def _complete(run: Run, method: PreconditionedMatrix, rule: StoppingRule) -> Iterate:
     """Iterate until each part of the rule is met, or the run is given up."""
     n = method.matrix.size
     r = run.vectors.r
@@ -93,7 +95,7 @@ def _complete(run: Run, method: Method, rule: StoppingRule) -> Iterate:
     return Iterate(run.vectors.x[:n], len(run.energies), run.has_arrived, to_go)
 
 
-def _make_up_for_rounding(run: Run, rule: StoppingRule, method: Method) -> bool:
+def _make_up_for_rounding(run: Run, rule: StoppingRule, method: PreconditionedMatrix) -> bool:
     """If single precision cannot meet the rule, let x nearly settle and then put what was rounded off in the residual.
 
     The steps can then go on with no restart. Returns False if they were given up first.
@@ -120,7 +122,7 @@ def _cut_energy(run: Run, rule: StoppingRule) -> None:
         _iterate(run, rule)
 
 
-def _measure_error(run: Run, rule: StoppingRule, method: Method) -> Floats | None:
+def _measure_error(run: Run, rule: StoppingRule, method: PreconditionedMatrix) -> Floats | None:
     """Go on until the error seems as small as the rule asks, and return it; None if the run is given up."""
     n = method.matrix.size
     x = run.vectors.x[:n]

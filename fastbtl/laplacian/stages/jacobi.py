@@ -7,7 +7,7 @@ from fastbtl.compute.tiles import tiled
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.graph.weighted import inverse_diagonal, weighted_degrees
-from fastbtl.laplacian.iteration.cg import Iterate, Method, StoppingRule
+from fastbtl.laplacian.iteration.cg import Iterate, PreconditionedMatrix, StoppingRule
 from fastbtl.laplacian.iteration.transfer import scaling_pass
 from fastbtl.laplacian.stages.stage import Stage
 
@@ -36,6 +36,6 @@ class Jacobi(Stage):
             start_early(lambda: self.core.forest)  # one thread's work, during which the others can iterate
         return super().iterate(r, rule)
 
-    def method(self) -> Method:
+    def method(self) -> PreconditionedMatrix:
         """Scaling cannot see a weak cut, so the forest must tell the error."""
         return super().method()._replace(overstate=self.core.forest_voltages)

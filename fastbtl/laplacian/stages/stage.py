@@ -11,7 +11,13 @@ from fastbtl.compute.spares import Spares
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
 from fastbtl.laplacian.graph.weighted import Graph, size_of
-from fastbtl.laplacian.iteration.cg import Iterate, Method, StoppingRule, conjugate_gradients, conjugate_gradients_again
+from fastbtl.laplacian.iteration.cg import (
+    Iterate,
+    PreconditionedMatrix,
+    StoppingRule,
+    conjugate_gradients,
+    conjugate_gradients_again,
+)
 from fastbtl.laplacian.iteration.watching import Run
 from fastbtl.laplacian.tuning import Patience
 
@@ -41,11 +47,11 @@ class Stage(ABC):
         """List such passes for a caller who needs z to be a fixed symmetric matrix times r."""
         return self.passes(r, z)
 
-    def method(self) -> Method:
+    def method(self) -> PreconditionedMatrix:
         """Return the matrix and the preconditioner for CG to run on."""
         core = self.core
         rounded_off = core.rounded_off if core.is_rounded else None
-        return Method(core.operator, self.passes, core.precision, rounded_off)
+        return PreconditionedMatrix(core.operator, self.passes, core.precision, rounded_off)
 
     def iterate(self, r: Floats, rule: StoppingRule) -> Iterate:
         """Run CG on the core, from the tiled `r`. If it falls short of the rule, `r` is left as the residual.

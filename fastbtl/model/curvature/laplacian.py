@@ -6,19 +6,15 @@ from typing import TYPE_CHECKING, final
 import numpy as np
 
 from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, PerColumn
-from fastbtl.compute.lanes import zeros
-from fastbtl.laplacian import tuning
 from fastbtl.laplacian.accuracy import Tolerance
 from fastbtl.laplacian.graph.bundles import bundle_variances
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import differences
-from fastbtl.laplacian.graph.grounding import Grounding
 from fastbtl.laplacian.grounded import GroundedSystem
 from fastbtl.laplacian.inverse.inverse import Inverse
-from fastbtl.laplacian.inverse.probes import own_factor
+from fastbtl.laplacian.inverse.probes import matrix_factor
 from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.laplacian.solution import Solution
-from fastbtl.laplacian.system import System
 from fastbtl.model.contrast import Contrast
 from fastbtl.model.curvature.curvature import Curvature
 from fastbtl.model.slopes import Point
@@ -81,7 +77,7 @@ class LaplacianCurvature(Curvature):
         levels = self.system.levels
         level: PerColumn = 0.0
         if not levels.centred.all():
-            level = levels.wanted(self._matrix.grounding.rhs(point.pull, NO_VALUES, point.slopes.flow))
+            level = levels.set_by(self._matrix.grounding.rhs(point.pull, NO_VALUES, point.slopes.flow))
         return self.system.correction(point.descent[: self.inner_size].copy(), rule, level)
 
     def solve_inner(self, columns: Floats, rtol: float) -> Floats:
@@ -91,7 +87,7 @@ class LaplacianCurvature(Curvature):
         return self.inverse.probe(columns, guess)
 
     def noise_factor(self) -> "csc_array":
-        return own_factor(self.system)
+        return matrix_factor(self.system)
 
     def local_solve(self, columns: Floats) -> Floats:
         return self.inverse.local(columns)
