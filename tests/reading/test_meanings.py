@@ -194,3 +194,52 @@ def test_text_that_spells_numbers_sorts_as_numbers(saved):
     assert fit(path).to_frame()["item"].to_list() == ordered
     assert fit(path, group="round", group_sd=0.5).groups == ordered
     assert (read(path) + read(saved("winner,loser\n20,9", "more.csv"))).items.tolist()[3:6] == ["10", "20", "100"]
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("home_team,away_team,home_score,away_score", "home_score", "away_score"),
+        ("home_team,away_team,FTHG,FTAG", "FTHG", "FTAG"),
+        ("home,away,scored,conceded", "scored", "conceded"),
+        ("home,away,PTS,PTS", "PTS#1", "PTS#2"),
+        ("team1,team2,goals1,goals2", "goals1", "goals2"),
+        ("model_a,model_b,votes_a,votes_b", "votes_a", "votes_b"),
+        ("white,black,white_points,black_points", "white_points", "black_points"),
+    ],
+)
+@pytest.mark.parametrize("role", ["score", "wins"])
+def test_a_result_named_in_the_other_order_needs_its_sides_named(role, header, first, second, saved):
+    a, b, *_ = header.split(",")
+    path = saved(table(header, "1,0", "0,1", "0,1"))
+    swapped = {f"{role}_a": second, f"{role}_b": first}
+    with pytest.raises(DataError, match=f"{role}_a is '{second}'.*If '{b}', pass a=\"{b}\", b=\"{a}\""):
+        read(path, **swapped)
+    assert points(read(path, a=b, b=a, **swapped)) == OAK_LEADS
+    assert points(read(path, **{f"{role}_a": first, f"{role}_b": second})) == OAK_LEADS
+    assert points(read(path, a=a, b=b, **swapped)) == {"Oak": 1, "Yew": 2}  # the lower score wins
+
+
+@pytest.mark.parametrize(
+    ("header", "name"), [("home,away,away_score,home_score", "home_score"), ("home,away,AG,HG", "HG")]
+)
+def test_points_that_name_their_side_may_come_in_any_order(header, name, saved):
+    path = saved(table(header, "0,1", "1,0", "1,0"))
+    assert points(read(path, score_a=name, score_b=header.split(",")[2])) == OAK_LEADS
+
+
+@pytest.mark.parametrize(
+    "header", ["home_team,away_team,away_win", "white,black,BlackWon", "player1,player2,player2_won"]
+)
+def test_an_outcome_named_after_the_second_side_needs_its_sides_named(header, saved):
+    a, b, outcome = header.split(",")
+    path = saved(table(header, "0", "1", "1"))
+    with pytest.raises(DataError, match=f"'{outcome}' is named after '{b}'"):
+        read(path, outcome=outcome)
+    assert points(read(path, a=b, b=a, outcome=outcome)) == OAK_LEADS
+
+
+def test_names_given_in_the_other_order_are_refused(saved):
+    path = saved("winner_id,loser_id,winner_tag,loser_tag\n1,2,Oak,Yew\n")
+    with pytest.raises(DataError, match="name_a is 'loser_tag'"):
+        read(path, name_a="loser_tag", name_b="winner_tag")

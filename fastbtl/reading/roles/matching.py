@@ -9,6 +9,7 @@ from fastbtl.reading.request import Request, result_options
 from fastbtl.reading.roles import layouts
 from fastbtl.reading.roles.header import Header, Unrecognised, key
 from fastbtl.reading.roles.layouts import order_of
+from fastbtl.reading.roles.sides import require_matching_sides
 from fastbtl.support.checks import require_within
 from fastbtl.support.wording import by_interface, option
 
@@ -73,6 +74,7 @@ def _with_sides(request: Request, header: Header) -> Request:
         if header.has(a, b):
             found = _with_result(_guessing(request, header, {"a": a, "b": b}), header)
             if found.has_result or found.order.kind == "winner" or request.is_fixtures:
+                require_matching_sides(found, header)
                 return found
     if all(any(map(header.has, names)) for names in layouts.FINISHERS.values()):
         return _with_finishers(request, header)

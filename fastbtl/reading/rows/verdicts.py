@@ -10,12 +10,13 @@ from fastbtl.data import outcomes
 from fastbtl.data.coded import Coded
 from fastbtl.data.outcomes import CHESS, DRAW_WORDS, Reading, check_shares, read_words
 from fastbtl.data.series import distinct
-from fastbtl.errors import DataError, RowError
+from fastbtl.errors import RowError
 from fastbtl.reading.request import Request
+from fastbtl.reading.roles.sides import is_named_after_b, side_in_doubt
 from fastbtl.reading.rows.cells import Cells, is_among, word
 from fastbtl.reading.rows.numbers import BLANKS, NUMBER
 from fastbtl.support.text import few
-from fastbtl.support.wording import by_interface, spelled
+from fastbtl.support.wording import by_interface
 
 NO_RESULT = BLANKS | {"no result", "no contest", "abandoned", "cancelled", "canceled", "postponed"}
 _SHARES = {"a": 1.0, "b": 0.0, "draw": 0.5, "skip": np.nan}
@@ -106,13 +107,16 @@ def _by_label(cells: Cells, name: str | None, column: Coded) -> Reading:
 
 
 def require_clear_side(request: Request, name: str | None) -> None:
-    """A bare 1, "win" or 2-1 could be about the side that the table lists first, or the one that custom does."""
-    if request.b_comes_first and "a" in request.guessed and request.order.kind != "lettered":
-        raise DataError(
-            f"{name!r} does not say which side it is about. "
-            f"If {request.b!r}, pass {spelled(a=request.b, b=request.a)}; "
-            f"if {request.a!r}, pass {spelled(a=request.a, b=request.b)}"
-        )
+    """Refuse a bare 1, "win" or 2-1 that could be about b, unless the user named the sides.
+
+    It could if its column is named after b, or if the table lists b first although custom does not.
+    """
+    if "a" not in request.guessed:
+        return
+    if is_named_after_b(str(name), request):
+        raise side_in_doubt(request, f"{name!r} is named after {request.b!r}, so it is unclear which side is a")
+    if request.b_comes_first and request.order.kind != "lettered":
+        raise side_in_doubt(request, f"{name!r} does not say which side it is about")
 
 
 def _naming_a_side(request: Request, is_chess: bool) -> list[dict[str, float]]:
