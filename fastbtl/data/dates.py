@@ -5,7 +5,7 @@ from datetime import date, datetime
 import numpy as np
 import polars as pl
 
-from fastbtl.compute.arrays import Floats
+from fastbtl.compute.arrays import Floats, Mask
 from fastbtl.data.series import as_text, distinct
 from fastbtl.errors import RowError
 from fastbtl.support.wording import advice
@@ -14,7 +14,9 @@ _EPOCH = date(1970, 1, 1).toordinal()
 _EXCEL_EPOCH = date(1899, 12, 30).toordinal() - _EPOCH
 _FIRST_DAY = date.min.toordinal() - _EPOCH
 _LAST_DAY = date.max.toordinal() - _EPOCH
-_TOO_MANY_SECONDS = 1e11  # past the year 5000, so Unix time is then in milliseconds
+_SECONDS_A_DAY = 86_400
+_TOO_MANY_SECONDS = 1e11  # past the year 5000, so Unix time is then in milliseconds; as those, it is March 1973
+_LIKELY_SECONDS = 1e10  # up to the year 2286; as milliseconds, within four months of the start of 1970
 
 # Each pattern is replaced in turn, which leaves a date's three parts between hyphens.
 _TIDYING = {
@@ -34,11 +36,10 @@ def days(series: pl.Series, date_format: str | None = None) -> Floats:
     """Give each row's day, which for a time is that of its own time zone."""
     if series.dtype in (pl.Date, pl.Datetime):
         found = _local(series).dt.date().to_physical().to_numpy().astype(float)
-    elif date_format in ("%s", "excel"):
-        count = as_text(series).str.strip_chars().str.replace(",", ".").cast(float, strict=False).to_numpy()
-        in_milliseconds = 2 * np.count_nonzero(np.abs(count) > _TOO_MANY_SECONDS) > len(count)
-        per_day = 86_400_000 if in_milliseconds else 86_400
-        found = np.floor(count / per_day if date_format == "%s" else count + _EXCEL_EPOCH)
+    elif date_format == "%s":
+        found = _days_of_unix_times(series)
+    elif date_format == "excel":
+        found = np.floor(_as_numbers(series) + _EXCEL_EPOCH)
     elif date_format is not None:
         found = _parsed(as_text(series).str.strip_chars(), date_format.replace(".%f", "%.f"))  # as Polars spells it
     else:
@@ -47,6 +48,37 @@ def days(series: pl.Series, date_format: str | None = None) -> Floats:
     if not is_valid.all():
         raise _unreadable(series, int(is_valid.argmin()))
     return found
+
+
+def _as_numbers(series: pl.Series) -> Floats:
+    text = as_text(series).str.strip_chars().str.replace(",", ".")
+    return text.cast(float, strict=False).to_numpy()
+
+
+def _days_of_unix_times(series: pl.Series) -> Floats:
+    """Read seconds or milliseconds, whichever most of the column is in, and refuse a value in the other unit."""
+    times = _as_numbers(series)
+    in_milliseconds = 2 * np.count_nonzero(np.abs(times) > _TOO_MANY_SECONDS) > len(times)
+    is_odd = _seconds_among_milliseconds(times) if in_milliseconds else times > _LIKELY_SECONDS
+    if is_odd.any():
+        row = int(is_odd.argmax())
+        unit = "milliseconds" if in_milliseconds else "seconds"
+        cause = f"the column is read as Unix time in {unit}, and this seems to be in another unit"
+        raise RowError(row, f"cannot read the date {series[row]!r}: {cause}")
+    per_day = 1000 * _SECONDS_A_DAY if in_milliseconds else _SECONDS_A_DAY
+    return np.floor(times / per_day)
+
+
+def _seconds_among_milliseconds(times: Floats) -> Mask:
+    """Flag the times that are small enough to be seconds, unless they fit into a history that passes through 1970."""
+    is_small = np.abs(times) <= _LIKELY_SECONDS
+    others = times[np.isfinite(times) & ~is_small]
+    reaches_1970 = (others < _TOO_MANY_SECONDS).any() and (others > -_TOO_MANY_SECONDS).any()
+    if not reaches_1970:
+        return is_small
+    if (others % 1000).any():
+        return np.zeros(len(times), bool)
+    return is_small & (np.where(is_small, times, 0) % 1000 != 0)  # no other time has a fraction of a second
 
 
 def _local(times: pl.Series) -> pl.Series:
