@@ -54,6 +54,7 @@ class Comparisons(Data):
         covariates: Covariates | None = None,
         items: ArrayLike | None = None,
         date: ArrayLike | None = None,
+        half_life: float | None = None,
         group: ArrayLike | None = None,
         judge: ArrayLike | None = None,
         cluster: ArrayLike | None = None,
@@ -73,6 +74,8 @@ class Comparisons(Data):
             Every label, in the order wanted, including any that never play.
         date : array_like, optional
             Each row's day, as dates or as text.
+        half_life : float, optional
+            Halve a row's weight for every so many days by which its date precedes the latest.
         group, judge, cluster : array_like, optional
             Its category, who decided it, and a value shared by rows that are not independent.
         sampling_weights : array_like, optional
@@ -87,25 +90,18 @@ class Comparisons(Data):
             size = len(rows.a)
             won, lost = number_column(wins_a, "wins_a", size), number_column(wins_b, "wins_b", size)
             counts, whole = from_counts(won, lost, None if ties is None else counts_column(ties, "ties", size))
-            return cls._of(
-                replace(
-                    assemble(
-                        labels,
-                        rows,
-                        counts,
-                        columns_of(
-                            size,
-                            covariates,
-                            date=date,
-                            group=group,
-                            judge=judge,
-                            cluster=cluster,
-                            sampling_weights=sampling_weights,
-                        ),
-                    ),
-                    whole=whole,
-                )
+            columns = columns_of(
+                size,
+                covariates,
+                date=date,
+                half_life=half_life,
+                group=group,
+                judge=judge,
+                cluster=cluster,
+                sampling_weights=sampling_weights,
             )
+            found = assemble(labels, rows, counts, columns)
+            return cls._of(replace(found, whole=whole, unequal_weights=columns.decays_unevenly))
 
     @classmethod
     def from_games(
@@ -119,6 +115,7 @@ class Comparisons(Data):
         covariates: Covariates | None = None,
         items: ArrayLike | None = None,
         date: ArrayLike | None = None,
+        half_life: float | None = None,
         group: ArrayLike | None = None,
         judge: ArrayLike | None = None,
         cluster: ArrayLike | None = None,
@@ -136,7 +133,7 @@ class Comparisons(Data):
             The winner's label, or "tie" or "draw".
         weights : array_like, optional
             How much each game counts; 2 means two games.
-        covariates, items, date, group, judge, cluster, sampling_weights
+        covariates, items, date, half_life, group, judge, cluster, sampling_weights
             As for `from_counts`.
 
         Returns
@@ -160,6 +157,7 @@ class Comparisons(Data):
                     size,
                     covariates,
                     date=date,
+                    half_life=half_life,
                     group=group,
                     judge=judge,
                     cluster=cluster,
@@ -168,7 +166,7 @@ class Comparisons(Data):
             )
             weight = NO_VALUES if weights is None else counts_column(weights, "weights", size)
             found = assemble(labels, rows, counts.times(weight), columns)
-            return cls._of(replace(found, whole=whole, unequal_weights=is_uneven(weight)))
+            return cls._of(replace(found, whole=whole, unequal_weights=is_uneven(weight) or columns.decays_unevenly))
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[ArrayLike], *, items: ArrayLike | None = None) -> Self:

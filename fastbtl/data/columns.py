@@ -10,7 +10,9 @@ from fastbtl.compute.arrays import INDEX, Floats, Ints, Mask
 from fastbtl.data.coded import Coded, concatenated, factor, is_missing, objects, plain_text
 from fastbtl.data.labels import plain_label, same_length, sorted_labels
 from fastbtl.data.numbers import counts_column, covariate_column
+from fastbtl.data.pairs import is_uneven
 from fastbtl.errors import DataError, RowError
+from fastbtl.support.checks import require_positive
 from fastbtl.support.wording import option
 
 CATEGORIES = ("group", "judge", "cluster")
@@ -30,6 +32,11 @@ class Columns(NamedTuple):
 
     def __contains__(self, name: object) -> bool:
         return name in self.numbers or name in self.categories
+
+    @property
+    def decays_unevenly(self) -> bool:
+        """Whether a half-life gives some rows less weight than others."""
+        return "decay" in self.numbers and is_uneven(self.numbers["decay"])
 
     def select(self, which: Mask | Ints) -> "Columns":
         covariates, numbers = (
@@ -87,25 +94,41 @@ def as_dates(days: Floats) -> NDArray[np.datetime64]:
     return np.where(known, np.where(known, days, 0).astype(np.int64).astype("datetime64[D]"), np.datetime64("NaT", "D"))
 
 
-def columns_of(size: int, covariates: Mapping[str, ArrayLike] | None, **given: ArrayLike | None) -> Columns:
-    """From a user's arrays, by keyword."""
+def columns_of(
+    size: int,
+    covariates: Mapping[str, ArrayLike] | None,
+    *,
+    date: ArrayLike | None,
+    half_life: float | None,
+    sampling_weights: ArrayLike | None,
+    **categories: ArrayLike | None,
+) -> Columns:
+    """Check the arrays that a user gave beside the games, each of which must have `size` rows."""
     if covariates is not None and not isinstance(covariates, Mapping):
         raise DataError("covariates must map each name to one number a row")
     numbers = {}
-    if (dates := given.get("date")) is not None:
-        same_length(np.empty(np.shape(dates)[:1] or ()) if not isinstance(dates, str) else dates, "date", size)
-        numbers["date"] = days_of(dates)
-    if (weights := given.get("sampling_weights")) is not None:
-        numbers["sampling_weights"] = counts_column(weights, "sampling_weights", size)
-    return Columns(
-        {name: covariate_column(values, name, size) for name, values in (covariates or {}).items()},
-        numbers,
-        {
-            name: category(factor(same_length(given[name], name, size)), name)
-            for name in CATEGORIES
-            if given.get(name) is not None
-        },
-    )
+    if date is not None:
+        _require_a_date_a_row(date, size)
+        numbers["date"] = days_of(date)
+    if half_life is not None:
+        if date is None:
+            raise DataError("half_life needs date")
+        require_positive(half_life=half_life)
+        numbers["half_life"] = np.full(size, float(half_life))
+    if sampling_weights is not None:
+        numbers["sampling_weights"] = counts_column(sampling_weights, "sampling_weights", size)
+    checked = {name: covariate_column(values, name, size) for name, values in (covariates or {}).items()}
+    coded = {}
+    for name, values in categories.items():
+        if values is not None:
+            coded[name] = category(factor(same_length(values, name, size)), name)
+    return Columns(checked, numbers, coded).decayed()
+
+
+def _require_a_date_a_row(dates: ArrayLike, size: int) -> None:
+    """Check the length on an empty array, since the dates themselves are slow to convert."""
+    stand_in = dates if isinstance(dates, str) else np.empty(np.shape(dates)[:1])
+    same_length(stand_in, "date", size)
 
 
 def joined_columns(parts: Sequence[Columns], sizes: Sequence[int]) -> Columns:
