@@ -1,5 +1,7 @@
 """Choices of one item from several, and rankings."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from itertools import chain
 from typing import Any, Self, cast
@@ -13,7 +15,7 @@ from fastbtl.data.labels import Index, encode, label_of, same_length
 from fastbtl.data.numbers import counts_column
 from fastbtl.data.rows import Data, Sets
 from fastbtl.data.sets import MAX_SET_PAIRS, MAX_SET_SIZE, is_repeat, pair_count, ranked_rows
-from fastbtl.errors import DataError, RowError
+from fastbtl.errors import DataError, RowError, renumbered
 from fastbtl.support.checks import require_within
 
 
@@ -33,7 +35,7 @@ class Choices(Data):
 
     @classmethod
     def from_choices(cls, chosen: ArrayLike, shown: Iterable[ArrayLike], *, weights: ArrayLike | None = None) -> Self:
-        """One item picked from each set.
+        """Build choices in which one item was picked from each set.
 
         Parameters
         ----------
@@ -50,20 +52,17 @@ class Choices(Data):
         """
         items, start, member = _encode_sets(shown, "shown")
         sizes = np.diff(start)
-        labels, (codes,) = encode({"chosen": same_length(chosen, "chosen", len(sizes))})
-        picked, owner = Index(items).find(labels)[codes], np.repeat(np.arange(len(sizes)), sizes)
-        place = np.flatnonzero(member == picked[owner])
-        if len(place) < len(sizes):
-            row = int(np.bincount(owner[place], minlength=len(sizes)).argmin())
-            raise RowError(row, f"the chosen item {label_of(labels, codes[row])} is not among those shown")
-        member[place], member[start[:-1]] = member[start[:-1]], member[place]
-        passed_over = np.ones(len(member))
-        passed_over[start[:-1]] = 0
-        return cls._of(ranked_rows(items, sizes, member, passed_over, _weights(weights, len(sizes))))
+        pick = _locate_picks(chosen, items, sizes, member)
+        # A choice is a ranking with the pick in front, and all the others tied behind it.
+        front = start[:-1]
+        member[pick], member[front] = member[front], member[pick]
+        position = np.ones(len(member))
+        position[front] = 0
+        return cls._of(ranked_rows(items, sizes, member, position, _weights(weights, len(sizes))))
 
     @classmethod
     def from_rankings(cls, rankings: Iterable[ArrayLike], *, weights: ArrayLike | None = None) -> Self:
-        """Orderings of some items, best first.
+        """Build choices from orderings of some items, best first.
 
         Parameters
         ----------
@@ -78,11 +77,26 @@ class Choices(Data):
         """
         rows, places = _flattened(rankings)
         items, start, member = _encode_sets(rows, "rankings", ordered=True)
+        sizes = np.diff(start)
         position = np.arange(len(member)) if places is None else np.array(places)
-        return cls._of(ranked_rows(items, np.diff(start), member, position, _weights(weights, len(start) - 1)))
+        return cls._of(ranked_rows(items, sizes, member, position, _weights(weights, len(sizes))))
 
     def __repr__(self) -> str:
-        return f"<Choices: {len(self.items):,} items, {len(cast(Sets, self._rows.sets).picks):,} sets>"
+        sets = cast(Sets, self._rows.sets)
+        return f"<Choices: {len(self.items):,} items, {len(sets.picks):,} sets>"
+
+
+def _locate_picks(chosen: ArrayLike, items: Labels, sizes: Ints, member: Ints) -> Ints:
+    """Return the position in `member` of each row's chosen item."""
+    labels, (codes,) = encode({"chosen": same_length(chosen, "chosen", len(sizes))})
+    chosen_item = Index(items).find(labels)[codes]
+    row_of_member = np.repeat(np.arange(len(sizes)), sizes)
+    pick = np.flatnonzero(member == chosen_item[row_of_member])
+    if len(pick) < len(sizes):
+        picks_by_row = np.bincount(row_of_member[pick], minlength=len(sizes))
+        row = int(picks_by_row.argmin())
+        raise RowError(row, f"the chosen item {label_of(labels, codes[row])} is not among those shown")
+    return pick
 
 
 def _weights(weights: ArrayLike | None, rows: int) -> Floats:
@@ -90,39 +104,65 @@ def _weights(weights: ArrayLike | None, rows: int) -> Floats:
 
 
 def _flattened(rankings: Iterable[Any]) -> tuple[Iterable[Any], list[int] | None]:
-    """The rows without their inner sets, and then each label's place."""
+    """Open up the sets that mark ties. Returns the rows, and each label's place in its row, or None with no ties."""
     if getattr(rankings, "ndim", 1) == 2 and np.asarray(rankings).dtype != object:
         return rankings, None
     rows = np.asarray(rankings).tolist() if hasattr(rankings, "__array__") else list(rankings)
-    listed = [row for row in rows if isinstance(row, list | tuple)]
-    if len(listed) < len(rows) or not {set, frozenset} & set(map(type, chain.from_iterable(listed))):
+    if not _has_ties(rows):
         return rows, None
-    tied = [[sorted(each, key=repr) if isinstance(each, set | frozenset) else [each] for each in row] for row in rows]
-    places = [place for row in tied for place, labels in enumerate(row) for _ in labels]
-    return [list(chain.from_iterable(row)) for row in tied], places
+    flat_rows = []
+    places: list[int] = []
+    for row in rows:
+        labels = []
+        for place, entry in enumerate(row):
+            tied = sorted(entry, key=repr) if isinstance(entry, set | frozenset) else [entry]
+            labels += tied
+            places += [place] * len(tied)
+        flat_rows.append(labels)
+    return flat_rows, places
+
+
+def _has_ties(rows: list[Any]) -> bool:
+    """Tell whether the rows are all lists, and any of them holds a set."""
+    if not all(isinstance(row, list | tuple) for row in rows):
+        return False
+    kinds = set(map(type, chain.from_iterable(rows)))
+    return set in kinds or frozenset in kinds
 
 
 def _encode_sets(sets: Iterable[Any], name: str, *, ordered: bool = False) -> tuple[Labels, Ints, Ints]:
-    """(items, start, member) for rows of labels."""
+    """Number the labels in some rows. Returns (items, start, member), where row r is member[start[r]:start[r + 1]]."""
     rows = np.asarray(sets) if hasattr(sets, "__array__") else list(sets)
     table = rows if isinstance(rows, np.ndarray) and rows.ndim == 2 else None
     if table is None:
-        refused = (str, bytes, set, frozenset) if ordered else (str, bytes)
-        for kind in set(map(type, rows)):
-            if issubclass(kind, refused) or not hasattr(kind, "__len__"):
-                raise RowError(list(map(type, rows)).index(kind), f"{name} needs a list of labels, not {kind.__name__}")
-    if not len(rows):
+        _require_lists(rows, name, ordered=ordered)
+        sizes = np.fromiter(map(len, rows), np.int64)
+    else:
+        sizes = np.broadcast_to(table.shape[1], len(table))
+    _require_sizes_within_limits(sizes)
+    labels = objects(list(chain.from_iterable(rows))) if table is None else table.ravel()
+    row_of_member = np.repeat(np.arange(len(sizes)), sizes)
+    with renumbered(row_of_member):
+        items, (member,) = encode({name: labels})
+    repeats = is_repeat(row_of_member, member)
+    if repeats.any():
+        at = repeats.argmax()
+        raise RowError(row_of_member[at], f"{label_of(items, member[at])} appears twice")
+    return items, np.r_[0, np.cumsum(sizes)], member
+
+
+def _require_lists(rows: Iterable[object], name: str, *, ordered: bool) -> None:
+    """Refuse a row that is a single label, or a set where the order matters."""
+    refused = (str, bytes, set, frozenset) if ordered else (str, bytes)
+    for kind in set(map(type, rows)):
+        if issubclass(kind, refused) or not hasattr(kind, "__len__"):
+            row = list(map(type, rows)).index(kind)
+            raise RowError(row, f"{name} needs a list of labels, not {kind.__name__}")
+
+
+def _require_sizes_within_limits(sizes: Ints) -> None:
+    if not len(sizes):
         raise DataError("there are no choices")
-    sizes = np.fromiter(map(len, rows), np.int64) if table is None else np.broadcast_to(table.shape[1], len(table))
     if sizes.max() > MAX_SET_SIZE:
         raise RowError(int(sizes.argmax()), f"a set of {sizes.max():,} items is past the limit of {MAX_SET_SIZE:,}")
     require_within(MAX_SET_PAIRS, pair_count(sizes), "pairs within sets")
-    owner = np.repeat(np.arange(len(sizes)), sizes)
-    try:
-        items, (member,) = encode({name: objects(list(chain.from_iterable(rows))) if table is None else table.ravel()})
-    except RowError as error:
-        raise RowError(owner[error.row], error.cause) from None
-    if (repeats := is_repeat(owner, member)).any():
-        at = repeats.argmax()
-        raise RowError(owner[at], f"{label_of(items, member[at])} appears twice")
-    return items, np.r_[0, np.cumsum(sizes)], member

@@ -1,5 +1,7 @@
 """Pairwise results, checked and merged into distinct pairs."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self, cast
@@ -8,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastbtl.choices import Choices
-from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Labels
 from fastbtl.compute.threads import using_threads
+from fastbtl.data.assembly import assemble, pooled
 from fastbtl.data.coded import factor
 from fastbtl.data.columns import columns_of
 from fastbtl.data.labels import Index, encode_sides, same_length
@@ -17,15 +20,13 @@ from fastbtl.data.log_ratios import equations
 from fastbtl.data.numbers import counts_column, number_column
 from fastbtl.data.outcomes import read_outcomes, read_winners
 from fastbtl.data.pairs import Counts, from_counts, from_shares, is_uneven
-from fastbtl.data.rows import Data, Rows, assemble, face_of, pooled, rows_of
+from fastbtl.data.rows import Data, Rows, rows_of, wrapped
 from fastbtl.errors import DataError, RowError
 from fastbtl.laplacian.graph.edges import Edges, incidence_matrix
 from fastbtl.laplacian.intake.sparse import canonical, require_valid_entries, square_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-Covariates = Mapping[str, ArrayLike]
 
 
 class Comparisons(Data):
@@ -51,7 +52,7 @@ class Comparisons(Data):
         wins_b: ArrayLike,
         *,
         ties: ArrayLike | None = None,
-        covariates: Covariates | None = None,
+        covariates: Mapping[str, ArrayLike] | None = None,
         items: ArrayLike | None = None,
         date: ArrayLike | None = None,
         half_life: float | None = None,
@@ -60,7 +61,7 @@ class Comparisons(Data):
         cluster: ArrayLike | None = None,
         sampling_weights: ArrayLike | None = None,
     ) -> Self:
-        """Rows of win counts.
+        """Build comparisons from rows of win counts.
 
         Parameters
         ----------
@@ -77,19 +78,21 @@ class Comparisons(Data):
         half_life : float, optional
             Halve a row's weight for every so many days by which its date precedes the latest.
         group, judge, cluster : array_like, optional
-            Its category, who decided it, and a value shared by rows that are not independent.
+            Each row's category, who decided it, and a value shared by rows that are not independent.
         sampling_weights : array_like, optional
-            Its importance, not its frequency.
+            Each row's importance, not its frequency.
 
         Returns
         -------
         Comparisons
         """
         with using_threads():
-            labels, rows = encode_sides(a, b, items)
-            size = len(rows.a)
-            won, lost = number_column(wins_a, "wins_a", size), number_column(wins_b, "wins_b", size)
-            counts, whole = from_counts(won, lost, None if ties is None else counts_column(ties, "ties", size))
+            labels, sides = encode_sides(a, b, items)
+            size = len(sides.a)
+            won = number_column(wins_a, "wins_a", size)
+            lost = number_column(wins_b, "wins_b", size)
+            drawn = None if ties is None else counts_column(ties, "ties", size)
+            counts, whole = from_counts(won, lost, drawn)
             columns = columns_of(
                 size,
                 covariates,
@@ -100,8 +103,8 @@ class Comparisons(Data):
                 cluster=cluster,
                 sampling_weights=sampling_weights,
             )
-            found = assemble(labels, rows, counts, columns)
-            return cls._of(replace(found, whole=whole, unequal_weights=columns.decays_unevenly))
+            rows = assemble(labels, sides, counts, columns)
+            return cls._of(replace(rows, whole=whole, unequal_weights=columns.decays_unevenly))
 
     @classmethod
     def from_games(
@@ -112,7 +115,7 @@ class Comparisons(Data):
         *,
         winner: ArrayLike | None = None,
         weights: ArrayLike | None = None,
-        covariates: Covariates | None = None,
+        covariates: Mapping[str, ArrayLike] | None = None,
         items: ArrayLike | None = None,
         date: ArrayLike | None = None,
         half_life: float | None = None,
@@ -121,7 +124,7 @@ class Comparisons(Data):
         cluster: ArrayLike | None = None,
         sampling_weights: ArrayLike | None = None,
     ) -> Self:
-        """One row a game. With neither `outcome` nor `winner`, a won.
+        """Build comparisons from one row a game. With neither `outcome` nor `winner`, a won.
 
         Parameters
         ----------
@@ -143,38 +146,32 @@ class Comparisons(Data):
         if outcome is not None and winner is not None:
             raise DataError("give outcome or winner, not both")
         with using_threads():
-            labels, rows = encode_sides(a, b, items)
-            size = len(rows.a)
-            if outcome is not None:
-                share = read_outcomes(same_length(outcome, "outcome", size))
-            elif winner is not None:
-                share = read_winners(factor(same_length(winner, "winner", size)), labels, rows.a, rows.b).checked()
-            else:
-                share = NO_VALUES
-            (counts, whole), columns = (
-                from_shares(share),
-                columns_of(
-                    size,
-                    covariates,
-                    date=date,
-                    half_life=half_life,
-                    group=group,
-                    judge=judge,
-                    cluster=cluster,
-                    sampling_weights=sampling_weights,
-                ),
+            labels, sides = encode_sides(a, b, items)
+            size = len(sides.a)
+            counts, whole = from_shares(_shares(outcome, winner, labels, sides))
+            columns = columns_of(
+                size,
+                covariates,
+                date=date,
+                half_life=half_life,
+                group=group,
+                judge=judge,
+                cluster=cluster,
+                sampling_weights=sampling_weights,
             )
             weight = NO_VALUES if weights is None else counts_column(weights, "weights", size)
-            found = assemble(labels, rows, counts.times(weight), columns)
-            return cls._of(replace(found, whole=whole, unequal_weights=is_uneven(weight) or columns.decays_unevenly))
+            rows = assemble(labels, sides, counts.times(weight), columns)
+            unequal_weights = is_uneven(weight) or columns.decays_unevenly
+            return cls._of(replace(rows, whole=whole, unequal_weights=unequal_weights))
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[ArrayLike], *, items: ArrayLike | None = None) -> Self:
-        """One (winner, loser) a game.
+        """Build comparisons from one (winner, loser) a game.
 
         Parameters
         ----------
         pairs : iterable of pairs, or array of shape (games, 2)
+            The winner's label and then the loser's.
         items : array_like, optional
             As for `from_counts`.
 
@@ -186,15 +183,17 @@ class Comparisons(Data):
         if len(table) and table.shape[1:] != (2,):
             row = next((row for row, pair in enumerate(table) if np.shape(pair) != (2,)), 0)
             raise RowError(row, f"expected (winner, loser), not {table[row]!r}")
-        return cls.from_games(*table.reshape(-1, 2).T, items=items)
+        winners, losers = table.reshape(-1, 2).T
+        return cls.from_games(winners, losers, items=items)
 
     @classmethod
     def from_matrix(cls, W: object, *, items: ArrayLike | None = None) -> Self:
-        """A square matrix in which W[i, j] is how often i beat j.
+        """Build comparisons from a square matrix of wins.
 
         Parameters
         ----------
         W : array_like or sparse matrix
+            W[i, j] is how often i beat j.
         items : array_like, optional
             The label of each row; by default 0 to n - 1.
 
@@ -202,7 +201,7 @@ class Comparisons(Data):
         -------
         Comparisons
         """
-        if hasattr(W, "index") and hasattr(W, "columns") and list(W.index) != list(W.columns) and not _is_unlabelled(W):
+        if _has_mismatched_labels(W):
             raise DataError(
                 "the win matrix's row and column labels differ, so its cells cannot be taken by position; use "
                 "fit(frame, matrix=True) to match them by label"
@@ -213,17 +212,19 @@ class Comparisons(Data):
         labels = np.arange(n) if items is None else Index.of(items).items
         if len(labels) != n:
             raise DataError(f"the matrix has {n:,} rows, but items has {len(labels):,} labels")
-        rows = Edges(entries.row.astype(INDEX), entries.col.astype(INDEX), n)
+        sides = Edges(entries.row.astype(INDEX), entries.col.astype(INDEX), n)
+        counts = Counts(entries.data, np.zeros(entries.nnz), NO_VALUES)
         with using_threads():
-            return cls._of(assemble(labels, rows, Counts(entries.data, np.zeros(entries.nnz), NO_VALUES)))
+            return cls._of(assemble(labels, sides, counts))
 
     @classmethod
     def from_frame(cls, frame: object, **columns: object) -> Self:
-        """A pandas, Polars or Arrow table. Common layouts need no column names.
+        """Build comparisons from a table. Common layouts need no column names.
 
         Parameters
         ----------
         frame : data frame
+            A pandas, Polars or Arrow table.
         **columns
             As for `fastbtl.read`.
 
@@ -236,8 +237,8 @@ class Comparisons(Data):
 
         return cast(Self, data_of(read_source(frame, columns)))
 
-    def incidence(self) -> tuple["csr_array", Floats]:
-        """The system that least squares solves: `method="lsq"` minimises the norm of `B @ scores - log_ratios`.
+    def incidence(self) -> tuple[csr_array, Floats]:
+        """Return the system of least squares: `method="lsq"` minimises the norm of `B @ scores - log_ratios`.
 
         Returns
         -------
@@ -252,21 +253,37 @@ class Comparisons(Data):
             pairs = self._rows.pairs
             return incidence_matrix(pairs.edges), equations(pairs.tally, weighted=False).log_ratio
 
-    def __add__(self, other: "Comparisons") -> Self:
+    def __add__(self, other: Comparisons) -> Self:
         if not isinstance(other, Comparisons):
             return NotImplemented
         with using_threads():
             return self._of(pooled(self._rows, rows_of(other)))
 
     def __repr__(self) -> str:
-        pairs, games = len(self._rows.pairs.tally), self._rows.games.games.sum()
+        pairs = len(self._rows.pairs.tally)
+        games = self._rows.games.games.sum()
         return f"<Comparisons: {len(self.items):,} items, {pairs:,} pairs, {games:,.10g} games>"
 
 
-def _is_unlabelled(frame: object) -> bool:
-    """Whether a pandas frame still has its default row numbers."""
-    return type(getattr(frame, "index", None)).__name__ == "RangeIndex"
+def _shares(outcome: ArrayLike | None, winner: ArrayLike | None, items: Labels, sides: Edges) -> Floats:
+    """Read a's share of each win from whichever column was given. With neither, a won and there are no values."""
+    size = len(sides.a)
+    if outcome is not None:
+        return read_outcomes(same_length(outcome, "outcome", size))
+    if winner is not None:
+        column = factor(same_length(winner, "winner", size))
+        return read_winners(column, items, sides.a, sides.b).checked()
+    return NO_VALUES
+
+
+def _has_mismatched_labels(matrix: object) -> bool:
+    """Tell whether this is a pandas frame whose rows have labels, and not the same ones as its columns."""
+    if not (hasattr(matrix, "index") and hasattr(matrix, "columns")):
+        return False
+    has_default_numbers = type(matrix.index).__name__ == "RangeIndex"
+    return not has_default_numbers and list(matrix.index) != list(matrix.columns)
 
 
 def data_of(rows: Rows) -> Comparisons | Choices:
-    return face_of(Comparisons, rows) if rows.sets is None else face_of(Choices, rows)
+    """Wrap rows as `Choices` if they were broken from choice sets, and otherwise as `Comparisons`."""
+    return wrapped(Comparisons, rows) if rows.sets is None else wrapped(Choices, rows)

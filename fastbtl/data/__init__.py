@@ -1,1 +1,1 @@
-"""Labels, comparisons and choices, and how they are read from arrays, frames and files."""
+"""Labels, dates, columns, pairs and choice sets, and the `Rows` that hold them all."""

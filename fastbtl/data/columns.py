@@ -1,6 +1,7 @@
 """What tells one game from another between the same two items: covariates, dates, weights and categories."""
 
 from collections.abc import Mapping, Sequence, Sized
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +21,17 @@ _MAY_BE_MISSING = ("group", "judge")
 
 
 class Columns(NamedTuple):
-    """`numbers` may hold "date" in days since 1970, a "half_life" and the "decay" that it gives,
-    "sampling_weights", and each "row" number.
+    """What is known of each row beside its result.
 
-    A missing category has the code len(values).
+    Attributes
+    ----------
+    covariates
+        The values of each covariate, by its name.
+    numbers
+        Any of "date" in days since 1970, "half_life" and the "decay" that it gives, "sampling_weights", and "row",
+        which numbers the rows.
+    categories
+        Any of `CATEGORIES`. A missing value has the code len(values).
     """
 
     covariates: Mapping[str, Floats] = {}
@@ -38,45 +46,52 @@ class Columns(NamedTuple):
         """Whether a half-life gives some rows less weight than others."""
         return "decay" in self.numbers and is_uneven(self.numbers["decay"])
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether there are no columns at all, so that nothing tells two games of one pair apart."""
+        return not (self.covariates or self.numbers or self.categories)
+
     def select(self, which: Mask | Ints) -> "Columns":
-        covariates, numbers = (
-            {name: each[which] for name, each in part.items()} for part in (self.covariates, self.numbers)
-        )
+        """Keep some of the rows. A category keeps all its values, so that its codes do not change."""
         return Columns(
-            covariates,
-            numbers,
+            {name: column[which] for name, column in self.covariates.items()},
+            {name: column[which] for name, column in self.numbers.items()},
             {name: Coded(values, codes[which]) for name, (values, codes) in self.categories.items()},
         )
 
     def decayed(self, latest: float = -np.inf) -> "Columns":
-        """With each row's decay up to the last day, or to `latest` if that is later."""
+        """Add each row's decay, if there is a half-life. Ages run to the last day, or to `latest` if that is later."""
         if "half_life" not in self.numbers:
             return self
         days = self.numbers["date"]
-        decay = 0.5 ** ((days.max(initial=latest) - days) / self.numbers["half_life"])
+        age = days.max(initial=latest) - days
+        decay = 0.5 ** (age / self.numbers["half_life"])
         return self._replace(numbers={**self.numbers, "decay": decay})
 
     def numbered(self, size: int) -> "Columns":
+        """Add a column that numbers the rows, which keeps them from being merged."""
         return self._replace(numbers={**self.numbers, "row": np.arange(float(size))})
 
 
 def category(column: Coded, name: str) -> Coded:
-    """With its values sorted: integers if all are, and otherwise text."""
+    """Recode a column so that its values are sorted. They are integers if all are, and otherwise text."""
     given = column.values.tolist()
-    missing = np.array(list(map(is_missing, given)), bool)
-    if name not in _MAY_BE_MISSING and missing[column.codes].any():
-        raise RowError(column.first_row(missing), f"the {name} is missing")
-    labels = [plain_label(value) for value, absent in zip(given, missing, strict=True) if not absent]
+    is_blank = np.array([is_missing(value) for value in given], bool)
+    if name not in _MAY_BE_MISSING and is_blank[column.codes].any():
+        raise RowError(column.first_row(is_blank), f"the {name} is missing")
+    present = list(compress(given, ~is_blank))
+    labels = [plain_label(value) for value in present]
     if not all(isinstance(label, int) for label in labels):
-        labels = [plain_text(value) for value, absent in zip(given, missing, strict=True) if not absent]
+        labels = [plain_text(value) for value in present]
     values = sorted_labels(labels)
-    code = np.full(len(given), len(values), INDEX)
-    code[~missing] = list(map({value: position for position, value in enumerate(values)}.__getitem__, labels))
-    return Coded(objects(values), code[column.codes])
+    position = {value: at for at, value in enumerate(values)}
+    new_code = np.full(len(given), len(values), INDEX)
+    new_code[~is_blank] = [position[label] for label in labels]
+    return Coded(objects(values), new_code[column.codes])
 
 
 def days_of(dates: object, name: str = "date") -> Floats:
-    """Days since 1970, in the shape given: one date or many, as text, date objects or NumPy's."""
+    """Convert one date or many, as text, date objects or NumPy's, to days since 1970 in the same shape."""
     from fastbtl.data.dates import days  # these load Polars
     from fastbtl.data.series import series_of
 
@@ -89,9 +104,10 @@ def days_of(dates: object, name: str = "date") -> Floats:
 
 
 def as_dates(days: Floats) -> NDArray[np.datetime64]:
-    """NaT where there is no day."""
-    known = np.isfinite(days)
-    return np.where(known, np.where(known, days, 0).astype(np.int64).astype("datetime64[D]"), np.datetime64("NaT", "D"))
+    """Convert days since 1970 to NumPy's dates, with NaT where there is no day."""
+    is_known = np.isfinite(days)
+    dates = np.where(is_known, days, 0).astype(np.int64).astype("datetime64[D]")
+    return np.where(is_known, dates, np.datetime64("NaT", "D"))
 
 
 def columns_of(
@@ -132,21 +148,19 @@ def _require_a_date_a_row(dates: ArrayLike, size: int) -> None:
 
 
 def joined_columns(parts: Sequence[Columns], sizes: Sequence[int]) -> Columns:
-    """One after another, with their ages counted from the last day of all. A part with no half-life does not age."""
-    if len(parts) == 1:
-        return parts[0]
+    """Put the rows of several parts one after another, with their ages counted from the last day of all."""
     covariates = {name: np.concatenate([part.covariates[name] for part in parts]) for name in parts[0].covariates}
-    # Only a half-life can be missing from a part, which is the same as an infinite one.
-    numbers = {
-        name: np.concatenate(
-            [part.numbers.get(name, np.full(size, np.inf)) for part, size in zip(parts, sizes, strict=True)]
-        )
-        for name in sorted({name for part in parts for name in part.numbers} - {"decay"})
-    }
-    categories = {}
-    for name in parts[0].categories:
-        with_missing = [
-            Coded(objects([*values, None]), codes) for values, codes in (part.categories[name] for part in parts)
-        ]
-        categories[name] = category(concatenated(with_missing), name)
+    names = {name for part in parts for name in part.numbers} - {"decay"}
+    numbers = {}
+    for name in sorted(names):
+        # Only a half-life can be missing from a part, which is the same as an infinite one.
+        columns = [part.numbers.get(name, np.full(size, np.inf)) for part, size in zip(parts, sizes, strict=True)]
+        numbers[name] = np.concatenate(columns)
+    categories = {name: _joined_category(parts, name) for name in parts[0].categories}
     return Columns(covariates, numbers, categories).decayed()
+
+
+def _joined_category(parts: Sequence[Columns], name: str) -> Coded:
+    columns = [part.categories[name] for part in parts]
+    with_missing = [Coded(objects([*values, None]), codes) for values, codes in columns]  # None takes the spare code
+    return category(concatenated(with_missing), name)

@@ -29,25 +29,25 @@ _TIDYING = {
     r"^(\d{4})(\d\d)(\d\d)$": "$1-$2-$3",
     "[-/., ]+": "-",
 }
-_CLEAR = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y")
+_UNAMBIGUOUS = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y")
 
 
 def days(series: pl.Series, date_format: str | None = None) -> Floats:
     """Give each row's day, which for a time is that of its own time zone."""
     if series.dtype in (pl.Date, pl.Datetime):
-        found = _local(series).dt.date().to_physical().to_numpy().astype(float)
+        day = _local(series).dt.date().to_physical().to_numpy().astype(float)
     elif date_format == "%s":
-        found = _days_of_unix_times(series)
+        day = _days_of_unix_times(series)
     elif date_format == "excel":
-        found = np.floor(_as_numbers(series) + _EXCEL_EPOCH)
+        day = np.floor(_as_numbers(series) + _EXCEL_EPOCH)
     elif date_format is not None:
-        found = _parsed(as_text(series).str.strip_chars(), date_format.replace(".%f", "%.f"))  # as Polars spells it
+        day = _parsed(as_text(series).str.strip_chars(), date_format.replace(".%f", "%.f"))  # as Polars spells it
     else:
-        found = _days_in_any_format(series)
-    is_valid = (found >= _FIRST_DAY) & (found <= _LAST_DAY)
+        day = _days_in_any_format(series)
+    is_valid = (day >= _FIRST_DAY) & (day <= _LAST_DAY)
     if not is_valid.all():
         raise _unreadable(series, int(is_valid.argmin()))
-    return found
+    return day
 
 
 def _as_numbers(series: pl.Series) -> Floats:
@@ -82,7 +82,7 @@ def _seconds_among_milliseconds(times: Floats) -> Mask:
 
 
 def _local(times: pl.Series) -> pl.Series:
-    """Polars knows time zones by name, but not as an offset such as +05:30."""
+    """Apply a time zone that is an offset, such as +05:30, since Polars knows zones only by name."""
     zone = getattr(times.dtype, "time_zone", None) or ""
     if not zone.startswith(("+", "-")):
         return times
@@ -91,32 +91,32 @@ def _local(times: pl.Series) -> pl.Series:
 
 
 def _days_in_any_format(series: pl.Series) -> Floats:
-    """The whole column must settle whether the day or the month comes first."""
+    """Read dates with no format given. The whole column must settle whether the day or the month comes first."""
     values, codes = distinct(as_text(series))
     text = pl.Series(values.tolist(), dtype=pl.String).str.strip_chars()
     for pattern, replacement in _TIDYING.items():
         text = text.str.replace_all(pattern, replacement)
-    day_first = _parsed(text, "%d-%m-%Y", "%d-%m-%y", *_CLEAR)[codes]
-    month_first = _parsed(text, "%m-%d-%Y", "%m-%d-%y", *_CLEAR)[codes]
-    if not np.isnan(day_first + month_first).any() and (day_first != month_first).any():
+    day_first = _parsed(text, "%d-%m-%Y", "%d-%m-%y", *_UNAMBIGUOUS)[codes]
+    month_first = _parsed(text, "%m-%d-%Y", "%m-%d-%y", *_UNAMBIGUOUS)[codes]
+    both_fit = not np.isnan(day_first + month_first).any()
+    if both_fit and (day_first != month_first).any():
         row = int(np.argmax(day_first != month_first))
         remedy = advice("write it as 2024-03-01", date_format="pass {}, such as %d/%m/%Y or %m/%d/%Y")
         raise RowError(row, f"in {series[row]!r} the day or the month may come first{remedy}")
-    best = min(day_first, month_first, key=lambda found: np.isnan(found).sum())
+    best = min(day_first, month_first, key=lambda day: np.isnan(day).sum())
     year_first = _parsed(text, "%y-%m-%d")[codes]
     if len(best) and np.ptp(year_first) < np.ptp(best):  # read in the wrong order, days become decades
-        raise RowError(
-            0, f"in {series[0]!r} the year may come first{advice('write it in full', date_format='pass {}')}"
-        )
+        remedy = advice("write it in full", date_format="pass {}")
+        raise RowError(0, f"in {series[0]!r} the year may come first{remedy}")
     return best
 
 
 def _parsed(text: pl.Series, *formats: str) -> Floats:
     """Give the day in the first format that fits, or NaN."""
     readings = []
-    for each in formats:
-        day = pl.lit(text).str.to_date(each, strict=False)
-        if "%y" in each:
+    for date_format in formats:
+        day = pl.lit(text).str.to_date(date_format, strict=False)
+        if "%y" in date_format:
             is_future = day.dt.year() > date.today().year + 1
             readings.append(pl.when(is_future).then(day.dt.offset_by("-100y")).otherwise(day))
         else:
@@ -129,4 +129,5 @@ def _unreadable(series: pl.Series, row: int) -> RowError:
         where = "" if series.name == "date" else f" in {series.name}"
         return RowError(row, f"the date{where} is missing")
     formats = "pass {} with strptime codes, %s for Unix time, or excel for a spreadsheet's serial numbers"
-    return RowError(row, f"cannot read the date {series[row]!r}{advice('write it as 2024-03-01', date_format=formats)}")
+    remedy = advice("write it as 2024-03-01", date_format=formats)
+    return RowError(row, f"cannot read the date {series[row]!r}{remedy}")

@@ -6,8 +6,11 @@ from fastbtl.compute.arrays import INDEX, Ints, Labels, Mask, read_only
 from fastbtl.compute.jit import kernel, plain_kernel
 from fastbtl.compute.threads import even_blocks, run, run_each
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, the multiplier of Fibonacci hashing
 _LOW_BITS = 2**32 - 1
+_FIRST_ROOM = 1 << 12  # the distinct labels that the hash table holds at first
+_GROWTH = 4
+_MOST_RANGE_PER_ROW = 4  # up to which a table over the labels' whole range beats hashing
 
 
 @plain_kernel
@@ -38,7 +41,10 @@ def _recode(first: int, stop: int, codes: Ints, new_code: Ints) -> None:
 
 @kernel
 def _hash(labels: Labels, row: int, table: Ints, distinct: Ints, count: int, codes: Ints) -> tuple[int, int]:
-    """Code rows in order of first appearance, by linear probing, until `distinct` is full. `table` holds code + 1."""
+    """Code rows in order of first appearance, by linear probing, until `distinct` is full.
+
+    `table` holds code + 1. Returns the next row to code, and the number of distinct labels so far.
+    """
     mask = np.uint64(len(table) - 1)
     while row < len(labels) and count < len(distinct):
         label = labels[row]
@@ -56,15 +62,16 @@ def _hash(labels: Labels, row: int, table: Ints, distinct: Ints, count: int, cod
 
 
 def _by_hashing(columns: list[Ints], codes: list[Ints]) -> tuple[Ints, Ints]:
-    room = 1 << 12
+    """Write codes in order of first appearance. Returns the sorted labels, and each such code's position among them."""
+    room = _FIRST_ROOM
     count = 0
     table = np.zeros(2 * room, INDEX)
     distinct = np.empty(room, np.int64)
     for column, out in zip(columns, codes, strict=True):
         row, count = _hash(column, 0, table, distinct, count, out)
-        while row < len(column):
+        while row < len(column):  # the table is full, so its labels move to a larger one
             known = read_only(distinct)
-            room *= 4
+            room *= _GROWTH
             table = np.zeros(2 * room, INDEX)
             distinct = np.empty(room, np.int64)
             _hash(known, 0, table, distinct, 0, np.empty(count, INDEX))
@@ -75,25 +82,32 @@ def _by_hashing(columns: list[Ints], codes: list[Ints]) -> tuple[Ints, Ints]:
     return distinct[order], new_code
 
 
+def _by_offset(codes: list[Ints], low: int, high: int, *, share: bool) -> Mask:
+    """Turn narrowed labels into their distances from `low`. Returns which labels from `low` to `high` occur."""
+    present = [np.zeros(high - low + 1, np.bool_) for _ in codes]
+    calls = [(out, low & _LOW_BITS, marks) for out, marks in zip(codes, present, strict=True)]
+    run_each(_offset, calls, share=share)
+    return np.logical_or.reduce(present)
+
+
 def encode_integers(columns: list[Ints]) -> tuple[Ints, list[Ints]]:
-    """The sorted distinct values of equally long columns that fit int64, and each column as positions among them."""
+    """Return the sorted distinct values of equally long columns that fit int64, and each column's positions in them."""
     columns = [read_only(column, np.int64) for column in columns]
     rows = len(columns[0])
     blocks = even_blocks(rows)
     codes: list[Ints] = [np.empty(rows, INDEX) for _ in columns]
     # A thread for each column: threads that shared a table would fight over its cache lines.
     extents = run_each(_narrow, list(zip(columns, codes, strict=True)), share=len(blocks) > 1)
-    low, high = int(min(low for low, _ in extents)), int(max(high for _, high in extents))
+    low = int(min(least for least, _ in extents))
+    high = int(max(greatest for _, greatest in extents))
     distinct: Ints
     new_code: Ints
-    if high - low < min(4 * rows, _LOW_BITS):
-        present = [np.zeros(high - low + 1, np.bool_) for _ in columns]
-        calls = [(out, low & _LOW_BITS, marks) for out, marks in zip(codes, present, strict=True)]
-        run_each(_offset, calls, share=len(blocks) > 1)
-        used = np.logical_or.reduce(present)
-        if used.all():
-            return np.arange(len(used)) + low, codes
-        distinct, new_code = np.flatnonzero(used) + low, np.cumsum(used, dtype=INDEX) - INDEX(1)
+    if high - low < min(_MOST_RANGE_PER_ROW * rows, _LOW_BITS):
+        is_used = _by_offset(codes, low, high, share=len(blocks) > 1)
+        if is_used.all():
+            return np.arange(len(is_used)) + low, codes
+        distinct = np.flatnonzero(is_used) + low
+        new_code = np.cumsum(is_used, dtype=INDEX) - INDEX(1)
     else:
         distinct, new_code = _by_hashing(columns, codes)
     for out in codes:

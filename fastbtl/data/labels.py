@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastbtl.compute.arrays import INDEX, Ints, Labels
-from fastbtl.data.coded import FEW_ROWS, Coded, Column, factor, is_missing, length, objects, plain_text
+from fastbtl.data.coded import FEW_ROWS, Coded, Column, factor, is_missing, length, objects, text_labels
 from fastbtl.data.integers import encode_integers
 from fastbtl.errors import DataError, RowError
 from fastbtl.laplacian.graph.edges import Edges
@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]+")
 
 
 def as_column(values: Any, name: str) -> Column:
-    """A one-dimensional array. Lists keep their own types, which NumPy would merge into text or floats."""
+    """Make a one-dimensional column. A list keeps its values' types, which NumPy would merge into text or floats."""
     if isinstance(values, Coded):
         return values
     if isinstance(values, str | bytes | Mapping | set | frozenset) or not isinstance(values, Sized):
@@ -39,7 +39,7 @@ def as_column(values: Any, name: str) -> Column:
 
 
 def same_length(values: object, name: str, rows: int) -> Column:
-    """A column that must have as many rows as the labels."""
+    """Make a column, and refuse it unless it has as many rows as the labels."""
     column = as_column(values, name)
     if length(column) != rows:
         raise RowError(min(rows, length(column)), f"unequal lengths: {name} has {length(column):,} rows, not {rows:,}")
@@ -47,17 +47,20 @@ def same_length(values: object, name: str, rows: int) -> Column:
 
 
 def plain_label(value: object) -> int | str | None:
-    """A label as a Python int or str; None if it is neither. Floats count only while they are exact integers."""
+    """Return a label as a Python int or str, or None if it is neither. A float counts if it is an exact integer."""
     if isinstance(value, str):
         return str(value) or None
     if isinstance(value, float | np.floating):
         exact_below = 2 ** (np.finfo(type(value)).nmant + 1)
-        return int(value) if float(value).is_integer() and abs(float(value)) < exact_below else None
-    return int(value) if isinstance(value, int | np.integer) and not isinstance(value, bool) else None
+        is_exact = float(value).is_integer() and abs(float(value)) < exact_below
+        return int(value) if is_exact else None
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        return int(value)
+    return None
 
 
 def checked_labels(column: Coded, name: str) -> list[Any]:
-    """The column's values as Python integers or text."""
+    """Return the column's values as Python integers or text, and refuse any other."""
     labels = column.values.tolist()
     if set(map(type, labels)) in ({str}, {int}) and "" not in labels:
         return labels
@@ -71,7 +74,7 @@ def checked_labels(column: Coded, name: str) -> list[Any]:
 
 
 def sorted_labels(labels: Iterable[Any]) -> list[Any]:
-    """The distinct labels in order. Text that spells a number sorts as that number, ahead of other text."""
+    """Sort the distinct labels. Text that spells a number sorts as that number, ahead of other text."""
     ordered = sorted(dict.fromkeys(labels))
     if not ordered or not isinstance(ordered[0], str):
         return ordered
@@ -86,7 +89,7 @@ def _fits_int64(column: Column) -> bool:
 
 
 def _label_array(labels: list[Any], columns: list[Column]) -> Labels:
-    """The labels in the type given, where all columns agree on one."""
+    """Make an array of the labels, in the type of the columns if they all agree on one."""
     given = [(column.values if isinstance(column, Coded) else column).dtype for column in columns]
     if {dtype.kind for dtype in given} in ({"U"}, {"i"}, {"u"}, {"f"}):
         return np.array(labels, np.result_type(*given))
@@ -96,7 +99,7 @@ def _label_array(labels: list[Any], columns: list[Column]) -> Labels:
 
 
 def encode(columns: Mapping[str, Column]) -> tuple[Labels, list[Ints]]:
-    """The sorted distinct labels of the named columns, and each column as positions among them."""
+    """Return the sorted distinct labels of the named columns, and each column as positions among them."""
     given = list(columns.values())
     if all(map(_fits_int64, given)) and len(set(map(len, given))) == 1:
         arrays = [np.asarray(column) for column in given]
@@ -104,15 +107,24 @@ def encode(columns: Mapping[str, Column]) -> tuple[Labels, list[Ints]]:
         common = np.result_type(*arrays)
         return items.astype(common if common.kind in "iu" else np.int64, copy=False), codes
     factored = [factor(column) for column in given]
-    labels = [checked_labels(column, name) for name, column in zip(columns, factored, strict=True)]
+    labels_by_column = [checked_labels(column, name) for name, column in zip(columns, factored, strict=True)]
+    distinct = _sorted_if_alike(labels_by_column)
+    position = dict(zip(distinct, range(len(distinct)), strict=True))
+    codes = []
+    for labels, column in zip(labels_by_column, factored, strict=True):
+        new_code = np.fromiter(map(position.__getitem__, labels), INDEX, len(labels))
+        codes.append(new_code[column.codes])
+    return _label_array(distinct, given), codes
+
+
+def _sorted_if_alike(labels_by_column: list[list[Any]]) -> list[Any]:
+    """Sort the distinct labels of all the columns, and refuse a mixture of integers and text."""
     try:
-        distinct = sorted_labels(chain(*labels))
+        return sorted_labels(chain(*labels_by_column))
     except TypeError:
-        number, text = (next(label for label in chain(*labels) if isinstance(label, kind)) for kind in (int, str))
+        number = next(label for label in chain(*labels_by_column) if isinstance(label, int))
+        text = next(label for label in chain(*labels_by_column) if isinstance(label, str))
         raise DataError(f"the labels mix integers, such as {number}, with text, such as {text!r}") from None
-    code = dict(zip(distinct, range(len(distinct)), strict=True))
-    recodings = [np.fromiter(map(code.__getitem__, each), INDEX, len(each)) for each in labels]
-    return _label_array(distinct, given), [new[old.codes] for new, old in zip(recodings, factored, strict=True)]
 
 
 class Index:
@@ -140,28 +152,27 @@ class Index:
         return np.argsort(self.items, kind="stable")
 
     def find(self, labels: Labels) -> Ints:
-        """The position of each label, or -1."""
+        """Return the position of each label, or -1."""
         if labels.dtype.kind == self.items.dtype.kind == "i" and len(self.items):
-            nearest = self._order[np.searchsorted(self.items, labels, sorter=self._order).clip(max=len(self.items) - 1)]
+            rank = np.searchsorted(self.items, labels, sorter=self._order)
+            nearest = self._order[rank.clip(max=len(self.items) - 1)]
             return np.where(self.items[nearest] == labels, nearest, -1)
         return np.fromiter(map(self._position.get, labels.tolist(), repeat(-1)), np.int64, len(labels))
 
     def find_alike(self, labels: Labels) -> Ints:
-        """Likewise, but an id matches its own text, since a CSV file has only text."""
+        """Return the position of each label, or -1. An id matches its own text, since a CSV file has only text."""
         position = self.find(labels)
-        if (
-            len(labels)
-            and len(self.items)
-            and (position < 0).all()
-            and isinstance(labels[0], str) != isinstance(self.items[0], str)
-        ):
-            return Index(objects(list(map(plain_text, self.items.tolist())))).find(
-                objects(list(map(plain_text, labels.tolist())))
-            )
-        return position
+        if not len(labels) or not len(self.items) or (position >= 0).any():
+            return position
+        if isinstance(labels[0], str) == isinstance(self.items[0], str):
+            return position
+        return Index(text_labels(self.items)).find(text_labels(labels))
 
     def locate(self, labels: ArrayLike, *, strict: bool = True) -> Ints:
-        """The position of one label, or of each in an array of any shape. An unknown one is an error, or -1."""
+        """Return the position of one label, or of each in an array of any shape.
+
+        An unknown label is an error if `strict`, and otherwise has the position -1.
+        """
         array = np.asarray(labels) if hasattr(labels, "__array__") else np.array(labels, object)
         positions = self.find_alike(array.ravel())
         if strict and (positions < 0).any():
@@ -170,19 +181,26 @@ class Index:
         return positions.reshape(array.shape)
 
     def _hint(self, label: object) -> str:
-        """An item that differs from the label only in case and spaces."""
-        wanted = str(label).casefold().replace(" ", "")
-        alike = (item for item in self.items.tolist() if str(item).casefold().replace(" ", "") == wanted)
-        return next((f"; did you mean {item!r}?" for item in alike), "")
+        """Suggest an item that differs from the label only in case and spaces, if there is one."""
+        wanted = _folded(label)
+        for item in self.items.tolist():
+            if _folded(item) == wanted:
+                return f"; did you mean {item!r}?"
+        return ""
 
     def locate_pairs(self, a: ArrayLike, b: ArrayLike, *, strict: bool = True) -> tuple[Ints, Ints]:
-        """The positions of two sets of labels, broadcast against each other."""
-        first, second = self.locate(a, strict=strict), self.locate(b, strict=strict)
+        """Return the positions of two sets of labels, broadcast against each other."""
+        first = self.locate(a, strict=strict)
+        second = self.locate(b, strict=strict)
         try:
             first, second = np.broadcast_arrays(first, second)
         except ValueError:
             raise DataError(f"a and b have unequal shapes, {first.shape} and {second.shape}") from None
         return first, second
+
+
+def _folded(label: object) -> str:
+    return str(label).casefold().replace(" ", "")
 
 
 class NamedIndex(Index):
@@ -202,6 +220,7 @@ class NamedIndex(Index):
         return bearers
 
     def find_alike(self, labels: Labels) -> Ints:
+        """Return the position of each id or name, or -1. A name that several items share is refused."""
         position = super().find_alike(labels)
         for at in np.flatnonzero(position < 0):
             bearers = self._bearers.get(labels[at], [-1])
@@ -213,18 +232,18 @@ class NamedIndex(Index):
 
 
 def label_of(items: Labels, position: int | np.integer) -> str:
-    """One label, quoted for a message."""
+    """Quote one label for a message."""
     return repr(items[position : position + 1].tolist()[0])
 
 
 def name_some(items: Labels, positions: Ints, most: int = 3) -> str:
-    """A few labels for a message, and how many more there are."""
+    """Quote a few labels for a message, and say how many more there are."""
     named = ", ".join(label_of(items, position) for position in positions[:most])
-    return named + (f" and {len(positions) - most:,} more" if len(positions) > most else "")
+    return f"{named} and {len(positions) - most:,} more" if len(positions) > most else named
 
 
 def encode_sides(a: object, b: object, items: object = None) -> tuple[Labels, Edges]:
-    """The items, and each row's two sides as positions among them."""
+    """Return the items, and each row's two sides as positions among them."""
     index = None if items is None else Index.of(items)
     first = as_column(a, "a")
     second = same_length(b, "b", length(first))

@@ -10,7 +10,7 @@ from fastbtl.compute.threads import even_blocks, run
 
 
 class Equations(NamedTuple):
-    """One equation a pair. The conductances are empty when unweighted."""
+    """One equation a pair. The conductances are empty when unweighted; `one_sided` counts pairs that one side swept."""
 
     log_ratio: Floats
     conductance: Floats
@@ -19,10 +19,14 @@ class Equations(NamedTuple):
 
 @plain_kernel
 def _ratios(wins: Floats, ratio: Floats, conductance: Floats) -> int:
-    """A side with no wins is given half a win, or half the other side's wins if those are fewer than one."""
+    """Fill in each pair's ratio of wins and its conductance. Returns the number of one-sided pairs.
+
+    A side with no wins is given half a win, or half the other side's wins if those are fewer than one.
+    """
     one_sided = 0
     for e in range(len(ratio)):
-        won, lost = wins[np.uint64(2 * e)], wins[np.uint64(2 * e + 1)]  # flat, so that the loop is vectorised
+        won = wins[np.uint64(2 * e)]  # flat, so that the loop is vectorised
+        lost = wins[np.uint64(2 * e + 1)]
         one_sided += (won == 0) | (lost == 0)
         stand_in = 0.5 * min(1.0, won + lost)
         won = won if won else stand_in
@@ -34,8 +38,10 @@ def _ratios(wins: Floats, ratio: Floats, conductance: Floats) -> int:
 
 
 def equations(tally: Floats, *, weighted: bool) -> Equations:
+    """Set up the equations for these pairs. If `weighted`, each has the inverse of its variance as its conductance."""
     m = len(tally)
-    log_ratio, conductance = np.empty(m), np.empty(m * weighted)
+    log_ratio = np.empty(m)
+    conductance = np.empty(m if weighted else 0)
 
     def fill(first: int, stop: int) -> int:
         part = log_ratio[first:stop]
@@ -44,4 +50,5 @@ def equations(tally: Floats, *, weighted: bool) -> Equations:
             np.log(part, out=part)  # NumPy's logarithm is vectorised, and Numba's is not
         return one_sided
 
-    return Equations(log_ratio, conductance, int(sum(run(fill, even_blocks(m)))))
+    one_sided = sum(run(fill, even_blocks(m)))
+    return Equations(log_ratio, conductance, int(one_sided))

@@ -10,7 +10,7 @@ from fastbtl.support.checks import real_array, require_valid
 
 
 def number_column(values: object, name: str, rows: int) -> Floats:
-    """`rows` numbers in double precision, NaN where missing."""
+    """Read `rows` numbers in double precision, with NaN where one is missing."""
     given = same_length(values, name, rows)
     column = given.values[given.codes] if isinstance(given, Coded) else given
     if column.dtype.kind in "biuf" or (column.dtype == object and set(map(type, column)) <= {int, float}):
@@ -25,12 +25,12 @@ def number_column(values: object, name: str, rows: int) -> Floats:
 
 
 def counts_column(values: object, name: str, rows: int) -> Floats:
-    """Finite numbers from 0 up."""
+    """Read finite numbers from 0 up."""
     return require_valid(number_column(values, name, rows), name)
 
 
 def covariate_column(values: object, name: str, rows: int) -> Floats:
-    """Finite numbers of either sign."""
+    """Read finite numbers of either sign."""
     column = number_column(values, f"covariate {name!r}", rows)
     require_valid(np.abs(column), f"covariate {name!r}")
     return column

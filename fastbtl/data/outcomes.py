@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints, Labels
+from fastbtl.compute.arrays import Floats, Ints, Labels, Mask
 from fastbtl.data.coded import Coded, Column, factor, is_missing, objects, plain_text
 from fastbtl.data.labels import Index
 from fastbtl.errors import RowError
@@ -14,6 +14,7 @@ DRAW_WORDS = ("tie", "draw", "tie (bothbad)", "tie (both bad)", "both_bad", "bot
 
 
 def _vocabulary(first: str, second: str, *draws: str) -> dict[str, float]:
+    """Map the words for a's win, for b's win and for a draw to a's share."""
     return {first: 1.0, second: 0.0} | dict.fromkeys(draws, 0.5)
 
 
@@ -43,8 +44,8 @@ def _word(value: object) -> str:
     return {"b+": "black", "w+": "white"}.get(text[:2], text)  # Go adds the margin
 
 
-class Reading(NamedTuple):
-    """Each row's share under one interpretation, NaN where it fails, and what that interpretation expects."""
+class Interpretation(NamedTuple):
+    """One way to read a column: each row's share, or NaN where it fails, and in words what it expects."""
 
     shares: Floats
     column: Coded
@@ -55,36 +56,43 @@ class Reading(NamedTuple):
         return int(np.isnan(self.shares).sum())
 
     def checked(self) -> Floats:
+        """Return the shares, or refuse the first row that has none."""
         if self.failures:
             row = int(np.isnan(self.shares).argmax())
             value = self.column.values.tolist()[self.column.codes[row]]
-            found = "the result is missing" if is_missing(value) else f"unknown outcome {value!r}"
-            raise RowError(row, f"{found}; expected {self.expected}")
+            fault = "the result is missing" if is_missing(value) else f"unknown outcome {value!r}"
+            raise RowError(row, f"{fault}; expected {self.expected}")
         return self.shares
 
 
-def read_words(column: Coded, vocabularies: Sequence[Mapping[str, float]]) -> Reading:
+def read_words(column: Coded, vocabularies: Sequence[Mapping[str, float]]) -> Interpretation:
     """Use the one vocabulary that explains the most rows."""
     words = list(map(_word, column.values))
     if set(words) == {"a"} and A_AND_B in vocabularies:
-        return Reading(np.full(len(column.codes), np.nan), column, "1 or 0, as 'a' alone may mean first or away")
-    rows = np.bincount(column.codes, minlength=len(words))
-    tables = [np.array([vocabulary.get(word, np.nan) for word in words]) for vocabulary in vocabularies]
-    explained = [rows[~np.isnan(table)].sum() for table in tables]
-    best = int(np.argmax(explained))
-    known = ", ".join(vocabularies[best]) if explained[best] else "words such as win, loss, draw or H, D, A"
-    return Reading(tables[best][column.codes], column, known)
+        return Interpretation(np.full(len(column.codes), np.nan), column, "1 or 0, as 'a' alone may mean first or away")
+    frequency = np.bincount(column.codes, minlength=len(words))
+    translations = [np.array([vocabulary.get(word, np.nan) for word in words]) for vocabulary in vocabularies]
+    rows_explained = [frequency[~np.isnan(shares)].sum() for shares in translations]
+    best = int(np.argmax(rows_explained))
+    expected = ", ".join(vocabularies[best]) if rows_explained[best] else "words such as win, loss, draw or H, D, A"
+    return Interpretation(translations[best][column.codes], column, expected)
 
 
-def read_winners(winner: Coded, items: Labels, a: Ints, b: Ints) -> Reading:
-    """`winner` holds the label of item a[r] or b[r], or a word for a draw."""
+def read_winners(winner: Coded, items: Labels, a: Ints, b: Ints) -> Interpretation:
+    """Read a column whose row r holds the label of item a[r] or b[r], or a word for a draw."""
     position = Index(items).find(objects(winner.values.tolist()))[winner.codes]
-    drawn = np.array([_word(value) in DRAW_WORDS for value in winner.values], bool)[winner.codes]
-    shares = np.select([position == a, position == b, drawn], [1.0, 0.0, 0.5], np.nan)
-    return Reading(shares, winner, "the label of one of the row's two items, or tie or draw")
+    is_drawn = np.array([_word(value) in DRAW_WORDS for value in winner.values], bool)[winner.codes]
+    return by_winner(winner, position == a, position == b, is_drawn)
+
+
+def by_winner(column: Coded, names_a: Mask, names_b: Mask, is_drawn: Mask) -> Interpretation:
+    """Read a column of winners, given what each row names. An item that is called "tie" still wins."""
+    shares = np.select([names_a, names_b, is_drawn], [1.0, 0.0, 0.5], np.nan)
+    return Interpretation(shares, column, "the label of one of the row's two items, or tie or draw")
 
 
 def check_shares(shares: Floats) -> Floats:
+    """Return the shares, or refuse the first that is missing or not from 0 to 1."""
     valid = (shares >= 0) & (shares <= 1)
     if not valid.all():
         row = int(valid.argmin())
@@ -99,7 +107,7 @@ def check_shares(shares: Floats) -> Floats:
 
 
 def read_outcomes(outcome: Column) -> Floats:
-    """Shares from numbers or from words."""
+    """Read a's share of each win from numbers or from words."""
     if not isinstance(outcome, Coded) and outcome.dtype.kind in "biuf":
         return check_shares(outcome.astype(np.float64))
     column = factor(outcome)

@@ -28,22 +28,23 @@ def series_of(values: Any, name: str) -> pl.Series:
 
 
 def _from_python(values: Sequence[object], name: str) -> pl.Series:
-    """Values of mixed types are left as they are, where Polars would convert them."""
-    kinds = set(map(type, values)) - {type(None)} or {str}
-    if len(kinds) == 1 and (dtype := _PLAIN_TYPES.get(kinds.pop())):
+    """Convert values of one plain type. Those of mixed types stay objects, where Polars would change them."""
+    kinds = set(map(type, values)) - {type(None)}
+    kind = next(iter(kinds), str)
+    if len(kinds) <= 1 and kind in _PLAIN_TYPES:
         with suppress(OverflowError, TypeError, UnicodeError):
-            return pl.Series(name, values, dtype)
+            return pl.Series(name, values, _PLAIN_TYPES[kind])
     return pl.Series(name, values, pl.Object)
 
 
 def _from_pandas(series: "pd.Series", name: str) -> pl.Series:
-    """Polars' own conversion needs pyarrow, which pandas does not."""
+    """Convert without pyarrow, which Polars' own conversion needs and pandas does not."""
     if series.dtype.kind == "M" and not str(series.dtype).endswith("[pyarrow]"):
         return series_of(series.dt.tz_localize(None).to_numpy(), name)
     if isinstance(series.dtype, np.dtype):
         return series_of(series.to_numpy(), name)
-    codes, found = series.factorize()
-    values = found.tolist()
+    codes, uniques = series.factorize()
+    values = uniques.tolist()
     if str(series.dtype).lower().startswith(("float32", "float[")):
         values = list(map(np.float32, values))
     return _from_python([*values, None], name).gather(codes)  # a missing value has the code -1
@@ -54,13 +55,13 @@ def distinct(series: pl.Series) -> Coded:
     if series.dtype == pl.Object:
         return factor(objects(series.to_list()))
 
-    def give_it_back(first: Ints, codes: Ints) -> bool:
-        agrees = pl.lit(series.gather(first)).gather("code").eq_missing(pl.col("value")).all()
+    def gives_series_back(examples: Ints, codes: Ints) -> bool:
+        agrees = pl.lit(series.gather(examples)).gather("code").eq_missing(pl.col("value")).all()
         rows = pl.LazyFrame({"value": series, "code": codes})
         return rows.select(agrees).collect(engine="streaming").item()  # which uses every core
 
-    first, codes = factor_by_hash(len(series), lambda seed: series.hash(seed).to_numpy(), give_it_back)
-    values = series.gather(first)
+    examples, codes = factor_by_hash(len(series), lambda seed: series.hash(seed).to_numpy(), gives_series_back)
+    values = series.gather(examples)
     if series.dtype == pl.String:  # so that Python, which is slower, finds little left to sort
         order = values.arg_sort()
         values = values.gather(order)

@@ -9,10 +9,12 @@ from dask import delayed
 from distributed import Client, Future
 
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Labels, read_only
+from fastbtl.data.assembly import warn_of_forgotten
 from fastbtl.data.coded import objects
 from fastbtl.data.labels import Index, encode
+from fastbtl.data.ledger import Ledger, ledger_of
 from fastbtl.data.pairs import Counts, Pairs, merge
-from fastbtl.data.rows import Ledger, all_whole, ledger_of, warn_of_forgotten
+from fastbtl.data.rows import all_whole
 from fastbtl.distributed.cluster import Rounds, refusal
 from fastbtl.distributed.sources import Reader
 from fastbtl.errors import DataError

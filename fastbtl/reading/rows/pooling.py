@@ -10,10 +10,11 @@ import polars as pl
 
 from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, Labels, read_only
 from fastbtl.compute.threads import using_threads
+from fastbtl.data.assembly import assemble
 from fastbtl.data.columns import CATEGORIES, Columns, category
 from fastbtl.data.labels import encode
 from fastbtl.data.pairs import Counts, is_uneven
-from fastbtl.data.rows import Rows, all_whole, assemble
+from fastbtl.data.rows import Rows, all_whole
 from fastbtl.data.series import as_text, distinct
 from fastbtl.data.sets import ranked_rows
 from fastbtl.errors import DataError, warn

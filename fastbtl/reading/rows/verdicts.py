@@ -8,7 +8,7 @@ import numpy as np
 from fastbtl.compute.arrays import Floats, Mask
 from fastbtl.data import outcomes
 from fastbtl.data.coded import Coded
-from fastbtl.data.outcomes import CHESS, DRAW_WORDS, Reading, check_shares, read_words
+from fastbtl.data.outcomes import CHESS, DRAW_WORDS, Interpretation, check_shares, read_words
 from fastbtl.data.series import distinct
 from fastbtl.errors import RowError
 from fastbtl.reading.request import Request
@@ -67,26 +67,31 @@ def _by_codes(column: Coded, request: Request) -> tuple[Mask, Floats]:
 
 
 def _without_codes(cells: Cells, name: str | None, column: Coded, is_chess: bool) -> Floats:
-    """Take the first reading that explains every row. If none does, the best of them names the odd one out."""
+    """Take the first interpretation that explains every row. If none does, the best of them names the odd one out."""
     failed = []
-    for reading, names_its_side in _readings(cells, name, column, is_chess):
-        if not reading.failures:
+    for interpretation, names_its_side in _interpretations(cells, name, column, is_chess):
+        if not interpretation.failures:
             if not names_its_side:
                 require_clear_side(cells.request, name)
-            return reading.shares
-        failed.append(reading)
-    return min(failed, key=lambda reading: reading.failures).checked()
+            return interpretation.shares
+        failed.append(interpretation)
+    return min(failed, key=lambda interpretation: interpretation.failures).checked()
 
 
-def _readings(cells: Cells, name: str | None, column: Coded, is_chess: bool) -> Iterator[tuple[Reading, bool]]:
+def _interpretations(
+    cells: Cells, name: str | None, column: Coded, is_chess: bool
+) -> Iterator[tuple[Interpretation, bool]]:
     """Give each way to read the column in order of preference, and whether the cells then name their side."""
     request = cells.request
     if request.winner:
         yield _by_label(cells, name, column), True
     if any(meaning in ("a", "b") for _, meaning in request.codes):  # any other word could be for either side
-        yield Reading(np.where(is_among(column, DRAW_WORDS), 0.5, np.nan), column, "one of the codes given"), True
+        yield (
+            Interpretation(np.where(is_among(column, DRAW_WORDS), 0.5, np.nan), column, "one of the codes given"),
+            True,
+        )
     elif request.outcome and _is_mostly_numbers(column):
-        yield Reading(check_shares(cells.numbers(name)), column, "a share"), False
+        yield Interpretation(check_shares(cells.numbers(name)), column, "a share"), False
     elif request.score and not is_chess:
         yield _by_score(column, request), False
     else:
@@ -100,10 +105,10 @@ def _is_mostly_numbers(column: Coded) -> bool:
     return np.array([isinstance(_code(value), float) for value in column.values])[column.codes].mean() > 0.5
 
 
-def _by_label(cells: Cells, name: str | None, column: Coded) -> Reading:
+def _by_label(cells: Cells, name: str | None, column: Coded) -> Interpretation:
     cases = [cells.agree(name, cells.request.a), cells.agree(name, cells.request.b), is_among(column, DRAW_WORDS)]
     expected = "the label of one of the row's two items, or tie or draw"
-    return Reading(np.select(cases, [1.0, 0.0, 0.5], np.nan), column, expected)
+    return Interpretation(np.select(cases, [1.0, 0.0, 0.5], np.nan), column, expected)
 
 
 def require_clear_side(request: Request, name: str | None) -> None:
@@ -129,7 +134,7 @@ def _naming_a_side(request: Request, is_chess: bool) -> list[dict[str, float]]:
     return vocabularies if any(map(str.isdecimal, own_names)) else [own_names, *vocabularies]
 
 
-def _by_score(column: Coded, request: Request) -> Reading:
+def _by_score(column: Coded, request: Request) -> Interpretation:
     """b's points come first only if both custom and the table put b first."""
 
     def lead(value: object) -> float:
@@ -138,4 +143,4 @@ def _by_score(column: Coded, request: Request) -> Reading:
 
     leads = np.array(list(map(lead, column.values)))[column.codes]
     is_for_b = request.order.is_reversed and request.b_comes_first
-    return Reading((1 - leads if is_for_b else 1 + leads) / 2, column, "both sides' points, such as 2-1")
+    return Interpretation((1 - leads if is_for_b else 1 + leads) / 2, column, "both sides' points, such as 2-1")
