@@ -24,52 +24,75 @@ class Chain(NamedTuple):
 
 @kernel
 def _censor(steps: Steps, first_end: Ints, rate: Floats, share: Floats) -> None:
-    """rate[e, 0] leads into first_end[e]. share[s, j] becomes what step s takes from its neighbour j."""
+    """Remove each step's vertex, and let its near edge carry what passed through it between its two neighbours.
+
+    rate[e, 0] leads into first_end[e], and rate[e, 1] out of it. share[s, j] becomes the log of the part of neighbour
+    j's strength that the vertex of step s has.
+    """
     for step in range(len(steps.vertex)):
-        one, two = steps.edge[2 * step], steps.edge[2 * step + 1]
-        inward, onward = int(first_end[one] != steps.vertex[step]), int(first_end[two] != steps.vertex[step])
-        to_near, to_far = rate[one, 1 - inward], rate[two, 1 - onward]
+        near_edge = steps.edge[2 * step]
+        far_edge = steps.edge[2 * step + 1]
+        # These are the columns of `rate` that lead into the vertex.
+        from_near = int(first_end[near_edge] != steps.vertex[step])
+        from_far = int(first_end[far_edge] != steps.vertex[step])
+        to_near = rate[near_edge, 1 - from_near]
+        to_far = rate[far_edge, 1 - from_far]
         leaving = np.logaddexp(to_near, to_far)
         if leaving > -np.inf:
-            share[step, 0], share[step, 1] = rate[one, inward] - leaving, rate[two, onward] - leaving
-            first_end[one], rate[one, 0], rate[one, 1] = (
-                steps.neighbour[2 * step],
-                share[step, 1] + to_near,
-                share[step, 0] + to_far,
-            )
+            share[step, 0] = rate[near_edge, from_near] - leaving
+            share[step, 1] = rate[far_edge, from_far] - leaving
+            first_end[near_edge] = steps.neighbour[2 * step]
+            rate[near_edge, 0] = share[step, 1] + to_near
+            rate[near_edge, 1] = share[step, 0] + to_far
 
 
 @kernel
 def _recover(steps: Steps, share: Floats, scores: Floats) -> None:
+    """Undo the steps, last first, and give each removed vertex its shares of its neighbours' strengths."""
     for step in range(len(steps.vertex) - 1, -1, -1):
-        near, far = steps.neighbour[2 * step], steps.neighbour[2 * step + 1]
+        near = steps.neighbour[2 * step]
+        far = steps.neighbour[2 * step + 1]
         if near != steps.vertex[step]:
             scores[steps.vertex[step]] = np.logaddexp(scores[near] + share[step, 0], scores[far] + share[step, 1])
 
 
 def through_core(chain: Chain, plan: Elimination, solve: Callable[[Chain], Floats]) -> Floats:
-    """The stationary log-strengths, given how to `solve` what elimination leaves."""
+    """Return the stationary log-strengths, given how to `solve` what elimination leaves."""
+    # A spare edge with no flow goes last, and stands for the second edge of a vertex that has only one.
     rate = np.vstack([np.column_stack([chain.into_a, chain.into_b]), [-np.inf, -np.inf]])
-    share, scores = np.zeros((len(plan.steps.vertex), 2)), np.zeros(chain.edges.n)
-    _censor(plan.steps, np.r_[chain.edges.a, INDEX(0)], rate, share)
+    first_end = np.r_[chain.edges.a, INDEX(0)]
+    share = np.zeros((len(plan.steps.vertex), 2))
+    _censor(plan.steps, first_end, rate, share)
+    scores = np.zeros(chain.edges.n)
     if len(plan.kept):
-        scores[plan.kept] = solve(Chain(plan.core, *rate[plan.kept_edges].T))
+        into_a, into_b = rate[plan.kept_edges].T
+        scores[plan.kept] = solve(Chain(plan.core, into_a, into_b))
     _recover(plan.steps, share, scores)
     return scores
 
 
 def dense_law(chain: Chain) -> Floats:
-    """The stationary log-strengths of a small chain. O(n^3)."""
-    (a, b, n), rate = chain.edges, np.full((chain.edges.n, chain.edges.n), -np.inf)
+    """Return the stationary log-strengths of a small chain, in O(n^3) time."""
+    a, b, n = chain.edges
+    rate = np.full((n, n), -np.inf)  # from the row's state to the column's
     np.logaddexp.at(rate, (b, a), chain.into_a)
     np.logaddexp.at(rate, (a, b), chain.into_b)
-    for last in range(n - 1, 0, -1):
-        if len(near := np.flatnonzero(np.maximum(rate[last, :last], rate[:last, last]) > -np.inf)):
-            rate[near, last] -= np.logaddexp.reduce(rate[last, near])
-            block = np.ix_(near, near)
-            rate[block] = np.logaddexp(rate[block], rate[near, last, None] + rate[last, near])
+    for state in range(n - 1, 0, -1):
+        _censor_last(rate, state)
     scores = np.zeros(n)
-    for last in range(1, n):
-        if (inflow := np.logaddexp.reduce(scores[:last] + rate[:last, last])) > -np.inf:
-            scores[last] = inflow
+    for state in range(1, n):
+        inflow = np.logaddexp.reduce(scores[:state] + rate[:state, state])
+        if inflow > -np.inf:
+            scores[state] = inflow
     return scores
+
+
+def _censor_last(rate: Floats, last: int) -> None:
+    """Pass what flows into a state on to the earlier ones. Its column becomes its shares of their strengths."""
+    neighbours = np.flatnonzero(np.maximum(rate[last, :last], rate[:last, last]) > -np.inf)
+    if not len(neighbours):
+        return
+    leaving = np.logaddexp.reduce(rate[last, neighbours])
+    rate[neighbours, last] -= leaving
+    block = np.ix_(neighbours, neighbours)
+    rate[block] = np.logaddexp(rate[block], rate[neighbours, last, None] + rate[last, neighbours])

@@ -30,6 +30,7 @@ class PairSummary(NamedTuple):
     information: float
 
     def plus(self, other: "PairSummary") -> "PairSummary":
+        """Add the summary of other pairs."""
         return PairSummary(
             self.pairs + other.pairs,
             min(self.fewest_games, other.fewest_games),
@@ -39,18 +40,24 @@ class PairSummary(NamedTuple):
         )
 
     def suits_least_squares(self, items: int) -> bool:
+        """Tell whether every pair has many games, about equally many, and results that are not lopsided."""
         opponents = 2 * self.pairs / items
         has_many_games = self.fewest_games >= max(_FEWEST_GAMES, _GAMES_PER_OPPONENT * opponents)
         is_even = self.most_games <= _MOST_UNEVEN * self.fewest_games
         mean_variance = self.variance / self.pairs
-        is_close = mean_variance * self.fewest_games / 4 <= _MOST_LOPSIDED
+        lopsidedness = mean_variance * self.fewest_games / 4  # an even split of k games has the variance 4 / k
+        is_close = lopsidedness <= _MOST_LOPSIDED
         extra_variance = mean_variance * (self.information / self.pairs)
         return has_many_games and is_even and is_close and extra_variance <= _MOST_EXTRA_VARIANCE
 
 
 @plain_kernel
 def _scan(tally: Floats) -> tuple[float, float, float, float]:
-    fewest, most, variance, information = np.inf, 0.0, 0.0, 0.0
+    """Return the last four fields of a `PairSummary`, or zeros at the first pair that rules out least squares."""
+    fewest = np.inf
+    most = 0.0
+    variance = 0.0
+    information = 0.0
     for e in range(len(tally)):
         won, lost = tally[e, 0], tally[e, 1]
         games = won + lost
@@ -65,8 +72,12 @@ def _scan(tally: Floats) -> tuple[float, float, float, float]:
 
 
 def summarise(pairs: Pairs) -> PairSummary:
-    def of_block(first: int, stop: int) -> PairSummary:
-        return PairSummary(stop - first, *map(float, _scan(pairs.tally[first:stop])))
+    """Summarise the pairs, a block for each thread."""
 
-    nothing = PairSummary(0, np.inf, 0.0, 0.0, 0.0)
-    return reduce(PairSummary.plus, run(of_block, even_blocks(len(pairs.tally))), nothing)
+    def of_block(first: int, stop: int) -> PairSummary:
+        fewest, most, variance, information = _scan(pairs.tally[first:stop])
+        return PairSummary(stop - first, float(fewest), float(most), float(variance), float(information))
+
+    nothing = PairSummary(pairs=0, fewest_games=np.inf, most_games=0.0, variance=0.0, information=0.0)
+    blocks = run(of_block, even_blocks(len(pairs.tally)))
+    return reduce(PairSummary.plus, blocks, nothing)

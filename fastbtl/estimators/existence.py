@@ -10,6 +10,10 @@ from fastbtl.data.labels import name_some
 from fastbtl.data.pairs import Pairs
 from fastbtl.laplacian.graph.edges import Edges, crossing, spanning_forest, with_ring
 
+# The bits of an item's mark.
+_HAS_WON = 1
+_HAS_LOST = 2
+
 
 class Extremes(NamedTuple):
     """Positions of items that never lose and that never win; failing those, of groups that never do so to others."""
@@ -18,80 +22,92 @@ class Extremes(NamedTuple):
     winless: Ints
     in_groups: bool = False
 
+    @property
+    def is_empty(self) -> bool:
+        return not len(self.unbeaten) and not len(self.winless)
+
     def without(self, fixed: Ints) -> "Extremes":
+        """Leave out the fixed items, unless no others would remain."""
         free = self._replace(unbeaten=np.setdiff1d(self.unbeaten, fixed), winless=np.setdiff1d(self.winless, fixed))
-        return free if len(free.unbeaten) or len(free.winless) else self
+        return self if free.is_empty else free
 
     def describe(self, items: Labels) -> str:
+        """Name a few of each kind, for a message."""
         prefix = "in a group that is " if self.in_groups else ""
         kinds = {"unbeaten": self.unbeaten, "winless": self.winless}
-        return "; ".join(f"{prefix}{kind}: {name_some(items, found)}" for kind, found in kinds.items() if len(found))
+        parts = [f"{prefix}{kind}: {name_some(items, members)}" for kind, members in kinds.items() if len(members)]
+        return "; ".join(parts)
 
 
 @plain_kernel
 def _mark_results(pairs: Pairs, marks: Ints) -> None:
     for e in range(len(pairs.tally)):
-        won, lost = pairs.tally[e, 0] > 0, pairs.tally[e, 1] > 0
-        marks[pairs.edges.a[e]] |= int(won) + 2 * int(lost)
-        marks[pairs.edges.b[e]] |= int(lost) + 2 * int(won)
+        a_won = pairs.tally[e, 0] > 0
+        b_won = pairs.tally[e, 1] > 0
+        marks[pairs.edges.a[e]] |= _HAS_WON * int(a_won) + _HAS_LOST * int(b_won)
+        marks[pairs.edges.b[e]] |= _HAS_WON * int(b_won) + _HAS_LOST * int(a_won)
 
 
 def result_marks(pairs: Pairs) -> Ints:
-    """For each item, 1 if it has won plus 2 if it has lost."""
+    """Mark each item with one bit if it has won, and another if it has lost."""
     marks = np.zeros(pairs.edges.n, np.uint8)
     _mark_results(pairs, marks)
     return marks
 
 
 def lone_extremes(marks: Ints, fixed: Ints) -> Extremes | None:
-    """The items, other than fixed ones, that never lose or never win; None if there are none."""
-    unbeaten, winless = (np.setdiff1d(np.flatnonzero(marks == mark), fixed) for mark in (1, 2))
-    return Extremes(unbeaten, winless) if len(unbeaten) or len(winless) else None
+    """Find the items, other than fixed ones, that never lose or never win; None if there are none."""
+    unbeaten = np.setdiff1d(np.flatnonzero(marks == _HAS_WON), fixed)
+    winless = np.setdiff1d(np.flatnonzero(marks == _HAS_LOST), fixed)
+    extremes = Extremes(unbeaten, winless)
+    return None if extremes.is_empty else extremes
 
 
 def strong_groups(winner: Ints, loser: Ints, n: int) -> Ints:
-    """Each item's strongly connected component."""
+    """Number the strongly connected components of a graph with an arc from each winner to its loser."""
     import scipy.sparse as sp
     from scipy.sparse.csgraph import connected_components
 
-    return connected_components(
-        sp.csr_array((np.ones(len(winner), bool), (winner, loser)), (n, n)), connection="strong"
-    )[1]
+    arcs = sp.csr_array((np.ones(len(winner), bool), (winner, loser)), (n, n))
+    _, group = connected_components(arcs, connection="strong")
+    return group
 
 
-def group_extremes(group: Ints, above: Ints, below: Ints) -> Extremes | None:
-    """From the wins between strongly connected groups; None if there are none."""
-    if not len(above):
-        return None
-    tops, bottoms = np.setdiff1d(above, below), np.setdiff1d(below, above)
-    return Extremes(np.flatnonzero(np.isin(group, tops)), np.flatnonzero(np.isin(group, bottoms)), in_groups=True)
+def _group_extremes(group: Ints, winner: Ints, loser: Ints) -> Extremes:
+    """Find the items whose groups never lose, or never win, in these wins of one group over another."""
+    is_unbeaten = np.isin(group, np.setdiff1d(winner, loser))
+    is_winless = np.isin(group, np.setdiff1d(loser, winner))
+    return Extremes(np.flatnonzero(is_unbeaten), np.flatnonzero(is_winless), in_groups=True)
 
 
 def _wins_between(pairs: Pairs, group: Ints) -> tuple[Ints, Ints]:
-    """The winner's and the loser's group in each pair of two groups. Such pairs must all be one-sided."""
+    """Return the winner's and the loser's group for each pair that spans two. Such pairs must all be one-sided."""
     between = np.flatnonzero(crossing(pairs.edges, group))
-    a, b = group.take(pairs.edges.a.take(between)), group.take(pairs.edges.b.take(between))
-    won = pairs.wins_a[between] > 0
-    return np.where(won, a, b), np.where(won, b, a)
+    a = group.take(pairs.edges.a.take(between))
+    b = group.take(pairs.edges.b.take(between))
+    a_won = pairs.wins_a[between] > 0
+    return np.where(a_won, a, b), np.where(a_won, b, a)
 
 
 def strong_components(pairs: Pairs, fixed: Ints = NO_INDICES) -> Ints:
-    """Each item's strongly connected component, in which the fixed items count as one."""
+    """Find each item's strongly connected component, in which the fixed items count as one."""
     a, b, n = pairs.edges
     one_sided = (pairs.wins_a > 0) != (pairs.wins_b > 0)
     # Items that have beaten each other are strongly connected, and that usually leaves little to search.
-    mutual = Edges(a, np.where(one_sided, a, b), n)
+    mutual = Edges(a, np.where(one_sided, a, b), n)  # a one-sided pair becomes a loop, which joins nothing
     root, _ = spanning_forest(with_ring(mutual, fixed))
     winner, loser = _wins_between(pairs, root)
     return strong_groups(winner, loser, n)[root] if len(winner) else root
 
 
 def find_extremes(pairs: Pairs, fixed: Ints = NO_INDICES) -> Extremes | None:
-    """The items that keep the maximum from existing, or None if it exists."""
+    """Find the items that keep the maximum from existing, or None if it exists."""
     if lone := lone_extremes(result_marks(pairs), fixed):
         return lone
     if not pairs.one_sided:
         return None
     group = strong_components(pairs, fixed)
-    found = group_extremes(group, *_wins_between(pairs, group))
-    return found and found.without(fixed)
+    winner, loser = _wins_between(pairs, group)
+    if not len(winner):
+        return None
+    return _group_extremes(group, winner, loser).without(fixed)

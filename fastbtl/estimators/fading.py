@@ -19,7 +19,7 @@ _AS_GOOD_AS_NONE = 0.01  # of an item's games
 
 
 def wins_and_losses(pairs: Pairs) -> Floats:
-    """Two rows, each with a value for every item."""
+    """Return two rows: every item's wins, and its losses."""
     wins_a, wins_b = read_only(pairs.wins_a), read_only(pairs.wins_b)  # contiguous once, for both sums
     wins = sum_at_ends(pairs.edges, wins_a, wins_b)
     losses = sum_at_ends(pairs.edges, wins_b, wins_a)
@@ -27,20 +27,21 @@ def wins_and_losses(pairs: Pairs) -> Floats:
 
 
 def without_faded(pairs: Pairs) -> Pairs:
-    """The wins that still weigh enough to count, and the pairs that have any."""
+    """Keep the wins that still weigh enough to count, and the pairs that have any."""
     wins = pairs.tally[:, :2]
-    counts = wins >= FADED
-    return Pairs(pairs.edges, np.where(counts, wins, 0)).select(counts[:, 0] | counts[:, 1])
+    is_recent = wins >= FADED
+    recent = Pairs(pairs.edges, np.where(is_recent, wins, 0))
+    return recent.select(is_recent[:, 0] | is_recent[:, 1])
 
 
 def fading(rows: Rows, wins: Floats, losses: Floats) -> Floats:
-    """Rises from 0 to 1 as an item's weighted wins or losses fade away. It is 0 if the item never had any."""
+    """Measure, from 0 to 1, how far each item's weighted wins or losses have faded. It is 0 if it never had any."""
     if not rows.unequal_weights:
         return np.zeros(len(wins))
     # Counts that were small to begin with have not faded.
     threshold = FADED * np.minimum(_rarer_result_at_any_age(rows.ledger), 1)
-    left = np.minimum(wins, losses) * inverted(threshold)
-    return np.where(left > 0, 1 - left, 0).clip(min=0)
+    remaining = np.minimum(wins, losses) * inverted(threshold)
+    return np.where(remaining > 0, 1 - remaining, 0).clip(min=0)
 
 
 def _rarer_result_at_any_age(ledger: Ledger) -> Floats:
@@ -48,7 +49,7 @@ def _rarer_result_at_any_age(ledger: Ledger) -> Floats:
 
 
 def faded_items(rows: Rows, total: Total, fixed: Ints) -> Extremes | None:
-    """The items, other than fixed ones, that are unbeaten or winless but for faded results; None if there are none."""
+    """Find the free items that are unbeaten or winless but for faded results; None if there are none."""
     if not rows.unequal_weights:
         return None
     wins, losses = total(wins_and_losses)
@@ -57,22 +58,27 @@ def faded_items(rows: Rows, total: Total, fixed: Ints) -> Extremes | None:
     negligible = _AS_GOOD_AS_NONE * (wins + losses)
     unbeaten = np.flatnonzero(is_faded & (losses < negligible))
     winless = np.flatnonzero(is_faded & (wins < negligible))
-    return Extremes(unbeaten, winless) if len(unbeaten) or len(winless) else None
+    extremes = Extremes(unbeaten, winless)
+    return None if extremes.is_empty else extremes
 
 
 def faded_groups(rows: Rows, total: Total, recent_tiers: Callable[[], Ints], fixed: Ints) -> Extremes | None:
-    """Likewise for groups that still beat each other, by their results against everyone else.
+    """Find the groups that are unbeaten or winless against everyone else but for faded results; None if there are none.
 
-    The field is no such group. It is the fixed items' tier, or else the largest.
+    A group's items still beat each other. The field is no such group: it is the fixed items' tier, or else the largest.
     """
     if not rows.unequal_weights or not total(_count_faded_wins):
         return None
     tier = recent_tiers()
     sizes = np.bincount(tier)
-    wins, losses = (sum_by(tier, each) for each in total(_results_outside, tier))
+    item_wins, item_losses = total(_results_outside, tier)
+    wins = sum_by(tier, item_wins)
+    losses = sum_by(tier, item_losses)
     rarer = np.minimum(wins, losses)
-    is_faded = (sizes > 1) & (rarer > 0) & (rarer < np.minimum(FADED, _AS_GOOD_AS_NONE * (wins + losses)))
-    is_faded[tier[fixed[0]] if len(fixed) else sizes.argmax()] = False
+    negligible = np.minimum(FADED, _AS_GOOD_AS_NONE * (wins + losses))
+    is_faded = (sizes > 1) & (rarer > 0) & (rarer < negligible)
+    field = tier[fixed[0]] if len(fixed) else sizes.argmax()
+    is_faded[field] = False
     if not is_faded.any():
         return None
     is_unbeaten = wins > losses

@@ -30,19 +30,22 @@ def _mark_opponents(first: int, stop: int, pairs: Edges, items: Mask, marks: Flo
 
 
 def opponents_of(pairs: Pairs, items: Mask) -> Floats:
-    """Positive for every item that has met one of these."""
+    """Return a number for each item, which is positive if it has met one of these."""
     return scatter_from_edges(_mark_opponents, np.zeros(len(items)), pairs.edges, read_only(items))
 
 
 def count_opponents(pairs: Pairs) -> Floats:
+    """Count each item's distinct opponents."""
     return degrees(pairs.edges)
 
 
 def count_games(pairs: Pairs) -> Floats:
+    """Count each item's games."""
     return degrees(pairs.edges, pairs.games)
 
 
 def _opponents_among(pairs: Pairs, members: Mask) -> Floats:
+    """Count each member's opponents that are members too. Other items have 0."""
     is_among = members[pairs.edges.a] & members[pairs.edges.b]
     return degrees(pairs.edges, is_among.astype(float))
 
@@ -56,18 +59,18 @@ class _Reach(NamedTuple):
 
 
 def _search(total: Total, start: int, members: Mask, most_steps: int) -> _Reach:
-    """Breadth first among the members. It gives up one step past `most_steps`."""
+    """Search breadth first among the members, and give up one step past `most_steps`."""
     reached = np.arange(len(members)) == start
-    newest = reached.copy()
+    frontier = reached.copy()
     steps = 0
     while steps <= most_steps:
-        beyond = (total(opponents_of, newest) > 0) & members & ~reached
+        beyond = (total(opponents_of, frontier) > 0) & members & ~reached
         if not beyond.any():
             break
         reached |= beyond
-        newest = beyond
+        frontier = beyond
         steps += 1
-    return _Reach(reached, int(newest.argmax()), steps)
+    return _Reach(reached, int(frontier.argmax()), steps)
 
 
 def is_deep(opponents: Floats, total: Total, times: int = 1) -> bool:
@@ -77,32 +80,35 @@ def is_deep(opponents: Floats, total: Total, times: int = 1) -> bool:
     items has a diameter of about 2 log n / log k. A search goes out from the busiest item not yet reached, and then
     back from the farthest that it found.
     """
-    left = opponents > 0
-    if not left.any():
+    unreached = opponents > 0
+    if not unreached.any():
         return False
-    most_steps = times * math.ceil(2 * math.log(left.sum(), max(opponents[left].mean(), 2)))
+    mean_opponents = max(opponents[unreached].mean(), 2)
+    random_diameter = math.ceil(2 * math.log(unreached.sum(), mean_opponents))
+    most_steps = times * random_diameter
     for _ in range(_MOST_SEARCHES):
-        if left.sum() <= most_steps:
+        if unreached.sum() <= most_steps:
             break
-        out = _search(total, int(np.argmax(opponents * left)), left, most_steps)
-        if out.steps > most_steps:
+        busiest = int(np.argmax(opponents * unreached))
+        outward = _search(total, busiest, unreached, most_steps)
+        if outward.steps > most_steps:
             return True
-        may_be_deep = 2 * out.steps > most_steps  # any two items are linked through the start
-        if may_be_deep and _search(total, out.farthest, left, most_steps).steps > most_steps:
+        may_be_deep = 2 * outward.steps > most_steps  # any two items are linked through the start
+        if may_be_deep and _search(total, outward.farthest, unreached, most_steps).steps > most_steps:
             return True
-        left = left & ~out.reached
+        unreached = unreached & ~outward.reached
     return False
 
 
 def _regulars(games: Floats) -> Mask:
-    """The items that play often, beside the one that plays the median game."""
+    """Flag the items that play often, beside the one that plays the median game."""
     ordered = np.sort(games)
     typical = ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2)]
     return games >= _REGULAR * typical
 
 
 def visitors_to_a_ladder(games: Floats, total: Total, times: int) -> Mask | None:
-    """The items that play seldom, and mostly against regulars; None unless the regulars' schedule `is_deep`.
+    """Flag the items that play seldom, and mostly against regulars; None unless the regulars' schedule `is_deep`.
 
     Visitors may have met opponents at any height, and such shortcuts make a ladder look like a random schedule.
     """
@@ -110,12 +116,14 @@ def visitors_to_a_ladder(games: Floats, total: Total, times: int) -> Mask | None
     plays_seldom = (games > 0) & ~is_regular
     if not plays_seldom.any() or not is_deep(total(_opponents_among, is_regular), total, times):
         return None
-    return plays_seldom & (2 * total(_opponents_among, plays_seldom) < total(count_opponents))
+    mostly_meets_regulars = 2 * total(_opponents_among, plays_seldom) < total(count_opponents)
+    return plays_seldom & mostly_meets_regulars
 
 
 def is_long_ladder(total: Total) -> bool:
     """Whether the regulars' schedule is so deep that something other than these results must have matched them."""
-    opponents = total(_opponents_among, _regulars(total(count_games)))
+    is_regular = _regulars(total(count_games))
+    opponents = total(_opponents_among, is_regular)
     return is_deep(opponents, total, LONG_LADDER) and not is_sparse_and_unordered(opponents, total)
 
 
@@ -131,12 +139,13 @@ def is_sparse_and_unordered(opponents: Floats, total: Total) -> bool:
     # Weighted, so that a crowd of newcomers cannot hide a well-measured ladder.
     if np.average(games, weights=games) >= _FEW_GAMES:
         return False
-    by_chance = _BEYOND_CHANCE / math.sqrt(opponents.sum() / 2)
+    pair_count = opponents.sum() / 2
+    by_chance = _BEYOND_CHANCE / math.sqrt(pair_count)
     return bool(np.sum(sums**2) >= (1 - by_chance) * squares.sum())
 
 
 def _games_and_margins(pairs: Pairs) -> Floats:
-    """For each item: its games, the sum of its margins of wins over its opponents, and the sum of their squares."""
+    """Return three rows: each item's games, the sum of its margins of wins, and the sum of their squares."""
     margins = pairs.wins_a - pairs.wins_b
     sums = add_net_flow(np.zeros(pairs.edges.n), pairs.edges, drop=margins)
     return np.array([count_games(pairs), sums, degrees(pairs.edges, margins**2)])

@@ -12,7 +12,9 @@ from fastbtl.estimators.fading import without_faded
 
 
 class Schedule(NamedTuple):
-    """A tier is a strongly connected component of the wins, in which the fixed items count as one.
+    """The questions that can be asked about who has met whom.
+
+    A tier is a strongly connected component of the wins, in which the fixed items count as one.
 
     Attributes
     ----------
@@ -31,7 +33,7 @@ class Schedule(NamedTuple):
 
 
 def local_schedule(rows: Rows, fixed: Ints) -> Schedule:
-    """For games that are all on this machine. They are merged into pairs only if a question is asked."""
+    """Make the schedule of games that are all on this machine. They are merged only if a question is asked."""
     return Schedule(
         total=lambda function, *arguments: function(rows.pairs, *arguments),
         extremes=lambda: find_extremes(rows.pairs, fixed),

@@ -15,6 +15,11 @@ _FAINTEST = 1e-20  # weight of a game, so that a pair that has faded away still 
 
 
 class Misfit(NamedTuple):
+    """Rasch's mean squares, each of which is about 1 where the model fits.
+
+    `infit` is the sum of the squared errors over the sum of their variances, and `outfit` is the mean of their ratios.
+    """
+
     games: Floats
     infit: Floats
     outfit: Floats
@@ -37,24 +42,31 @@ def _variance_of_share(chances: Chances) -> Floats:
 
 
 def squared_errors(games: Pairs, share: Floats) -> Floats:
-    """For each row, the sum over its games of (result - share)^2."""
+    """Sum (result - share)^2 over the games of each row."""
     return (games.wins_a * (1 - share) ** 2 + games.wins_b * share**2 - games.draw_mass).clip(min=0)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
 def misfit(games: Pairs, chances: Chances, owners: Sequence[Ints], count: int) -> Misfit:
-    """Each row counts for its owner in every one of `owners`; those from `count` on are left out."""
+    """Measure the misfit of `count` items or judges.
+
+    A row counts for the one that it has in each array of `owners`. Those numbered from `count` on are left out.
+    """
+
+    def by_owner(values: Floats) -> Floats:
+        return np.sum([np.bincount(owner, values, count)[:count] for owner in owners], axis=0)
+
     squares = squared_errors(games, chances.share)
     variance = _variance_of_share(chances)
-    played, observed, expected, ratios = (
-        np.sum([np.bincount(owner, values, count)[:count] for owner in owners], axis=0)
-        for values in (games.games, squares, games.games * variance, np.where(squares > 0, squares / variance, 0))
-    )
-    return Misfit(played, observed / expected, ratios / played)
+    standardised = np.where(squares > 0, squares / variance, 0)
+    played = by_owner(games.games)
+    infit = by_owner(squares) / by_owner(games.games * variance)
+    outfit = by_owner(standardised) / played
+    return Misfit(played, infit, outfit)
 
 
 def pair_misfit(games: Pairs, chances: Chances, decay: Floats, importance: Floats) -> PairMisfit:
-    """Each pair's surplus of wins over its standard deviation (Pearson's residual), from the largest down.
+    """List the pairs by their surplus of wins over its standard deviation (Pearson's residual), from the largest down.
 
     Scores can fit any tree of pairs exactly, so what remains is disagreement round cycles, or chance. Rows count as
     they did in the fit. Their `importance` is a sampling weight, which enters the variance squared. Their `decay` does
@@ -63,7 +75,8 @@ def pair_misfit(games: Pairs, chances: Chances, decay: Floats, importance: Float
     played = games.games
     importance = np.maximum(importance, _FAINTEST)
     weight = np.maximum(decay, _FAINTEST) * importance
-    wins_a, wins_b = weight * games.wins_a, weight * games.wins_b
+    wins_a = weight * games.wins_a
+    wins_b = weight * games.wins_b
     keys, pair = np.unique(pair_keys(games.edges), return_inverse=True)
     lower, higher = np.divmod(keys, games.edges.n)
     share_a = chances.share
@@ -80,6 +93,6 @@ def pair_misfit(games: Pairs, chances: Chances, decay: Floats, importance: Float
     deviation = np.sqrt(sum_by(pair, weight * importance * played * _variance_of_share(chances)))
     with np.errstate(divide="ignore", invalid="ignore"):
         residual = np.where(surplus_of_lower == 0, 0.0, np.abs(surplus_of_lower) / deviation)
-    found = PairMisfit(first, second, sum_by(pair, played), share, expected, residual)
+    unsorted = PairMisfit(first, second, sum_by(pair, played), share, expected, residual)
     order = np.argsort(-residual, kind="stable")
-    return PairMisfit._make(column[order] for column in found)
+    return PairMisfit._make(column[order] for column in unsorted)
