@@ -61,7 +61,8 @@ def _separate_rows(items: Labels, sides: Edges, counts: Counts, columns: Columns
 
 def unmerged(sides: Edges, counts: Counts) -> Pairs:
     """Give each row a tally of its own. The counts must hold both sides' wins."""
-    return Pairs(sides, np.column_stack([column for column in counts if len(column)]))
+    columns = counts if len(counts.draw_mass) else (counts.wins_a, counts.wins_b)
+    return Pairs(sides, np.column_stack(columns))
 
 
 def _without_forgotten(items: Labels, games: Pairs, decay: Floats, is_kept: Mask) -> Mask:

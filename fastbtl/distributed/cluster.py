@@ -12,12 +12,12 @@ from fastbtl.compute.threads import Value
 from fastbtl.errors import DataError
 from fastbtl.support.wording import by_interface, option
 
-_FAN_IN = 8
+_FAN_IN = 8  # the results that one task combines
 _WORKER_WAIT = 30  # seconds
 
 
 def local_cluster(**options: object) -> LocalCluster:
-    """Worker processes that listen on loopback only."""
+    """Start worker processes that listen on loopback only."""
     loopback = "127.0.0.1"
     addresses = {"host": loopback, "dashboard_address": None, "worker_dashboard_address": None}
     scheduler = {"dashboard_address": f"{loopback}:0"}
@@ -28,7 +28,7 @@ def local_cluster(**options: object) -> LocalCluster:
 
 @contextmanager
 def connect(target: Client | str | None) -> Iterator[Client]:
-    """A client for an address, for "local", or for None the current one. Whatever is opened here is closed again."""
+    """Give a client for an address, for "local", or for None the current one. What is opened here is closed again."""
     if target is None:
         try:
             target = get_client()
@@ -54,9 +54,8 @@ def _watched(client: Client) -> Iterator[None]:
     try:
         client.wait_for_workers(1, timeout=_WORKER_WAIT)
     except TimeoutError:
-        raise DataError(
-            f"the scheduler has had no workers for {_WORKER_WAIT} s; start some with `dask worker`"
-        ) from None
+        message = f"the scheduler has had no workers for {_WORKER_WAIT} s; start some with `dask worker`"
+        raise DataError(message) from None
     try:
         yield
     except KilledWorker:
@@ -82,22 +81,24 @@ class Rounds:
     """Maps over partitions and reduces to the driver, counting each time that the driver waits."""
 
     def __init__(self, client: Client) -> None:
-        self.client, self.count = client, 0
+        self.client = client
+        self.count = 0
 
     def share(self, value: object) -> Future:
-        """As a task, which the scheduler can run again; scattered data would die with its worker."""
+        """Send a value to the workers as a task, which can be run again; scattered data would die with its worker."""
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             return self.client.submit(_unwrap, _Box(value), pure=False)
 
     def map(
         self, function: Callable[..., object], *partitions: Sequence[object], shared: Sequence[object] = ()
     ) -> list[Future]:
-        """`function(*partition, *shared)` for each partition, left on the workers."""
-        common = [value if isinstance(value, Future) else self.share(value) for value in shared]
-        return self.client.map(function, *partitions, *([each] * len(partitions[0]) for each in common), pure=False)
+        """Run `function(*partition, *shared)` for each partition, and leave the results on the workers."""
+        futures = [value if isinstance(value, Future) else self.share(value) for value in shared]
+        repeated = [[future] * len(partitions[0]) for future in futures]
+        return self.client.map(function, *partitions, *repeated, pure=False)
 
     def reduce(self, combine: Callable[[Value, Value], Value], parts: list[Future]) -> Value:
-        """In a fixed order, so that sums do not depend on which worker ran what."""
+        """Combine the parts and fetch the result, in a fixed order so that sums do not depend on who ran what."""
         while len(parts) > 1:
             groups = (parts[first : first + _FAN_IN] for first in range(0, len(parts), _FAN_IN))
             parts = [self.client.submit(_fold, combine, *group, pure=False) for group in groups]
@@ -106,5 +107,6 @@ class Rounds:
 
 
 def refusal(what: str) -> DataError:
+    """Make the error for something that only a local fit can do."""
     remedy = by_interface("use fastbtl.fit", f"leave out {option('scheduler')}")
     return DataError(f"{what} is not supported on a cluster; {remedy}")

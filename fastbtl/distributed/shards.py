@@ -1,5 +1,6 @@
 """From partitions of rows to shards of distinct pairs: one pass finds the items, and a second feeds Dask's shuffle."""
 
+import math
 from typing import NamedTuple
 
 import dask.dataframe as dd
@@ -9,7 +10,7 @@ from dask import delayed
 from distributed import Client, Future
 
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Labels, read_only
-from fastbtl.data.assembly import warn_of_forgotten
+from fastbtl.data.assembly import unmerged, warn_of_forgotten
 from fastbtl.data.coded import objects
 from fastbtl.data.labels import Index, encode
 from fastbtl.data.ledger import Ledger, ledger_of
@@ -30,7 +31,10 @@ _TALLY = ("wins_a", "wins_b", "draw_mass")
 
 
 class Survey(NamedTuple):
-    """What the driver must know of the rows. The ranges hold the least and the greatest value, if there are any."""
+    """What the driver must know of the rows.
+
+    `selves` counts the self-comparisons. Each range holds the least and the greatest value, or is empty.
+    """
 
     items: Labels
     rows: int
@@ -43,38 +47,48 @@ class Survey(NamedTuple):
     notes: tuple[str, ...]
     whole: bool | None
 
+    @property
+    def last_day(self) -> float:
+        """The day that ages are counted from; minus infinity if there are no dates."""
+        return self.day_range.max(initial=-np.inf)
+
 
 def _extent(*values: Floats) -> Floats:
+    """Return the least and the greatest of all the values, or nothing if there are none."""
     joined = np.concatenate(values)
     return np.array([joined.min(), joined.max()]) if len(joined) else joined
 
 
-def _found(read: Reader) -> Found:
-    if "event" in (found := read()).frame:
+def _read_games(read: Reader) -> Found:
+    """Read a partition, and refuse it unless it holds games between two items."""
+    table = read()
+    if "event" in table.frame:
         raise refusal(f"a ranking or a choice, as in PrefLib or with {option('event')} or {option('chosen')},")
-    return found
+    return table
 
 
 def _survey(read: Reader, flags: Flags) -> Survey | DataError:
-    """A fault is returned, since a worker would log one that is raised."""
+    """Survey one partition. A fault is returned, since a worker would log one that is raised."""
     try:
         with using_flags(flags):
-            found = _found(read)
-            items, sides, counts, weights, columns = games_in(found.frame, found.request)
+            table = _read_games(read)
+            items, sides, counts, weights, columns = games_in(table.frame, table.request)
     except DataError as error:
         return error
-    played = (counts.wins_a + counts.wins_b > 0) if len(counts.wins_a) else True
+    is_self_comparison = sides.a == sides.b
+    if len(counts.wins_a):
+        is_self_comparison &= counts.wins_a + counts.wins_b > 0
     return Survey(
-        items,
-        len(sides.a),
-        int(np.count_nonzero((sides.a == sides.b) & played)),
-        found.skipped,
-        _extent(weights[weights > 0]),
-        _extent(columns.numbers.get("date", NO_VALUES)),
-        bool(counts.draw_mass.any()),
-        (found.request,),
-        found.notes,
-        found.whole,
+        items=items,
+        rows=len(sides.a),
+        selves=int(np.count_nonzero(is_self_comparison)),
+        skipped=table.skipped,
+        weight_range=_extent(weights[weights > 0]),
+        day_range=_extent(columns.numbers.get("date", NO_VALUES)),
+        has_draws=bool(counts.draw_mass.any()),
+        layouts=(table.request,),
+        notes=table.notes,
+        whole=table.whole,
     )
 
 
@@ -82,112 +96,163 @@ def _is_text(items: Labels) -> bool:
     return len(items) > 0 and isinstance(items[0], str)
 
 
-def _as_text(items: Labels) -> Floats:
+def _as_text(items: Labels) -> Labels:
     return items if _is_text(items) else objects(list(map(str, items.tolist())))
 
 
+def _union(one: Labels, other: Labels) -> Labels:
+    """Return the sorted labels of both. Where integers meet text, all become text."""
+    parts = [items for items in (one, other) if len(items)] or [one]
+    if any(map(_is_text, parts)):
+        parts = [_as_text(items) for items in parts]
+    if len({items.dtype for items in parts}) > 1:
+        parts = [objects(items.tolist()) for items in parts]
+    union, _ = encode({"items": np.concatenate(parts)})
+    return union
+
+
 def _join_surveys(one: Survey | DataError, other: Survey | DataError) -> Survey | DataError:
-    if isinstance(one, DataError) or isinstance(other, DataError):
-        return one if isinstance(one, DataError) else other
-    known = [items for items in (one.items, other.items) if len(items)] or [one.items]
-    if any(map(_is_text, known)):
-        known = list(map(_as_text, known))
-    if len({items.dtype for items in known}) > 1:
-        known = [objects(items.tolist()) for items in known]
+    """Join the surveys of two parts of the rows, or pass on the earlier fault."""
+    if isinstance(one, DataError):
+        return one
+    if isinstance(other, DataError):
+        return other
     return Survey(
-        encode({"items": np.concatenate(known)})[0],
-        one.rows + other.rows,
-        one.selves + other.selves,
-        one.skipped + other.skipped,
-        _extent(one.weight_range, other.weight_range),
-        _extent(one.day_range, other.day_range),
-        one.has_draws or other.has_draws,
-        tuple(dict.fromkeys(one.layouts + other.layouts)),
-        tuple(dict.fromkeys(one.notes + other.notes)),
-        all_whole([one.whole, other.whole]),
+        items=_union(one.items, other.items),
+        rows=one.rows + other.rows,
+        selves=one.selves + other.selves,
+        skipped=one.skipped + other.skipped,
+        weight_range=_extent(one.weight_range, other.weight_range),
+        day_range=_extent(one.day_range, other.day_range),
+        has_draws=one.has_draws or other.has_draws,
+        layouts=tuple(dict.fromkeys(one.layouts + other.layouts)),
+        notes=tuple(dict.fromkeys(one.notes + other.notes)),
+        whole=all_whole([one.whole, other.whole]),
     )
 
 
 def survey(rounds: Rounds, readers: list[Reader | Future]) -> Survey:
-    found = rounds.reduce(_join_surveys, rounds.map(_survey, readers, shared=[current_flags()]))
-    if isinstance(found, DataError):
-        raise found
-    return found
+    """Read every partition once, to find the items and to check the rows."""
+    parts = rounds.map(_survey, readers, shared=[current_flags()])
+    outcome = rounds.reduce(_join_surveys, parts)
+    if isinstance(outcome, DataError):
+        raise outcome
+    return outcome
 
 
 def _as_frame(pairs: Pairs, source: int, width: int) -> pd.DataFrame:
+    """Put pairs in a frame for Dask, with the number of their partition and `width` columns of their tally."""
     columns = {"a": pairs.edges.a, "b": pairs.edges.b, "source": np.full(len(pairs.tally), source, INDEX)}
     return pd.DataFrame(columns | {name: getattr(pairs, name) for name in _TALLY[:width]})
 
 
 def _numbered(read: Reader, index: Index, latest: float) -> tuple[Games, Edges]:
-    found = _found(read)
-    games = games_in(found.frame, found.request, latest)
-    position = index.find(_as_text(games.items) if _is_text(index.items) else games.items).astype(INDEX)
+    """Read a partition's games, and number their sides among the items of all partitions."""
+    table = _read_games(read)
+    games = games_in(table.frame, table.request, latest)
+    labels = _as_text(games.items) if _is_text(index.items) else games.items
+    position = index.find(labels).astype(INDEX)
     return games, Edges(position[games.sides.a], position[games.sides.b], len(index.items))
 
 
 def _merged_partition(read: Reader, source: int, index: Index, latest: float, width: int) -> pd.DataFrame:
-    """Merging before the shuffle spares the network every repeat within a partition."""
+    """Merge one partition's rows, which spares the network every repeat within it."""
     games, sides = _numbered(read, index, latest)
-    counts = games.counts.times(games.columns.numbers.get("decay", NO_VALUES))
+    counts = games.counts
     if "decay" in games.columns:
-        counts = counts.times((counts.wins_a + counts.wins_b >= SMALLEST).astype(float))
-    return _as_frame(merge(sides, Counts(*map(read_only, counts)))[0], source, width)
+        counts = counts.times(games.columns.numbers["decay"])
+        is_remembered = counts.wins_a + counts.wins_b >= SMALLEST
+        counts = counts.times(is_remembered.astype(float))
+    pairs, _ = merge(sides, Counts(*map(read_only, counts)))
+    return _as_frame(pairs, source, width)
 
 
-def _dated_ledger(read: Reader, index: Index, latest: float) -> tuple[Ledger, int, Floats]:
-    """With the rows that a half-life forgets, and each item's games in them."""
+class _DatedLedger(NamedTuple):
+    """The ledger of the rows that count, and how many rows a half-life has erased: in all, and for each item."""
+
+    ledger: Ledger
+    forgotten: int
+    forgotten_by_item: Floats
+
+    def plus(self, other: "_DatedLedger") -> "_DatedLedger":
+        return _DatedLedger(
+            self.ledger.plus(other.ledger),
+            self.forgotten + other.forgotten,
+            self.forgotten_by_item + other.forgotten_by_item,
+        )
+
+
+def _ledger_of_partition(read: Reader, index: Index, latest: float) -> _DatedLedger:
     games, sides = _numbered(read, index, latest)
-    counts, numbers = games.counts.times(np.ones(len(sides.a))), games.columns.numbers
-    rows = Pairs(
-        sides, np.column_stack([counts.wins_a, counts.wins_b, *[counts.draw_mass] * bool(len(counts.draw_mass))])
-    )
-    played = (rows.games > 0) & (sides.a != sides.b)
-    forgotten = played & (rows.games * numbers.get("decay", 1.0) < SMALLEST)
-    ledger = ledger_of(rows.select(played & ~forgotten), numbers["date"][played & ~forgotten])
-    return ledger, int(forgotten.sum()), degrees(sides, 1.0 * forgotten)
+    numbers = games.columns.numbers
+    counts = games.counts.times(np.ones(len(sides.a)))  # which fills in the wins if a won every game
+    rows = unmerged(sides, counts)
+    is_played = (rows.games > 0) & (sides.a != sides.b)
+    is_forgotten = is_played & (rows.games * numbers.get("decay", 1.0) < SMALLEST)
+    is_kept = is_played & ~is_forgotten
+    ledger = ledger_of(rows.select(is_kept), numbers["date"][is_kept])
+    return _DatedLedger(ledger, int(is_forgotten.sum()), degrees(sides, is_forgotten.astype(float)))
 
 
-def dated_ledger(rounds: Rounds, readers: list[Reader | Future], found: Survey) -> Ledger:
-    """Merged pairs have no dates, and their counts have decayed, so this takes a pass of its own."""
-    parts = rounds.map(_dated_ledger, readers, shared=(Index(found.items), found.day_range.max(initial=-np.inf)))
-    ledger, forgotten, of_items = rounds.reduce(lambda x, y: (x[0].plus(y[0]), x[1] + y[1], x[2] + y[2]), parts)
+def dated_ledger(rounds: Rounds, readers: list[Reader | Future], surveyed: Survey) -> Ledger:
+    """Count the ledger in a pass of its own, since merged pairs have no dates and their counts have decayed."""
+    parts = rounds.map(_ledger_of_partition, readers, shared=(Index(surveyed.items), surveyed.last_day))
+    ledger, forgotten, forgotten_by_item = rounds.reduce(_DatedLedger.plus, parts)
     if forgotten:
-        warn_of_forgotten(forgotten, found.items, (of_items > 0) & (ledger.games == 0))
+        is_left_out = (forgotten_by_item > 0) & (ledger.games == 0)
+        warn_of_forgotten(forgotten, surveyed.items, is_left_out)
     return ledger
 
 
 def _merged_shard(frame: pd.DataFrame, n: int) -> Pairs:
-    """Rows arrive in any order. Sorting them by source makes a recomputed shard equal the lost one, bit for bit."""
+    """Merge the rows that the shuffle brought together.
+
+    They arrive in any order. Sorting them by source makes a recomputed shard equal the lost one, bit for bit.
+    """
     order = np.argsort(frame["source"].to_numpy(), kind="stable")
-    a, b = (frame[name].to_numpy()[order] for name in "ab")
-    tally = (frame[name].to_numpy()[order] if name in frame else NO_VALUES for name in _TALLY)
-    return merge(Edges(a, b, n), Counts(*map(read_only, tally)))[0]
+
+    def column(name: str) -> np.ndarray:
+        return frame[name].to_numpy()[order] if name in frame else NO_VALUES
+
+    counts = Counts._make(read_only(column(name)) for name in _TALLY)
+    pairs, _ = merge(Edges(column("a"), column("b"), n), counts)
+    return pairs
 
 
-def shuffle(rounds: Rounds, readers: list[Reader | Future], found: Survey) -> list[Future]:
-    """Futures of Pairs, with every pair in exactly one."""
-    client, n, width = rounds.client, len(found.items), 2 + bool(found.has_draws)
-    shared = rounds.share(Index(found.items)), found.day_range.max(initial=-np.inf), width
-    tasks = [delayed(_merged_partition)(read, source, *shared) for source, read in enumerate(readers)]
-    nothing = Pairs(Edges(np.empty(0, INDEX), np.empty(0, INDEX), n), np.empty((0, width)))
-    rows = dd.from_delayed(tasks, meta=_as_frame(nothing, 0, width), verify_meta=False)
-    count = max(-(-found.rows // SHARD_ROWS), len(client.nthreads()), 1)
+def shuffle(rounds: Rounds, readers: list[Reader | Future], surveyed: Survey) -> list[Future]:
+    """Deal the rows into shards. Returns futures of Pairs, with every pair in exactly one."""
+    client = rounds.client
+    n = len(surveyed.items)
+    width = 3 if surveyed.has_draws else 2
+    index = rounds.share(Index(surveyed.items))
+    partitions = [
+        delayed(_merged_partition)(read, source, index, surveyed.last_day, width) for source, read in enumerate(readers)
+    ]
+    no_pairs = Pairs(Edges(np.empty(0, INDEX), np.empty(0, INDEX), n), np.empty((0, width)))
+    rows = dd.from_delayed(partitions, meta=_as_frame(no_pairs, 0, width), verify_meta=False)
+    count = max(math.ceil(surveyed.rows / SHARD_ROWS), _count_workers(client))
     with client.as_current():
         shuffled = rows.shuffle(["a", "b"], npartitions=count, ignore_index=True, shuffle_method="p2p").to_delayed()
     return client.compute([delayed(_merged_shard)(part, n) for part in shuffled])
 
 
+def _count_workers(client: Client) -> int:
+    return max(len(client.nthreads()), 1)
+
+
 def joined(*shards: Pairs) -> Pairs:
-    a, b = (np.concatenate([shard.edges[end] for shard in shards]) for end in (0, 1))
-    return Pairs(Edges(a, b, shards[0].edges.n), np.concatenate([shard.tally for shard in shards]))
+    """Put the pairs of several shards one after another."""
+    a = np.concatenate([shard.edges.a for shard in shards])
+    b = np.concatenate([shard.edges.b for shard in shards])
+    tally = np.concatenate([shard.tally for shard in shards])
+    return Pairs(Edges(a, b, shards[0].edges.n), tally)
 
 
 def coalesce(client: Client, shards: list[Future], pairs: int) -> list[Future]:
-    """Fewer, larger shards, since in every round each one returns a number for every item."""
-    workers = max(len(client.nthreads()), 1)
-    count = min(len(shards), workers * -(-pairs // (workers * _LARGEST_SHARD)))
+    """Join shards into fewer and larger ones, since in every round each returns a number for every item."""
+    workers = _count_workers(client)
+    shards_a_worker = math.ceil(pairs / (workers * _LARGEST_SHARD))
+    count = min(len(shards), workers * shards_a_worker)
     if count == len(shards):
         return shards
     return [client.submit(joined, *shards[first::count], pure=False) for first in range(count)]
