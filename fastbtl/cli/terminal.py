@@ -14,16 +14,23 @@ from rich.console import Console
 from fastbtl.errors import ConvergenceError, DataError, DataWarning
 from fastbtl.support.text import aligned, printable
 
+# Exit statuses.
+_FIT_FAILED = 1
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+
 
 def say(message: object) -> None:
+    """Write one line to stderr, with any control characters made harmless."""
     print(printable(message), file=sys.stderr, flush=True)
 
 
 def show(content: str | bytes) -> None:
     """Write to stdout. A reader that has seen enough, such as `head`, ends the program quietly."""
-    data = (content + "\n").encode(sys.stdout.encoding, "backslashreplace") if isinstance(content, str) else content
+    if isinstance(content, str):
+        content = (content + "\n").encode(sys.stdout.encoding, "backslashreplace")
     try:
-        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail again
@@ -33,12 +40,13 @@ def show(content: str | bytes) -> None:
 
 
 def table(rows: Iterable[Sequence[object]], sides: str) -> str:
+    """Align rows in columns, by the width that their text has in a terminal."""
     return aligned(rows, sides, cell_len)
 
 
 @contextmanager
 def working(task: str) -> Iterator[None]:
-    """A spinner, at a terminal only."""
+    """Show a spinner while the task runs, at a terminal only."""
     if not sys.stderr.isatty():
         yield
         return
@@ -47,6 +55,8 @@ def working(task: str) -> Iterator[None]:
 
 
 class _CompilerNotice(event.Listener):
+    """Says once that kernels are being compiled, which explains a slow first run."""
+
     said = False
 
     def on_start(self, started: Any) -> None:
@@ -61,15 +71,15 @@ class _CompilerNotice(event.Listener):
 
 @contextmanager
 def plain_failures() -> Iterator[None]:
-    """One line for each warning or error: exit 2 for bad input, 1 for a fit that fails, 130 for Ctrl-C."""
+    """Give each warning or error one line, and exit with a status that tells what kind of failure it was."""
     with warnings.catch_warnings(), event.install_listener("numba:compile", _CompilerNotice()):
         warnings.simplefilter("default", DataWarning)
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
             yield
         except KeyboardInterrupt:
-            sys.exit(130)
+            sys.exit(_INTERRUPTED)
         except (DataError, ImportError, ConvergenceError, MemoryError) as error:
             with suppress(OSError):
                 say(f"error: {str(error) or 'out of memory'}")
-            sys.exit(2 if isinstance(error, DataError | ImportError) else 1)
+            sys.exit(_BAD_INPUT if isinstance(error, DataError | ImportError) else _FIT_FAILED)
