@@ -21,7 +21,7 @@ from fastbtl.distributed.sources import Reader
 from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.edges import Edges, degrees
 from fastbtl.reading.request import Request
-from fastbtl.reading.rows.pooling import Found, Games, games_in
+from fastbtl.reading.rows.pooling import CheckedTable, Games, games_in
 from fastbtl.support.checks import SMALLEST
 from fastbtl.support.wording import Flags, current_flags, option, using_flags
 
@@ -59,7 +59,7 @@ def _extent(*values: Floats) -> Floats:
     return np.array([joined.min(), joined.max()]) if len(joined) else joined
 
 
-def _read_games(read: Reader) -> Found:
+def _read_games(read: Reader) -> CheckedTable:
     """Read a partition, and refuse it unless it holds games between two items."""
     table = read()
     if "event" in table.frame:

@@ -23,7 +23,7 @@ from fastbtl.reading.reader import as_paths, faults_in, read_files, read_or_expl
 from fastbtl.reading.refusals import explained
 from fastbtl.reading.request import Request
 from fastbtl.reading.roles.matching import chosen_table, completed
-from fastbtl.reading.rows.pooling import Found
+from fastbtl.reading.rows.pooling import CheckedTable
 from fastbtl.reading.rows.table import columns_to_load
 from fastbtl.support.text import is_paths
 
@@ -35,7 +35,7 @@ _PARQUET_ENDINGS = (".parquet", ".pq")
 _CSV_ENDINGS = (".csv", ".tsv")
 _ENDINGS_IN_FOLDERS = (*_PARQUET_ENDINGS, *_CSV_ENDINGS, ".csv.gz", ".tsv.gz")
 
-Reader = Callable[[], Found]
+Reader = Callable[[], CheckedTable]
 
 
 def readers(client: Client, source: object, request: Request) -> list[Reader | Future]:
@@ -61,7 +61,7 @@ def _frame_reader(frame: object, number: int, request: Request) -> Reader:
     return partial(_read_frame, frame, number, request)
 
 
-def _read_frame(frame: object, number: int, request: Request) -> Found:
+def _read_frame(frame: object, number: int, request: Request) -> CheckedTable:
     with faults_in(f"partition {number}"):
         return read_or_explain(frame_table(frame, request), request)
 
@@ -108,7 +108,7 @@ def _split_csv(path: str, request: Request) -> list[Reader]:
     return [partial(_read_csv_bytes, path, request, header, first, first + CSV_BYTES) for first in starts]
 
 
-def _read_file(path: str, request: Request) -> Found:
+def _read_file(path: str, request: Request) -> CheckedTable:
     return read_files([path], request, advise=False)[0]
 
 
@@ -117,13 +117,13 @@ def _csv_table(content: bytes, request: Request) -> Table:
     return chosen_table(delimited.tables(source, request), request)
 
 
-def _read_parquet_rows(path: str, request: Request, first: int, rows: int) -> Found:
+def _read_parquet_rows(path: str, request: Request, first: int, rows: int) -> CheckedTable:
     with faults_in(path):
         frame = pl.scan_parquet(path, glob=False).slice(first, rows)
         return read_or_explain(parquet_table(frame, first), request)
 
 
-def _read_csv_bytes(path: str, request: Request, header: bytes, first: int, stop: int) -> Found:
+def _read_csv_bytes(path: str, request: Request, header: bytes, first: int, stop: int) -> CheckedTable:
     """Read the lines that start within a range of bytes. A split inside quotes leaves one open, which is refused."""
     with faults_in(path), open(path, "rb") as file:
         if first > 0:  # the line that holds the byte before belongs to the partition before

@@ -23,7 +23,9 @@ def named_columns(path: str, *names: str) -> dict[str, pl.Series]:
     if not present:
         return {}
     loaded = table.load(positions)
-    columns = [each if loaded.is_filler is None else each.filter(~loaded.is_filler) for each in loaded.columns]
+    columns = loaded.columns
+    if loaded.is_filler is not None:
+        columns = [column.filter(~loaded.is_filler) for column in columns]
     return dict(zip(present, map(tidied, columns), strict=True))
 
 

@@ -18,7 +18,7 @@ from fastbtl.reading.formats.table import Table
 from fastbtl.reading.refusals import explained
 from fastbtl.reading.request import Request, requested
 from fastbtl.reading.roles.matching import chosen_table
-from fastbtl.reading.rows.pooling import Found, rows_in
+from fastbtl.reading.rows.pooling import CheckedTable, rows_in
 from fastbtl.reading.rows.table import read_table
 from fastbtl.support.text import Paths, is_paths, printable
 
@@ -26,6 +26,7 @@ _UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 
 
 def as_paths(path_or_paths: Paths) -> list[str]:
+    """List one path or several, with ~ expanded."""
     given = [path_or_paths] if isinstance(path_or_paths, str | os.PathLike) else list(path_or_paths)
     paths = [os.path.expanduser(path) for path in given]
     if not paths:
@@ -49,21 +50,24 @@ def faults_in(source: str) -> Iterator[None]:
 
 
 def open_table(path: str, request: Request) -> Table:
+    """Open a file, and choose the table in it whose header fits the request."""
     with opened(path) as source:
         return chosen_table(tables_in(source, request), request)
 
 
-def read_files(path_or_paths: Paths, request: Request, *, advise: bool = True) -> list[Found]:
+def read_files(path_or_paths: Paths, request: Request, *, advise: bool = True) -> list[CheckedTable]:
+    """Read and check the table in each file. With `advise`, an error may offer the options that would read it."""
     paths = as_paths(path_or_paths)
-    found = []
+    advise = advise and len(paths) == 1  # options apply to every file, so those that suit one are no advice for several
+    tables = []
     for path in paths:
         with faults_in(path):
-            # Options apply to every file, so those that suit one are no advice for several.
-            found.append(read_or_explain(open_table(path, request), request, advise=advise and len(paths) == 1))
-    return found
+            tables.append(read_or_explain(open_table(path, request), request, advise=advise))
+    return tables
 
 
-def read_or_explain(table: Table, request: Request, *, advise: bool = False) -> Found:
+def read_or_explain(table: Table, request: Request, *, advise: bool = False) -> CheckedTable:
+    """Read a table. If its header fits no layout, the error lists its columns."""
     with explained(table, request, advise=advise):
         return read_table(table, request)
 
@@ -72,5 +76,7 @@ def read_source(source: object, keywords: Mapping[str, object], *, keep_rows: bo
     """Read paths or a frame, under the keywords of `fastbtl.read`."""
     request = requested(keywords)
     if is_paths(source):
-        return rows_in(read_files(source, request), keep_rows=keep_rows)
-    return rows_in([read_or_explain(frame_table(source, request), request, advise=True)], keep_rows=keep_rows)
+        tables = read_files(source, request)
+    else:
+        tables = [read_or_explain(frame_table(source, request), request, advise=True)]
+    return rows_in(tables, keep_rows=keep_rows)

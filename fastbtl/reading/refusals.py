@@ -21,6 +21,7 @@ Sample = dict[str, list[str]]  # the first cells of each column, as text
 _SAMPLE_ROWS = 200
 _MOST_LISTED = 60
 _WITH_VALUES = 12  # columns
+_LONGEST_NAME = 60  # characters
 _RESULT = re.compile(
     "((match|game|fight|bout|final) )?(winner|winning|win|won|victor|result|outcome|verdict|choice|chosen|preferred)"
     "( (name|id|team|player|model|side))?"
@@ -43,6 +44,7 @@ def explained(table: Table, request: Request, *, advise: bool = False) -> Iterat
 
 
 def _sample(table: Table, names: list[str]) -> Sample:
+    """Load the first cells of the columns, or nothing if they cannot be loaded."""
     with suppress(DataError, pl.exceptions.PolarsError):
         columns = table.load(list(range(len(names)))).columns
         tops = {name: column.head(_SAMPLE_ROWS) for name, column in zip(names, columns, strict=True)}
@@ -51,21 +53,29 @@ def _sample(table: Table, names: list[str]) -> Sample:
 
 
 def _listing(names: list[str], sample: Sample) -> str:
+    """List the columns, and a few values of the first ones."""
     listed = []
     for position, name in enumerate(names[:_MOST_LISTED]):
-        held = few(filter(None, sample.get(name, []))) if position < _WITH_VALUES else ""
-        listed.append(f"{name[:60]!r} ({held})" if held else repr(name[:60]))
-    return f"Columns found: {', '.join(listed)}{', ...' if len(names) > _MOST_LISTED else ''}"
+        quoted = repr(name[:_LONGEST_NAME])
+        values = few(filter(None, sample.get(name, []))) if position < _WITH_VALUES else ""
+        listed.append(f"{quoted} ({values})" if values else quoted)
+    if len(names) > _MOST_LISTED:
+        listed.append("...")
+    return f"Columns found: {', '.join(listed)}"
 
 
 def _remedies(names: list[str], sample: Sample, *, is_text: bool) -> Iterator[str]:
-    if twin := next((name for name in names if name.endswith("#2") and name != "#2"), None):
+    """Give hints for a header that repeats a name, has only one, or may be no header at all."""
+    twin = next((name for name in names if name.endswith("#2") and name != "#2"), None)
+    if twin is not None:
         yield f"A name that repeats is numbered, so the second {twin.removesuffix('#2')!r} is {twin!r}"
-    if is_text and len(names) == 1:
+    if not is_text:
+        return
+    if len(names) == 1:
         yield f"If something else parts the fields, pass {option('separator')}"
-    if is_text and (
-        len(names) == 1 or {*names[:2]} & {cell for name in names[:2] for cell in sample.get(name, ())} - {""}
-    ):
+    first_cells = {cell for name in names[:2] for cell in sample.get(name, ()) if cell}
+    names_recur_as_cells = not first_cells.isdisjoint(names[:2])
+    if len(names) == 1 or names_recur_as_cells:
         yield f"If the first row is no header, pass {by_interface('header=False', '--no-header')}"
 
 
@@ -88,7 +98,7 @@ def _reads_cleanly(table: Table, request: Request, roles: dict[str, str]) -> boo
     if request.has_result or request.given & {"a", "event", "chosen"}:  # the user has another reading in mind
         return False
     with suppress(DataError):
-        found = read_table(table, request.with_roles({role: (name,) for role, name in roles.items()}))
-        has_selves = (as_text(found.frame["a"]) == as_text(found.frame["b"])).mean() != 0
-        return found.notes == table.notes and not has_selves
+        checked = read_table(table, request.with_roles({role: (name,) for role, name in roles.items()}))
+        has_self_comparisons = (as_text(checked.frame["a"]) == as_text(checked.frame["b"])).mean() != 0
+        return checked.notes == table.notes and not has_self_comparisons
     return False

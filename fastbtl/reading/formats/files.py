@@ -32,12 +32,18 @@ FORMATS = [
 ]
 
 
-def tables_in(source: Source, request: Request) -> Iterator[Table]:
+def _format_of(source: Source) -> Format:
+    """Go by the name's ending, unless it is unknown or the content is in a binary format."""
     opening = source.stream.peek().lstrip(b"\xef\xbb\xbf \r\n")
-    by_name = [each for each in FORMATS if source.name.endswith(each.endings)]
-    by_opening = [each for each in FORMATS if re.match(each.opening, opening)]
-    is_binary = by_opening[0].name in ("Parquet", "xlsx")  # whatever it is called
-    form = by_name[0] if by_name and not is_binary else by_opening[0]
+    by_opening = next(form for form in FORMATS if re.match(form.opening, opening))
+    if by_opening.name in ("Parquet", "xlsx"):
+        return by_opening
+    return next((form for form in FORMATS if source.name.endswith(form.endings)), by_opening)
+
+
+def tables_in(source: Source, request: Request) -> Iterator[Table]:
+    """Give the tables that a file may hold, and refuse options that do not apply to its format."""
+    form = _format_of(source)
     # One encoding may be given for several files, of which only some are text.
     if extra := request.given.intersection(OF_TEXT_FILES).difference(form.options, {"encoding"}):
         raise DataError(f"{option(min(extra))} does not apply to {form.name} files")

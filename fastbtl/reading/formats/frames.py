@@ -11,6 +11,7 @@ from fastbtl.reading.request import OF_TEXT_FILES, Request
 
 
 def frame_table(frame: Any, request: Request) -> Table:
+    """Make a table of a frame from any of the libraries, none of which is imported for that."""
     if extra := request.given & OF_TEXT_FILES:
         raise DataError(f"{min(extra)} applies to files, not to frames")
     if hasattr(frame, "compute"):
@@ -22,14 +23,19 @@ def frame_table(frame: Any, request: Request) -> Table:
     if hasattr(frame, "column_names") and hasattr(frame, "columns"):
         return _table_of(frame.column_names, frame.columns)
     if isinstance(frame, pl.LazyFrame):
-        return Table(
-            frame.collect_schema().names(), lambda at: Loaded(frame.select(pl.nth(at)).collect().get_columns())
-        )
+        return _lazy_table(frame)
     if hasattr(frame, "__arrow_c_stream__"):
         frame = pl.DataFrame(frame)
         return _table_of(frame.columns, frame.get_columns())
     kind = type(frame).__name__
     raise DataError(f"cannot read a {kind}: give arrays, a matrix, a path, or a pandas, Polars or Arrow table")
+
+
+def _lazy_table(frame: pl.LazyFrame) -> Table:
+    def load(positions: list[int]) -> Loaded:
+        return Loaded(frame.select(pl.nth(positions)).collect().get_columns())
+
+    return Table(frame.collect_schema().names(), load)
 
 
 def _has_row_labels(frame: Any) -> bool:

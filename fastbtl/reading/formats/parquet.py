@@ -30,12 +30,14 @@ def _any_time_zone() -> Iterator[None]:
 
 
 def tables(source: Source, request: Request) -> Iterator[Table]:
+    """Give the one table of a file."""
     frame = pl.scan_parquet(source.binary())
     require_within(MAX_EDGES, count_rows(frame), "rows")
     yield parquet_table(frame)
 
 
 def count_rows(frame: pl.LazyFrame) -> int:
+    """Count the rows of a scan, without loading them."""
     with _any_time_zone():
         return frame.select(pl.len()).collect().item()
 

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from fastbtl.compute.arrays import INDEX
+from fastbtl.compute.arrays import INDEX, Ints
 from fastbtl.errors import DataError
 from fastbtl.reading.formats.source import Source
 from fastbtl.reading.formats.table import Loaded, Table
@@ -21,30 +21,38 @@ _TOKEN = rf"\s+|(?:{_TAG}|{_COMMENT}|{_MOVES})\s*"  # every character belongs to
 
 
 def tables(source: Source, request: Request) -> Iterator[Table]:
+    """Give the one table of a file, with a row for each game."""
     name = pl.col("name")
     tokens = pl.concat(_tags_and_moves(source.utf8_blocks(request.encoding)))
     tags = tokens.with_columns(follows_moves=name.shift().is_null()).filter(name.is_not_null())
     if not len(tags):
         raise DataError('there are no PGN tags, such as [White "..."]')
-    if len(broken := tags.filter(pl.col("value").is_null())):
+    broken = tags.filter(pl.col("value").is_null())
+    if len(broken):
         raise DataError(f'line {broken["line"][0]}: expected one whole tag, such as [White "..."]')
     names = tags["name"].unique(maintain_order=True).to_list()
     has_moves = len(tags) < len(tokens)
     starts = (tags["follows_moves"] if has_moves else tags["name"] == names[0]).to_numpy()
     games = np.cumsum(starts, dtype=INDEX) - 1
 
-    def column(name: str) -> pl.Series:
-        rows = (tags["name"] == name).arg_true().to_numpy()
-        if len(twice := rows[1:][np.diff(games[rows]) == 0]):
-            raise DataError(f"line {tags['line'][int(twice[0])]}: a game has two {name} tags; are its moves missing?")
-        values = tags["value"].gather(rows).str.replace_all(r'\\(["\\])', "$1")
-        values = values.str.strip_chars().replace("?", None)  # which stands for the unknown
-        return values.clear(int(games[-1]) + 1).scatter(games[rows], values)
+    def place(row: int) -> str:
+        return f"line {tags['line'].filter(starts)[row]}"
 
     def load(positions: list[int]) -> Loaded:
-        return Loaded([column(names[at]) for at in positions], lambda row: f"line {tags['line'].filter(starts)[row]}")
+        return Loaded([_column(tags, games, names[at]) for at in positions], place)
 
     yield Table(names, load)
+
+
+def _column(tags: pl.DataFrame, games: Ints, name: str) -> pl.Series:
+    """Give one tag's value in each game, or null. `games` holds the game that each of the tags belongs to."""
+    rows = (tags["name"] == name).arg_true().to_numpy()
+    twice = rows[1:][np.diff(games[rows]) == 0]
+    if len(twice):
+        raise DataError(f"line {tags['line'][int(twice[0])]}: a game has two {name} tags; are its moves missing?")
+    values = tags["value"].gather(rows).str.replace_all(r'\\(["\\])', "$1")
+    values = values.str.strip_chars().replace("?", None)  # which stands for the unknown
+    return values.clear(int(games[-1]) + 1).scatter(games[rows], values)
 
 
 def _tags_and_moves(blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:

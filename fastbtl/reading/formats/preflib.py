@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import polars as pl
 
@@ -20,46 +21,92 @@ _ORDER = re.compile(rf"([0-9]+)[:,]((?:{_PLACE}(?:,{_PLACE})*+)?)")
 _COLUMNS = {"event": pl.Int64, "entrant": pl.Int64, "position": pl.Int64, "count": pl.Float64}
 
 
+class _Line(NamedTuple):
+    number: int
+    text: str
+
+
+class _Contents(NamedTuple):
+    """What a file's header says, and the lines that hold its orders."""
+
+    names: dict[int, str]  # of the alternatives, by their numbers
+    voters: int | None
+    lines: list[_Line]
+
+
+class _Ranking(NamedTuple):
+    """An order that some voters gave, as the place of each alternative."""
+
+    voters: int
+    places: dict[int, int]
+
+
 def tables(source: Source, request: Request) -> Iterator[Table]:
+    """Give the one table of a file, in which each order is an event."""
     request.require_only({"encoding"}, "PrefLib files")
-    text = source.utf8(request.encoding).decode()
-    lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    lines = [(number, line) for number, line in lines if not line.startswith("#")]
-    listed = _NAME.findall(text)
-    voters = _VOTERS.search(text)
-    if lines and re.fullmatch("[0-9]{1,9}", lines[0][1]):  # the older form counts the names, lists them, and sums up
-        header = [line for _, line in lines[: int(lines[0][1]) + 2]]
-        lines = lines[len(header) :]
-        listed = _OLD_NAME.findall("\n".join(header[:-1]))
-        if not (voters := _OLD_VOTERS.search(header[-1])):
-            raise DataError("the names are not followed by the count of voters; is the file cut short?")
-    names = {int(number): name.strip() for number, name in listed}
-    orders = [_order(number, line, names) for number, line in lines]
-    if source.name.endswith((".soc", ".toc")) and orders and len(orders[-1][1]) < len(names):  # c is for complete
-        raise DataError(f"line {lines[-1][0]}: the last order lacks alternatives; is the file cut short?")
-    counted = sum(count for count, _ in orders)
-    if voters and int(voters[1]) != counted:
-        raise DataError(
-            f"the header promises {voters[1]} voters, but the orders count {counted}; is the file cut short?"
-        )
+    contents = _contents(source.utf8(request.encoding).decode())
+    rankings = [_ranking(number, text, contents.names) for number, text in contents.lines]
+    _refuse_if_cut_short(source.name, contents, rankings)
     rows = [
-        (at, each, place, float(count)) for at, (count, places) in enumerate(orders) for each, place in places.items()
+        (event, alternative, place, float(ranking.voters))
+        for event, ranking in enumerate(rankings)
+        for alternative, place in ranking.places.items()
     ]
     frame = pl.DataFrame(rows, _COLUMNS, orient="row")
-    if len(set(names.values()) - {""}) < len(names):
-        names = {number: f"{name} ({number})" for number, name in names.items()}
-    if names:
-        frame = frame.with_columns(pl.col("entrant").replace_strict(names, return_dtype=pl.String))
+    if contents.names:
+        labels = _distinct_names(contents.names)
+        frame = frame.with_columns(pl.col("entrant").replace_strict(labels, return_dtype=pl.String))
+
+    def line_of(row: int) -> str:
+        return f"line {contents.lines[frame['event'][row]].number}"
 
     def load(positions: list[int]) -> Loaded:
-        return Loaded(frame[:, positions].get_columns(), lambda row: f"line {lines[rows[row][0]][0]}")
+        return Loaded(frame[:, positions].get_columns(), line_of)
 
     yield Table(frame.columns, load)
 
 
-def _order(number: int, line: str, names: dict[int, str]) -> tuple[int, dict[int, int]]:
-    """Give a line's count, and the place of each of its alternatives."""
-    if not (order := _ORDER.fullmatch(re.sub(r" ?([:,{}]) ?", r"\1", " ".join(line.split())))):
+def _contents(text: str) -> _Contents:
+    """Part the header from the orders. It is in comments or, in the older form, in the first lines."""
+    lines = [_Line(number, line.strip()) for number, line in enumerate(text.split("\n"), 1)]
+    lines = [line for line in lines if line.text and not line.text.startswith("#")]
+    if lines and re.fullmatch("[0-9]{1,9}", lines[0].text):  # the older form counts the names, lists them, and sums up
+        header = [line.text for line in lines[: int(lines[0].text) + 2]]
+        lines = lines[len(header) :]
+        listed = _OLD_NAME.findall("\n".join(header[:-1]))
+        voters = _OLD_VOTERS.search(header[-1])
+        if not voters:
+            raise DataError("the names are not followed by the count of voters; is the file cut short?")
+    else:
+        listed = _NAME.findall(text)
+        voters = _VOTERS.search(text)
+    names = {int(number): name.strip() for number, name in listed}
+    return _Contents(names, int(voters[1]) if voters else None, lines)
+
+
+def _refuse_if_cut_short(file_name: str, contents: _Contents, rankings: list[_Ranking]) -> None:
+    must_be_complete = file_name.endswith((".soc", ".toc"))
+    if must_be_complete and rankings and len(rankings[-1].places) < len(contents.names):
+        raise DataError(f"line {contents.lines[-1].number}: the last order lacks alternatives; is the file cut short?")
+    counted = sum(ranking.voters for ranking in rankings)
+    if contents.voters not in (None, counted):
+        raise DataError(
+            f"the header promises {contents.voters} voters, but the orders count {counted}; is the file cut short?"
+        )
+
+
+def _distinct_names(names: dict[int, str]) -> dict[int, str]:
+    """Add the numbers to the names if any is blank or is shared."""
+    if len(set(names.values()) - {""}) == len(names):
+        return names
+    return {number: f"{name} ({number})" for number, name in names.items()}
+
+
+def _ranking(number: int, line: str, names: dict[int, str]) -> _Ranking:
+    """Parse the line of one order."""
+    compact = re.sub(r" ?([:,{}]) ?", r"\1", " ".join(line.split()))
+    order = _ORDER.fullmatch(compact)
+    if not order:
         raise DataError(f"line {number}: expected a count and an order, such as 5: 1,{{2,3}},4")
     if float(order[1]) > LARGEST:
         raise DataError(f"line {number}: the count is past the limit of {LARGEST:g}")
@@ -69,4 +116,5 @@ def _order(number: int, line: str, names: dict[int, str]) -> tuple[int, dict[int
             if alternative in places or (names and alternative not in names):
                 raise DataError(f"line {number}: an alternative is listed twice, or has no name above")
             places[alternative] = place
-    return int(order[1].lstrip("0") or 0), places
+    voters = int(order[1].lstrip("0") or 0)  # Python refuses thousands of digits, even if they are zeros
+    return _Ranking(voters, places)

@@ -18,6 +18,7 @@ _BETWEEN_LINES = re.compile(r"}(?=[ \t]*\n\s*{)")  # which never occurs inside o
 
 
 def tables(source: Source, request: Request) -> Iterator[Table]:
+    """Give the one table of a document, with a row for each object and a column for each key."""
     text = source.utf8(request.encoding).decode()
     records = _values(text)
     is_document = len(records) == 1 and not source.name.endswith((".jsonl", ".ndjson"))
@@ -36,7 +37,7 @@ def tables(source: Source, request: Request) -> Iterator[Table]:
         return f"line {lines[row]}" if len(lines) == len(records) and not is_document else by_record(row)
 
     def load(positions: list[int]) -> Loaded:
-        columns = [series_of([each.get(names[at]) for each in records], names[at]) for at in positions]
+        columns = [series_of([record.get(names[at]) for record in records], names[at]) for at in positions]
         return Loaded(columns, place, is_padded=True)
 
     yield Table(names, load)
@@ -57,9 +58,11 @@ def _records_in(document: dict[str, Any]) -> list[Any]:
     lists = dict(_lists_in(document))
     if len(lists) > 1:
         raise DataError(f"there are several lists of objects, {few(lists, 10)}; choose one with {option('records')}")
-    if lists or {"columns", "data"} <= document.keys():  # pandas' "split" form has rows that are lists, and is refused
-        return next(iter(lists.values()), [document.get("data")])
-    if all(isinstance(each, dict) and not all(map(str.isdecimal, each)) for each in document.values()):
+    if lists:
+        return next(iter(lists.values()))
+    if {"columns", "data"} <= document.keys():  # pandas' "split" form has rows that are lists, and is refused
+        return [document["data"]]
+    if all(isinstance(member, dict) and not all(map(str.isdecimal, member)) for member in document.values()):
         return list(document.values())  # objects under their ids
     by_row: dict[object, dict[str, Any]] = {}
     for name, column in document.items():
@@ -70,22 +73,24 @@ def _records_in(document: dict[str, Any]) -> list[Any]:
 
 
 def _lists_in(document: dict[str, Any], depth: int = 4) -> Iterator[tuple[str, list[Any]]]:
+    """Give each list of objects with its dotted path."""
     for name, value in document.items():
         if isinstance(value, list) and value and isinstance(value[0], dict):
             yield name, value
         elif isinstance(value, dict) and depth > 1:
-            yield from ((f"{name}.{path}", found) for path, found in _lists_in(value, depth - 1))
+            for path, records in _lists_in(value, depth - 1):
+                yield f"{name}.{path}", records
 
 
 def _along(values: list[Any], path: list[str]) -> list[Any]:
     """Follow a path. Where it passes through a list, the parts that it finds there are joined."""
-    found = _flattened(values)
+    parts = _flattened(values)
     for name in path:
-        found = _flattened([each[name] for each in found if isinstance(each, dict) and name in each])
-        if not found:
+        parts = _flattened([part[name] for part in parts if isinstance(part, dict) and name in part])
+        if not parts:
             raise DataError(f"there is no list {name!r}")
-    return found
+    return parts
 
 
 def _flattened(values: list[Any]) -> list[Any]:
-    return list(chain.from_iterable(each if isinstance(each, list) else [each] for each in values))
+    return list(chain.from_iterable(value if isinstance(value, list) else [value] for value in values))

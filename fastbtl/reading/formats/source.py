@@ -35,11 +35,13 @@ class Source(NamedTuple):
     limit: int = MAX_BYTES
 
     def require_size(self, size: int) -> None:
+        """Refuse content of this many bytes if that is past the limit."""
         if size > self.limit:
             remedy = "split it" if self.limit == MAX_BYTES else "unpack it first"
             raise DataError(f"its content is past the limit of {self.limit // 2**20:,} MiB; {remedy}")
 
     def binary(self) -> bytes:
+        """Read all the bytes."""
         content = io.BytesIO()
         while block := self.stream.read(_BLOCK):
             content.write(block)
@@ -48,7 +50,8 @@ class Source(NamedTuple):
 
     def utf8_blocks(self, encoding: str | None) -> Iterator[bytes]:
         """Give some whole lines at a time, with Unix line ends and no byte-order marks."""
-        size = lines = 0
+        size = 0
+        lines = 0
         try:
             # Bytes that cannot be decoded are kept until `encode` meets them, which tells their line.
             with io.TextIOWrapper(self.stream, encoding or "utf-8", "surrogateescape") as text:
@@ -58,7 +61,8 @@ class Source(NamedTuple):
                         raise DataError(f"this is no known format, or text with zero bytes; {remedy}")
                     size += len(block)
                     self.require_size(size)
-                    yield (encoded := block.replace("\N{BYTE ORDER MARK}", "").encode())
+                    encoded = block.replace("\N{BYTE ORDER MARK}", "").encode()
+                    yield encoded
                     lines += int(np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n")))
         except LookupError:
             raise DataError(f"unknown encoding {encoding!r}") from None
@@ -69,6 +73,7 @@ class Source(NamedTuple):
             raise DataError(f"line {lines + 1}: the text is not {encoding or 'UTF-8'}; {remedy}") from None
 
     def utf8(self, encoding: str | None) -> bytes:
+        """Read all the text, as `utf8_blocks` gives it."""
         content = io.BytesIO()
         content.writelines(self.utf8_blocks(encoding))
         return content.getvalue()
@@ -91,7 +96,8 @@ def opened(path: str) -> Iterator[Source]:
             if opening.startswith(magic):
                 stream = unpack(stream)
                 name = re.sub(r"\.(gz|bz2|xz)$", "", name)
-        source = Source(name, io.BufferedReader(stream), min(MAX_BYTES, max(ALWAYS_UNPACKED, MAX_GROWTH * size)))
+        limit = min(MAX_BYTES, max(ALWAYS_UNPACKED, MAX_GROWTH * size))
+        source = Source(name, io.BufferedReader(stream), limit)
         source.require_size(size)
         yield source
 

@@ -40,6 +40,7 @@ def numbered(width: int) -> list[str]:
 
 
 def by_record(row: int) -> str:
+    """Name a row for a message, in a format that has no lines."""
     return f"record {row + 1}"
 
 

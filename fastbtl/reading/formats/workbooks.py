@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 ALWAYS_CELLS = 20_000_000
 BYTES_FOR_A_CELL = 8
 
+_LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+_SHEET_HEAD_BYTES = 4096  # in which a sheet states its last cell
+
 
 @contextmanager
 def _faults() -> Iterator[None]:
@@ -59,12 +62,19 @@ def tables(source: Source, request: Request) -> Iterator[Table]:
 
 
 def _require_within_limits(archive: zipfile.ZipFile, source: Source) -> None:
+    """Refuse a workbook that unpacks to too many bytes, or has a sheet that spans too many cells."""
     source.require_size(sum(member.file_size for member in archive.infolist()))
     for member in archive.infolist():
-        if last := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', archive.open(member).read(4096)):
-            width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(last[1][::-1]))
+        last_cell = _LAST_CELL.search(archive.open(member).read(_SHEET_HEAD_BYTES))
+        if last_cell:
+            letters, digits = last_cell.groups()
             most = max(ALWAYS_CELLS, member.file_size // BYTES_FOR_A_CELL)
-            require_within(most, width * int(last[2]), f"cells up to {(last[1] + last[2]).decode()}")
+            require_within(most, _column_number(letters) * int(digits), f"cells up to {(letters + digits).decode()}")
+
+
+def _column_number(letters: bytes) -> int:
+    """Convert a column's name, so that A is 1 and AA is 27."""
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _load(book: "ExcelReader", title: str, text: pl.DataFrame, first: int, names: list[str], at: list[int]) -> Loaded:

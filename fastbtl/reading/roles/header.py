@@ -12,6 +12,7 @@ class Unrecognised(DataError):
 
 
 def key(name: object) -> str:
+    """Reduce a name to what is compared: lower case, with no spaces or underscores."""
     return re.sub(r"[\s_]", "", str(name)).casefold()
 
 
@@ -34,17 +35,18 @@ class Header:
             self._by_key.setdefault(key(name), []).append(self.names[-1])
 
     def has(self, *wanted: str) -> bool:
+        """Tell whether there is a column for each of these names."""
         return all(key(name) in self._by_key for name in wanted)
 
     def find(self, wanted: str, taken: Collection[str] = ()) -> str:
         """Give the one column of this name, among those that are not `taken`."""
-        found = self._by_key.get(key(wanted), [])
-        if not found:
+        alike = self._by_key.get(key(wanted), [])
+        if not alike:
             raise Unrecognised(f"there is no column {wanted!r}")
-        found = [name for name in found if name not in taken] or found
-        if len(found) > 1:
-            raise Unrecognised(f"{len(found)} columns are called {wanted!r}; name one as {found[0]!r} or {found[1]!r}")
-        return found[0]
+        free = [name for name in alike if name not in taken] or alike
+        if len(free) > 1:
+            raise Unrecognised(f"{len(free)} columns are called {wanted!r}; name one as {free[0]!r} or {free[1]!r}")
+        return free[0]
 
     def spelled(self, wanted: str, taken: Collection[str]) -> str:
         """Find a name that the user gave, which may be exact, or a dotted path into a column."""

@@ -7,6 +7,7 @@ from fastbtl.reading.request import Order
 from fastbtl.reading.roles.header import key
 
 _NOUNS = ("item", "model", "player", "team")
+_LONGEST_KEY = 100  # characters, which bounds the work of the patterns
 
 SIDES = [
     ("home_team", "away_team"),
@@ -85,8 +86,9 @@ NAMES_BESIDE_IDS = ("name", "text", "title")
 
 
 def order_of(a: str | None, b: str | None) -> Order:
-    first = key(a)[:100]  # which bounds the work of the patterns
-    second = key(b)[:100]
+    """Find the convention that the names of two columns follow, and whether they are in its order."""
+    first = key(a)[:_LONGEST_KEY]
+    second = key(b)[:_LONGEST_KEY]
     for kind, pattern in ORDERS.items():
         if re.fullmatch(pattern, f"{first} {second}"):
             return Order(kind)

@@ -28,7 +28,7 @@ def chosen_table(tables: Iterable[Table], request: Request) -> Table:
         except Unrecognised:
             pass
         others.append(table)
-    widths = [sum(map(bool, table.names)) for table in others]
+    widths = [_count_names(table) for table in others]
     if not any(widths):
         raise DataError("there is no data")
     # A header may leave one name blank, as above row labels, but a title is one cell.
@@ -36,8 +36,13 @@ def chosen_table(tables: Iterable[Table], request: Request) -> Table:
     return next(table for table, width in zip(others, widths, strict=True) if width >= enough)
 
 
+def _count_names(table: Table) -> int:
+    return sum(1 for name in table.names if name)
+
+
 def _noting_rows_above(table: Table, above: list[Table]) -> Table:
-    as_wide = [each for each in above if each.header_end and sum(map(bool, each.names)) == len(table.names)]
+    """Add a warning if several lines above the header are as wide as it is, and so could be games."""
+    as_wide = [earlier for earlier in above if earlier.header_end and _count_names(earlier) == len(table.names)]
     note = f"the header is taken to be on line {table.header_end}, and the rows above it are not read"
     return table._replace(notes=(note,)) if len(as_wide) > 1 else table
 
@@ -60,8 +65,9 @@ def completed(request: Request, table: Table) -> Request:
 
 
 def _guessing(request: Request, header: Header, roles: Mapping[str, str]) -> Request:
-    found = {role: (header.find(name),) for role, name in roles.items() if getattr(request, role) is None}
-    return request.with_roles(found)._replace(guessed=(*request.guessed, *found))
+    """Give these columns to those of their roles that are still open, and note that they were guessed."""
+    guesses = {role: (header.find(name),) for role, name in roles.items() if getattr(request, role) is None}
+    return request.with_roles(guesses)._replace(guessed=(*request.guessed, *guesses))
 
 
 def _unused(request: Request, header: Header) -> list[str]:
@@ -70,12 +76,13 @@ def _unused(request: Request, header: Header) -> list[str]:
 
 
 def _with_sides(request: Request, header: Header) -> Request:
+    """Find the first pair of sides that has a result or needs none. Failing that, look for a table of finishers."""
     for a, b in layouts.SIDES:
         if header.has(a, b):
-            found = _with_result(_guessing(request, header, {"a": a, "b": b}), header)
-            if found.has_result or found.order.kind == "winner" or request.is_fixtures:
-                require_matching_sides(found, header)
-                return found
+            guess = _with_result(_guessing(request, header, {"a": a, "b": b}), header)
+            if not _needs_result(guess):
+                require_matching_sides(guess, header)
+                return guess
     if all(any(map(header.has, names)) for names in layouts.FINISHERS.values()):
         return _with_finishers(request, header)
     remedy = f"Name the two items' columns with {by_interface('a= and b=', '--a and --b')}"
@@ -93,11 +100,16 @@ def _with_finishers(request: Request, header: Header) -> Request:
     return request
 
 
+def _needs_result(request: Request) -> bool:
+    return not (request.has_result or request.order.kind == "winner" or request.is_fixtures)
+
+
 def _with_result(request: Request, header: Header) -> Request:
+    """Note the order of the sides, and find the first layout of results that fits them."""
     order = order_of(request.a, request.b)
     b_comes_first = header.path_to(str(request.b)) < header.path_to(str(request.a))
     request = request._replace(order=order, b_comes_first=b_comes_first)
-    if request.has_result or order.kind == "winner" or request.is_fixtures:
+    if not _needs_result(request):
         return request
     for roles, orders in layouts.RESULTS:
         is_a_side = {key(request.a), key(request.b)} & set(map(key, roles.values()))
@@ -121,10 +133,14 @@ def _with_extras(request: Request, header: Header) -> Request:
         raise DataError(f"{option('codes')} needs {option('outcome')}, the column whose values it explains")
     if request.home_advantage:
         request = _with_venue(request, header)
-    return request if request.is_fixtures else _with_names(_with_draws(request, header), header)
+    if request.is_fixtures:
+        return request
+    request = _with_draws(request, header)
+    return _with_names(request, header)
 
 
 def _with_draws(request: Request, header: Header) -> Request:
+    """Find the columns that count draws beside counts of wins, or the one that flags a single game as drawn."""
     unused = _unused(request, header)
     if request.wins_a is not None:
         if request.draw:
@@ -149,14 +165,15 @@ def _with_names(request: Request, header: Header) -> Request:
 
 
 def _with_venue(request: Request, header: Header) -> Request:
-    """a is at home, unless a `home` column says who is, or a `neutral` column says that nobody is."""
+    """Find the columns for the venue. a is at home, unless `home` says who is, or `neutral` says that nobody is."""
     if header.has("home") and header.find("home") not in (request.a, request.b):
         request = request._replace(home=header.find("home"))
     elif not request.has_result and not request.is_fixtures:
         raise Unrecognised(f"{option('home_advantage')} needs home and away columns, or a column 'home' of 1, 0 and -1")
     if "home" in request.covariates:
         raise DataError(f"{option('home_advantage')} adds the covariate 'home'; do not name it as well")
-    if request.neutral is None and (name := next(filter(header.has, layouts.NEUTRAL_FLAGS), None)):
-        return request._replace(neutral=header.find(name))
+    flags = [name for name in layouts.NEUTRAL_FLAGS if header.has(name)]
+    if request.neutral is None and flags:
+        return request._replace(neutral=header.find(flags[0]))
     others = [name for name in _unused(request, header) if re.search("^(?!no[nt]).*neutral", key(name))]
     return _guessing(request, header, {"neutral": others[0]}) if len(others) == 1 else request

@@ -29,6 +29,7 @@ def word(value: object) -> str:
 
 
 def is_among(column: Coded, words: Collection[str]) -> Mask:
+    """Tell for each row whether its value is one of these words."""
     return np.array([word(value) in words for value in column.values], bool)[column.codes]
 
 
@@ -36,7 +37,8 @@ def require_none(is_faulty: Mask | pl.Series, series: pl.Series, fault: str) -> 
     """Refuse the first faulty row, and quote its value."""
     if is_faulty.any():
         row = int(np.argmax(np.asarray(is_faulty)))
-        raise RowError(row, f"{series.name} is {'blank' if series[row] is None else repr(series[row])}{fault}")
+        value = "blank" if series[row] is None else repr(series[row])
+        raise RowError(row, f"{series.name} is {value}{fault}")
 
 
 class Cells(NamedTuple):
@@ -73,6 +75,7 @@ class Cells(NamedTuple):
         return (as_text(self.series(one)) == as_text(self.series(other))).to_numpy() & self.is_filled(one)
 
     def words(self, name: str | None) -> set[str]:
+        """Give the column's distinct values as words."""
         return set(map(word, self.series(name).unique()))
 
     def is_among(self, name: str | None, words: Collection[str]) -> Mask:
@@ -80,7 +83,8 @@ class Cells(NamedTuple):
 
     def flags(self, role: str) -> Mask:
         """Tell where the column for "draw" or "neutral" says yes. A blank says no, and so does having no column."""
-        if (name := getattr(self.request, role)) is None:
+        name = getattr(self.request, role)
+        if name is None:
             return np.zeros(len(self.frame), bool)
         yes = DRAWN if role == "draw" else YES | {"x", "neutral"}
         no = NO
@@ -91,7 +95,9 @@ class Cells(NamedTuple):
         return self.is_among(name, yes)
 
     def numbers(self, name: str | None) -> Floats:
+        """Read a column as doubles, with NaN for a blank."""
         return numbers(self.series(name), self.request.decimal, has_decimal_commas=self.has_decimal_commas)
 
     def counts(self, name: str | None) -> Floats:
+        """Read a column of finite numbers from 0 up."""
         return require_valid(self.numbers(name), str(name))

@@ -18,7 +18,7 @@ _LISTS = list | np.ndarray
 
 def _parts(value: object) -> dict[str, object]:
     if isinstance(value, _LISTS):
-        return {str(position): each for position, each in enumerate(value)}
+        return {str(position): part for position, part in enumerate(value)}
     return value if isinstance(value, dict) else {}
 
 
@@ -34,18 +34,21 @@ def part_of(series: pl.Series, steps: list[str]) -> pl.Series:
 def parts_in(series: pl.Series) -> list[str]:
     """List the paths into the column's first list or object, if it holds any."""
     values = series if series.dtype == pl.Object else series.drop_nulls()[:1].to_list()
-    first = next((each for each in values if isinstance(each, _LISTS | dict)), None)
-    return [] if first is None else [f"{series.name}.{part}" for part in _parts(first) or "0"]
+    first = next((value for value in values if isinstance(value, _LISTS | dict)), None)
+    if first is None:
+        return []
+    steps = list(_parts(first)) or ["0"]  # an empty list must still show that the column holds lists
+    return [f"{series.name}.{step}" for step in steps]
 
 
 def as_scores(series: pl.Series) -> pl.Series:
     """Spell a list of both sides' points as it would be typed in one cell."""
-    scores = ["-".join(map(plain_text, each)) if isinstance(each, _LISTS) else each for each in series.to_list()]
+    scores = ["-".join(map(plain_text, cell)) if isinstance(cell, _LISTS) else cell for cell in series.to_list()]
     return series_of(scores, series.name)
 
 
 def tidied(series: pl.Series, *, strip: bool = True) -> pl.Series:
-    """Whole numbers become integers, and values of mixed types become text."""
+    """Make blanks null, whole numbers integers, and values of mixed types text."""
     if parts := parts_in(series):
         raise DataError(f"column {series.name!r} holds lists or objects; name the part to use: {few(parts, 8)}")
     if series.dtype.is_float():
@@ -63,7 +66,7 @@ def tidied(series: pl.Series, *, strip: bool = True) -> pl.Series:
 
 
 def _label(value: object) -> int | str | None:
-    """The ids of databases may be decimals, UUIDs, or text that is stored as bytes."""
+    """Convert a value to an integer or text. The ids of databases may be decimals, UUIDs, or text stored as bytes."""
     if is_missing(value):
         return None
     if isinstance(value, Decimal) and value.is_finite() and value == int(value):

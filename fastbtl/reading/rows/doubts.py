@@ -35,6 +35,7 @@ _SUSPECTS = {
 }
 _UNPLAYED = {*NO_RESULT, "scheduled", "timed", "void", "voided"} - BLANKS
 _TOO_MANY_TO_MISS = 4  # expected repeats
+_SAMPLE_ROWS = 1000  # enough to tell flags from labels
 
 
 def suspected(name: str, request: Request) -> list[str]:
@@ -50,9 +51,8 @@ def suspected(name: str, request: Request) -> list[str]:
         "edition": request.event,
         "entrant": request.event and "entrant" in request.guessed,
     }
-    return [
-        kind for kind, pattern in _SUSPECTS.items() if is_open.get(kind, True) and re.search(pattern, words_of(name))
-    ]
+    words = words_of(name)
+    return [kind for kind, pattern in _SUSPECTS.items() if is_open.get(kind, True) and re.search(pattern, words)]
 
 
 def unused(cells: Cells, kind: str) -> list[str]:
@@ -62,10 +62,10 @@ def unused(cells: Cells, kind: str) -> list[str]:
 
 
 def without_wrong_guesses(cells: Cells) -> Cells:
-    """Columns called home and away may only say where a game was, and one called draw may be no flag."""
+    """Check guesses by the cells: home and away may only say where a game was, and draw may be no flag."""
     request = cells.request
     if "a" in request.guessed and request.order.kind == "home":
-        labels = set(map(word, [*cells.series(request.a)[:1000], *cells.series(request.b)[:1000]]))
+        labels = {word(label) for side in (request.a, request.b) for label in cells.series(side)[:_SAMPLE_ROWS]}
         if labels and labels <= YES | NO:
             raise Unrecognised(f"{request.a!r} and {request.b!r} hold flags, not items; name the items' columns")
     for role in {"draw", "neutral"}.intersection(request.guessed):
@@ -78,31 +78,35 @@ def without_wrong_guesses(cells: Cells) -> Cells:
 
 def with_counts(cells: Cells) -> Cells:
     """Take a clear column of counts as `weights`. To ignore it would give a wrong board, and so would a wrong guess."""
-    found = [name for name in unused(cells, "count") if _could_change_weights(cells.words(name))]
-    if not found:
+    candidates = [name for name in unused(cells, "count") if _could_change_weights(cells.words(name))]
+    if not candidates:
         return cells
-    if len(found) > 1 or not _is_clear_count(cells, found[0]):
+    name = candidates[0]
+    if len(candidates) > 1 or not _is_clear_count(cells, name):
         raise DataError(
-            f"column {found[0]!r} may say how many games each row stands for; if so pass {spelled(weights=found[0])}, "
+            f"column {name!r} may say how many games each row stands for; if so pass {spelled(weights=name)}, "
             f"and if not {by_interface('weights=False', '--no-weights')}"
         )
-    return cells._replace(request=cells.request._replace(weights=found[0]))
+    return cells._replace(request=cells.request._replace(weights=name))
 
 
 def _could_change_weights(words: set[str]) -> bool:
-    return bool(words - BLANKS - {"1"}) and any(re.fullmatch(r"[-+]?[.,]?\d[-+e\d.,\s']*", each) for each in words)
+    is_all_ones = words <= BLANKS | {"1"}
+    return not is_all_ones and any(re.fullmatch(r"[-+]?[.,]?\d[-+e\d.,\s']*", text) for text in words)
 
 
 def _is_clear_count(cells: Cells, name: str) -> bool:
     with suppress(DataError):
         counts = cells.counts(name)
         numbers_the_rows = words_of(name) == "n" and _look_like_row_numbers(counts)
-        return bool(re.fullmatch(_CLEAR_COUNTS, words_of(name))) and not (counts % 1).any() and not numbers_the_rows
+        has_clear_name = re.fullmatch(_CLEAR_COUNTS, words_of(name)) is not None
+        are_whole = not (counts % 1).any()
+        return has_clear_name and are_whole and not numbers_the_rows
     return False
 
 
 def _look_like_row_numbers(values: Floats) -> bool:
-    """The rows may have been thinned out, reversed or shuffled."""
+    """Tell whether values number the rows, which may since have been thinned out, reversed or shuffled."""
     if len(values) < 3 or len(np.unique(values)) < len(values):
         return False
     steps = np.diff(values)
@@ -123,25 +127,35 @@ def doubts(cells: Cells, games: pl.DataFrame) -> Iterator[str]:
             if remedy := _remedy(kind, name, cells.words(name), request):
                 yield f"column {name!r} is not used{remedy}"
     points = unused(cells, "points")
-    if len(points) == 2 and (level := int(cells.agree(*points).sum())):
+    level_games = int(cells.agree(*points).sum()) if len(points) == 2 else 0
+    if level_games:
         remedy = f"to make them draws, pass {option('score_a')} and {option('score_b')}"
-        yield f"{points[0]!r} equals {points[1]!r} in {level:,} rows that count as wins; {remedy}"
-    if any(key(side).startswith("opp") for side in (request.a, request.b)) and "wins_a" in games:
-        mirror = games.select(a="b", b="a", wins_a="wins_b")
-        if games.select(mirror.columns).sort(pl.all()).equals(mirror.sort(pl.all())):
-            yield f"every game seems to have a row for each side, and so counts twice; keep one with {option('where')}"
+        yield f"{points[0]!r} equals {points[1]!r} in {level_games:,} rows that count as wins; {remedy}"
+    if _lists_each_game_twice(games, request):
+        yield f"every game seems to have a row for each side, and so counts twice; keep one with {option('where')}"
+
+
+def _lists_each_game_twice(games: pl.DataFrame, request: Request) -> bool:
+    """Tell whether a table of teams and their opponents stays the same when the two change places."""
+    names_an_opponent = any(key(side).startswith("opp") for side in (request.a, request.b))
+    if not names_an_opponent or "wins_a" not in games:
+        return False
+    mirror = games.select(a="b", b="a", wins_a="wins_b")
+    return games.select(mirror.columns).sort(pl.all()).equals(mirror.sort(pl.all()))
 
 
 def _remedy(kind: str, name: str, words: set[str], request: Request) -> str | None:
     """Say how to use a column, if its values could matter."""
     marks = words - NO - BLANKS
-    if kind == "draw" and marks and all(each in DRAWN or (request.wins_a and each.isdigit()) for each in marks):
+    if kind == "draw" and marks and all(mark in DRAWN or (request.wins_a and mark.isdigit()) for mark in marks):
         return f"; if it holds the draws, name it with {option('ties' if request.wins_a else 'draw')}"
     if (kind == "validity" and len(words) > 1) or (kind == "status" and words & _UNPLAYED):
         return f"; if it marks rows that should not count, leave them out with {option('where')}"
-    tells_draws = any(each in DRAW_WORDS or re.fullmatch(r"(\d+)[-:]\1", each) for each in words)
+    tells_draws = any(text in DRAW_WORDS or re.fullmatch(r"(\d+)[-:]\1", text) for text in words)
     if kind == "result" or (kind == "status" and tells_draws and not request.has_result):
         return f", and {request.a!r} is taken to have won; if it holds results or draws, pass {result_options()}"
     if kind == "neutral" and (marks if "neutral" in key(name) else words & {"n", "neutral"}):
         return f"; if it marks neutral ground, name it with {option('neutral')}"
-    return "; a row is read as a game of two sides" if kind == "third side" and marks else None
+    if kind == "third side" and marks:
+        return "; a row is read as a game of two sides"
+    return None

@@ -12,48 +12,69 @@ from fastbtl.data.numbers import covariate_column
 from fastbtl.data.pairs import Counts, from_counts, from_shares
 from fastbtl.data.series import as_text
 from fastbtl.errors import RowError
+from fastbtl.reading.request import Request
 from fastbtl.reading.roles.layouts import order_of
 from fastbtl.reading.rows.cells import Cells, require_none
 from fastbtl.reading.rows.doubts import doubts, with_counts, without_wrong_guesses
-from fastbtl.reading.rows.pooling import Found
+from fastbtl.reading.rows.pooling import CheckedTable
 from fastbtl.reading.rows.verdicts import require_clear_side, shares_in_one_cell
 from fastbtl.support.checks import require_valid
 from fastbtl.support.wording import offering
 
 
-def read_games(cells: Cells) -> Found:
+def read_games(cells: Cells) -> CheckedTable:
+    """Read and check the games. A row with a blank side or no result is skipped."""
     cells = without_wrong_guesses(cells)
     request = cells.request
     if request.is_fixtures:
-        return Found(pl.DataFrame(dict(_columns(cells))), request)
-    for pair in ((request.score_a, request.score_b), (request.wins_a, request.wins_b)):
-        # Such as home_goals, or FTHG, which was found by its order; but not score_a.
-        is_tied = order_of(*pair) == request.order or (order_of(*pair).kind is None and "score_a" in request.guessed)
-        if pair[0] and not is_tied:
-            require_clear_side(request, pair[0])
-    if request.order.kind == "winner" and (winners := cells.series(request.a)).dtype == pl.String:
-        require_none((winners == request.b).fill_null(False), winners, ", as if a header in another order began here")
+        return CheckedTable(pl.DataFrame(dict(_columns(cells))), request)
+    _require_clear_pair(request, request.score_a, request.score_b)
+    _require_clear_pair(request, request.wins_a, request.wins_b)
+    _refuse_reversed_header(cells)
     with cells.only(cells.is_filled(request.a) & cells.is_filled(request.b)) as paired:
         is_played, counts, whole = _by_counts(paired) if request.wins_a else _by_shares(paired)
         with paired.only(is_played) as played:
             played = with_counts(played)
             columns = dict(_columns(played))
-    frame = pl.DataFrame(columns | {name: each for name, each in counts._asdict().items() if len(each)})
+    results = {name: column for name, column in counts._asdict().items() if len(column)}
+    frame = pl.DataFrame(columns | results)
     skipped = len(cells.frame) - len(frame)
-    return Found(frame, played.request, whole, skipped, notes=tuple(doubts(played, frame)))
+    return CheckedTable(frame, played.request, whole, skipped, notes=tuple(doubts(played, frame)))
+
+
+def _require_clear_pair(request: Request, for_a: str | None, for_b: str | None) -> None:
+    """Check two columns of points or of wins whose names do not tie them to the sides, such as score_a and score_b."""
+    if not for_a:
+        return
+    order = order_of(for_a, for_b)
+    is_named_like_sides = order == request.order  # as home_goals is
+    is_tied_by_layout = order.kind is None and "score_a" in request.guessed  # as FTHG is
+    if not is_named_like_sides and not is_tied_by_layout:
+        require_clear_side(request, for_a)
+
+
+def _refuse_reversed_header(cells: Cells) -> None:
+    """Refuse a winner that is named like the column of losers, as where two files were joined."""
+    request = cells.request
+    winners = cells.series(request.a)
+    if request.order.kind == "winner" and winners.dtype == pl.String:
+        require_none((winners == request.b).fill_null(False), winners, ", as if a header in another order began here")
 
 
 def _by_counts(cells: Cells) -> tuple[Mask, Counts, bool | None]:
     """Tell which rows have a result. For those, give the counts and whether each game is a win, a draw or a loss."""
     names = [cells.request.wins_a, cells.request.wins_b, *(cells.request.ties or ())]
-    counts = list(map(cells.numbers, names))
-    is_played: Mask = np.any(~np.isnan(counts), axis=0)
+    columns = [cells.numbers(name) for name in names]
+    is_played: Mask = np.any(~np.isnan(columns), axis=0)
     with cells.only(is_played):
-        won, lost, *ties = (require_valid(each[is_played], str(name)) for each, name in zip(counts, names, strict=True))
-    return is_played, *from_counts(won, lost, np.sum(ties, axis=0) if ties else None)
+        checked = [require_valid(column[is_played], str(name)) for column, name in zip(columns, names, strict=True)]
+    won, lost, *ties = checked
+    counts, whole = from_counts(won, lost, np.sum(ties, axis=0) if ties else None)
+    return is_played, counts, whole
 
 
 def _by_shares(cells: Cells) -> tuple[Mask, Counts, bool | None]:
+    """Read one game a row, and return what `_by_counts` does."""
     request = cells.request
     if not request.has_result and request.draw is None:
         return np.ones(len(cells.frame), bool), *from_shares(NO_VALUES)
@@ -67,6 +88,7 @@ def _by_shares(cells: Cells) -> tuple[Mask, Counts, bool | None]:
 
 
 def _by_points(cells: Cells) -> Floats:
+    """Give a's share of each win from both sides' points, or NaN where both are blank."""
     names = cells.request.score_a, cells.request.score_b
     points = np.array(list(map(cells.numbers, names)))
     is_played = ~np.isnan(points).all(axis=0)
@@ -76,7 +98,7 @@ def _by_points(cells: Cells) -> Floats:
 
 
 def _columns(cells: Cells) -> Iterator[tuple[str, pl.Series | Floats]]:
-    """Give all that the rows hold beside their results, under the names of `Found`."""
+    """Give all that the rows hold beside their results, under the names of `CheckedTable`."""
     request = cells.request
     for role, (name, *_) in request.roles.items():
         if role in ("a", "b"):
@@ -96,9 +118,15 @@ def _columns(cells: Cells) -> Iterator[tuple[str, pl.Series | Floats]]:
     for at, name in enumerate(request.covariates):
         yield f"covariate {at}", _covariate(cells, name)
     if request.home_advantage:
-        side = -1.0 if request.order.is_reversed else 1.0
-        at_home = side if request.home is None else _covariate(cells, request.home)
-        yield f"covariate {len(request.covariates)}", np.where(cells.flags("neutral"), 0.0, at_home)
+        yield f"covariate {len(request.covariates)}", _home_covariate(cells)
+
+
+def _home_covariate(cells: Cells) -> Floats:
+    """Give 1 where a is at home, -1 where b is, and 0 on neutral ground."""
+    request = cells.request
+    by_custom = -1.0 if request.order.is_reversed else 1.0
+    at_home = by_custom if request.home is None else _covariate(cells, request.home)
+    return np.where(cells.flags("neutral"), 0.0, at_home)
 
 
 def _covariate(cells: Cells, name: str) -> Floats:

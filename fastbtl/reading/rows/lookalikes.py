@@ -12,22 +12,38 @@ _DAMAGED = r"#[a-z0/]+[!?]|#n/a|\d\.\d+e\+\d+|\d\d+\.0|\d{1,3}(\s\d{3})+"
 _BLANKS = "nan|n/?a|null|none|inf"  # which may be items, though not among numbers
 # Each pattern is replaced in turn: spaces and quotes, dashes, and dots that are no decimal point.
 _FOLDING = {r"[\s'\"\p{Pi}\p{Pf}]": "", r"\p{Pd}": "-", r"\.(\p{L})|\.0?$": "$1"}
+_MOST_SHOWN = 3
 
 
 def warn_of_lookalikes(items: Labels) -> None:
+    """Warn of labels that look like damaged cells, and of labels that look like each other."""
     labels = series_of(items, "label")
-    if labels.dtype != pl.String:
-        return
-    are_numbers = 2 * labels.str.contains(r"^\d+$").sum() > len(labels)
-    pattern = f"{_DAMAGED}|{_BLANKS}" if are_numbers else _DAMAGED
-    if len(damaged := labels.filter(labels.str.contains(f"(?i)^({pattern})$"))):
+    if labels.dtype == pl.String:
+        _warn_of_damage(labels)
+        _warn_of_twins(labels)
+
+
+def _warn_of_damage(labels: pl.Series) -> None:
+    are_mostly_numbers = 2 * labels.str.contains(r"^\d+$").sum() > len(labels)
+    pattern = f"{_DAMAGED}|{_BLANKS}" if are_mostly_numbers else _DAMAGED
+    damaged = labels.filter(labels.str.contains(f"(?i)^({pattern})$"))
+    if len(damaged):
         warn(f"some labels look like damaged cells, and count as items as they are: {few(damaged)}")
+
+
+def _warn_of_twins(labels: pl.Series) -> None:
     is_ascii = labels.str.len_bytes().sum() == labels.str.len_chars().sum()
     folded = (labels if is_ascii else labels.str.normalize("NFKC")).str.to_lowercase()
     for pattern, replacement in _FOLDING.items():
         folded = folded.str.replace_all(pattern, replacement)
-    if len(twins := (~folded.is_first_distinct()).arg_true()):
-        shown = "; ".join(f"{labels.filter(folded == folded[at])[0]!a} and {labels[at]!a}" for at in twins[:3])
-        more = f"; and {len(twins) - 3:,} more" if len(twins) > 3 else ""
-        ways = "case, spacing, quotes, dashes, dots, Unicode form or a final '.0'"
-        warn(f"some labels differ only in {ways}, and count as different items: {shown}{more}")
+    twins = (~folded.is_first_distinct()).arg_true()
+    if not len(twins):
+        return
+    shown = []
+    for at in twins[:_MOST_SHOWN]:
+        original = labels.filter(folded == folded[at])[0]
+        shown.append(f"{original!a} and {labels[at]!a}")
+    if len(twins) > _MOST_SHOWN:
+        shown.append(f"and {len(twins) - _MOST_SHOWN:,} more")
+    ways = "case, spacing, quotes, dashes, dots, Unicode form or a final '.0'"
+    warn(f"some labels differ only in {ways}, and count as different items: {'; '.join(shown)}")

@@ -13,7 +13,7 @@ from fastbtl.reading.formats.table import Table
 from fastbtl.reading.request import Request
 from fastbtl.reading.rows.columns import tidied
 from fastbtl.reading.rows.numbers import BLANKS, NUMBER, numbers
-from fastbtl.reading.rows.pooling import Found
+from fastbtl.reading.rows.pooling import CheckedTable
 from fastbtl.support.checks import SMALLEST, require_valid
 from fastbtl.support.wording import by_interface, option
 
@@ -21,14 +21,16 @@ _TOTALS = ("all", "total", "totals", "sum", "grand total", "wins", "losses", "pt
 _EMPTY = BLANKS | {"x", "xx", "xxx", "--", "---", "\\", ".", *"\N{EM DASH}\N{EN DASH}\N{MULTIPLICATION SIGN}"}
 
 
-def read_matrix(table: Table, request: Request) -> Found:
+def read_matrix(table: Table, request: Request) -> CheckedTable:
+    """Read a table of wins as one row of counts for each cell that has any."""
     if len(table.names) < 2:
         raise DataError(
             f"a table of wins has several columns; if something else parts them, pass {option('separator')}"
         )
     columns = list(map(tidied, table.load(list(range(len(table.names)))).columns))
     grid = _labelled(np.column_stack([as_text(column).to_numpy() for column in columns]), table, request)
-    grid = _without_totals(_without_totals(grid, table, request).T, table, request).T
+    grid = _without_totals(grid, table, request)
+    grid = _without_totals(grid.T, table, request).T
     winners = series_of(grid[1:, 0], "a")
     losers = series_of(grid[0, 1:], "b")
     if any(labels.replace("", None).drop_nulls().n_unique() < len(labels) for labels in (winners, losers)):
@@ -40,7 +42,7 @@ def read_matrix(table: Table, request: Request) -> Found:
     # The diagonal stays, so that an item with no games is on the board.
     games = pairs.with_columns(wins_a=wins, wins_b=0.0).filter((pl.col("wins_a") > 0) | (pl.col("a") == pl.col("b")))
     has_ids = grid[0, 0] is None or (table.has_header and columns[0].dtype.is_integer())
-    return Found(games.cast({"a": int, "b": int}) if has_ids else games, request)
+    return CheckedTable(games.cast({"a": int, "b": int}) if has_ids else games, request)
 
 
 def _wins(grid: Labels, table: Table, request: Request) -> Floats:
@@ -67,28 +69,47 @@ def _without_totals(grid: Labels, table: Table, request: Request) -> Labels:
 
 def _labelled(grid: Labels, table: Table, request: Request) -> Labels:
     """Give the cells with labels in their first row and column. Where there are none, the corner is None."""
-    grid = grid[(grid != "").any(axis=1)]
-    while len(grid) > 1 and not table.has_header and not any(grid[0, 1:]) and not _are_counts(grid[0]):  # a title
-        grid = grid[1:]
-    if not len(grid):
-        raise DataError("there is no data")
-    while not table.has_header and grid.shape[1] > len(grid) and not any(grid[:, -1]):  # left by trailing separators
-        grid = grid[:, :-1]
+    grid = _trimmed(grid, table)
     is_bare = grid.shape[0] == grid.shape[1] and _are_counts(grid[0]) and _are_counts(grid[:, 0])
     if table.has_header:
         names = objects(table.names)
         # A pivot of ids is square by chance, and its first name is blank or the only one that is no number.
-        if not is_bare or not names[0] or (_are_counts(names[1:]) and not _are_counts(names[:1])):
+        is_pivot = not names[0] or (_are_counts(names[1:]) and not _are_counts(names[:1]))
+        if not is_bare or is_pivot:
             return np.vstack([names, grid])
-    elif request.header and not (is_bare and (grid[0, 0] or set(map(str.lower, grid.diagonal())) <= _EMPTY)):
+    elif request.header and (not is_bare or _has_numbers_as_labels(grid)):
         return grid
-    elif request.header and not grid[0, 0] and set(grid[0]) == set(grid[:, 0]) and len(set(grid[0])) == len(grid) > 2:
-        remedy = f"put a word in the corner, or pass {by_interface('header=False', '--no-header')}"
-        raise DataError(f"the first row and column may be labels or wins; {remedy}")
     if not is_bare:
         raise DataError("a table of wins with no labels must be square, and all numbers")
     items = objects(list(map(str, range(len(grid)))))
     return np.vstack([[None, *items], np.column_stack([items, grid])])
+
+
+def _trimmed(grid: Labels, table: Table) -> Labels:
+    """Drop blank rows and, from a file's raw cells, titles and the columns that trailing separators leave."""
+    grid = grid[(grid != "").any(axis=1)]
+    if not len(grid):
+        raise DataError("there is no data")
+    if table.has_header:
+        return grid
+    while len(grid) > 1 and not any(grid[0, 1:]) and not _are_counts(grid[0]):
+        grid = grid[1:]
+    while grid.shape[1] > len(grid) and not any(grid[:, -1]):
+        grid = grid[:, :-1]
+    return grid
+
+
+def _has_numbers_as_labels(grid: Labels) -> bool:
+    """Tell whether a square of numbers starts with labels, by a blank corner on a diagonal that is not blank."""
+    if grid[0, 0]:
+        return False
+    if not set(map(str.lower, grid.diagonal())) <= _EMPTY:
+        return True
+    first_row = set(grid[0])
+    if first_row == set(grid[:, 0]) and len(first_row) == len(grid) > 2:
+        remedy = f"put a word in the corner, or pass {by_interface('header=False', '--no-header')}"
+        raise DataError(f"the first row and column may be labels or wins; {remedy}")
+    return False
 
 
 def _are_counts(cells: Labels) -> bool:

@@ -23,18 +23,30 @@ def numbers(series: pl.Series, decimal: str | None = None, *, has_decimal_commas
         return plain
     text = text.str.strip_chars().str.to_lowercase().str.replace("\N{MINUS SIGN}", "-")
     text = text.replace(dict.fromkeys(BLANKS) | {"true": "1", "false": "0"})
-    marks = decimal or (".," if has_decimal_commas or text.str.contains(",").any() else ".")
+    if decimal:
+        marks = [decimal]
+    elif has_decimal_commas or text.str.contains(",").any():
+        marks = [".", ","]
+    else:
+        marks = ["."]
     best, *others = sorted((_with_mark(text, mark) for mark in marks), key=pl.Series.null_count)
-    if (is_faulty := best.is_null() & text.is_not_null()).any():
+    is_faulty = best.is_null() & text.is_not_null()
+    if is_faulty.any():
         row = is_faulty.arg_true()[0]
         beside = " like the rest of its column" if best.count() else ""
         raise RowError(row, f"{series.name} is {series[row]!r}, which is not a number{beside}")
-    if others and others[0].count() == best.count() and (differs := best != others[0]).any():
-        row = differs.arg_true()[0]
-        raise RowError(
-            row, f"{series.name} is {series[row]!r}, which may be thousands or a decimal; pass {option('decimal')}"
-        )
+    if others and others[0].count() == best.count():
+        _require_same_numbers(series, best, others[0])
     return best.to_numpy()
+
+
+def _require_same_numbers(series: pl.Series, one: pl.Series, other: pl.Series) -> None:
+    """Refuse a column that can be read under both decimal marks, unless they give the same numbers."""
+    differs = one != other
+    if differs.any():
+        row = differs.arg_true()[0]
+        doubt = f"which may be thousands or a decimal; pass {option('decimal')}"
+        raise RowError(row, f"{series.name} is {series[row]!r}, {doubt}")
 
 
 def _with_mark(text: pl.Series, decimal: str) -> pl.Series:

@@ -1,4 +1,4 @@
-"""Join what was found in several tables into Rows."""
+"""Join the checked rows of several tables into Rows."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ from fastbtl.reading.rows.lookalikes import warn_of_lookalikes
 from fastbtl.support.text import how_many
 
 
-class Found(NamedTuple):
+class CheckedTable(NamedTuple):
     """The checked rows of one table, in a frame whose columns are named after their roles.
 
     Games have `a` and `b` and, unless a always won, the fields of `Counts`. A column `covariate 0` holds the first
@@ -48,12 +48,13 @@ class Games(NamedTuple):
     columns: Columns
 
 
-def rows_in(tables: Sequence[Found], *, keep_rows: bool = False) -> Rows:
-    """With `keep_rows`, games are not merged even where nothing else tells them apart."""
+def rows_in(tables: Sequence[CheckedTable], *, keep_rows: bool = False) -> Rows:
+    """Join tables, and issue their warnings. With `keep_rows`, games are never merged into pairs."""
     if len({"event" in table.frame for table in tables}) > 1:
         raise DataError("rankings and games between two items cannot be read together")
     report(chain.from_iterable(table.notes for table in tables), sum(table.skipped for table in tables))
-    if not (tables := [table for table in tables if len(table.frame)]):
+    tables = [table for table in tables if len(table.frame)]
+    if not tables:
         raise DataError("there are no games")
     with using_threads():
         rows = _ranked(tables) if "event" in tables[0].frame else _paired(tables, keep_rows)
@@ -61,20 +62,21 @@ def rows_in(tables: Sequence[Found], *, keep_rows: bool = False) -> Rows:
     return rows
 
 
-def _paired(tables: Sequence[Found], keep_rows: bool) -> Rows:
+def _paired(tables: Sequence[CheckedTable], keep_rows: bool) -> Rows:
     frame = pl.concat([table.frame for table in tables], how="diagonal_relaxed")
     items, sides, counts, weights, columns = games_in(frame, tables[0].request)
-    rows = assemble(items, sides, counts, columns.numbered(len(frame)) if keep_rows else columns)
+    if keep_rows:
+        columns = columns.numbered(len(frame))
     return replace(
-        rows,
+        assemble(items, sides, counts, columns),
         whole=all_whole(table.whole for table in tables),
-        unequal_weights=is_uneven(weights) or is_uneven(columns.numbers.get("decay", NO_VALUES)),
+        unequal_weights=is_uneven(weights) or columns.decays_unevenly,
         names=_names(frame, sides) if "name_a" in frame else None,
     )
 
 
 def games_in(frame: pl.DataFrame, request: Request, latest: float = -np.inf) -> Games:
-    """Any decay is up to the frame's last day, or to `latest` if that is later."""
+    """Number the items of a checked frame. Any decay is up to its last day, or to `latest` if that is later."""
     items, (a, b) = _encoded(frame["a"], frame["b"])
     counts = Counts(_numbers(frame, "wins_a", 1), _numbers(frame, "wins_b", 0), _numbers(frame, "draw_mass", 0))
     weights = _numbers(frame, "weights", 1)
@@ -89,30 +91,30 @@ def games_in(frame: pl.DataFrame, request: Request, latest: float = -np.inf) -> 
 
 
 def _numbers(frame: pl.DataFrame, name: str, default: float = 0) -> Floats:
-    """The default is for the rows of tables that lack the column. If all do, there are no values."""
+    """Give a column, with the default in the rows of tables that lack it. If all do, there are no values."""
     return frame[name].fill_null(default).to_numpy(writable=True) if name in frame else NO_VALUES
 
 
 def _encoded(*columns: pl.Series) -> tuple[Labels, list[Ints]]:
-    """Where integer labels meet text, as when CSV joins Parquet, all become text."""
-    if all(each.dtype.is_integer() and each.dtype != pl.Int128 for each in columns):
-        return encode({each.name: each.to_numpy() for each in columns})
-    items, (codes,) = encode({"the labels": distinct(pl.concat(map(as_text, columns)))})
+    """Number the labels. Where integers meet text, as when CSV joins Parquet, all become text."""
+    if all(column.dtype.is_integer() and column.dtype != pl.Int128 for column in columns):
+        return encode({column.name: column.to_numpy() for column in columns})
+    labels = pl.concat(map(as_text, columns))
+    items, (codes,) = encode({"the labels": distinct(labels)})
     return items, np.split(codes, len(columns))
 
 
 def _names(frame: pl.DataFrame, sides: Edges) -> Labels:
     """Take each item's name from the last row that gives one."""
-    by_row = frame.select(name=pl.concat_list("name_a", "name_b")).explode("name")
-    last = (
-        by_row.with_columns(item=np.column_stack([sides.a, sides.b]).ravel()).drop_nulls().unique("item", keep="last")
-    )
+    mentions = frame.select(name=pl.concat_list("name_a", "name_b")).explode("name")
+    mentions = mentions.with_columns(item=np.column_stack([sides.a, sides.b]).ravel())
+    last = mentions.drop_nulls().unique("item", keep="last")
     names = np.full(sides.n, None, object)
     names[last["item"]] = last["name"].to_list()
     return read_only(names)
 
 
-def _ranked(tables: Sequence[Found]) -> Rows:
+def _ranked(tables: Sequence[CheckedTable]) -> Rows:
     frames = [table.frame.with_columns(table=at) for at, table in enumerate(tables)]
     frame = pl.concat(frames, how="diagonal_relaxed").sort("table", "event", "position", maintain_order=True)
     events = frame.select(pl.struct("table", "event").rle_id())
@@ -123,6 +125,7 @@ def _ranked(tables: Sequence[Found]) -> Rows:
 
 
 def report(notes: Iterable[str], skipped: int) -> None:
+    """Issue each distinct warning once, and say how many rows were skipped."""
     for note in dict.fromkeys(notes):
         warn(note)
     if skipped:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from fastbtl.compute.arrays import Ints
+from fastbtl.compute.arrays import Ints, Mask
 from fastbtl.errors import DataError, RowError
 from fastbtl.reading.formats.table import Loaded, Table
 from fastbtl.reading.request import Request
@@ -15,7 +15,7 @@ from fastbtl.reading.rows.doubts import suspected
 from fastbtl.reading.rows.games import read_games
 from fastbtl.reading.rows.matrices import read_matrix
 from fastbtl.reading.rows.numbers import BLANKS
-from fastbtl.reading.rows.pooling import Found
+from fastbtl.reading.rows.pooling import CheckedTable
 from fastbtl.reading.rows.rankings import read_choices, read_finishers
 from fastbtl.support.checks import MAX_EDGES, require_within
 from fastbtl.support.text import few
@@ -25,33 +25,44 @@ from fastbtl.support.wording import option
 _READERS = {"a": read_games, "event": read_finishers, "chosen": read_choices}
 
 
-def read_table(table: Table, request: Request) -> Found:
-    found = read_matrix(table, request) if request.matrix else read_rows(table, completed(request, table))[0]
-    return found._replace(notes=(*table.notes, *found.notes))
+def read_table(table: Table, request: Request) -> CheckedTable:
+    """Find the roles of a table's columns, and read and check its rows."""
+    if request.matrix:
+        checked = read_matrix(table, request)
+    else:
+        checked, _ = read_rows(table, completed(request, table))
+    return checked._replace(notes=(*table.notes, *checked.notes))
 
 
-def read_rows(table: Table, request: Request) -> tuple[Found, Ints]:
+def read_rows(table: Table, request: Request) -> tuple[CheckedTable, Ints]:
     """Read a table under a request that is complete. Tell too which rows were neither filler nor filtered out."""
     cells, loaded = _load(table, request)
     require_within(MAX_EDGES, len(cells.frame), "rows")
     is_kept = np.ones(len(cells.frame), bool) if loaded.is_filler is None else ~loaded.is_filler
     notes = []
     for name, wanted in request.where:
-        words = set(map(word, wanted))
-        if cells.words(name) <= YES | NO | BLANKS:  # a flag, which has several spellings
-            words = words.union(*(alike for alike in (YES, NO) if alike & words))
-        is_kept &= cells.is_among(name, words)
+        is_kept &= _holds_any(cells, name, wanted)
         if len(is_kept) and not is_kept.any():
             notes.append(f"no row passes {option('where')}: {name!r} holds {few(cells.series(name), 8)}")
     read = next(reader for role, reader in _READERS.items() if role in request.roles)
     try:
         with cells.only(is_kept) as kept:
-            found = read(kept)
+            checked = read(kept)
     except RowError as error:
         if loaded.place is None:
             raise
         raise DataError(f"{loaded.place(error.row)}: {error.cause}") from None
-    return found._replace(notes=(*found.notes, *notes)), np.flatnonzero(is_kept)
+    return checked._replace(notes=(*checked.notes, *notes)), np.flatnonzero(is_kept)
+
+
+def _holds_any(cells: Cells, name: str, wanted: tuple[object, ...]) -> Mask:
+    """Tell which rows hold any of the wanted values. In a column of flags, every spelling of yes or of no is alike."""
+    words = set(map(word, wanted))
+    if cells.words(name) <= YES | NO | BLANKS:
+        for spellings in (YES, NO):
+            if spellings & words:
+                words |= spellings
+    return cells.is_among(name, words)
 
 
 def columns_to_load(table: Table, request: Request) -> dict[str, tuple[int, list[str]]]:
@@ -62,6 +73,7 @@ def columns_to_load(table: Table, request: Request) -> dict[str, tuple[int, list
 
 
 def _load(table: Table, request: Request) -> tuple[Cells, Loaded]:
+    """Load and tidy the columns that are in use, and those that could change the result."""
     paths = columns_to_load(table, request)
     positions = sorted({position for position, _ in paths.values()})
     loaded = table.load(positions)

@@ -8,7 +8,7 @@ import numpy as np
 from fastbtl.compute.arrays import Floats, Mask
 from fastbtl.data import outcomes
 from fastbtl.data.coded import Coded
-from fastbtl.data.outcomes import CHESS, DRAW_WORDS, Interpretation, check_shares, read_words
+from fastbtl.data.outcomes import CHESS, DRAW_WORDS, Interpretation, by_winner, check_shares, read_words
 from fastbtl.data.series import distinct
 from fastbtl.errors import RowError
 from fastbtl.reading.request import Request
@@ -20,6 +20,7 @@ from fastbtl.support.wording import by_interface
 
 NO_RESULT = BLANKS | {"no result", "no contest", "abandoned", "cancelled", "canceled", "postponed"}
 _SHARES = {"a": 1.0, "b": 0.0, "draw": 0.5, "skip": np.nan}
+_CHESS_SAMPLE = 50  # distinct values, which are plenty to tell chess results from others
 _POINTS = r"\s*([0-9]*\.?[0-9]+)\s*"
 _SCORE = re.compile(_POINTS + r"[-:\N{HYPHEN}-\N{HORIZONTAL BAR}\N{MINUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}]" + _POINTS)
 
@@ -29,9 +30,7 @@ def shares_in_one_cell(cells: Cells) -> Floats:
     request = cells.request
     name = request.outcome or request.winner or request.score
     column = distinct(cells.series(name))
-    # In chess, 1-0 is a win for White whichever side is listed first, and 0-0 is a game that both forfeited.
-    played = {word(value).replace("\N{EN DASH}", "-") for value in column.values[:50]} - NO_RESULT - {"0-0"}
-    is_chess = played <= CHESS.keys() and (request.order.kind == "white" or bool(played - {"1-0", "0-1"}))
+    is_chess = _holds_chess_results(column, request)
     is_coded, shares = _by_codes(column, request)
     is_blank = is_among(column, NO_RESULT | {"0-0"} if is_chess else NO_RESULT)
     if is_blank.any():  # an item may be called NA
@@ -43,27 +42,48 @@ def shares_in_one_cell(cells: Cells) -> Floats:
         with cells.only(is_open) as rest:
             shares[is_open] = _without_codes(rest, name, column.rows(is_open), is_chess)
     except RowError as error:
+        if request.score:
+            raise
         codes = by_interface("codes={VALUE: 'a'}", "--code VALUE=a")
-        remedy = f". The values seen are {few(column.values, 8)}; say what each means with {codes}, b, draw or skip"
-        raise RowError(error.row, error.cause + ("" if request.score else remedy)) from None
+        remedy = f"The values seen are {few(column.values, 8)}; say what each means with {codes}, b, draw or skip"
+        raise RowError(error.row, f"{error.cause}. {remedy}") from None
     return shares
 
 
+def _holds_chess_results(column: Coded, request: Request) -> bool:
+    """In chess, 1-0 is a win for White whichever side is listed first, and 0-0 is a game that both forfeited."""
+    words = {word(value).replace("\N{EN DASH}", "-") for value in column.values[:_CHESS_SAMPLE]}
+    results = words - NO_RESULT - {"0-0"}
+    has_draws = bool(results - {"1-0", "0-1"})
+    return results <= CHESS.keys() and (request.order.kind == "white" or has_draws)
+
+
 def _code(value: object) -> float | str:
+    """Spell a value so that it matches its code: as a number if it is one, and otherwise as a word."""
     text = word(value)
     return float(text.replace(",", ".")) if re.fullmatch(NUMBER, text) else text
 
 
 def _by_codes(column: Coded, request: Request) -> tuple[Mask, Floats]:
     """Tell which rows the user's codes explain, and their shares. Numbers between a's code and b's are shares too."""
-    known = {_code(value): _SHARES[meaning] for value, meaning in request.codes}
-    keys = list(map(_code, column.values)) if known else [""] * len(column.values)
-    ends = sorted((code, share) for code, share in known.items() if isinstance(code, float) and share in (0, 1))
-    if len({share for _, share in ends}) == 2:
-        between = [key for key in keys if isinstance(key, float) and ends[0][0] < key < ends[-1][0]]
-        known = dict(zip(between, np.interp(between, *np.transpose(ends)), strict=True)) | known
-    is_coded = np.array([key in known for key in keys], bool)
-    return is_coded[column.codes], np.array([known.get(key, np.nan) for key in keys])[column.codes]
+    share_of = {_code(value): _SHARES[meaning] for value, meaning in request.codes}
+    if not share_of:
+        return np.zeros(len(column.codes), bool), np.full(len(column.codes), np.nan)
+    values = [_code(value) for value in column.values]
+    share_of = _interpolated(share_of, values) | share_of
+    is_coded = np.array([value in share_of for value in values], bool)
+    shares = np.array([share_of.get(value, np.nan) for value in values])
+    return is_coded[column.codes], shares[column.codes]
+
+
+def _interpolated(share_of: dict[float | str, float], values: list[float | str]) -> dict[float | str, float]:
+    """Give a share to each number that lies between the codes for a and for b, as on a scale from 1 to 7."""
+    ends = sorted((code, share) for code, share in share_of.items() if isinstance(code, float) and share in (0, 1))
+    if {share for _, share in ends} != {0, 1}:
+        return {}
+    codes, shares = np.transpose(ends)
+    between = [value for value in values if isinstance(value, float) and codes[0] < value < codes[-1]]
+    return dict(zip(between, np.interp(between, codes, shares), strict=True))
 
 
 def _without_codes(cells: Cells, name: str | None, column: Coded, is_chess: bool) -> Floats:
@@ -102,13 +122,14 @@ def _interpretations(
 
 
 def _is_mostly_numbers(column: Coded) -> bool:
-    return np.array([isinstance(_code(value), float) for value in column.values])[column.codes].mean() > 0.5
+    is_number = np.array([isinstance(_code(value), float) for value in column.values])
+    return is_number[column.codes].mean() > 0.5
 
 
 def _by_label(cells: Cells, name: str | None, column: Coded) -> Interpretation:
-    cases = [cells.agree(name, cells.request.a), cells.agree(name, cells.request.b), is_among(column, DRAW_WORDS)]
-    expected = "the label of one of the row's two items, or tie or draw"
-    return Interpretation(np.select(cases, [1.0, 0.0, 0.5], np.nan), column, expected)
+    names_a = cells.agree(name, cells.request.a)
+    names_b = cells.agree(name, cells.request.b)
+    return by_winner(column, names_a, names_b, is_among(column, DRAW_WORDS))
 
 
 def require_clear_side(request: Request, name: str | None) -> None:
@@ -125,22 +146,29 @@ def require_clear_side(request: Request, name: str | None) -> None:
 
 
 def _naming_a_side(request: Request, is_chess: bool) -> list[dict[str, float]]:
+    """List the vocabularies whose words name the side that won, with the sides' own column names first."""
     vocabularies = [*outcomes.NAMING_A_SIDE, CHESS] if is_chess else [*outcomes.NAMING_A_SIDE]
     if request.order.kind == "home":  # where A is first of all for away
         vocabularies.remove(outcomes.A_AND_B)
     if request.order.is_reversed:
-        vocabularies = [{text: 1 - share for text, share in each.items()} for each in vocabularies]
-    own_names = {word(request.a): 1.0, word(request.b): 0.0} | dict.fromkeys(DRAW_WORDS, 0.5)
-    return vocabularies if any(map(str.isdecimal, own_names)) else [own_names, *vocabularies]
+        vocabularies = [{text: 1 - share for text, share in words.items()} for words in vocabularies]
+    column_names = {word(request.a): 1.0, word(request.b): 0.0} | dict.fromkeys(DRAW_WORDS, 0.5)
+    if any(map(str.isdecimal, column_names)):  # with no header, the names are numbers and say nothing
+        return vocabularies
+    return [column_names, *vocabularies]
 
 
 def _by_score(column: Coded, request: Request) -> Interpretation:
-    """b's points come first only if both custom and the table put b first."""
+    """Read scores such as 2-1. b's points come first only if both custom and the table put b first."""
+    lead = np.array([_sign_of_lead(value) for value in column.values])[column.codes]
+    if request.order.is_reversed and request.b_comes_first:
+        lead = -lead
+    return Interpretation((1 + lead) / 2, column, "both sides' points, such as 2-1")
 
-    def lead(value: object) -> float:
-        found = _SCORE.fullmatch(re.sub("1/2|\N{VULGAR FRACTION ONE HALF}", ".5", word(value).replace(",", ".")))
-        return np.sign(float(found[1]) - float(found[2])) if found else np.nan
 
-    leads = np.array(list(map(lead, column.values)))[column.codes]
-    is_for_b = request.order.is_reversed and request.b_comes_first
-    return Interpretation((1 - leads if is_for_b else 1 + leads) / 2, column, "both sides' points, such as 2-1")
+def _sign_of_lead(score: object) -> float:
+    """Give 1 if the first number is the larger, -1 if the second is, 0 if they are equal, and NaN for no score."""
+    text = word(score).replace(",", ".")
+    text = re.sub("1/2|\N{VULGAR FRACTION ONE HALF}", ".5", text)
+    points = _SCORE.fullmatch(text)
+    return np.sign(float(points[1]) - float(points[2])) if points else np.nan
