@@ -29,7 +29,9 @@ class Ledger(NamedTuple):
 
     def extended(self, count: int) -> "Ledger":
         """Add `count` items with no games at the end."""
-        return Ledger._make(np.pad(column, (0, count if len(column) else 0)) for column in self)
+        at_end = (0, count)
+        last_day = np.pad(self.last_day, at_end, constant_values=-np.inf) if len(self.last_day) else NO_VALUES
+        return Ledger(np.pad(self.wins, at_end), np.pad(self.draws, at_end), np.pad(self.losses, at_end), last_day)
 
 
 def ledger_of(games: Pairs, days: Floats) -> Ledger:
