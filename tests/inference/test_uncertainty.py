@@ -152,7 +152,6 @@ def test_the_probed_errors_of_a_board_meet_their_aim_with_groups(grouped_fits):
         assert usual_miss(board["stderr"].to_numpy(), exact) <= AIM_WITH_DRIFT_OR_GROUPS
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="probing stops before an error that all share is known")
 def test_the_probed_errors_of_overall_scores_meet_their_aim_with_groups(grouped_fits):
     for result, covariance in grouped_fits:
         variance = np.diag(covariance)

@@ -119,7 +119,7 @@ def test_data_at_the_edge_of_a_draw_model(model):
     [
         ({"model": "probit", "method": "lsq"}, 'model="probit" needs method="mle", not method="lsq"'),
         ({"model": "probit", "prior": "firth"}, 'prior="firth" cannot be combined with model="probit"'),
-        ({"drift": 1, "date": ["2020-01-01"], "group": ["x"]}, "drift cannot be combined with group"),
+        ({"drift": 1, "date": ["2020-01-01"], "prior": "firth"}, 'prior="firth" cannot be combined with drift'),
         ({"drift": 1, "date": ["2020-01-01"], "prior": 0}, "prior=0 cannot be combined with drift"),
         ({"drift": 1}, "drift needs date"),
         ({"group_sd": 1}, "group_sd needs group"),

@@ -69,4 +69,4 @@ def _is_enough(probes: int, variance: Floats, error: Floats) -> bool:
     if probes < settling.FEWEST_PROBES:
         return False
     accurate = settling.chance_within(settling.COSTLY_ACCURACY, variance, error).sum()
-    return probes >= settling.MOST_PROBES or bool(accurate >= settling.SHARE_WITHIN * len(variance))
+    return probes >= settling.MOST_PROBES or bool(accurate >= settling.SHARE_OF_CORRELATED * len(variance))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, inverted
+from fastbtl.compute.arrays import Floats, Mask, inverted
 from fastbtl.compute.jit import kernel
 from fastbtl.compute.lanes import load
 from fastbtl.compute.threads import run
@@ -143,12 +143,22 @@ class LaplacianCovariance(Covariance):
     def _is_settled(self, variance: Floats, error: Floats) -> bool:
         """Tell whether each large component is accurate enough, and the small ones taken together."""
         accuracy = settling.COSTLY_ACCURACY if self._has_springs else settling.ACCURACY
+        chance = settling.chance_within(accuracy, variance, error)
         components = self.curvature.components
-        accurate = components.totals(settling.chance_within(accuracy, variance, error))
+        accurate = components.totals(chance)
         needed = settling.SHARE_WITHIN * components.sizes
         is_small = components.sizes < _SMALL_COMPONENT
         are_large_settled = np.all(is_small | (accurate >= needed))
-        return bool(are_large_settled and accurate[is_small].sum() >= needed[is_small].sum() - _SMALL_COMPONENT)
+        are_small_settled = accurate[is_small].sum() >= needed[is_small].sum() - _SMALL_COMPONENT
+        return bool(are_large_settled and are_small_settled) and self._are_roots_settled(chance, is_small)
+
+    def _are_roots_settled(self, chance: Floats, is_small: Mask) -> bool:
+        """Judge the roots of springs by themselves. They may be few among the nodes, and yet the scores on a board."""
+        bundles = self.curvature.system.topology.bundles
+        if bundles is None:
+            return True
+        roots = bundles.roots[~is_small[self.curvature.components.label[bundles.roots]]]
+        return bool(chance[roots].sum() >= settling.SHARE_OF_CORRELATED * len(roots))
 
 
 @kernel

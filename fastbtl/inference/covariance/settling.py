@@ -9,6 +9,7 @@ MOST_PROBES = 512
 ACCURACY = 0.02  # probing stops once 95% of the standard errors are expected to be this close
 COSTLY_ACCURACY = 0.045  # with many unknowns for each item, a probe costs thirty times as much
 SHARE_WITHIN = 0.96  # aimed at, so that 95% is met
+SHARE_OF_CORRELATED = 0.99  # in its place for a score that pools many games, since such scores tend to miss together
 
 
 def mean_and_error(moments: Floats, probes: int) -> tuple[Floats, Floats]:

@@ -5,8 +5,8 @@ block. The prior bounds the error.
 """
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING, final
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple, final
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fastbtl.compute.vectors import dot, largest, norm
 from fastbtl.errors import ConvergenceError
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.accuracy import Tolerance, error_share
+from fastbtl.laplacian.escalation import changed_unevenly
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.inverse.probes import side_by_side, vertex_factor
@@ -36,29 +37,44 @@ if TYPE_CHECKING:
 _MOST_ITERATIONS = 10_000  # of one solve, past which something is wrong
 _CHOLESKY_CONDITION = 1e10  # as the prior bounds it; up to here a dense inverse keeps six digits, and as a rule more
 _DENSE_RTOL = 1e-10
+_STALE = 30  # uneven change in the conductances, past which a new preconditioner repays its set-up
 
 IsDone = Callable[[Floats, Floats], bool]  # of a solution and its residual
 
 
+class _Preconditioner(NamedTuple):
+    """It was set up for these conductances and this shift."""
+
+    apply: Callable[[Floats], Floats]
+    conductance: Floats
+    shift: Floats
+
+    def suits(self, conductance: Floats, shift: Floats) -> bool:
+        return shift is self.shift and not changed_unevenly(self.conductance, conductance, _STALE)
+
+
 @final
 class GeneralCurvature(Curvature):
-    """`stand_in` is the block of the scores' own nodes."""
+    """`stand_in` is the block of the scores' own nodes. An `earlier` preconditioner is used if it still suits."""
 
     def __init__(
-        self, structure: Structure, edges: Edges, conductance: Floats, shift: Floats, stand_in: LaplacianCurvature
+        self,
+        structure: Structure,
+        edges: Edges,
+        conductance: Floats,
+        shift: Floats,
+        stand_in: LaplacianCurvature,
+        earlier: _Preconditioner | None = None,
     ) -> None:
         super().__init__(stand_in.system, edges, conductance, shift, structure.fixed)
         self._structure = structure
         self._rows = structure.rows
         self._stand_in = stand_in
+        self._preconditioner = earlier if earlier is not None and earlier.suits(conductance, shift) else None
 
     @cached_property
     def _blocks(self) -> ItemBlocks:
         return ItemBlocks(self._structure, self.conductance, self.shift, self._stand_in)
-
-    @cached_property
-    def _solve_stand_in(self) -> Callable[[Floats], Floats]:
-        return self.system.linear_inverse()
 
     @cached_property
     def _bound(self) -> PriorBound:
@@ -95,7 +111,7 @@ class GeneralCurvature(Curvature):
     def reweighted(self, conductance: Floats, shift: Floats) -> "GeneralCurvature":
         graph = self._stand_in.edges
         stand_in = self._stand_in.reweighted(conductance[: len(graph.a)], shift[: graph.n])
-        return GeneralCurvature(self._structure, self.edges, conductance, shift, stand_in)
+        return GeneralCurvature(self._structure, self.edges, conductance, shift, stand_in, self._preconditioner)
 
     def drops(self, x: Floats) -> Floats:
         return self._rows @ x
@@ -104,7 +120,10 @@ class GeneralCurvature(Curvature):
         return self._rows.T @ (self.conductance * self.drops(x)) + self.shift * x
 
     def _precondition(self, residual: Floats) -> Floats:
-        return self.free_part(self._blocks.solve(residual, self._solve_stand_in))
+        if self._preconditioner is None:
+            apply = partial(self._blocks.solve, solve_nodes=self.system.linear_inverse())
+            self._preconditioner = _Preconditioner(apply, self.conductance, self.shift)
+        return self.free_part(self._preconditioner.apply(residual))
 
     def _iterate(self, rhs: Floats, is_done: IsDone, budget: int | None, guess: Floats | None = None) -> Iterate:
         """Run preconditioned conjugate gradients, in the flexible form, since the stand-in is solved with rounding."""
