@@ -112,3 +112,33 @@ def test_football_forecasts(data_folder, once, report):
     losses, _ = once(partial(forecasts, partial(fastbtl.evaluate, games, every=366), periods, drift=0.15, prior=0.3))
     report(periods=len(periods), **losses)
     assert losses["shrunk"] <= 0.547
+
+
+@pytest.fixture(scope="module")
+def singles(data_folder):
+    """The tour's matches since 2000: with their dates alone, and with their surfaces too."""
+    path = data_folder / "atp_singles.csv.gz"
+    return fastbtl.read(path, date="date"), fastbtl.read(path, date="date", group="surface")
+
+
+ON_TOUR = {"drift": 0.45, "prior": 2}
+SURFACE_SD = 0.3
+
+
+def test_drift_with_groups(singles, in_turns, stderr_time, report):
+    dated, by_surface = singles
+    job = partial(fastbtl.fit, by_surface, group_sd=SURFACE_SD, **ON_TOUR)
+    seconds, drift_alone = in_turns(job, partial(fastbtl.fit, dated, **ON_TOUR), 3)
+    report(seconds=seconds, fits=seconds / drift_alone, iterations=job().info.iterations, errors=stderr_time(job))
+    assert seconds / drift_alone <= 10
+
+
+@pytest.mark.long
+def test_surface_forecasts(singles, once, report):
+    dated, by_surface = singles
+    walk = partial(fastbtl.evaluate, start="2023-01-01", shrink=True, **ON_TOUR)
+    with_surfaces, _ = once(partial(walk, by_surface, group_sd=SURFACE_SD))
+    drift_alone = walk(dated)
+    report(games=drift_alone.games, drift=drift_alone.log_loss, with_surfaces=with_surfaces.log_loss)
+    assert with_surfaces.games == drift_alone.games
+    assert with_surfaces.log_loss <= drift_alone.log_loss - 0.003

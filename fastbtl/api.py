@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from fastbtl.fitting.run import fit_rows
 from fastbtl.reading.request import Request
 from fastbtl.results.result import Result
 from fastbtl.results.view import View
-from fastbtl.support.options import take_options, with_options
+from fastbtl.support.options import options_of, take_options, with_options
 from fastbtl.support.progress import Stopwatch
 from fastbtl.support.text import Paths, is_paths
 
@@ -62,9 +64,9 @@ def fit(*data: Any, **keywords: Any) -> Result:
 def as_rows(data: tuple[Any, ...], columns: dict[str, Any], *, keep_rows: bool = False) -> Rows:
     """Turn the arguments of `fit` into rows of games. With `keep_rows`, a table's games are not merged."""
     if len(data) == 2:
-        return rows_of(Comparisons.from_games(*data, **columns))
+        return _from_arrays(Comparisons.from_games, data, columns)
     if len(data) == 4:
-        return rows_of(Comparisons.from_counts(*data, **columns))
+        return _from_arrays(Comparisons.from_counts, data, columns)
     if len(data) != 1:
         raise TypeError("fit takes (a, b, wins_a, wins_b), (winners, losers), or one set of data")
     (source,) = data
@@ -82,7 +84,17 @@ def as_rows(data: tuple[Any, ...], columns: dict[str, Any], *, keep_rows: bool =
             "this could be a list of games or a win matrix: "
             "pass it to Comparisons.from_pairs for (winner, loser) rows, or to Comparisons.from_matrix"
         )
-    return rows_of(Comparisons.from_matrix(source, **columns))
+    return _from_arrays(Comparisons.from_matrix, data, columns)
+
+
+def _from_arrays(build: Callable[..., Comparisons], arrays: tuple[Any, ...], columns: dict[str, Any]) -> Rows:
+    try:
+        return rows_of(build(*arrays, **columns))
+    except TypeError:
+        for_tables = (columns.keys() & options_of(Request).keys()) - inspect.signature(build).parameters.keys()
+        if not for_tables:
+            raise
+        raise TypeError(f"{min(for_tables)} is for a frame or a file, and not for these arrays") from None
 
 
 def _is_clearly_a_matrix(source: object) -> bool:

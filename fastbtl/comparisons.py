@@ -261,7 +261,7 @@ class Comparisons(Data):
 
     def __repr__(self) -> str:
         pairs = len(self._rows.pairs.tally)
-        games = self._rows.games.games.sum()
+        games = self._rows.game_count
         return f"<Comparisons: {len(self.items):,} items, {pairs:,} pairs, {games:,.10g} games>"
 
 

@@ -15,7 +15,7 @@ from fastbtl.fitting.options import FitOptions
 from fastbtl.results.frames import as_frame
 from fastbtl.support.options import take_options, with_options
 from fastbtl.validation.forecasts import Forecasts, forecast
-from fastbtl.validation.splits import HoldOut
+from fastbtl.validation.splits import EvaluationOptions
 
 if TYPE_CHECKING:
     import polars as pl
@@ -48,8 +48,8 @@ class Evaluation:
     predictions: pl.DataFrame = field(repr=False)
 
 
-@with_options(HoldOut, others="options_and_columns")
-def evaluate(data: object, *, shrink: bool = False, **keywords: Any) -> Evaluation:
+@with_options(EvaluationOptions, others="options_and_columns")
+def evaluate(data: object, **keywords: Any) -> Evaluation:
     """Score forecasts of games that the fit never saw: a test set, walking forward in time, or else cross-validation.
 
     Nothing from a game but its date reaches the fit that predicts it, estimated priors included.
@@ -57,8 +57,6 @@ def evaluate(data: object, *, shrink: bool = False, **keywords: Any) -> Evaluati
     Parameters
     ----------
     data : Comparisons, data frame, path or list of paths
-    shrink : bool, optional
-        As for `Result.predict`.
     {options}
     **options_and_columns
         The keywords of `fit`. With `progress`, a bar is shown on stderr.
@@ -67,11 +65,11 @@ def evaluate(data: object, *, shrink: bool = False, **keywords: Any) -> Evaluati
     -------
     Evaluation
     """
-    hold_out, keywords = take_options(HoldOut, keywords)
+    plan, keywords = take_options(EvaluationOptions, keywords)
     options, columns = take_options(FitOptions, keywords)
     options.check()
-    hold_out.check()
-    sources = [data] if hold_out.test is None else [data, hold_out.test]
+    plan.check()
+    sources = [data] if plan.test is None else [data, plan.test]
     has_table = not all(isinstance(source, Data) for source in sources)
 
     def rows_in(source: object) -> Rows:
@@ -79,8 +77,8 @@ def evaluate(data: object, *, shrink: bool = False, **keywords: Any) -> Evaluati
         return as_rows((source,), dict(columns) if takes_columns else {}, keep_rows=True)
 
     rows = rows_in(data)
-    test = None if hold_out.test is None else rows_in(hold_out.test)
-    return scored(forecast(rows, test, hold_out, options, shrink=shrink))
+    test = None if plan.test is None else rows_in(plan.test)
+    return scored(forecast(rows, test, plan, options))
 
 
 def scored(forecasts: Forecasts) -> Evaluation:

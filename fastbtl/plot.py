@@ -17,7 +17,7 @@ from fastbtl.results import page
 from fastbtl.results.board import Board, build_board
 from fastbtl.results.display import labels_of
 from fastbtl.results.history import history as history_table
-from fastbtl.results.prediction import fixtures_in, predict
+from fastbtl.results.prediction import PredictionOptions, fixtures_in, predict
 from fastbtl.results.result import Result, board_options, view_of
 from fastbtl.results.uncertainty import Kind
 from fastbtl.support.checks import require_positive
@@ -241,4 +241,4 @@ def _forecasts(result: Result | Evaluation, data: Comparisons | None) -> tuple[F
         raise DataError("a fit of Choices has no pairwise games of its own; pass Comparisons as data")
     wins = rows.weighted().wins
     fixtures = fixtures_in(view.fit, rows.items, rows.games.edges, rows.columns)
-    return wins.games, wins.of_a / wins.games, predict(view, fixtures, "nan", shrink=False).share
+    return wins.games, wins.of_a / wins.games, predict(view, fixtures, PredictionOptions("nan")).share

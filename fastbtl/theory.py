@@ -137,7 +137,7 @@ def _games(graph: object, network: Network, k: float | None) -> Floats | float:
         require_positive(k=k)
         return float(k)
     if isinstance(graph, Comparisons):
-        return rows_of(graph).pairs.games
+        return rows_of(graph).pairs.wins.games
     return network.conductance if len(network.conductance) else 1.0
 
 

@@ -39,7 +39,7 @@ def least_squares(a, b, wins_a, wins_b, method="lsq", prior=0.0):
     return np.linalg.lstsq(stacked, np.r_[root * np.log(won / lost), np.zeros(n)], rcond=1e-10)[0]
 
 
-def logistic(design, wins_a, wins_b, penalty=0.0):
+def logistic(design, wins_a, wins_b, penalty=0.0, last_step=1e-11):
     """Coefficients and their inverse information, by plain Newton steps. The penalty is a matrix, or its diagonal."""
     theta = np.zeros(design.shape[1])
     ridge = penalty if np.ndim(penalty) == 2 else np.diag(np.broadcast_to(penalty, design.shape[1]))
@@ -48,7 +48,7 @@ def logistic(design, wins_a, wins_b, penalty=0.0):
         inverse = pinv(design.T * ((wins_a + wins_b) * p * (1 - p)) @ design + ridge)
         step = inverse @ (design.T @ (wins_a - (wins_a + wins_b) * p) - ridge @ theta)
         theta += step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-11:
+        if np.abs(step).max() < last_step:
             return theta, inverse
     raise AssertionError("the oracle did not converge")
 

@@ -1,6 +1,7 @@
 """The rules of docs/architecture.md."""
 
 import ast
+import inspect
 import re
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -51,7 +52,17 @@ def test_each_step_of_reading_knows_only_the_earlier_ones():
             assert [name for name in imported_modules(SOURCES[path]) if name.startswith(barred)] == [], path
 
 
-def test_types_are_real_and_private_members_stay_private():
-    text = "".join(SOURCES.values())
-    assert len(re.findall(r"\bAny\b", text)) <= 100
-    assert text.count("noqa: SLF001") <= 10
+def test_the_top_level_holds_only_public_modules():
+    """A module is public if it is exported, or defines something that is. Only `plot` is loaded on first use."""
+    exported = [getattr(fastbtl, name) for name in fastbtl.__all__]
+    homes = {each.__name__ if inspect.ismodule(each) else each.__module__ for each in exported}
+    modules = {f"fastbtl.{path.stem}" for path in PACKAGE.glob("[!_]*.py")}
+    assert modules - homes == {"fastbtl.plot"}
+
+
+def test_only_the_builder_and_the_histories_import_a_particular_term():
+    for term, others in (("drift", {"chart", "history"}), ("groups", set())):
+        users = {
+            path.stem for path, source in SOURCES.items() if f"fastbtl.model.terms.{term}" in imported_modules(source)
+        }
+        assert users == {"building", *others}

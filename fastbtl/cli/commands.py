@@ -25,13 +25,14 @@ from fastbtl.fitting.options import FitOptions
 from fastbtl.fitting.run import fit_rows
 from fastbtl.results import prediction
 from fastbtl.results.frames import as_frame
-from fastbtl.results.prediction import Unknown
+from fastbtl.results.next_pairs import PairOptions
+from fastbtl.results.prediction import PredictionOptions
 from fastbtl.results.result import Result, view_of
 from fastbtl.results.storage.files import load_view, save_view
 from fastbtl.results.view import View
 from fastbtl.support.progress import Stopwatch
 from fastbtl.validation.forecasts import forecast
-from fastbtl.validation.splits import HoldOut
+from fastbtl.validation.splits import EvaluationOptions
 
 if TYPE_CHECKING:
     import polars as pl
@@ -46,7 +47,6 @@ app = typer.Typer(
 _FORMATS = "CSV, TSV, Parquet, JSON, JSON Lines, xlsx, PGN or PrefLib; - is standard input."
 Files = Annotated[list[str], typer.Argument(metavar="FILE...", help=_FORMATS)]
 Plot = Annotated[Path | None, flag("Output", "Draw to .png, .svg or .pdf.", metavar="FILE")]
-Shrink = Annotated[bool, switch(None, "--shrink", "Allow for the scores' own errors.")]
 
 
 def _examples(*lines: str) -> str:
@@ -180,8 +180,7 @@ def predict(
     fixtures: Annotated[str, typer.Argument(metavar="FIXTURES", help="A table with the two sides of each game.")],
     target: Target,
     reading: ReadOptions,
-    unknown: Annotated[Unknown, flag(None, "For an item never seen: error, nan or prior.", metavar="NAME")] = "error",
-    shrink: Shrink = False,
+    options: PredictionOptions,
 ) -> None:
     """Add a's expected share, and its chances to win, draw and lose, to a table of fixtures."""
     target.form_among(FRAME_FORMS)
@@ -190,8 +189,8 @@ def predict(
 
     with working("predicting"):
         view = load_view(result)
-        listed, games = read_fixtures(fixtures, reading.keywords, view.fit, unknown)
-        chances = prediction.predict(view, games, unknown, shrink=shrink)
+        listed, games = read_fixtures(fixtures, reading.keywords, view.fit, options.unknown)
+        chances = prediction.predict(view, games, options)
     if blank := np.count_nonzero(np.isnan(chances.share)):
         warn(f"{blank:,} of the fixtures cannot be predicted: an item is unknown, or no chain of games links the two")
     target.write_frame(listed.with_columns(as_frame({"share": chances.share, **chances._asdict()})))
@@ -206,19 +205,18 @@ def evaluate(
     modelling: Modelling,
     target: Target,
     reading: ReadOptions,
-    hold_out: HoldOut,
-    shrink: Shrink = False,
+    plan: EvaluationOptions,
     plot: Plot = None,
 ) -> None:
     """Score forecasts of games that the fit never saw. --format and -o give every forecast."""
     form = target.form_among(FRAME_FORMS)
-    test_file = None if hold_out.test is None else str(hold_out.test)
+    test_file = None if plan.test is None else str(plan.test)
     check_targets([target.path, plot], [*files, test_file, modelling.fixed_file])
     pictures.check_picture(plot)
     rows = reading.rows(files, keep_rows=True, advise=test_file is None)
     test = None if test_file is None else reading.rows([test_file], keep_rows=True, advise=False)
     options = modelling.options._replace(progress=sys.stderr.isatty())
-    evaluation = scored(forecast(rows, test, hold_out, options, shrink=shrink))
+    evaluation = scored(forecast(rows, test, plan, options))
     if plot:
         pictures.write_calibration(plot, evaluation)
     if form != "table":
@@ -254,21 +252,19 @@ def suggest(
     modelling: Modelling,
     target: Target,
     reading: ReadOptions,
+    pairing: PairOptions,
     files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help="The games so far.")] = None,
     count: Annotated[
         int | None, flag(None, "How many pairs; by default 10.", "-n", "--count", metavar="N", min=1)
     ] = None,
     items: Annotated[str | None, flag(None, "Every item, one a line.", metavar="FILE")] = None,
     per_item: Annotated[int | None, flag(None, "Pairs for each item, in place of -n.", metavar="K", min=1)] = None,
-    max_per_item: Annotated[int | None, flag(None, "The most pairs that any item is in.", metavar="K", min=1)] = None,
-    distinct: Annotated[bool, switch(None, "--distinct", "No pair twice.")] = False,
-    unplayed: Annotated[bool, switch(None, "--unplayed", "No pair that has met.")] = False,
     seed: Annotated[int, flag(None, "For a first schedule.", metavar="N", min=0)] = 0,
 ) -> None:
     """List the pairs to compare next, most useful first. With no games yet, make a first schedule."""
     target.form_among(FRAME_FORMS)
     check_targets([target.path], [*(files or ()), items, modelling.fixed_file])
-    if per_item and (count or max_per_item):
+    if per_item and (count or pairing.max_per_item):
         raise DataError(f"--per-item cannot be combined with {'-n' if count else '--max-per-item'}")
     labels = None if items is None else read_items(items)
     if files:
@@ -276,11 +272,10 @@ def suggest(
         result = Result(_fitted(rows, modelling.options))
         with working("choosing pairs"):
             total = per_item * len(rows.items) // 2 if per_item else count or 10
-            a, b = result.suggest_pairs(
-                total, max_per_item=per_item or max_per_item, distinct=distinct, unplayed=unplayed
-            )
+            limits = pairing._replace(max_per_item=per_item or pairing.max_per_item)
+            a, b = result.suggest_pairs(total, **limits._asdict())
     else:
-        a, b = _first_schedule(labels, per_item, seed, distinct=distinct)
+        a, b = _first_schedule(labels, per_item, seed, distinct=pairing.distinct)
     target.write_frame(as_frame({"a": a, "b": b}))
 
 

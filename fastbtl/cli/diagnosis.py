@@ -71,7 +71,7 @@ def _network_among(rows: Rows, inside: Mask) -> Network:
     kept = inside[a]
     position = (np.cumsum(inside) - 1).astype(INDEX)
     edges = Edges(position[a[kept]], position[b[kept]], int(np.count_nonzero(inside)))
-    return Network(rows.items[inside], edges, rows.pairs.games[kept])
+    return Network(rows.items[inside], edges, rows.pairs.wins.games[kept])
 
 
 def _shortlist(network: Network, inverse: Inverse, count: int) -> Ints:

@@ -74,14 +74,15 @@ def _type_of_flag(option: Option) -> Any:
 
 
 def _help(option: Option) -> str:
-    sentences = [option.about.meaning]
+    sentences = [option.about.meaning, option.about.of_flag]
     if option.words:
-        sentences.append(f"{'Or' if float in option.types else 'One of'} {', '.join(option.words)}.")
+        choices = ["a number", *option.words] if float in option.types else option.words
+        sentences.append(f"One of: {', '.join(choices)}.")
     if option.default:
         sentences.append(f"By default {option.default}.")
     if _is_repeatable(option):
         sentences.append("Repeatable.")
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))
 
 
 def _value(option: Option, given: Any) -> object:

@@ -11,8 +11,12 @@ from fastbtl.errors import DataError
 from fastbtl.fitting.options import FitOptions
 from fastbtl.reading.request import Request
 from fastbtl.results.board import BoardOptions
+from fastbtl.results.next_pairs import PairOptions
+from fastbtl.results.page import TITLE
+from fastbtl.results.prediction import PredictionOptions
 from fastbtl.results.storage.files import load_view
-from fastbtl.validation.splits import HoldOut
+from fastbtl.support.checks import require_count
+from fastbtl.validation.splits import EvaluationOptions
 
 Keywords = dict[str, Any]
 Form = Literal["table", "csv", "json", "markdown", "html"]
@@ -70,7 +74,7 @@ def _showing(
     keywords: Keywords,
     *,
     top: Annotated[int, flag("Board", "Rows in the table and the plot. By default 20.", metavar="N", min=1)] = 20,
-    title: Annotated[str, flag("Board", "The title of a web page.", metavar="TEXT")] = "Leaderboard",
+    title: Annotated[str, flag("Board", "The title of a web page.", metavar="TEXT")] = TITLE,
 ) -> Showing:
     versus_file = keywords.pop("versus")
     options = BoardOptions(**keywords)
@@ -80,10 +84,22 @@ def _showing(
     return Showing(options, top, title, versus_file)
 
 
-def _holding_out(keywords: Keywords) -> HoldOut:
-    hold_out = HoldOut(**keywords)
-    hold_out.check()
-    return hold_out
+def _evaluating(keywords: Keywords) -> EvaluationOptions:
+    plan = EvaluationOptions(**keywords)
+    plan.check()
+    return plan
+
+
+def _predicting(keywords: Keywords) -> PredictionOptions:
+    options = PredictionOptions(**keywords)
+    options.check()
+    return options
+
+
+def _pairing(keywords: Keywords) -> PairOptions:
+    options = PairOptions(**keywords)
+    require_count(1, max_per_item=options.max_per_item)
+    return options
 
 
 _FORMS = "table, csv or json; for a board also markdown or html."
@@ -103,7 +119,9 @@ with_groups = flags.with_groups(
         ReadOptions: Group(_reading, Request),
         Modelling: Group(_modelling, FitOptions, "Model"),
         Showing: Group(_showing, BoardOptions, "Board"),
-        HoldOut: Group(_holding_out, HoldOut),
+        EvaluationOptions: Group(_evaluating, EvaluationOptions),
+        PredictionOptions: Group(_predicting, PredictionOptions),
+        PairOptions: Group(_pairing, PairOptions),
         Target: Group(_writing),
     }
 )

@@ -86,7 +86,7 @@ def _shape_text(rows: Rows, diagnosis: Diagnosis) -> str:
     facts = [
         ("items", f"{len(rows.items):,}"),
         ("pairs", f"{len(rows.pairs.tally):,}"),
-        ("games", f"{rows.games.games.sum():,.10g}"),
+        ("games", f"{rows.game_count:,.10g}"),
         ("components", f"{len(sizes):,} (the largest has {sizes[0]:,} items)"),
         ("one-sided pairs", f"{diagnosis.one_sided:.1%}"),
         ("unbeaten", listed(extremes.unbeaten)),

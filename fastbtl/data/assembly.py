@@ -42,7 +42,7 @@ def _separate_rows(items: Labels, sides: Edges, counts: Counts, columns: Columns
         counts = Counts(np.ones(len(sides.a)), np.zeros(len(sides.a)), NO_VALUES)
     require_valid_counts(counts)
     games = unmerged(sides, counts)
-    is_kept = games.games > 0
+    is_kept = games.wins.games > 0
     if "sampling_weights" in columns:
         is_kept &= columns.numbers["sampling_weights"] > 0
     self_comparisons = int(np.count_nonzero(is_kept & (sides.a == sides.b)))
@@ -54,7 +54,7 @@ def _separate_rows(items: Labels, sides: Edges, counts: Counts, columns: Columns
     rows = Rows(read_only(items), games, columns)
     if not is_kept.all():
         rows = rows.select(np.flatnonzero(is_kept))
-    if len(rows.importance) and rows.weighted(2).games.min() < SMALLEST:
+    if rows.importance is not None and rows.weighted(2).wins.games.min() < SMALLEST:
         raise DataError(f"{option('sampling_weights')} span so much that a square is past the limit of {SMALLEST:g}")
     return rows
 
@@ -67,7 +67,7 @@ def unmerged(sides: Edges, counts: Counts) -> Pairs:
 
 def _without_forgotten(items: Labels, games: Pairs, decay: Floats, is_kept: Mask) -> Mask:
     """Drop, with a warning, the rows whose weight has decayed past what the solver can hold."""
-    is_remembered = is_kept & (games.games * decay >= SMALLEST)
+    is_remembered = is_kept & (games.wins.games * decay >= SMALLEST)
     forgotten = int(np.count_nonzero(is_kept & ~is_remembered))
     if forgotten:
         had_games = degrees(games.edges, is_kept.astype(float)) > 0
@@ -93,9 +93,9 @@ def pooled(first: Rows, second: Rows) -> Rows:
     a = np.concatenate([in_first[one.edges.a], in_second[other.edges.a]])
     b = np.concatenate([in_first[one.edges.b], in_second[other.edges.b]])
     counts = Counts(
-        np.concatenate([one.wins_a, other.wins_a]),
-        np.concatenate([one.wins_b, other.wins_b]),
-        np.concatenate([one.draw_mass, other.draw_mass]),
+        np.concatenate([one.wins.of_a, other.wins.of_a]),
+        np.concatenate([one.wins.of_b, other.wins.of_b]),
+        np.concatenate([one.wins.draw_mass, other.wins.draw_mass]),
     )
     columns = joined_columns([first.columns, second.columns], [len(one.tally), len(other.tally)])
     return replace(

@@ -16,10 +16,7 @@ from fastbtl.support.checks import LARGEST, SMALLEST, require_valid
 
 
 class Pairs(NamedTuple):
-    """Edges with a row of `tally` each: the wins of a, the wins of b and, only where there are draws, their mass.
-
-    Draws are already in the wins. A game of weight w that gave a the share y has draw mass w y (1 - y).
-    """
+    """Pairs of items or nodes, each with a row of results. Kernels read the `tally`, and Python its `wins`."""
 
     edges: Edges
     tally: Floats
@@ -29,48 +26,33 @@ class Pairs(NamedTuple):
         return Wins(self.tally)
 
     @property
-    def wins_a(self) -> Floats:
-        return self.tally[:, 0]
-
-    @property
-    def wins_b(self) -> Floats:
-        return self.tally[:, 1]
-
-    @property
-    def games(self) -> Floats:
-        return self.wins_a + self.wins_b
-
-    @property
-    def draw_mass(self) -> Floats:
-        return self.tally[:, 2] if self.tally.shape[1] == 3 else np.zeros(len(self.tally))
-
-    @property
     def one_sided(self) -> int:
-        return int(np.count_nonzero((self.wins_a == 0) | (self.wins_b == 0)))
+        """The number of rows in which one side has no wins."""
+        return int(np.count_nonzero((self.wins.of_a == 0) | (self.wins.of_b == 0)))
 
     def select(self, which: Mask | Ints) -> "Pairs":
         return Pairs(Edges(self.edges.a[which], self.edges.b[which], self.edges.n), self.tally[which])
 
     def total(self, function: Callable[..., Floats], *arguments: object) -> Floats:
-        """The `Total` for pairs that are all on this machine."""
+        """Serve as the `Total` for pairs that are all on this machine."""
         return function(self, *arguments)
 
 
 class Total(Protocol):
-    """Adds up `function(pairs, *arguments)` over all the pairs, wherever they are kept."""
+    """A way to add up `function(pairs, *arguments)` over all the pairs, wherever they are kept."""
 
     def __call__(self, function: Callable[..., Floats], *arguments: object) -> Floats: ...
 
 
 class Counts(NamedTuple):
-    """Read-only columns. With no wins given, a won one game in each row."""
+    """Results as read-only columns, before they are merged. With no wins given, a won one game in each row."""
 
     wins_a: Floats
     wins_b: Floats
     draw_mass: Floats
 
     def times(self, weights: Floats) -> "Counts":
-        """Empty weights are 1."""
+        """Multiply each row by its weight. Empty weights are 1."""
         if not len(weights):
             return self
         if not len(self.wins_a):
@@ -79,15 +61,17 @@ class Counts(NamedTuple):
 
 
 def from_shares(share: Floats) -> tuple[Counts, bool]:
-    """One game a row, and whether each was a win, a draw or a loss."""
+    """Count one game a row, and tell whether each was a win, a draw or a loss."""
     mass = share * (1 - share)
     return Counts(share, 1 - share, mass), bool(np.all((mass == 0) | (share == 0.5)))
 
 
 def from_counts(won: Floats, lost: Floats, ties: Floats | None) -> tuple[Counts, bool | None]:
-    """Likewise, with None for "if the counts are whole numbers". Rows that all add up to 1 are single games."""
+    """Take counts, and tell the same, with None for "if they are whole". Rows that all add up to 1 are single games."""
     if ties is not None and ties.any():
-        return Counts(require_valid(won, "wins_a") + ties / 2, require_valid(lost, "wins_b") + ties / 2, ties / 4), True
+        wins_a = require_valid(won, "wins_a") + ties / 2
+        wins_b = require_valid(lost, "wins_b") + ties / 2
+        return Counts(wins_a, wins_b, draw_mass=ties / 4), True
     if len(won) and won[0] + lost[0] == 1 and np.all((won + lost == 1) & (won >= 0) & (lost >= 0)):
         counts, whole = from_shares(won)
         return counts._replace(wins_b=lost), whole
@@ -101,7 +85,7 @@ def is_uneven(weights: Floats) -> bool:
 
 @plain_kernel
 def _count_rows(first: int, stop: int, rows: Edges, counts: Counts, per_item: Ints) -> bool:
-    """Returns whether every count is valid."""
+    """Count the rows of each lower item, and tell whether every count of wins is valid."""
     valid = True
     for row in range(np.uint64(first), np.uint64(min(stop, len(counts.wins_a)))):  # apart, this loop is vectorised
         won, lost = counts.wins_a[row], counts.wins_b[row]
@@ -137,9 +121,9 @@ def _place_rows(first: int, stop: int, rows: Edges, counts: Counts, cursor: Ints
 
 @plain_kernel
 def _sum_repeats(first: int, stop: int, start: Ints, pairs: Pairs, latest: Ints) -> tuple[int, int]:
-    """Pack the items' distinct pairs to the front of their range. Returns their end, and the self-comparisons dropped.
+    """Pack the items' distinct pairs to the front of their range. Return their end, and the self-comparisons dropped.
 
-    `latest` holds slot + 1.
+    `latest` holds, for each opponent, one more than the slot of its last pair.
     """
     (lower, higher, _), tally = pairs
     has_draws = tally.shape[1] > 2
@@ -150,7 +134,8 @@ def _sum_repeats(first: int, stop: int, start: Ints, pairs: Pairs, latest: Ints)
         for k in range(np.uint64(start[item]), np.uint64(start[item + 1])):
             if len(latest) > CACHED:
                 prefetch(latest, higher[later(k, AHEAD, start[stop])])
-            other, played = higher[k], tally[k, 0] + tally[k, 1] > 0
+            other = higher[k]
+            played = tally[k, 0] + tally[k, 1] > 0
             if other == item or not played:
                 selves += played
                 continue
@@ -178,12 +163,15 @@ def require_valid_counts(counts: Counts) -> None:
 
 
 def merged(games: Pairs) -> Pairs:
-    mass = games.draw_mass if games.tally.shape[1] > 2 else NO_VALUES
-    return merge(games.edges, Counts(*map(read_only, (games.wins_a, games.wins_b, mass))))[0]
+    """Sum the rows of each distinct pair. The lower item goes first, so it is lost which side was which."""
+    wins = games.wins
+    draw_mass = wins.draw_mass if wins.has_draws else NO_VALUES
+    pairs, _ = merge(games.edges, Counts(read_only(wins.of_a), read_only(wins.of_b), read_only(draw_mass)))
+    return pairs
 
 
 def merge(rows: Edges, counts: Counts) -> tuple[Pairs, int]:
-    """Distinct pairs with a < b, ordered by a, and the number of self-comparisons dropped. O(rows + items)."""
+    """Return distinct pairs with a < b, ordered by a, and the number of self-comparisons dropped. O(rows + items)."""
     n = rows.n
     chunks = sorting_chunks(len(rows.a))
     cursors = np.zeros((len(chunks), n), INDEX)
@@ -192,7 +180,8 @@ def merge(rows: Edges, counts: Counts) -> tuple[Pairs, int]:
         require_valid_counts(counts)
     start = lay_out(cursors)
     m = len(rows.a)
-    lower, higher, tally = np.empty(m, INDEX), np.empty(m, INDEX), np.empty((m, 3 if len(counts.draw_mass) else 2))
+    lower, higher = np.empty(m, INDEX), np.empty(m, INDEX)
+    tally = np.empty((m, 3 if len(counts.draw_mass) else 2))
     run_each(_place_rows, [(*call, higher, tally) for call in calls])
 
     pairs = Pairs(Edges(lower, higher, n), tally)
@@ -205,7 +194,7 @@ def merge(rows: Edges, counts: Counts) -> tuple[Pairs, int]:
 
 
 def _close_gaps(array: Array, parts: list[slice]) -> Array:
-    """The parts, joined: in place, unless a copy would let much memory go."""
+    """Join the parts: in place, unless a copy would let much memory go."""
     if 8 * sum(part.stop - part.start for part in parts) < 7 * len(array):
         return cast(Array, np.concatenate([array[part] for part in parts]))
     flat = array.reshape(-1)

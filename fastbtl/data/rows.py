@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, Labels, Mask, read_only
+from fastbtl.compute.arrays import Floats, Ints, Labels, Mask, read_only
 from fastbtl.compute.vectors import dot
 from fastbtl.data.coded import objects, text_labels
 from fastbtl.data.columns import Columns
@@ -53,7 +53,7 @@ class Rows:
     counted
         The ledger, where `games` is only a summary of the rows, or they are on a cluster.
     merged_firsts
-        `firsts`, where merging has lost the order of the sides. It is empty if they were not counted.
+        `firsts`, where merging has lost the order of the sides. It is None if they were not counted.
     """
 
     items: Labels
@@ -64,25 +64,30 @@ class Rows:
     whole: bool | None = True
     unequal_weights: bool = False
     counted: Ledger | None = None
-    merged_firsts: Floats = field(default_factory=lambda: NO_VALUES)
+    merged_firsts: Floats | None = None
 
     @cached_property
-    def importance(self) -> Floats:
-        """The sampling weights, with a mean of 1 over the games. It is empty if there are none."""
+    def importance(self) -> Floats | None:
+        """The sampling weights, with a mean of 1 over the games, if there are any."""
         weights = self.columns.numbers.get("sampling_weights")
         if weights is None:
-            return NO_VALUES
+            return None
         relative = weights / weights.max()
-        played = self.games.games
+        played = self.games.wins.games
         return relative * (played.sum() / dot(relative, played))
+
+    @property
+    def game_count(self) -> float:
+        """The number of games, counting `weights` but not age or importance."""
+        return float(self.games.wins.games.sum())
 
     def weighted(self, power: int = 1) -> Pairs:
         """Return the games, discounted by their age and multiplied by a power of their importance."""
-        decay = self.columns.numbers.get("decay", NO_VALUES)
-        factors = [factor for factor in (decay, self.importance**power) if len(factor)]
-        if not factors:
+        weight = self.columns.numbers.get("decay")
+        if self.importance is not None:
+            weight = self.importance**power if weight is None else weight * self.importance**power
+        if weight is None:
             return self.games
-        weight = np.prod(factors, axis=0)
         return self.games._replace(tally=self.games.tally * weight[:, None])
 
     @cached_property
@@ -95,17 +100,16 @@ class Rows:
         """Each item's wins, draws, losses and last day."""
         if self.counted is not None:
             return self.counted
-        ledger = ledger_of(self.games, self.columns.numbers.get("date", NO_VALUES))
-        if "date" in self.columns and not len(ledger.last_day):  # a selection with no games still has dates
-            return ledger._replace(last_day=np.full(len(self.items), -np.inf))
-        return ledger
+        return ledger_of(self.games, self.columns.numbers.get("date"))
 
     @property
     def firsts(self) -> Floats:
         """How many more games each item has had as a than as b; 0 where that is not known."""
-        if self.columns.is_empty:
-            return np.pad(self.merged_firsts, (0, len(self.items) - len(self.merged_firsts)))
-        return count_firsts(self.games.edges, self.games.wins_a, self.games.wins_b)
+        if not self.columns.is_empty:
+            return count_firsts(self.games.edges, self.games.wins.of_a, self.games.wins.of_b)
+        if self.merged_firsts is None:
+            return np.zeros(len(self.items))
+        return np.pad(self.merged_firsts, (0, len(self.items) - len(self.merged_firsts)))
 
     def select(self, which: Mask | Ints) -> "Rows":
         """Keep some of the games, and all of the items."""

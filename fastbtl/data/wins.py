@@ -49,9 +49,13 @@ class Wins:
         return self.of_a + self.of_b
 
     @property
+    def has_draws(self) -> bool:
+        return self.tally.shape[1] > 2
+
+    @property
     def draw_mass(self) -> Floats:
         """The sum of w y (1 - y) over games of weight w that gave a the share y."""
-        return self.tally[:, 2] if self.tally.shape[1] > 2 else np.zeros(len(self))
+        return self.tally[:, 2] if self.has_draws else np.zeros(len(self))
 
     @property
     def draws(self) -> Floats:

@@ -10,7 +10,7 @@ def balanced_sides(a: Ints, b: Ints, played: Rows) -> tuple[Ints, Ints]:
     """Return the pairs, each led by the item that has been first less often. A coin settles ties."""
     firsts = played.firsts.tolist()
     # A seed that changes as games are played keeps one side from winning every tie in batches of one pair.
-    seed = int(played.games.games.sum() % 2**32)
+    seed = int(played.game_count % 2**32)
     coins = np.random.default_rng(seed).random(len(a)) < 0.5
     is_swapped = np.zeros(len(a), bool)
     for at, (one, other) in enumerate(zip(a.tolist(), b.tolist(), strict=True)):

@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from distributed import Client, Future
 
-from fastbtl.compute.arrays import NO_INDICES, NO_VALUES, Floats, Ints, read_only
+from fastbtl.compute.arrays import NO_INDICES, Floats, Ints, read_only
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.pairs import Pairs, merged
 from fastbtl.data.rows import Ledger, Rows, ledger_of, report_pairs
@@ -135,7 +135,7 @@ def _is_spread(least_and_most: Floats) -> bool:
 def _with_ledger(rounds: Rounds, games: _ShardedGames) -> _ShardedGames:
     if games.rows.counted is not None:
         return games
-    ledger = rounds.reduce(Ledger.plus, rounds.map(ledger_of, games.shards, shared=[NO_VALUES]))
+    ledger = rounds.reduce(Ledger.plus, rounds.map(ledger_of, games.shards))
     return games._replace(rows=replace(games.rows, counted=ledger))
 
 

@@ -29,8 +29,8 @@ def _random_arcs(pairs: Pairs, shard: int, group: Ints, is_open: Mask, attempt: 
     a = group[pairs.edges.a]
     b = group[pairs.edges.b]
     is_between_open_groups = (a != b) & is_open[pairs.edges.a] & is_open[pairs.edges.b]
-    a_won = is_between_open_groups & (pairs.wins_a > 0)
-    b_won = is_between_open_groups & (pairs.wins_b > 0)
+    a_won = is_between_open_groups & (pairs.wins.of_a > 0)
+    b_won = is_between_open_groups & (pairs.wins.of_b > 0)
     winner = np.concatenate([a[a_won], b[b_won]])
     loser = np.concatenate([b[a_won], a[b_won]])
     rng = np.random.default_rng([shard, attempt])

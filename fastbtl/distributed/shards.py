@@ -187,8 +187,8 @@ def _ledger_of_partition(read: Reader, index: Index, latest: float) -> _DatedLed
     numbers = games.columns.numbers
     counts = games.counts.times(np.ones(len(sides.a)))  # which fills in the wins if a won every game
     rows = unmerged(sides, counts)
-    is_played = (rows.games > 0) & (sides.a != sides.b)
-    is_forgotten = is_played & (rows.games * numbers.get("decay", 1.0) < SMALLEST)
+    is_played = (rows.wins.games > 0) & (sides.a != sides.b)
+    is_forgotten = is_played & (rows.wins.games * numbers.get("decay", 1.0) < SMALLEST)
     is_kept = is_played & ~is_forgotten
     ledger = ledger_of(rows.select(is_kept), numbers["date"][is_kept])
     return _DatedLedger(ledger, int(is_forgotten.sum()), degrees(sides, is_forgotten.astype(float)))

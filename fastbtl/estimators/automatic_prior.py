@@ -78,8 +78,8 @@ def fit_with_automatic_prior(rows: Rows, spec: Spec, schedule: Schedule, solve: 
     allowance = _RARER_RESULT / min(share, 1 - share)
     for_everyone = min(1.0, (tier_count - _LONE_NEWCOMER) / (_COMMON * np.count_nonzero(opponents)))
     faded = fading(rows, wins, losses)
-    if for_everyone < 1 and (groups := faded_groups(rows, total, schedule.recent_tiers, spec.fixed.positions)):
-        faded[np.r_[groups.unbeaten, groups.winless]] = 1
+    if for_everyone < 1:
+        faded[_in_faded_groups(rows, schedule, spec.fixed.positions)] = 1
     # Split evenly, whatever the games' weights, so that the pseudo-games link items as well as the schedule does.
     per_opponent = allowance * np.maximum(for_everyone, faded) * inverted(opponents)
     spared = _spared(spec.fixed.positions, faded > 0, total)
@@ -87,27 +87,31 @@ def fit_with_automatic_prior(rows: Rows, spec: Spec, schedule: Schedule, solve: 
         tier = _with_tiers_of_their_own(tier, plan.visitors)
         per_opponent[plan.visitors] = 0
 
-    def fit_at(scores: Floats | None, guess: Floats | None) -> Fitted:
+    def weighed_at(scores: Floats | None) -> Spec:
         per_link = allowance * inverted(total(_links_by_tier, tier, scores))[tier]
-        pseudo_games = PseudoGames(tier, per_opponent, per_link, share, scores, spared)
-        return solve(spec._replace(pseudo_games=pseudo_games), guess)
+        return spec._replace(pseudo_games=PseudoGames(tier, per_opponent, per_link, share, scores, spared))
 
-    return _refitted(fit_at, plan.refits)
+    return _refitted(solve, weighed_at, plan.refits)
 
 
-def _refitted(fit_at: Callable[[Floats | None, Floats | None], Fitted], refits: list[float]) -> Fitted:
-    """`fit_at` takes the scores at which to weigh the links, and a guess."""
-    found = fit_at(None, None)
+def _in_faded_groups(rows: Rows, schedule: Schedule, fixed: Ints) -> Ints:
+    groups = faded_groups(rows, schedule.total, schedule.recent_tiers, fixed)
+    return NO_INDICES if groups is None else np.concatenate([groups.unbeaten, groups.winless])
+
+
+def _refitted(solve: Solve, weighed_at: Callable[[Floats | None], Spec], refits: list[float]) -> Fitted:
+    """Fit with the links weighed alike, and then again with them weighed at each multiple of the last scores."""
+    fitted = solve(weighed_at(None), None)
     for multiple in refits:
-        earlier = found.estimate
-        scores = earlier.theta[: found.problem.predictor.nodes.size]
-        found = fit_at(multiple * scores, earlier.theta)
-        found = found._replace(estimate=found.estimate.after(earlier))
-    return found
+        earlier = fitted.estimate
+        scores = earlier.theta[: fitted.problem.predictor.nodes.size]
+        fitted = solve(weighed_at(multiple * scores), earlier.theta)
+        fitted = fitted._replace(estimate=fitted.estimate.after(earlier))
+    return fitted
 
 
 def _plan(total: Total, tier_count: int, opponents: Floats, games: Floats) -> _Plan | None:
-    """None if the data suits a Gaussian prior, and not pseudo-games."""
+    """Choose how to place the pseudo-games, or return None if the data suits a Gaussian prior."""
     is_thin = tier_count > _LONE_NEWCOMER and tier_count >= _THIN * np.count_nonzero(opponents)
     if is_thin and is_sparse_and_unordered(opponents, total):
         return None
@@ -122,7 +126,7 @@ def _plan(total: Total, tier_count: int, opponents: Floats, games: Floats) -> _P
 
 
 def fit_with_weak_prior(spec: Spec, fit: Callable[[Spec], Fitted]) -> Fitted:
-    """A Gaussian prior, centred on the field.
+    """Fit with a weak Gaussian prior that is centred on the field.
 
     Fixed items are often the best known, and so far from average. A fit that leaves them free tells how far.
     """
@@ -139,14 +143,14 @@ def fit_with_weak_prior(spec: Spec, fit: Callable[[Spec], Fitted]) -> Fitted:
 
 
 def _usual_share(wins: Floats, losses: Floats) -> float:
-    """The mean of the items' shares of wins. It is well under half where losers leave early, as on a tennis tour."""
+    """Return the items' mean share of wins. It is well under half where losers leave early, as on a tennis tour."""
     games = wins + losses
     shares = wins[games > 0] / games[games > 0]
     return float(np.clip(shares.mean(), _LEAST_SHARE, 1 - _LEAST_SHARE))
 
 
 def _spared(fixed: Ints, is_faded: Mask, total: Total) -> Ints:
-    """The fixed items, since pseudo-games against strong anchors would lift the whole field.
+    """Spare the fixed items, since pseudo-games against strong anchors would lift the whole field.
 
     Those that a faded item has met are left out, since it may have no other opponent to steady it.
     """
@@ -156,7 +160,7 @@ def _spared(fixed: Ints, is_faded: Mask, total: Total) -> Ints:
 
 
 def _with_tiers_of_their_own(tier: Ints, items: Mask) -> Ints:
-    """Every pair of these items becomes a link."""
+    """Give each of these items a tier, so that all its pairs become links."""
     apart = np.where(items, -1 - np.arange(len(tier)), tier)
     return np.unique(apart, return_inverse=True)[1]
 

@@ -85,14 +85,14 @@ def _wins_between(pairs: Pairs, group: Ints) -> tuple[Ints, Ints]:
     between = np.flatnonzero(crossing(pairs.edges, group))
     a = group.take(pairs.edges.a.take(between))
     b = group.take(pairs.edges.b.take(between))
-    a_won = pairs.wins_a[between] > 0
+    a_won = pairs.wins.of_a[between] > 0
     return np.where(a_won, a, b), np.where(a_won, b, a)
 
 
 def strong_components(pairs: Pairs, fixed: Ints = NO_INDICES) -> Ints:
     """Find each item's strongly connected component, in which the fixed items count as one."""
     a, b, n = pairs.edges
-    one_sided = (pairs.wins_a > 0) != (pairs.wins_b > 0)
+    one_sided = (pairs.wins.of_a > 0) != (pairs.wins.of_b > 0)
     # Items that have beaten each other are strongly connected, and that usually leaves little to search.
     mutual = Edges(a, np.where(one_sided, a, b), n)  # a one-sided pair becomes a loop, which joins nothing
     root, _ = spanning_forest(with_ring(mutual, fixed))

@@ -20,7 +20,7 @@ _AS_GOOD_AS_NONE = 0.01  # of an item's games
 
 def wins_and_losses(pairs: Pairs) -> Floats:
     """Return two rows: every item's wins, and its losses."""
-    wins_a, wins_b = read_only(pairs.wins_a), read_only(pairs.wins_b)  # contiguous once, for both sums
+    wins_a, wins_b = read_only(pairs.wins.of_a), read_only(pairs.wins.of_b)  # contiguous once, for both sums
     wins = sum_at_ends(pairs.edges, wins_a, wins_b)
     losses = sum_at_ends(pairs.edges, wins_b, wins_a)
     return np.array([wins, losses])

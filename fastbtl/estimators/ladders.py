@@ -41,7 +41,7 @@ def count_opponents(pairs: Pairs) -> Floats:
 
 def count_games(pairs: Pairs) -> Floats:
     """Count each item's games."""
-    return degrees(pairs.edges, pairs.games)
+    return degrees(pairs.edges, pairs.wins.games)
 
 
 def _opponents_among(pairs: Pairs, members: Mask) -> Floats:
@@ -146,6 +146,6 @@ def is_sparse_and_unordered(opponents: Floats, total: Total) -> bool:
 
 def _games_and_margins(pairs: Pairs) -> Floats:
     """Return three rows: each item's games, the sum of its margins of wins, and the sum of their squares."""
-    margins = pairs.wins_a - pairs.wins_b
+    margins = pairs.wins.of_a - pairs.wins.of_b
     sums = add_net_flow(np.zeros(pairs.edges.n), pairs.edges, drop=margins)
     return np.array([count_games(pairs), sums, degrees(pairs.edges, margins**2)])

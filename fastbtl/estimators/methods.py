@@ -20,22 +20,34 @@ from fastbtl.support.wording import option
 
 
 class Method(NamedTuple):
-    """`accepts` names the options that it can honour; None is all.
+    """One way to estimate the scores.
 
-    `loss` turns the model's likelihood into the loss that the method minimises, if it minimises one.
+    Attributes
+    ----------
+    run
+        Fits some rows.
+    accepts
+        The options that it can honour, or None for all.
+    loss
+        Turns the model's likelihood into the loss that the method minimises; None if it minimises none.
+    is_exact
+        Whether it maximises the likelihood itself, which must then have a maximum.
+    weighs_pairs
+        Whether a pair with more games counts for more.
     """
 
     run: Callable[[Rows, Spec, Settings], Fitted]
     accepts: frozenset[str] | None
     loss: Callable[[Likelihood], Likelihood] | None
-    is_exact: bool = False  # whether it maximises the likelihood itself, which must then have a maximum
+    is_exact: bool = False
     weighs_pairs: bool = True
 
 
 def _on_pairs(
     estimator: Callable[[Problem, Pairs, Settings], Estimate], rows: Rows, spec: Spec, settings: Settings
 ) -> Fitted:
-    spec = spec._replace(prior=spec.precision)
+    """Run an estimator that sees only the merged pairs, and takes "auto" for no prior."""
+    spec = spec.with_numbers(prior=spec.precision)
     problem = build_problem(rows, spec)
     return Fitted(spec, problem, estimator(problem, rows.pairs, settings))
 
@@ -68,17 +80,16 @@ METHODS: dict[MethodName, Method] = {
 def check_method(rows: Rows, spec: Spec, features: Mapping[str, str]) -> None:
     """Refuse what the method cannot honour, and warn of what it honours only in part."""
     method = METHODS[spec.method]
+    chosen, exact = option("method", spec.method), option("method", "mle")
     if method.accepts is not None:
         if refused := [text for name, text in features.items() if name not in method.accepts]:
             verb = "need" if "covariates" in features else "needs"
-            raise DataError(f"{refused[0]} {verb} {option('method', 'mle')}, not {option('method', spec.method)}")
+            raise DataError(f"{refused[0]} {verb} {exact}, not {chosen}")
         if spec.precision and "prior" not in method.accepts:
-            raise DataError(
-                f"{option('method', spec.method)} takes no prior; use {option('method', 'mle')}, or drop "
-                f"{option('prior')}"
-            )
-    if (rows.unequal_weights or is_uneven(rows.importance)) and not method.weighs_pairs:
+            raise DataError(f"{chosen} takes no prior; use {exact}, or drop {option('prior')}")
+    is_weighted = rows.unequal_weights or (rows.importance is not None and is_uneven(rows.importance))
+    if is_weighted and not method.weighs_pairs:
         warn(
-            f"{option('method', spec.method)} counts each pair once, so weights only act within a pair; "
-            f"use {option('method', 'wls')} or {option('method', 'mle')}"
+            f"{chosen} counts each pair once, so weights only act within a pair; "
+            f"use {option('method', 'wls')} or {exact}"
         )

@@ -14,7 +14,8 @@ from fastbtl.support.wording import advice
 _MOST_STEPS = 1_500  # far out in a tail, a step gains only one unit of gap
 _MOST_HALVINGS = 60
 _FORCING = 0.15  # the most of the gradient that a step's solve may leave
-_LOSS_ROUNDING = 1e-11
+_LOSS_ROUNDING = 1e-11  # relative; a rise so small is no reason to shorten a step
+_SUFFICIENT_FALL = 1e-4  # of the fall that the slope promises, as in Armijo's rule
 _FLAT = 1e-10  # of the first gradient; below it only light pairs are left to settle, and the norm hardly sees them
 _USUAL_STEPS = 8  # after more, it is worth asking whether rounding is what holds the gradient up
 
@@ -34,18 +35,22 @@ At = TypeVar("At", bound=Evaluated)
 
 
 class Objective(Protocol[At]):
-    def origin(self) -> Floats: ...
+    """A convex loss, with the means to solve its Hessian."""
 
-    def at(self, theta: Floats) -> At: ...
+    def origin(self) -> Floats:
+        """Return the theta at which the gradient sets the scale of `rtol`."""
+
+    def at(self, theta: Floats) -> At:
+        """Evaluate the loss and its gradient."""
 
     def direction(self, point: At, rule: StoppingRule) -> Iterate:
         """Solve Hessian x = descent. A step that may be the last is `measured`, and must be right at every node."""
 
     def overreach(self, theta: Floats, step: Floats) -> float:
-        """As for `Observations`."""
+        """Tell how far a step goes past the change in a gap that a quadratic model can be trusted for."""
 
     def rounding_floor(self, point: At) -> float:
-        """The gradient norm that rounding alone can leave."""
+        """Return the gradient norm that rounding alone can leave."""
 
 
 class Minimum(NamedTuple):
@@ -61,7 +66,8 @@ def minimise(objective: Objective[At], start: Floats | None, rtol: float, max_it
     at_zero = float(norm(point.descent)) or 1.0
     if start is not None:
         point = min(point, objective.at(start), key=lambda candidate: candidate.loss)
-    goal, small_step = rtol * at_zero, 0.3 * np.sqrt(rtol)
+    goal = rtol * at_zero
+    small_step = 0.3 * np.sqrt(rtol)  # convergence is quadratic, so the next would be well under rtol
     left = float(norm(point.descent))
     iterations = 0
     for steps in range(1, _MOST_STEPS + 1):
@@ -69,20 +75,21 @@ def minimise(objective: Objective[At], start: Floats | None, rtol: float, max_it
         is_flat = left <= _FLAT * at_zero or (steps > _USUAL_STEPS and left <= objective.rounding_floor(point))
         may_be_last = target <= goal or is_flat
         budget = None if max_iter is None else max_iter - iterations
-        step, taken, reached, _ = objective.direction(point, StoppingRule(target, budget, measured=may_be_last))
-        iterations += taken
-        if not reached:
+        solved = objective.direction(point, StoppingRule(target, budget, measured=may_be_last))
+        step = solved.x
+        iterations += solved.iterations
+        if not solved.reached:
             break
         point = _line_search(objective, point, step)
         left = float(norm(point.descent))
         settled = may_be_last and largest(step) <= small_step and objective.overreach(point.theta, step) <= small_step
         if settled and (left <= goal or left <= objective.rounding_floor(point)):
             return Minimum(point.theta, steps, iterations, left / at_zero)
-    remedies = {"max_iter": "raise {}"} if max_iter is not None else {}
+    remedies = {} if max_iter is None else {"max_iter": "raise {}"}
     raise ConvergenceError(
-        f"the fit did not converge in {steps} Newton steps and {iterations} iterations (relative gradient "
-        f"{left / at_zero:.1e}, last step "
-        f"{largest(step):.1e}){advice(**remedies, rtol='raise {}', prior='set a larger {}')}"
+        f"the fit did not converge in {steps} Newton steps and {iterations} iterations "
+        f"(relative gradient {left / at_zero:.1e}, last step {largest(step):.1e})"
+        + advice(**remedies, rtol="raise {}", prior="set a larger {}")
     )
 
 
@@ -103,7 +110,7 @@ def _line_search(objective: Objective[At], point: At, step: Floats) -> At:
         fraction /= max(1.0, objective.overreach(point.theta, step))
     for _ in range(_MOST_HALVINGS):
         trial = objective.at(point.theta + (step if fraction == 1 else fraction * step))
-        if trial.loss <= point.loss * (1 + _LOSS_ROUNDING) - 1e-4 * fraction * promised:
+        if trial.loss <= point.loss * (1 + _LOSS_ROUNDING) - _SUFFICIENT_FALL * fraction * promised:
             return trial
         fraction /= 2
     raise ConvergenceError(f"no Newton step lowers the loss{advice(prior='set a larger {}')}")

@@ -65,6 +65,7 @@ class FitOptions(NamedTuple):
         About(
             "Scores that are given, and not fitted.",
             "A mapping gives them by label. With a Result, all of its items keep their scores.",
+            of_flag="Give a board with the column score, or elo.",
             metavar="FILE",
             type_name="mapping or Result",
         ),

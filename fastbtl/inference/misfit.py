@@ -43,7 +43,7 @@ def _variance_of_share(chances: Chances) -> Floats:
 
 def squared_errors(games: Pairs, share: Floats) -> Floats:
     """Sum (result - share)^2 over the games of each row."""
-    return (games.wins_a * (1 - share) ** 2 + games.wins_b * share**2 - games.draw_mass).clip(min=0)
+    return (games.wins.of_a * (1 - share) ** 2 + games.wins.of_b * share**2 - games.wins.draw_mass).clip(min=0)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -59,8 +59,8 @@ def misfit(games: Pairs, chances: Chances, owners: Sequence[Ints], count: int) -
     squares = squared_errors(games, chances.share)
     variance = _variance_of_share(chances)
     standardised = np.where(squares > 0, squares / variance, 0)
-    played = by_owner(games.games)
-    infit = by_owner(squares) / by_owner(games.games * variance)
+    played = by_owner(games.wins.games)
+    infit = by_owner(squares) / by_owner(games.wins.games * variance)
     outfit = by_owner(standardised) / played
     return Misfit(played, infit, outfit)
 
@@ -72,11 +72,11 @@ def pair_misfit(games: Pairs, chances: Chances, decay: Floats, importance: Float
     they did in the fit. Their `importance` is a sampling weight, which enters the variance squared. Their `decay` does
     not, so that old games, which the scores no longer try to fit, fade from the residual.
     """
-    played = games.games
+    played = games.wins.games
     importance = np.maximum(importance, _FAINTEST)
     weight = np.maximum(decay, _FAINTEST) * importance
-    wins_a = weight * games.wins_a
-    wins_b = weight * games.wins_b
+    wins_a = weight * games.wins.of_a
+    wins_b = weight * games.wins.of_b
     keys, pair = np.unique(pair_keys(games.edges), return_inverse=True)
     lower, higher = np.divmod(keys, games.edges.n)
     share_a = chances.share

@@ -90,7 +90,7 @@ def _pseudo_games(rows: Rows, spec: Spec, predictor: Predictor, observations: Ob
 
 def observe(rows: Rows, predictor: Predictor, likelihood: Likelihood) -> PairObservations:
     """Bind a likelihood to the weighted games, with rows merged wherever that loses nothing."""
-    if not likelihood.is_symmetric and not any(rows.columns):
+    if not likelihood.is_symmetric and rows.columns.is_empty:
         raise ValueError("these games were merged without regard to sides, so their likelihood must be symmetric")
     # Merging puts the lower node first, and keeps nothing of a row but its two nodes and its wins.
     can_merge = likelihood.is_symmetric and predictor.size == predictor.nodes.size

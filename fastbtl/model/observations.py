@@ -1,6 +1,7 @@
 """A likelihood bound to games: their loss as a function of theta."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
@@ -85,32 +86,33 @@ class PairObservations:
 
     def slopes(self, theta: Floats, *, expected: bool = False) -> Slopes:
         rows = len(self.wins)
-        parameter = theta[self.design.size :]
+        has_parameter = len(theta) > self.design.size
         flow, conductance = np.empty(rows), np.empty(rows)
         border = self.design.covariates
-        if len(parameter):  # it acts as one more covariate, as far as its curvature is tied to the gap's
+        if has_parameter:  # it acts as one more covariate, as far as its curvature is tied to the gap's
             border = np.vstack([border, np.empty(rows)])
-
-        def fill(chunk: slice) -> _ChunkTotals:
-            wins = self.wins[chunk]
-            gaps = self.design.gaps(theta, chunk)
-            if expected:
-                wins = self.likelihood.expected_wins(wins, gaps, parameter)
-            found = self.likelihood.derivatives_into(wins, gaps, parameter, flow[chunk], conductance[chunk])
-            if found.of_parameter is None:
-                return _ChunkTotals(found.loss)
-            parameter_flow, coupling, curvature = found.of_parameter
-            border[-1, chunk] = coupling / found.conductance
-            unexplained = curvature - border[-1, chunk] * coupling
-            return _ChunkTotals(found.loss, parameter_flow.sum(), unexplained.sum())
-
+        fill = partial(self._fill_chunk, theta, flow, conductance, border, expected=expected)
         totals = _ChunkTotals(*np.sum([_ChunkTotals(), *in_chunks(fill, rows)], axis=0))
         border_descent = np.einsum("ke,e->k", border, flow)
         corner = np.zeros((len(border), len(border)))
-        if len(parameter):
+        if has_parameter:
             border_descent[-1] = totals.parameter_descent
             corner[-1, -1] = max(totals.parameter_curvature, 0.0)
         return Slopes(float(totals.loss), flow, conductance, border_descent, border, corner)
+
+    def _fill_chunk(
+        self, theta: Floats, flow: Floats, conductance: Floats, border: Floats, chunk: slice, *, expected: bool
+    ) -> _ChunkTotals:
+        parameter = theta[self.design.size :]
+        gaps = self.design.gaps(theta, chunk)
+        wins = self.likelihood.expected_wins(self.wins[chunk], gaps, parameter) if expected else self.wins[chunk]
+        derivatives = self.likelihood.derivatives_into(wins, gaps, parameter, flow[chunk], conductance[chunk])
+        if derivatives.of_parameter is None:
+            return _ChunkTotals(derivatives.loss)
+        parameter_flow, coupling, curvature = derivatives.of_parameter
+        border[-1, chunk] = coupling / derivatives.conductance
+        unexplained = curvature - border[-1, chunk] * coupling
+        return _ChunkTotals(derivatives.loss, parameter_flow.sum(), unexplained.sum())
 
     def overreach(self, theta: Floats, step: Floats) -> float:
         if self.likelihood.is_quadratic:

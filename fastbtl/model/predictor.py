@@ -99,7 +99,7 @@ class Predictor:
         return Design(self.nodes.edges(rows), further, self.inner_size, covariates)
 
     def _further_gaps(self, games: Edges, context: Context) -> Contrast:
-        a, b = games.a.astype(np.int64), games.b.astype(np.int64)
+        a, b = np.array([games.a, games.b], np.int64)  # terms may do signed arithmetic on them
         nothing = Contrast.unseen(np.zeros(len(a)))
         of_a = self._sum(nothing, [(term, term.scores(a, context)) for term in self.further])
         of_b = self._sum(nothing, [(term, term.scores(b, context)) for term in self.further])

@@ -52,6 +52,7 @@ class BoardOptions(NamedTuple):
             "Show the changes since an earlier result.",
             "They are `score_change` and `rank_change`, and positive is up. The two fits are aligned at the `anchor`, "
             "or else on the mean of their common items.",
+            of_flag="Give a file that --save wrote.",
             metavar="RESULT",
             type_name="Result",
         ),
@@ -93,7 +94,7 @@ def position_of(view: View, label: Label) -> int:
 
 def build_board(view: View, options: BoardOptions) -> Board:
     options.check()
-    if options.active_since is not None and not len(view.ledger.last_day):
+    if options.active_since is not None and view.ledger.last_day is None:
         raise DataError(f"{option('active_since')} needs a fit made with {option('date')}")
     kind = view.uncertainty.checked(options.kind)
     shown = _shown(view, options)
@@ -129,7 +130,7 @@ def _shown(view: View, options: BoardOptions) -> Mask:
     shown = np.ones(len(view.scores), bool)
     if options.min_games:
         shown &= view.ledger.games >= options.min_games * (1 - _ROUNDING)
-    if options.active_since is not None and len(view.ledger.last_day):
+    if options.active_since is not None and view.ledger.last_day is not None:
         shown &= view.ledger.last_day >= days_of(options.active_since, "active_since")
     return shown
 
@@ -165,7 +166,8 @@ def _names_and_dates(view: View) -> Table:
     columns: Table = {}
     if rows.names is not None:
         columns["name"] = rows.names
-    if "date" in rows.columns or (rows.counted is not None and len(rows.counted.last_day)):
+    may_have_dates = "date" in rows.columns or rows.counted is not None  # which spares a plain board the ledger
+    if may_have_dates and view.ledger.last_day is not None:
         columns["last_played"] = as_dates(view.ledger.last_day)
     return columns
 

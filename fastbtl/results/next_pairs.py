@@ -1,5 +1,7 @@
 """The games that would tell most of the scores in a view."""
 
+from typing import Annotated, NamedTuple
+
 import numpy as np
 
 from fastbtl.compute.arrays import Ints
@@ -11,14 +13,27 @@ from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.system import System
 from fastbtl.results.variances import score_variances
 from fastbtl.results.view import View
+from fastbtl.support.checks import require_count
+from fastbtl.support.options import About
 
 _SMALLEST_VARIANCE = 1e-4  # relative; it stands for none
 
 
-def next_pairs(view: View, limits: Limits) -> tuple[Ints, Ints]:
+class PairOptions(NamedTuple):
+    """The keywords of `Result.suggest_pairs`."""
+
+    max_per_item: Annotated[int | None, About("The most pairs that any item is in.", metavar="K")] = None
+    distinct: Annotated[bool, About("Suggest no pair twice.")] = False
+    unplayed: Annotated[bool, About("Suggest no pair that has met.")] = False
+
+
+def next_pairs(view: View, count: int, options: PairOptions) -> tuple[Ints, Ints]:
+    max_per_item, distinct, unplayed = options
+    require_count(count=count, max_per_item=max_per_item)
     fit = view.fit
     fit.require_games("standard errors, intervals and suggestions")
     with view.uncertainty.working():
+        limits = Limits(fit.rows.pairs.edges, count, max_per_item, distinct=distinct, unplayed=unplayed)
         known = _from_information(view) if fit.predictor.has_one_unknown_an_item else _from_variances(view)
         scores = np.nan_to_num(view.scores)
         a, b = suggest(known, scores, fit.information_of_game, limits, has_prior=fit.spec.precision > 0)

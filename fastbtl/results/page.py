@@ -11,13 +11,14 @@ from fastbtl.results import chart
 from fastbtl.results.board import Board, BoardOptions, build_board, group_boards
 from fastbtl.results.display import Summary, TextColumn, labels_of, text_columns
 from fastbtl.results.notes import page_notes
-from fastbtl.results.prediction import Fixtures, predict
+from fastbtl.results.prediction import Fixtures, PredictionOptions, predict
 from fastbtl.results.view import View
 from fastbtl.support.text import printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+TITLE = "Leaderboard"
 _PAGE_ROWS = 500  # drawn at once; a browser lays out thirty thousand too slowly
 _LEADERS = 10
 _BARS_ON_SCALE = 0.9  # a few huge intervals run off the scale, and do not squash the rest
@@ -70,7 +71,7 @@ def head_to_head(board: Board, top: int) -> tuple[list[str], Floats]:
     """Return the leaders of the first component, and the share that each row's item should take from each column's."""
     count = min(top, board.size_of_first_component)
     a, b = np.meshgrid(board.positions[:count], board.positions[:count], indexing="ij")
-    shares = predict(board.view, Fixtures(a.ravel(), b.ravel(), LATEST_OVERALL), "nan", shrink=False).share
+    shares = predict(board.view, Fixtures(a.ravel(), b.ravel(), LATEST_OVERALL), PredictionOptions("nan")).share
     return labels_of(board, count), shares.reshape(count, count)
 
 

@@ -1,7 +1,7 @@
 """The chances of games that were not fitted."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, get_args
+from typing import Annotated, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,11 +18,25 @@ from fastbtl.model.likelihoods.likelihood import Chances
 from fastbtl.results.fit import Fit
 from fastbtl.results.view import View
 from fastbtl.support.checks import real_array, require_choice
+from fastbtl.support.options import About
 from fastbtl.support.wording import by_interface, option
 
 Unknown = Literal["error", "nan", "prior"]
+Shrink = Annotated[bool, About("Allow for the error in each gap, which moves its forecast towards even.")]
 
 _GROUPS_NAMED = 10  # in a message
+
+
+class PredictionOptions(NamedTuple):
+    """The keywords of `Result.predict` that say how to predict."""
+
+    unknown: Annotated[
+        Unknown, About("What to do with an item that the fit never saw.", '"prior" takes it for an average item.')
+    ] = "error"
+    shrink: Shrink = False
+
+    def check(self) -> None:
+        require_choice(get_args(Unknown), unknown=self.unknown)
 
 
 class Fixtures(NamedTuple):
@@ -58,7 +72,6 @@ def fixtures_of(
     unknown: Unknown,
 ) -> tuple[Fixtures, tuple[int, ...]]:
     """Check a user's arguments, and return them as fixtures, with the shape that they broadcast to."""
-    require_choice(get_args(Unknown), unknown=unknown)
     items_a, items_b = fit.named_index.locate_pairs(a, b, strict=unknown == "error")
     columns = {name: _covariate(fit, name, values, items_a) for name, values in (covariates or {}).items()}
     day = code = None
@@ -111,32 +124,32 @@ def context_in(fit: Fit, context: Context, columns: Columns) -> Context:
     return Context(context.day if fit.has_drift else None, group, covariates)
 
 
-def predict(view: View, fixtures: Fixtures, unknown: Unknown, *, shrink: bool) -> Chances:
+def predict(view: View, fixtures: Fixtures, options: PredictionOptions) -> Chances:
     if view.whole_fit.separate_groups and fixtures.context.group is not None:
-        return _predict_by_group(view, fixtures, unknown, shrink=shrink)
+        return _predict_by_group(view, fixtures, options)
     fit = view.fit
     context = fixtures.context.filled_from(view.context)
     a, score_a = _side(view, fixtures.a, fixtures.context)
     b, score_b = _side(view, fixtures.b, fixtures.context)
-    if unknown == "prior":
+    if options.unknown == "prior":
         score_a = np.where(a < 0, _score_of_stranger(view, opponents=b), score_a)
         score_b = np.where(b < 0, _score_of_stranger(view, opponents=a), score_b)
     are_comparable = view.are_linked(a, b) | (a < 0) | (b < 0)
     gap = np.where(are_comparable, score_a - score_b, np.nan) + fit.predictor.advantage(a, b, context).times(fit.theta)
-    if shrink:
+    if options.shrink:
         gap /= np.sqrt(1 + fit.likelihood.blur * _gap_variances(view, Fixtures(a, b, context)))
     with np.errstate(invalid="ignore"):
         return fit.likelihood.chances(gap, fit.parameter)
 
 
-def _predict_by_group(view: View, fixtures: Fixtures, unknown: Unknown, *, shrink: bool) -> Chances:
+def _predict_by_group(view: View, fixtures: Fixtures, options: PredictionOptions) -> Chances:
     """Hand each group's fixtures to the fit of that group alone."""
     codes = np.nan_to_num(np.asarray(fixtures.context.group), nan=-1).astype(int)
     ungrouped = fixtures._replace(context=fixtures.context._replace(group=None))
     chances = np.empty((3, len(codes)))
     for code in np.unique(codes).tolist():
         in_group = view.in_group(None if code < 0 else code)
-        chances[:, codes == code] = predict(in_group, ungrouped.select(codes == code), unknown, shrink=shrink)
+        chances[:, codes == code] = predict(in_group, ungrouped.select(codes == code), options)
     return Chances(*chances)
 
 

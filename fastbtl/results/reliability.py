@@ -72,12 +72,12 @@ def _at_true_worth(fit: Fit) -> Rows:
     Otherwise the noise that is missing would be taken out of the true scores' spread.
     """
     rows = fit.rows
-    pairs = rows.weighted()
-    decay = rows.columns.numbers.get("decay", np.ones(len(pairs.tally)))
+    wins = rows.weighted().wins
+    decay = rows.columns.numbers.get("decay", np.ones(len(wins)))
     # A game of weight w adds w to the information, and only w squared to the noise.
-    dispersion = np.average(decay, weights=pairs.games)
+    dispersion = np.average(decay, weights=wins.games)
     if not len(fit.parameter):  # a draw counts as half a win, and between equals that has no noise at all
-        drawn = pairs.wins.draws.sum() / pairs.games.sum()
+        drawn = wins.draws.sum() / wins.games.sum()
         of_draws = dispersion * max(1 - drawn, LEAST_DISPERSION)
         # Any other share may be a win rate, which has all the noise of its games. Only the residuals can tell.
         dispersion = np.clip(_observed_dispersion(fit), of_draws, dispersion) if rows.whole is False else of_draws
@@ -90,10 +90,10 @@ def _at_true_worth(fit: Fit) -> Rows:
 def _observed_dispersion(fit: Fit) -> float:
     """Return Pearson's chi-squared over its degrees of freedom, or 0 if there are none."""
     observations = cast(PairObservations, fit.problem.observations)
-    pairs = observations.pairs
-    freedom = len(pairs.tally) - len(fit.rows.items)
+    wins = observations.wins
+    freedom = len(wins) - len(fit.rows.items)
     if freedom <= 0:
         return 0.0
     chances = fit.likelihood.chances(observations.design.gaps(fit.theta), fit.parameter)
-    residuals = pairs.wins_a - pairs.games * chances.win
-    return float(np.sum(residuals**2 * inverted(pairs.games * chances.win * chances.loss)) / freedom)
+    residuals = wins.of_a - wins.games * chances.win
+    return float(np.sum(residuals**2 * inverted(wins.games * chances.win * chances.loss)) / freedom)

@@ -32,6 +32,6 @@ def misfit_table(fit: Fit, by: MisfitBy) -> Table:
         names, codes = rows.columns.categories["judge"]
         return {"judge": names, **misfit(rows.games, chances, [codes], len(names))._asdict()}
     ones = np.ones(len(rows.games.tally))
-    importance = rows.importance if len(rows.importance) else ones
+    importance = ones if rows.importance is None else rows.importance
     pairs = pair_misfit(rows.games, chances, rows.columns.numbers.get("decay", ones), importance)
     return pairs._asdict() | {"a": rows.items[pairs.a], "b": rows.items[pairs.b]}

@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastbtl.compute.arrays import Floats, Ints, Label, Labels, PerColumn, read_only
 from fastbtl.data.columns import as_dates, days_of
-from fastbtl.design.limits import Limits
 from fastbtl.errors import DataError
 from fastbtl.inference.ranks import normal_quantile, ranks, strengths
 from fastbtl.model.elo import ELO_BASE
@@ -24,9 +23,9 @@ from fastbtl.results.display import markdown, summary
 from fastbtl.results.fit import Info
 from fastbtl.results.frames import Backend, as_frame
 from fastbtl.results.history import history
-from fastbtl.results.next_pairs import next_pairs
-from fastbtl.results.page import fragment, page
-from fastbtl.results.prediction import Unknown, fixtures_of, group_codes, predict, warn_of_omitted
+from fastbtl.results.next_pairs import PairOptions, next_pairs
+from fastbtl.results.page import TITLE, fragment, page
+from fastbtl.results.prediction import PredictionOptions, fixtures_of, group_codes, predict, warn_of_omitted
 from fastbtl.results.rank_intervals import RanksBy, rank_intervals_among
 from fastbtl.results.reliability import reliability
 from fastbtl.results.residuals import misfit_table
@@ -34,8 +33,8 @@ from fastbtl.results.storage.files import load_view, save_view
 from fastbtl.results.uncertainty import Kind
 from fastbtl.results.variances import gap_variances, score_variances, variances_among
 from fastbtl.results.view import View
-from fastbtl.support.checks import require_choice, require_count
-from fastbtl.support.options import refuse_unknown, take_options, with_options
+from fastbtl.support.checks import require_choice
+from fastbtl.support.options import only_options, with_options
 
 if TYPE_CHECKING:
     import polars as pl
@@ -94,7 +93,7 @@ class Result:
     def last_played(self) -> NDArray[np.datetime64] | None:
         """The day of each item's last game, if the games have dates."""
         days = self._view.ledger.last_day
-        return read_only(as_dates(days)) if len(days) else None
+        return None if days is None else read_only(as_dates(days))
 
     @property
     def method(self) -> MethodName:
@@ -180,6 +179,7 @@ class Result:
         """
         return as_frame(misfit_table(self._view.fit, by))
 
+    @with_options(PredictionOptions)
     def probabilities(
         self,
         a: ArrayLike,
@@ -188,26 +188,29 @@ class Result:
         *,
         date: object = None,
         group: ArrayLike | None = None,
-        unknown: Unknown = "error",
-        shrink: bool = False,
+        **options: Any,
     ) -> tuple[PerColumn, PerColumn, PerColumn]:
         """The chances that a wins, draws and loses. That of a draw is 0 unless draws are modelled.
 
         Parameters
         ----------
-        a, b, covariates, date, group, unknown, shrink
+        a, b, covariates, date, group
             As for `predict`.
+        {options}
 
         Returns
         -------
         win, draw, loss : float or numpy.ndarray
         """
-        fixtures, shape = fixtures_of(self._view.fit, a, b, covariates, date, group, unknown)
+        how = only_options(PredictionOptions, options)
+        how.check()
+        fixtures, shape = fixtures_of(self._view.fit, a, b, covariates, date, group, how.unknown)
         warn_of_omitted(self._view.fit, fixtures)
-        chances = predict(self._view, fixtures, unknown, shrink=shrink)
+        chances = predict(self._view, fixtures, how)
         win, draw, loss = (chance.reshape(shape)[()] for chance in chances)
         return win, draw, loss
 
+    @with_options(PredictionOptions)
     def predict(
         self,
         a: ArrayLike,
@@ -216,8 +219,7 @@ class Result:
         *,
         date: object = None,
         group: ArrayLike | None = None,
-        unknown: Unknown = "error",
-        shrink: bool = False,
+        **options: Any,
     ) -> PerColumn:
         """a's expected share of the win, a draw being half.
 
@@ -228,18 +230,15 @@ class Result:
         covariates : mapping, optional
             Values by name. Those omitted are 0, with a warning; for "home", that is neutral ground.
         date, group : optional
-            One, or one for each pair, for a fit with drift or with groups. By default the latest or overall scores.
-        unknown : {"error", "nan", "prior"}, optional
-            What to do with an item that the fit never saw; "prior" takes it for an average item.
-        shrink : bool, optional
-            Allow for the error in the gap between the scores, which moves the forecast towards even.
+            One, or one for each pair, for a fit with drift or groups. By default the latest or overall scores.
+        {options}
 
         Returns
         -------
         float or numpy.ndarray
             NaN across components, unless drift or groups relate them.
         """
-        win, draw, _ = self.probabilities(a, b, covariates, date=date, group=group, unknown=unknown, shrink=shrink)
+        win, draw, _ = self.probabilities(a, b, covariates, date=date, group=group, **options)
         return win + draw / 2
 
     def elo(self, base: float = ELO_BASE, anchor: Label | None = None) -> Floats:
@@ -403,9 +402,8 @@ class Result:
             raise DataError(f"{name!r} is not one group")
         return Result(self._view.in_group(int(code)))
 
-    def suggest_pairs(
-        self, count: int, *, max_per_item: int | None = None, distinct: bool = False, unplayed: bool = False
-    ) -> tuple[Labels, Labels]:
+    @with_options(PairOptions)
+    def suggest_pairs(self, count: int, **options: Any) -> tuple[Labels, Labels]:
         """The single games that would most reduce the total variance of the scores.
 
         The first pairs connect the components, items with no games among them. Each later one allows for those before.
@@ -414,10 +412,7 @@ class Result:
         Parameters
         ----------
         count : int
-        max_per_item : int, optional
-            The most pairs that any item is in.
-        distinct, unplayed : bool, optional
-            No pair twice in the batch; none that has met.
+        {options}
 
         Returns
         -------
@@ -429,9 +424,7 @@ class Result:
         DataError
             If the limits cannot be met.
         """
-        require_count(count=count, max_per_item=max_per_item)
-        played = self._view.fit.rows.pairs.edges
-        a, b = next_pairs(self._view, Limits(played, count, max_per_item, distinct=distinct, unplayed=unplayed))
+        a, b = next_pairs(self._view, count, only_options(PairOptions, options))
         return self.items[a], self.items[b]
 
     @with_options(BoardOptions)
@@ -465,7 +458,7 @@ class Result:
         """
         return markdown(build_board(self._view, board_options(board)))
 
-    def to_html(self, *, title: str = "Leaderboard", **board: Any) -> str:
+    def to_html(self, *, title: str = TITLE, **board: Any) -> str:
         """The leaderboard as one self-contained web page, which sorts and searches.
 
         Parameters
@@ -505,8 +498,7 @@ def view_of(result: Result) -> View:
 
 def board_options(keywords: Mapping[str, Any]) -> BoardOptions:
     """Check the names of a user's keywords for a board, and unwrap any earlier result among them."""
-    options, others = take_options(BoardOptions, keywords)
-    refuse_unknown(others)
+    options = only_options(BoardOptions, keywords)
     earlier = keywords.get("versus")
     if earlier is None:
         return options

@@ -184,7 +184,7 @@ class Uncertainty:
     def _noise(self) -> Noise:
         fit = self._fit
         decay = fit.rows.columns.numbers.get("decay")
-        is_weighted = len(fit.rows.importance) or decay is not None
+        is_weighted = fit.rows.importance is not None or decay is not None
         observations = self._unmerged(power=2) if is_weighted else fit.problem.observations
         gain = self._gain(observations.design.edges)
         if decay is not None:  # it enters squared too, but as a gain, since its square could underflow

@@ -25,6 +25,8 @@ class About:
         A sentence that serves both the docstring and the flag's help.
     more
         What only the docstring adds.
+    of_flag
+        What only the flag's help adds.
     metavar
         The name of the flag's value.
     flag
@@ -37,6 +39,7 @@ class About:
 
     meaning: str
     more: str = ""
+    of_flag: str = ""
     metavar: str = "NAME"
     flag: str | Literal[False] | None = None
     section: str | None = None
@@ -77,6 +80,12 @@ def take_options(record: type[Record], keywords: Mapping[str, Any]) -> tuple[Rec
     return record(**declared), others
 
 
+def only_options(record: type[Record], keywords: Mapping[str, Any]) -> Record:
+    """Make a record of some keywords, and refuse any that it does not declare."""
+    refuse_unknown(keywords.keys() - options_of(record).keys())
+    return record(**keywords)
+
+
 def refuse_unknown(keywords: Collection[str]) -> None:
     if keywords:
         raise TypeError(f"unexpected keyword argument {min(keywords)!r}")
@@ -91,15 +100,14 @@ def with_options(*records: type, others: str | None = None) -> Callable[[Functio
     options = [option for record in records for option in options_of(record).values()]
 
     def decorate(function: Function) -> Function:
-        signature = inspect.signature(function)
-        *named, keywords = signature.parameters.values()
+        *named, keywords = inspect.signature(function).parameters.values()
         parameters = [parameter.replace(annotation=parameter.empty) for parameter in named]
         parameters += [
             inspect.Parameter(each.name, inspect.Parameter.KEYWORD_ONLY, default=each.default) for each in options
         ]
         if others is not None:
             parameters.append(inspect.Parameter(others, keywords.kind))
-        function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         entries = "\n".join(line for option in options for line in _docstring_entry(option))
         function.__doc__ = inspect.cleandoc(function.__doc__ or "").replace(_PLACEHOLDER, entries)
         return function

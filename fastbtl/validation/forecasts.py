@@ -17,12 +17,12 @@ from fastbtl.fitting.options import FitOptions
 from fastbtl.fitting.run import fit_rows
 from fastbtl.model.likelihoods.likelihood import Chances
 from fastbtl.results.frames import Table
-from fastbtl.results.prediction import fixtures_in, predict
+from fastbtl.results.prediction import PredictionOptions, fixtures_in, predict
 from fastbtl.results.result import Result
 from fastbtl.results.view import View
 from fastbtl.support.progress import Stopwatch
 from fastbtl.support.wording import option
-from fastbtl.validation.splits import HoldOut, Split, splits_of
+from fastbtl.validation.splits import EvaluationOptions, Split, splits_of
 
 _KIND_OF_WARNING = 30  # so many characters of a message, less its numbers, tell which kind it is
 
@@ -40,17 +40,17 @@ class Forecasts(NamedTuple):
     unknown: float
 
 
-def forecast(rows: Rows, test: Rows | None, hold_out: HoldOut, options: FitOptions, *, shrink: bool) -> Forecasts:
+def forecast(rows: Rows, test: Rows | None, plan: EvaluationOptions, options: FitOptions) -> Forecasts:
     if rows.sets is not None or (test is not None and test.sets is not None):
         raise DataError("evaluation scores games between two items, and cannot be combined with choices and rankings")
-    splits = splits_of(rows, test, hold_out)
+    splits = splits_of(rows, test, plan)
     tables = []
     with using_threads(options.threads), collected_warnings() as messages:
         for fold, make_split in enumerate(_with_progress(splits) if options.progress else splits):
             training, held_out = make_split()
             view = View(fit_rows(training, options, Stopwatch(announce=False)))
-            tables.append(_table(fold, held_out, _chances(view, held_out, shrink=shrink)))
-            if hold_out.start is not None:  # this fit has seen only earlier games, so the next may start from it
+            tables.append(_table(fold, held_out, _chances(view, held_out, shrink=plan.shrink)))
+            if plan.start is not None:  # this fit has seen only earlier games, so the next may start from it
                 options = options._replace(init=Result(view))
     _warn_once_of_each_kind(messages)
     return _those_predicted({name: np.concatenate([table[name] for table in tables]) for name in tables[0]})
@@ -66,7 +66,9 @@ def _with_progress(splits: Sequence[Callable[[], Split]]) -> Iterable[Callable[[
 def _chances(view: View, games: Rows, *, shrink: bool) -> Chances:
     if missing := view.fit.coef.keys() - games.columns.covariates.keys():
         raise DataError(f"the games in {option('test')} lack the covariate {min(missing)!r}")
-    return predict(view, fixtures_in(view.fit, games.items, games.games.edges, games.columns), "nan", shrink=shrink)
+    return predict(
+        view, fixtures_in(view.fit, games.items, games.games.edges, games.columns), PredictionOptions("nan", shrink)
+    )
 
 
 def _table(fold: int, rows: Rows, chances: Chances) -> Table:

@@ -12,6 +12,7 @@ from fastbtl.data.columns import as_dates, days_of
 from fastbtl.data.rows import Rows
 from fastbtl.data.wins import OUTCOME_SHARES, Wins
 from fastbtl.errors import DataError
+from fastbtl.results.prediction import Shrink
 from fastbtl.support.checks import require_count
 from fastbtl.support.options import About
 from fastbtl.support.wording import option
@@ -20,8 +21,8 @@ _MOST_SINGLE_GAMES = 50_000_000  # into which rows of counts are split for cross
 _WAYS = [("test",), ("start", "end", "every"), ("folds", "seed")]  # the keywords of each way to hold games out
 
 
-class HoldOut(NamedTuple):
-    """The keywords of `evaluate` that choose which games are held out."""
+class EvaluationOptions(NamedTuple):
+    """The keywords of `evaluate`, of which all but `shrink` choose the games that are held out."""
 
     test: Annotated[
         object, About("Predict these games from all of the others.", metavar="FILE", type_name="like `data`")
@@ -39,6 +40,7 @@ class HoldOut(NamedTuple):
     every: Annotated[int, About("The days between refits.", metavar="DAYS")] = 28
     folds: Annotated[int, About("Or cross-validate in so many folds.", "A `cluster` stays in one.", metavar="K")] = 5
     seed: Annotated[int, About("The seed that deals the folds.", metavar="N")] = 0
+    shrink: Shrink = False
 
     def check(self) -> None:
         require_count(1, every=self.every)
@@ -52,7 +54,8 @@ class HoldOut(NamedTuple):
             raise DataError(f"{option(chosen[0])} needs {option('start')}")
 
     def _is_given(self, name: str) -> bool:
-        value, default = getattr(self, name), self._field_defaults[name]
+        value = getattr(self, name)
+        default = self._field_defaults[name]
         return value is not None and (default is None or value != default)
 
 
@@ -61,11 +64,11 @@ class Split(NamedTuple):
     held_out: Rows
 
 
-def splits_of(rows: Rows, test: Rows | None, hold_out: HoldOut) -> list[Callable[[], Split]]:
+def splits_of(rows: Rows, test: Rows | None, plan: EvaluationOptions) -> list[Callable[[], Split]]:
     """Return a function to make each split, so that only one copy of the games is held at a time."""
     if test is not None:
         return [partial(Split, rows, test)]
-    return _by_fold(rows, hold_out) if hold_out.start is None else _by_date(rows, hold_out)
+    return _by_fold(rows, plan) if plan.start is None else _by_date(rows, plan)
 
 
 def _split(rows: Rows, is_known: Mask, is_held_out: Mask) -> Split:
@@ -77,7 +80,7 @@ def _split(rows: Rows, is_known: Mask, is_held_out: Mask) -> Split:
     return Split(training, rows.select(is_held_out))
 
 
-def _by_fold(rows: Rows, hold_out: HoldOut) -> list[Callable[[], Split]]:
+def _by_fold(rows: Rows, plan: EvaluationOptions) -> list[Callable[[], Split]]:
     is_clustered = "cluster" in rows.columns
     if is_clustered:
         _, unit = np.unique(rows.columns.categories["cluster"].codes, return_inverse=True)
@@ -85,15 +88,15 @@ def _by_fold(rows: Rows, hold_out: HoldOut) -> list[Callable[[], Split]]:
         rows = _as_single_games(rows)
         unit = np.arange(len(rows.games.tally))
     count = int(unit.max()) + 1
-    if count < hold_out.folds:
+    if count < plan.folds:
         units = "clusters" if is_clustered else "rows"
-        raise DataError(f"{option('folds', hold_out.folds)} needs as many {units}, and there are {count}")
-    fold = (np.random.default_rng(hold_out.seed).permutation(count) % hold_out.folds)[unit]
+        raise DataError(f"{option('folds', plan.folds)} needs as many {units}, and there are {count}")
+    fold = (np.random.default_rng(plan.seed).permutation(count) % plan.folds)[unit]
 
     def without_fold(number: int) -> Split:
         return _split(rows, fold != number, fold == number)
 
-    return [partial(without_fold, number) for number in range(hold_out.folds)]
+    return [partial(without_fold, number) for number in range(plan.folds)]
 
 
 def _as_single_games(rows: Rows) -> Rows:
@@ -108,19 +111,19 @@ def _as_single_games(rows: Rows) -> Rows:
     return replace(singles, games=games, columns=singles.columns.numbered(len(row)), whole=True)
 
 
-def _by_date(rows: Rows, hold_out: HoldOut) -> list[Callable[[], Split]]:
+def _by_date(rows: Rows, plan: EvaluationOptions) -> list[Callable[[], Split]]:
     if "date" not in rows.columns:
         raise DataError(f"{option('start')} needs {option('date')}, the day of each game")
     days = rows.columns.numbers["date"]
-    first = days_of(hold_out.start, "start")
-    last = np.inf if hold_out.end is None else days_of(hold_out.end, "end")
+    first = days_of(plan.start, "start")
+    last = np.inf if plan.end is None else days_of(plan.end, "end")
     is_predicted = (days >= first) & (days <= last)
     if days.min() >= first or not is_predicted.any():
         raise DataError(
             f"{option('start')} must have games before it to fit, and from it on to predict; "
             f"the games run from {as_dates(days.min())} to {as_dates(days.max())}"
         )
-    period = (days - first) // hold_out.every
+    period = (days - first) // plan.every
 
     def before_period(number: int) -> Split:
         return _split(rows, period < number, is_predicted & (period == number))

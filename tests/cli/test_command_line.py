@@ -15,6 +15,7 @@ import pytest
 
 import fastbtl
 from fastbtl.cli import main
+from tests.results.examples import GAMES
 
 COMMAND = [sys.executable, "-m", "fastbtl"]
 
@@ -266,3 +267,22 @@ def test_an_output_respects_the_file_that_it_replaces(run, tmp_path, monkeypatch
     for line in (f"fit games.csv {flag} loop.csv", f"fit loop.csv {flag} out.csv"):
         code, _, said = run(line)
         assert (code, said.count("error:"), "symbolic links" in said) == (2, 1, True)
+
+
+def test_drift_with_groups_goes_from_a_file_to_a_board_and_forecasts(run):
+    GAMES.write_csv("topics.csv")
+    expected = fastbtl.fit(GAMES, date="date", group="topic", drift=0.5, group_sd=0.4)
+    line = "fit topics.csv --date date --group topic --drift 0.5 --group-sd 0.4"
+    table = run(f"{line} --save saved.fastbtl --history history.csv").out
+    assert table.splitlines()[0].split()[-2:] == ["code", "poetry"]
+    assert table.splitlines()[-2:] == ["drift: 0.5 a year", "spread between groups: 0.4"]
+    assert pl.read_csv("history.csv")["score"].to_list() == pytest.approx(expected.history()["score"].to_list())
+
+    board = pl.read_csv(run(f"{line} --intervals --format csv").out.encode()).filter(group="poetry")
+    of_poetry = expected.group("poetry").to_frame(intervals=True)
+    assert board["score", "stderr"].to_numpy() == pytest.approx(of_poetry["score", "stderr"].to_numpy())
+
+    Path("fixtures.csv").write_text("a,b,date,group\n0,1,2024-03-15,poetry\n0,1,2025-01-01,\n")
+    forecasts = pl.read_csv(run("predict saved.fastbtl fixtures.csv --shrink --format csv").out.encode())
+    shares = expected.predict(0, 1, date=["2024-03-15", "2025-01-01"], group=["poetry", None], shrink=True)
+    assert forecasts["share"].to_numpy() == pytest.approx(shares)

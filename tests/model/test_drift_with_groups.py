@@ -11,7 +11,6 @@ from scipy.special import expit
 from fastbtl import ConvergenceError, evaluate, fit
 from fastbtl.laplacian import tuning
 from tests import oracles
-from tests.conftest import allows
 
 FIRST_DAY = np.datetime64("2020-01-01")
 SETTINGS = {"prior": 0.5, "drift": 0.7, "group_sd": 0.4}
@@ -77,7 +76,7 @@ class Process(NamedTuple):
         process = cls(days, items, groups, None, precision)
         design = process.scores(a, day, group) - process.scores(b, day, group)
         design[:, size:] = games["home"].to_numpy()[:, None]
-        theta, covariance = oracles.logistic(design, won, 1 - won, precision)
+        theta, covariance = oracles.logistic(design, won, 1 - won, precision, last_step=1e-7)
         return process._replace(design=design, theta=theta, covariance=covariance)
 
     def scores(self, items, day, group):
@@ -245,10 +244,9 @@ def test_a_warm_start_saves_steps():
     assert warm.info.newton_steps < cold.info.newton_steps
 
 
-@allows("disconnected", "does not exist")
 @pytest.mark.parametrize(("weight", "prior"), [(1e-6, 0.5), (1e6, 0.5), (1, 1e-6)])
 def test_extreme_weights_and_priors_keep_their_digits(weight, prior):
-    table = season()
+    table = season().with_columns(outcome=0.2 + 0.6 * pl.col("outcome"))  # so that no score runs off
     result = fitted(table.with_columns(count=weight), weights="count", prior=prior)
     # Weighing the games is the same as dividing the prior's precision.
     process = Process.of(table, prior=prior / weight, drift=0.7 * weight**0.5, group_sd=0.4 * weight**0.5)

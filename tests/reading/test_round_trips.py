@@ -29,7 +29,7 @@ def tallies(data):
     """The wins of each side and the draws, for every pair."""
     pairs = rows_of(data).pairs
     sides = data.items[pairs.edges.a], data.items[pairs.edges.b]
-    return sorted(zip(*sides, pairs.wins_a, pairs.wins_b, pairs.draw_mass, strict=True))
+    return sorted(zip(*sides, pairs.wins.of_a, pairs.wins.of_b, pairs.wins.draw_mass, strict=True))
 
 
 def cell(role, share, a, b):

@@ -32,8 +32,11 @@ OPTIONS = {
     "groups": {"group": "topic", "group_sd": 0.4},
     "groups_alone": {"group": "topic", "group_sd": np.inf},
 }
-KINDS_IN_VERSION_1 = [*OPTIONS, "rankings", "one_day"]
-KINDS = [*KINDS_IN_VERSION_1, "thin", "knock_out", "newcomer"]
+WITH_TERMS = {
+    "drift_and_groups": OPTIONS["drift"] | OPTIONS["groups"] | {"fixed": {0: 1.0}},
+    "drift_and_groups_alone": {"date": "date", "drift": 0.5, "group": "topic", "group_sd": np.inf},
+}
+KINDS = [*OPTIONS, "rankings", "one_day", "thin", "knock_out", "newcomer", "one_day_and_group", *WITH_TERMS]
 
 
 def example(kind):
@@ -47,4 +50,8 @@ def example(kind):
         ring = np.arange(40)
         a, b = np.r_[ring, 40, 40], np.r_[np.roll(ring, 1), 0, 5]
         return fit(a, b, np.r_[1 + ring % 3, 1, 2], np.r_[1 + ring % 2, 0, 0], covariates={"x": np.arange(42) % 4})
-    return example("drift").at("2024-05-15") if kind == "one_day" else fit(GAMES, **OPTIONS[kind])
+    if kind == "one_day":
+        return example("drift").at("2024-05-15")
+    if kind == "one_day_and_group":
+        return example("drift_and_groups").at("2024-05-15").group("poetry")
+    return fit(GAMES, **(OPTIONS | WITH_TERMS)[kind])

@@ -12,7 +12,9 @@ from polars.testing import assert_frame_equal
 
 from fastbtl import DataError, fit, load
 from tests.conftest import allows
-from tests.results.examples import KINDS, KINDS_IN_VERSION_1, example
+from tests.results.examples import KINDS, example
+
+SAVED = sorted(Path(__file__).parent.glob("version_*/*.fastbtl"))
 
 
 def assert_same(found, expected, tolerance):
@@ -54,16 +56,17 @@ def test_a_result_comes_back_whole(kind, tmp_path):
 
 
 @allows("does not exist")
-@pytest.mark.parametrize(
-    ("version", "kind"),
-    [*((1, kind) for kind in KINDS_IN_VERSION_1), *((2, kind) for kind in ("lsq", "thin", "knock_out", "newcomer"))],
-)
-def test_files_of_every_version_still_open(version, kind):
-    assert_same(load(Path(__file__).with_name(f"version_{version}") / f"{kind}.fastbtl"), example(kind), 1e-6)
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_files_of_every_version_still_open(path):
+    assert_same(load(path), example(path.stem), 1e-6)
+
+
+def test_every_kind_of_fit_has_a_saved_file():
+    assert {path.stem for path in SAVED} == set(KINDS)
 
 
 @allows("does not exist")
-@pytest.mark.parametrize("kind", ["wls", "mle", "rankings", "newcomer"])
+@pytest.mark.parametrize("kind", ["wls", "mle", "rankings", "newcomer", "drift_and_groups"])
 def test_one_wrong_bit_in_any_member_name_is_refused(kind, tmp_path):
     example(kind).save(path := tmp_path / "saved")
     whole = path.read_bytes()
@@ -98,6 +101,8 @@ def rewritten(path, change):
         (lambda m: m.pop("games/b.npy"), "damaged"),
         (lambda m: m.update({"games/a.npy": m["games/a.npy"][:-4] + b"\xff" * 4}), "games/a is not valid"),
         (lambda m: m.update({"games/a.npy": m["games/a.npy"].replace(b"'<u4'", b"'|O' ")}), "games/a is not valid"),
+        (lambda m: m.pop("terms/covariates/value.npy"), "damaged"),
+        (lambda m: m.update({"terms/scores/item.npy": m["terms/scores/item.npy"][:-4] + bytes(4)}), "list of scores"),
         (lambda m: m.update({"padding": bytes(300 * 2**20)}), "past the limit"),
     ],
 )

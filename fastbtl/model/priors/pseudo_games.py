@@ -54,7 +54,7 @@ class PseudoGames(NamedTuple):
         """Divide each pair's pseudo-games among its rows, in proportion to their games. `item` is that of each node."""
         items = Edges(item[rows.edges.a].astype(INDEX), item[rows.edges.b].astype(INDEX), len(self.tier))
         _, pair = np.unique(pair_keys(items), return_inverse=True)
-        part = rows.games * inverted(sum_by(pair, rows.games))[pair]
+        part = rows.wins.games * inverted(sum_by(pair, rows.wins.games))[pair]
         return Wins(self.on_pairs(items).tally * part[:, None])
 
 

@@ -147,10 +147,10 @@ class NegligibleDrift(_OfDrift):
     def __init__(self, rows: Rows, scale: float, fixed_items: Ints) -> None:
         super().__init__(0, scale)
         games = rows.games.edges
-        self._first_day = np.full(games.n, np.nan)
+        self._first_day, self._last_day = np.full((2, games.n), np.nan)
         for items in (games.a, games.b):
             np.fmin.at(self._first_day, items, rows.columns.numbers["date"])
-        self._last_day = rows.ledger.last_day
+            np.fmax.at(self._last_day, items, rows.columns.numbers["date"])
         self._fixed_items = fixed_items
 
     def why_scale_is_unknowable(self) -> str:
@@ -159,7 +159,7 @@ class NegligibleDrift(_OfDrift):
     def scores(self, items: Ints, context: Context) -> Contrast | None:
         if context.day is None:
             return None
-        years_since = np.nan_to_num(context.day - self._last_day[items], posinf=0).clip(min=0) / YEAR
+        years_since = np.nan_to_num(context.day - self._last_day[items]).clip(min=0) / YEAR
         years_since[np.isin(items, self._fixed_items)] = 0
         is_before_debut = context.day < self._first_day[items]
         return Contrast.unseen(self.scale**2 * years_since).only_where(~is_before_debut)

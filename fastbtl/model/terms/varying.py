@@ -24,7 +24,7 @@ def is_measurable(variance: float, rows: Rows) -> bool:
 
     If they cannot, their springs would also be too stiff to compute with.
     """
-    most_games = degrees(rows.games.edges, rows.weighted().games).max()
+    most_games = degrees(rows.games.edges, rows.weighted().wins.games).max()
     return bool(variance * most_games > _UNMEASURABLE)
 
 

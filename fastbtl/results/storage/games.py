@@ -45,8 +45,11 @@ def arrays_of_rows(rows: Rows) -> Arrays:
     if rows.sets is not None:
         arrays |= in_folder("sets", rows.sets._asdict())
     if rows.counted is not None:
-        arrays |= in_folder("ledger", rows.counted._asdict())
-    if len(rows.merged_firsts):
+        ledger = rows.counted._asdict()
+        arrays |= in_folder(
+            "ledger", {name: NO_VALUES if values is None else values for name, values in ledger.items()}
+        )
+    if rows.merged_firsts is not None:
         arrays["items/firsts"] = rows.firsts
     return arrays
 
@@ -64,7 +67,7 @@ def read_rows(description: Description, saved: Folder) -> Rows:
         description["whole"],
         description["unequal_weights"],
         _ledger(saved / "ledger", count) if "ledger/wins" in saved else None,
-        saved.finite("items/firsts", count) if "items/firsts" in saved else NO_VALUES,
+        saved.finite("items/firsts", count) if "items/firsts" in saved else None,
     )
 
 
@@ -123,4 +126,4 @@ def _ledger(saved: Folder, items: int) -> Ledger:
     wins, draws, losses = (saved.numbers(name, items) for name in ("wins", "draws", "losses"))
     last_day = saved.numbers("last_day")
     require(len(last_day) in (0, items), "ledger")
-    return Ledger(wins, draws, losses, last_day)
+    return Ledger(wins, draws, losses, last_day if len(last_day) else None)
