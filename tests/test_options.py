@@ -47,7 +47,7 @@ def public_functions():
                 yield each
             elif inspect.isclass(each) and not issubclass(each, Exception | tuple):
                 members = (getattr(each, name) for name in vars(each) if not name.startswith("_"))
-                yield from filter(inspect.isroutine, members)
+                yield from (member for member in members if inspect.isfunction(member) or inspect.ismethod(member))
 
 
 @pytest.mark.parametrize("function", public_functions(), ids=lambda function: function.__qualname__)

@@ -111,7 +111,7 @@ def _ledger(entries: _Entries, sizes: Ints, weight: Floats, n: int) -> Ledger:
     wins = sum_by(entries.item, games * (is_first & ~is_tied), n)
     draws = sum_by(entries.item, games * (is_first & is_tied), n)
     losses = sum_by(entries.item, games * ~is_first, n)
-    return Ledger(wins, draws, losses, NO_VALUES)
+    return Ledger(wins, draws, losses)
 
 
 def is_repeat(owner: Ints, member: Ints) -> Mask:

@@ -143,7 +143,8 @@ def survey(rounds: Rounds, readers: list[Reader | Future]) -> Survey:
 def _as_frame(pairs: Pairs, source: int, width: int) -> pd.DataFrame:
     """Put pairs in a frame for Dask, with the number of their partition and `width` columns of their tally."""
     columns = {"a": pairs.edges.a, "b": pairs.edges.b, "source": np.full(len(pairs.tally), source, INDEX)}
-    return pd.DataFrame(columns | {name: getattr(pairs, name) for name in _TALLY[:width]})
+    tally = pairs.wins.of_a, pairs.wins.of_b, pairs.wins.draw_mass
+    return pd.DataFrame(columns | dict(zip(_TALLY[:width], tally, strict=False)))
 
 
 def _numbered(read: Reader, index: Index, latest: float) -> tuple[Games, Edges]:

@@ -263,7 +263,7 @@ class Result:
         """Standard errors of the scores.
 
         Exact up to 3,000 unknowns and, under the model, on chains, trees and grids. Otherwise seeded probing continues
-        until 95% of them should be within 2% (5% with drift or groups), or for 512 probes, which leaves about 6%.
+        until 95% of them should be within 2% (4.5% with drift or groups), or for 512 probes, which leaves about 6%.
 
         Parameters
         ----------
