@@ -44,20 +44,24 @@ class _Axis(NamedTuple):
 
 def chart_of(board: Board) -> Chart | None:
     """Draw the leaders' histories, if the fit has any."""
-    count = min(_LINES, int(np.count_nonzero(board.columns["rank"])))
-    if not board.view.fit.has_drift or not count:
+    if not board.view.fit.has_drift:
         return None
-    days, values = zip(*(_history_on_board(board, row) for row in range(count)), strict=True)
+    has_history = (board.columns["rank"] > 0) & (board.view.fit.rows.ledger.games[board.positions] > 0)
+    rows = np.flatnonzero(has_history)[:_LINES].tolist()  # an item may have a fixed score and no games
+    if not rows:
+        return None
+    labels = labels_of(board, rows[-1] + 1)
+    days, values = zip(*(_history_on_board(board, row) for row in rows), strict=True)
     all_days, all_values = np.concatenate(days), np.concatenate(values)
     across = _Axis(all_days.min(), max(all_days.max(), all_days.min() + _TICKS), WIDTH)
     margin = _MARGIN * np.ptp(all_values) + 1e-3
     down = _Axis(all_values.max() + margin, all_values.min() - margin, HEIGHT)
 
     lines = []
-    for label, day, value in zip(labels_of(board, count), days, values, strict=True):
+    for row, day, value in zip(rows, days, values, strict=True):
         drawn = np.linspace(0, len(day) - 1, max(2, min(len(day), _MOST_POINTS))).round().astype(int)
         points = map("{},{}".format, across.place(day[drawn]), down.place(value[drawn]))
-        lines.append((label, " ".join(points)))
+        lines.append((labels[row], " ".join(points)))
     levels = _round_numbers(down.end, down.start)
     return Chart(lines, _date_ticks(across), list(zip(down.place(levels), map("{:zg}".format, levels), strict=True)))
 

@@ -170,6 +170,12 @@ def test_a_fixed_score_holds_on_every_day():
     assert result.at("2030-01-01").stderr()[0] == 0
 
 
+def test_a_fixed_leader_with_no_games_is_left_off_the_chart():
+    dates = ["2020-01-01", "2021-01-01"]
+    result = fit(["A", "B"], ["B", "C"], date=dates, drift=0.3, fixed={"D": 9}, items=list("DABC"))
+    assert result.to_html().count("<polyline") == 3
+
+
 @allows("disconnected")
 def test_few_dates_and_bad_ones():
     one_day = fit(list("AC"), list("BD"), date=[datetime.date(2024, 1, 1)] * 2, drift=0.5)
