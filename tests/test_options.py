@@ -50,7 +50,7 @@ def public_functions():
                 yield from (member for member in members if inspect.isfunction(member) or inspect.ismethod(member))
 
 
-@pytest.mark.parametrize("function", public_functions(), ids=lambda function: function.__qualname__)
+@pytest.mark.parametrize("function", list(public_functions()), ids=lambda function: function.__qualname__)
 def test_help_is_readable_and_names_every_keyword(function):
     for parameter in inspect.signature(function).parameters.values():
         assert len(str(parameter)) <= 70
