@@ -17,11 +17,12 @@ from fastbtl.estimators.schedule import Schedule, local_schedule
 from fastbtl.inference.covariance.kinds import covariance_of
 from fastbtl.model.building import build_problem, with_prior_of
 from fastbtl.model.contrast import Contrast
-from fastbtl.model.priors.pseudo_games import PseudoGames
+from fastbtl.model.priors.pseudo_games import LEVEL_PRECISION, PseudoGames
 from fastbtl.model.spec import Spec
 from fastbtl.support.wording import option
 
 _NO_MAXIMUM = "the maximum-likelihood estimate does not exist"
+_MOST_SHORTENING = 0.03  # of a ladder, by the prior that sets its level
 
 
 def maximum_likelihood(rows: Rows, asked: Spec, settings: Settings) -> Fitted:
@@ -122,22 +123,30 @@ def _with_automatic_prior(rows: Rows, spec: Spec, schedule: Schedule, settings: 
 def _with_automatic_level(rows: Rows, spec: Spec, settings: Settings) -> Fitted:
     """Beside other terms a Gaussian prior sets the level, but the usual one would flatten a ladder.
 
-    So a ladder takes the pseudo-games of a fit with one score an item, and a Gaussian that does nothing else. A long
-    history of players who come and go is just as deep, so that fit must also show a clear spread.
+    So a ladder takes the pseudo-games of a fit with one score an item, and a Gaussian that does nothing else.
     """
-    if not spec.has_separate_groups and is_long_ladder(rows.pairs.total):
-        plain = maximum_likelihood(rows, spec._replace(scales={}), settings._replace(start=None))
-        if not plain.spec.precision and _has_clear_spread(rows, plain, settings):
-            pseudo_games = plain.spec.pseudo_games or PseudoGames.none(len(rows.items))
-            return _with_given_prior(rows, spec._replace(pseudo_games=pseudo_games), settings)
-    return fit_with_weak_prior(spec, lambda weak: _with_given_prior(rows, weak, settings))
+    is_deep = not spec.has_separate_groups and is_long_ladder(rows.pairs.total)
+    pseudo_games = _pseudo_games_of_ladder(rows, spec, settings) if is_deep else None
+    if pseudo_games is None:
+        return fit_with_weak_prior(spec, lambda weak: _with_given_prior(rows, weak, settings))
+    return _with_given_prior(rows, spec._replace(pseudo_games=pseudo_games), settings)
 
 
-def _has_clear_spread(rows: Rows, plain: Fitted, settings: Settings) -> bool:
-    """Tell whether the scores vary by much more than their errors, with items counted by their games."""
-    theta = plain.estimate.theta
+def _pseudo_games_of_ladder(rows: Rows, spec: Spec, settings: Settings) -> PseudoGames | None:
+    """Fit one score an item, and return its pseudo-games; None unless the scores vary by much more than their errors.
+
+    Without that test, a long history of players who come and go would pass for a ladder.
+    """
+    plain, problem, estimate = maximum_likelihood(rows, spec._replace(scales={}), settings._replace(start=None))
+    if plain.precision:
+        return None
     games = count_games(rows.pairs)
     scores = Contrast.picking(np.flatnonzero(games))
-    variances = covariance_of(plain.problem.information(theta, settings.preconditioner)).of_scores(scores)
-    spread = np.cov(scores.times(theta), aweights=games[games > 0], ddof=0)
-    return bool(spread > CLEAR_SPREAD * np.average(variances, weights=games[games > 0]))
+    variances = covariance_of(problem.information(estimate.theta, settings.preconditioner)).of_scores(scores)
+    noise = float(np.average(variances, weights=games[games > 0]))
+    spread = np.cov(scores.times(estimate.theta), aweights=games[games > 0], ddof=0)
+    if spread <= CLEAR_SPREAD * noise:
+        return None
+    # The Gaussian shortens the ladder by at most about its precision for the level, times the scores' mean variance.
+    level_precision = min(LEVEL_PRECISION, _MOST_SHORTENING / noise) if noise else LEVEL_PRECISION
+    return (plain.pseudo_games or PseudoGames.none(len(rows.items)))._replace(level_precision=level_precision)

@@ -27,7 +27,6 @@ from fastbtl.model.terms.varying import VaryingScores
 # How to build each term that a Spec can ask for, by name, in the order that they take in theta.
 TERMS: dict[str, Callable[[Rows, Spec], Term]] = {"drift": drift_term, "group_sd": group_term}
 
-_LEVEL_PRECISION = 0.25  # of the mean of all the scores
 _ROWS_TO_MERGE = 4  # for each node; with fewer, hardly any two rows are between the same nodes
 
 
@@ -59,8 +58,8 @@ def _predictor(rows: Rows, spec: Spec, prior: ScorePrior) -> Predictor:
 
 def score_prior(rows: Rows, spec: Spec, linked: Ints | None = None) -> ScorePrior:
     precision = spec.precision
-    if spec.pseudo_games is not None and spec.scales:  # just enough of a Gaussian to set the level
-        precision = _LEVEL_PRECISION / len(rows.items)
+    if spec.pseudo_games is not None and spec.scales:
+        precision = spec.pseudo_games.level_precision / len(rows.items)
     if not len(spec.fixed.positions):
         return ScorePrior(precision)
     if linked is None:

@@ -128,6 +128,24 @@ def test_groups_and_drift_do_not_flatten_a_ladder(varies_by, newcomer, tmp_path)
     assert result.difference(0, 999)[1] == pytest.approx(one_score.difference(0, 999)[1], rel=0.05)
 
 
+@allows("does not exist")
+@pytest.mark.parametrize("terms", [["drift"], ["group"], ["drift", "group"]])
+def test_the_prior_that_sets_the_level_spares_even_a_very_long_ladder(terms, tmp_path):
+    """Its two ends are held apart so loosely that a precision of 0.25 for the level would halve its length."""
+    rng = np.random.default_rng(0)
+    a = rng.integers(995, size=12_000)
+    b = a + rng.integers(1, 6, len(a))
+    won = 1.0 * (rng.logistic(size=len(a)) < (a - b) / 20)
+    days = rng.integers(2, size=len(a))
+    options = {"date": np.datetime64("2024-01-01") + days, "drift": 0.05} if "drift" in terms else {}
+    options |= {"group": a % 2, "group_sd": 0.01} if "group" in terms else {}
+    result = fit(a, b, outcome=won, **options)
+    one_score = fit(a, b, outcome=won)
+    assert np.std(result.scores) == pytest.approx(np.std(one_score.scores), rel=0.03)
+    result.save(tmp_path / "ladder.fastbtl")
+    assert_allclose(load(tmp_path / "ladder.fastbtl").difference(0, 990), result.difference(0, 990))
+
+
 def test_a_long_history_of_players_who_come_and_go_keeps_the_gaussian():
     rng = np.random.default_rng(0)
     a, b, _ = ladder(1_000, 5_000, rng)

@@ -19,6 +19,7 @@ from fastbtl.model.likelihoods.logit import Logit
 from fastbtl.model.observations import Observations, PairObservations
 from fastbtl.model.slopes import Slopes
 
+LEVEL_PRECISION = 0.25
 _WIDEST_LINK = 30.0  # a gap past which a link's weight could underflow
 
 
@@ -28,6 +29,9 @@ class PseudoGames(NamedTuple):
     It has `per_opponent` against every one, unless either is `spared`. A link is a pair of items that differ in
     `tier`. On a link, it has `per_link` times the link's weight if that is more. `scores` are those at which
     `link_weights` weighs them.
+
+    Beside other terms, a faint Gaussian prior is needed too, to set the level. `level_precision` is its precision for
+    the mean of all the scores.
     """
 
     tier: Ints
@@ -36,6 +40,7 @@ class PseudoGames(NamedTuple):
     share: float
     scores: Floats | None = None
     spared: Ints = NO_INDICES
+    level_precision: float = LEVEL_PRECISION
 
     @classmethod
     def none(cls, items: int) -> "PseudoGames":

@@ -14,13 +14,13 @@ from fastbtl.laplacian.graph.components import Components
 from fastbtl.model.building import build_problem, rows_by_separate_group
 from fastbtl.model.predictor import Predictor
 from fastbtl.model.priors.gaussian import Fixed
-from fastbtl.model.priors.pseudo_games import PseudoGames
+from fastbtl.model.priors.pseudo_games import LEVEL_PRECISION, PseudoGames
 from fastbtl.model.problem import Problem
 from fastbtl.model.spec import MethodName, Spec
 from fastbtl.model.terms.term import Term
 from fastbtl.results.fit import Fit, Info
 from fastbtl.results.storage.arrays import Arrays, Description, Folder, in_folder, require
-from fastbtl.support.checks import LARGEST
+from fastbtl.support.checks import LARGEST, SMALLEST
 
 
 def describe_fit(fit: Fit) -> Description:
@@ -106,6 +106,7 @@ def _arrays_of_pseudo_games(pseudo_games: PseudoGames) -> Arrays:
         "share": np.array([pseudo_games.share]),
         "scores": NO_VALUES if pseudo_games.scores is None else pseudo_games.scores,
         "spared": pseudo_games.spared,
+        "level_precision": np.array([pseudo_games.level_precision]),
     }
 
 
@@ -117,4 +118,7 @@ def _pseudo_games(saved: Folder, items: int) -> PseudoGames:
     scores = saved.finite("scores", least=-LARGEST, most=LARGEST)
     require(len(scores) in (0, items), "pseudo_games/scores")
     spared = saved.indices("spared", items) if "spared" in saved else NO_INDICES
-    return PseudoGames(tier, per_opponent, per_link, float(share), scores if len(scores) else None, spared)
+    (level,) = saved.finite("level_precision", 1, least=SMALLEST) if "level_precision" in saved else [LEVEL_PRECISION]
+    return PseudoGames(
+        tier, per_opponent, per_link, float(share), scores if len(scores) else None, spared, float(level)
+    )
