@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, Mask
+from fastbtl.compute.threads import in_chunks
 from fastbtl.laplacian.graph.edges import Edges
 
 if TYPE_CHECKING:
@@ -87,6 +88,17 @@ class Contrast:
     def times(self, x: Floats) -> Floats:
         """Multiply the rows by a vector, or by several columns."""
         return np.einsum("er,er...->r...", self.weight, x.take(self.index, axis=0))
+
+    def sums_of_squares(self, columns: Floats) -> Floats:
+        """Multiply the rows by several columns, and add up the squares of each row's products."""
+        sums = np.empty(len(self))
+
+        def fill(rows: slice) -> None:
+            products = self[rows].times(columns)
+            sums[rows] = np.einsum("rc,rc->r", products, products)
+
+        in_chunks(fill, len(self))
+        return sums
 
     def values(self, theta: Floats) -> Floats:
         """Evaluate the rows at theta, with NaN for those that do not exist."""

@@ -125,7 +125,7 @@ class Covariance(ABC):
             return self._by_solving(contrast)
         squares = np.zeros(len(contrast))
         for errors in islice(self.gaussian_errors(), _PROBES_FOR_ROWS // WIDTH):
-            squares += np.square(contrast.times(errors)).sum(axis=1)
+            squares += contrast.sums_of_squares(errors)
         return squares / _PROBES_FOR_ROWS
 
     def _by_solving(self, contrast: Contrast) -> Floats:

@@ -30,4 +30,4 @@ class Sample:
 
     def between_items(self, contrast: Contrast) -> Floats:
         """Estimate the variances of any rows, with the border held still."""
-        return np.mean(contrast.times(self._error) ** 2, axis=1)
+        return contrast.sums_of_squares(self._error) / self._error.shape[1]
