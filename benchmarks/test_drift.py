@@ -125,12 +125,20 @@ ON_TOUR = {"drift": 0.45, "prior": 2}
 SURFACE_SD = 0.3
 
 
-def test_drift_with_groups(singles, in_turns, stderr_time, report):
+def test_drift_with_groups(singles, in_turns, report):
     dated, by_surface = singles
     job = partial(fastbtl.fit, by_surface, group_sd=SURFACE_SD, **ON_TOUR)
     seconds, drift_alone = in_turns(job, partial(fastbtl.fit, dated, **ON_TOUR), 3)
-    report(seconds=seconds, fits=seconds / drift_alone, iterations=job().info.iterations, errors=stderr_time(job))
+    report(seconds=seconds, fits=seconds / drift_alone, iterations=job().info.iterations)
     assert seconds / drift_alone <= 10
+
+
+def test_errors_under_drift_with_groups(singles, stderr_time, report):
+    job = partial(fastbtl.fit, singles[1], group_sd=SURFACE_SD, **ON_TOUR)
+    fit_seconds = best_time(job)
+    seconds = stderr_time(job)
+    report(seconds=seconds, fits=seconds / fit_seconds)
+    assert seconds / fit_seconds <= 10
 
 
 @pytest.mark.long
