@@ -219,6 +219,7 @@ class GeneralCurvature(Curvature):
 
 
 def _by_column(solve: Callable[[Floats], Floats], columns: Floats) -> Floats:
+    """A block of columns would save little time, since it falls out of the cache, and would take far more memory."""
     solutions = np.empty(columns.shape)
     for j in range(columns.shape[1]):
         solutions[:, j] = solve(np.ascontiguousarray(columns[:, j]))
