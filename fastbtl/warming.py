@@ -72,7 +72,9 @@ def _warm_models(rng: np.random.Generator) -> None:
         fit(a, b, won, lost, prior="firth").rank_interval(by="differences")
         fit(a, b, won, lost, cluster=rng.integers(100, size=len(a))).stderr()
         fit(a, b, won, lost, group=label, group_sd=0.3).stderr()
-        fit(a, b, won, lost, date=rng.integers(9000, size=len(a)).astype("datetime64[D]"), drift=0.3).stderr()
+        days = rng.integers(9000, size=len(a)).astype("datetime64[D]")
+        fit(a, b, won, lost, date=days, drift=0.3).stderr()
+        fit(a, b, won, lost, date=days, drift=0.3, group=label, group_sd=0.3).stderr()
 
 
 def _warm_solver(rng: np.random.Generator) -> None:

@@ -108,6 +108,7 @@ with event.install_recorder("numba:compile") as compiled:
     days = rng.integers(400, size=len(a)).astype("datetime64[D]")
     for drift in (0.3, 0.001):  # such stiff springs need double precision
         fastbtl.fit(a, b, won, lost, date=days, drift=drift).stderr()
+    fastbtl.fit(a, b, won, lost, date=days, drift=0.3, group=rng.integers(3, size=len(a)), group_sd=0.3).stderr()
     for orders in (1, 12):
         solver = fastbtl.LaplacianSolver.from_edges(a, b, 10 ** rng.uniform(0, orders, len(a)), preconditioner="amg")
         solver.solve(rng.normal(size=(max(a.max(), b.max()) + 1, 17)))
