@@ -74,7 +74,7 @@ def _refuse_strangers(fixtures: Fixtures, items: Labels, sides: Edges, loaded: L
 def _requested_of(fit: Fit, keywords: Mapping[str, object]) -> Request:
     request = requested({name: value for name, value in keywords.items() if name not in _OF_RESULTS})
     if request.date:
-        fit.require("drift", option("date"))
+        fit.require_dates()
     if request.group:
         fit.require("group", option("group"))
     covariates = [*request.covariates, "home"] if request.home_advantage else request.covariates
@@ -90,7 +90,7 @@ def _with_columns_of(fit: Fit, request: Request, header: Header) -> Request:
     return request._replace(
         home_advantage="home" in fit.coef,
         covariates=tuple(name for name in fit.coef if name != "home" and header.has(name)),
-        date=request.date or ("date" if fit.has_drift and header.has("date") else None),
+        date=request.date or ("date" if fit.predictor.reads_day and header.has("date") else None),
         group=request.group or ("group" if len(fit.groups) and header.has("group") else None),
     )
 

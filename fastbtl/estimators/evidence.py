@@ -37,6 +37,8 @@ _PROBED_CLOSE = 0.01  # with probes, whose own noise is about as large
 _ROUGH_RTOL = 1e-4  # of the fits along the way, where they are large
 _ONE_PROBE_FROM = 100_000  # unknowns, over which a single probe's noise averages out
 _NUDGE = 1e-5  # of the scores, for the change in curvature
+_TRACE_RTOL = 1e-6  # of the border's solves, for the variances that add up to T
+_MOVE_RTOL = 1e-3  # of the solve for the scores' move, which gives only the small correction C
 _LEAST_RATIO = 1e-3  # noise can make N - T - C negative
 
 
@@ -179,12 +181,12 @@ def _log_ratios(posterior: Posterior, theta: Floats, names: list[str]) -> Floats
     """Return the log of (N - T - C) / Q for each setting."""
     problem = posterior.problem
     slopes = problem.slopes(theta, expected=True)
-    covariance = covariance_of(posterior.curvature(slopes, 1e-6))
+    covariance = covariance_of(posterior.curvature(slopes, _TRACE_RTOL))
     within_items, between_items = _variance_finders(covariance)
     gap_variances = between_items(problem.observations.design.inner_rows())
 
     def change_in_curvature(pull: Floats) -> float:
-        move = covariance.curvature.solve(pull[:, None], rtol=1e-3)[:, 0]
+        move = covariance.curvature.solve(pull[:, None], rtol=_MOVE_RTOL)[:, 0]
         nudge = _NUDGE / max(float(largest(move)), _NUDGE)
         nudged = problem.games_loss.slopes(theta + nudge * move, expected=True).conductance
         return float(dot(nudged - slopes.conductance[: len(nudged)], gap_variances)) / nudge

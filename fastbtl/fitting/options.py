@@ -12,6 +12,7 @@ from fastbtl.estimators.default_method import PairSummary
 from fastbtl.estimators.methods import check_method
 from fastbtl.fitting.anchors import GivenScores, check_fixed, fixed_scores
 from fastbtl.laplacian.escalation import PreconditionerName
+from fastbtl.model.building import TERMS
 from fastbtl.model.spec import MethodName, ModelName, PriorChoice, Scale, Spec
 from fastbtl.results.result import Result
 from fastbtl.support.checks import LARGEST, require_choice, require_count, require_fraction
@@ -22,12 +23,11 @@ _Setting = TypeVar("_Setting", bound=float | str)
 
 # Pairs of features that cannot be combined, by their names in `_features`.
 _CLASHES = [
-    ("firth", "drift"),
-    ("firth", "group"),
+    ("firth", "term"),
     ("firth", "model"),
     ("model", "choices"),
     ("firth", "choices"),
-    ("drift", "choices"),
+    ("term", "choices"),
 ]
 
 
@@ -101,6 +101,10 @@ class FitOptions(NamedTuple):
     ] = None
     progress: Annotated[bool, About("Report each stage on stderr.", flag=False)] = False
 
+    def given_scales(self) -> dict[str, Scale]:
+        """Return the options that are the scales of terms, and were given."""
+        return {name: value for name, value in self._asdict().items() if name in TERMS and value is not None}
+
     def check(self) -> None:
         """Refuse what is wrong whatever the data."""
         if self.method is not None:
@@ -108,10 +112,10 @@ class FitOptions(NamedTuple):
         _require_word("model", self.model)
         _require_word("preconditioner", self.preconditioner)
         _require_number_or_word("prior", self.prior)
-        if self.drift is not None:
-            _require_number_or_word("drift", self.drift)
-        if self.group_sd not in (None, np.inf):
-            _require_number_or_word("group_sd", self.group_sd)
+        for name, scale in self.given_scales().items():
+            fits_groups_alone = name == "group_sd" and np.array_equal(scale, np.inf)
+            if not fits_groups_alone:
+                _require_number_or_word(name, scale)
         if self.init is not None and not isinstance(self.init, Result):
             raise DataError(f"init must be an earlier Result, not {type(self.init).__name__}")
         check_fixed(self.fixed, self.model)
@@ -138,7 +142,7 @@ def spec_for(rows: Rows, options: FitOptions, summary: Callable[[], PairSummary]
     method = options.method or _default_method(rows, options, features, summary)
     spec = Spec(method, options.model, _plain(options.prior), _scales(rows, options), fixed_scores(rows, options.fixed))
     if spec.scales and spec.prior == 0:
-        term = features.get("drift") or features["group"]
+        term = features["term"]
         raise DataError(f"{option('prior', 0)} cannot be combined with {term}, under which the prior sets the level")
     if options.method is not None:  # the default was chosen to suit the games and their weights
         check_method(rows, spec, features)
@@ -154,10 +158,11 @@ def _features(rows: Rows, options: FitOptions) -> dict[str, str]:
         features["model"] = option("model", options.model)
     if options.prior in ("firth", "estimate"):
         features[str(options.prior)] = option("prior", options.prior)
-    for name in ("fixed", "drift"):
-        if getattr(options, name) is not None:
-            features[name] = option(name)
-    return features | {name: option(name) for name in ("group", "cluster", "sampling_weights") if name in rows.columns}
+    if options.fixed is not None:
+        features["fixed"] = option("fixed")
+    if first_term := next(iter(_scales(rows, options)), None):
+        features["term"] = option("group" if first_term == "group_sd" else first_term)
+    return features | {name: option(name) for name in ("cluster", "sampling_weights") if name in rows.columns}
 
 
 def _refuse_clashes(rows: Rows, options: FitOptions, features: dict[str, str]) -> None:
@@ -184,11 +189,9 @@ def _default_method(
 
 def _scales(rows: Rows, options: FitOptions) -> dict[str, Scale]:
     """List the terms that were asked for, each with its scale."""
-    scales: dict[str, Scale] = {}
-    if options.drift is not None:
-        scales["drift"] = _plain(options.drift)
+    scales = {name: _plain(scale) for name, scale in options.given_scales().items()}
     if "group" in rows.columns:
-        scales["group_sd"] = "estimate" if options.group_sd is None else _plain(options.group_sd)
+        scales.setdefault("group_sd", "estimate")
     return scales
 
 

@@ -9,6 +9,7 @@ from fastbtl.compute.grouping import group, sum_by
 from fastbtl.data.pairs import Pairs, merged
 from fastbtl.data.rows import Rows
 from fastbtl.data.wins import Wins
+from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.components import connected
 from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.likelihoods.table import likelihood_for
@@ -89,8 +90,9 @@ def _pseudo_games(rows: Rows, spec: Spec, predictor: Predictor, observations: Ob
 
 def observe(rows: Rows, predictor: Predictor, likelihood: Likelihood) -> PairObservations:
     """Bind a likelihood to the weighted games, with rows merged wherever that loses nothing."""
-    if not likelihood.is_symmetric and rows.columns.is_empty:
-        raise ValueError("these games were merged without regard to sides, so their likelihood must be symmetric")
+    is_symmetric = likelihood.is_symmetric and all(term.is_symmetric for term in predictor.further)
+    if not is_symmetric and rows.columns.is_empty:
+        raise DataError("this model tells a from b, but games with no other column are merged without regard to sides")
     # Merging puts the lower node first, and keeps nothing of a row but its two nodes and its wins.
     can_merge = likelihood.is_symmetric and predictor.size == predictor.nodes.size
     if can_merge and not isinstance(predictor.nodes, VaryingScores):

@@ -18,7 +18,7 @@ class Contrast:
     """Some sparse rows over theta. Row r is the sum over entries e of weight[e, r] times theta[index[e, r]].
 
     The quantity that a row stands for may also hold noise that no game informs, such as the drift since an item last
-    played. `unseen_variance` is the variance of that noise, and NaN where there is no such quantity at all.
+    played. `unseen_variance` is the variance of that noise. NaN marks a row that does not exist, as `only_where` does.
     """
 
     index: Ints

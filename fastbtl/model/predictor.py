@@ -44,8 +44,12 @@ class Predictor:
 
     @property
     def prior_sets_level(self) -> bool:
-        """Whether the scores are left uncentred, as they are in any fit with more than one plain score an item."""
+        """Whether the scores are left uncentred, as they are under any term but plain scores and covariates."""
         return bool(self.further) or isinstance(self.nodes, VaryingScores)
+
+    @property
+    def reads_day(self) -> bool:
+        return any(term.reads_day for term in self.terms)
 
     def block_of(self, term: Term) -> slice:
         """Return a term's part of theta."""
@@ -94,6 +98,8 @@ class Predictor:
     def design(self, rows: Rows) -> Design:
         """Return Z for the games that the terms were built from."""
         context = Context.of_games(rows.columns)
+        if not self.reads_day:  # a prediction will have none either
+            context = context._replace(day=None)
         further = None if self.is_laplacian else self._further_gaps(rows.games.edges, context)
         covariates = self.covariates.columns(context, len(rows.games.tally))
         return Design(self.nodes.edges(rows), further, self.inner_size, covariates)

@@ -22,7 +22,7 @@ from fastbtl.model.priors.gaussian import Gaussian
 from fastbtl.model.priors.pseudo_games import with_pseudo_games
 from fastbtl.model.slopes import Point, Slopes
 
-_BORDER_RTOL = 1e-10  # for an information matrix, from which errors are computed
+_INFORMATION_RTOL = 1e-10  # of the border's solves, from which errors are computed
 
 
 class Problem:
@@ -136,7 +136,7 @@ class Problem:
         """Return the Fisher information plus the prior's precision."""
         slopes = self.slopes(theta, expected=True)
         curvature = self.curvature(slopes.conductance, preconditioner)
-        curvature.add_border(slopes.border, slopes.corner, _BORDER_RTOL)
+        curvature.add_border(slopes.border, slopes.corner, _INFORMATION_RTOL)
         return curvature
 
     def curvature(self, conductance: Floats, preconditioner: PreconditionerName = "auto") -> Curvature:

@@ -161,6 +161,10 @@ class Fit:
         if not (self.has_drift if keyword == "drift" else self.has_groups):
             raise DataError(f"{purpose} needs a fit made with {option(keyword)}")
 
+    def require_dates(self) -> None:
+        if not self.predictor.reads_day:
+            raise DataError(f"{option('date')} needs a fit made with {option('drift')}")
+
     def require_games(self, purpose: str) -> None:
         if not len(self.rows.games.tally):
             remedy = by_interface("raise max_local_pairs", f"leave out {option('scheduler')}")

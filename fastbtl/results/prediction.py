@@ -76,7 +76,7 @@ def fixtures_of(
     columns = {name: _covariate(fit, name, values, items_a) for name, values in (covariates or {}).items()}
     day = code = None
     if date is not None:
-        fit.require("drift", option("date"))
+        fit.require_dates()
         day = days_of(date)
     if group is not None:
         fit.require("group", option("group"))
@@ -121,7 +121,7 @@ def context_in(fit: Fit, context: Context, columns: Columns) -> Context:
         codes = np.append(group_codes(fit, columns.categories["group"].values, "nan"), np.nan)
         group = codes[np.nan_to_num(context.group, nan=-1).astype(int)]
     covariates = {name: values for name, values in context.covariates.items() if name in fit.coef}
-    return Context(context.day if fit.has_drift else None, group, covariates)
+    return Context(context.day if fit.predictor.reads_day else None, group, covariates)
 
 
 def predict(view: View, fixtures: Fixtures, options: PredictionOptions) -> Chances:

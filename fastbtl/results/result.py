@@ -265,6 +265,8 @@ class Result:
         Exact up to 3,000 unknowns and, under the model, on chains, trees and grids. Otherwise seeded probing continues
         until 95% of them should be within 2% (4.5% with drift or groups), or for 512 probes, which leaves about 6%.
 
+        With drift or groups they include the error of the scores' common level, which a board's errors leave out.
+
         Parameters
         ----------
         reference : label, optional

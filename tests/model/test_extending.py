@@ -16,6 +16,7 @@ from fastbtl.model.likelihoods.likelihood import Chances, Derivatives, Likelihoo
 from fastbtl.model.likelihoods.table import LIKELIHOODS
 from fastbtl.model.spec import Spec
 from fastbtl.model.terms.term import Term
+from fastbtl.results.result import view_of
 from fastbtl.results.view import View
 from tests import oracles
 
@@ -119,14 +120,56 @@ def test_new_terms_are_probed_in_a_large_fit(monkeypatch):
 def test_the_scale_of_a_new_term_maximises_the_evidence():
     a, b, won, games = season(games=3000)
     result = fitted(games, prior=PRECISION, scales={"features": 2.0, "opening": "estimate"})
-    (note,) = (line for line in repr(result).splitlines() if line.startswith("opening"))
-    estimate = float(note.removeprefix("opening: "))
+    estimate = view_of(result).fit.spec.scale("opening")
+    assert f"opening: {estimate:.3g}" in repr(result)
 
     def log_evidence(scale):
         penalty = np.r_[PENALTY[:-ITEMS], np.full(ITEMS, scale**-2)]
         return oracles.log_evidence(gaps(a, b), won, 1 - won, np.diag(penalty))
 
     assert log_evidence(estimate) > max(log_evidence(0.99 * estimate), log_evidence(1.01 * estimate))
+
+
+def test_a_term_that_tells_a_from_b_is_refused_on_merged_games():
+    a, b, won, dated = season()
+    merged = Comparisons.from_games(a, b, won)
+    with pytest.raises(DataError, match="merged without regard to sides"):
+        fitted(merged, prior=PRECISION, scales=SCALES)
+    symmetric = {"prior": PRECISION, "scales": {"features": 2.0}}
+    assert_allclose(fitted(merged, **symmetric).scores, fitted(dated, **symmetric).scores, atol=1e-8)
+
+
+@pytest.mark.parametrize("scale", [0.0, 1e-200, 1e-20])
+def test_a_term_with_no_scale_changes_nothing(scale):
+    games = season()[-1]
+    result = fitted(games, prior=PRECISION, scales={"features": 2.0, "opening": scale})
+    without = fitted(games, prior=PRECISION, scales={"features": 2.0})
+    assert_allclose([result.scores, result.stderr()], [without.scores, without.stderr()], atol=1e-7)
+
+
+class Trend(Term):
+    """Each item's score moves along a line of its own."""
+
+    name = "trend"
+    reads_day = True
+
+    def __init__(self, rows, spec):
+        super().__init__(len(rows.items), spec.scale(self.name))
+
+    def scores(self, items, context):
+        return None if context.day is None else Contrast.picking(items, context.day / 100)
+
+
+def test_a_term_that_reads_the_day_gets_it_in_predictions(monkeypatch):
+    monkeypatch.setitem(TERMS, "trend", Trend)
+    a, b, won, _ = season()
+    days = np.arange(len(a)) // 9
+    games = Comparisons.from_games(a, b, won, date=days.astype("datetime64[D]"))
+    result = fitted(games, prior=PRECISION, scales={"trend": 1.0})
+    pairs = oracles.incidence(a, b)
+    design = np.hstack([pairs, pairs * days[:, None] / 100])
+    theta, _ = oracles.logistic(design, won, 1 - won, np.repeat([PRECISION, 1.0], ITEMS))
+    assert_allclose(result.predict(a, b, date=days.astype("datetime64[D]")), expit(design @ theta), atol=1e-8)
 
 
 def test_new_terms_save_themselves(tmp_path, monkeypatch):
@@ -191,5 +234,5 @@ def test_sides_are_never_swapped_under_a_likelihood_that_is_not_symmetric(monkey
     counts = [1], [0], [3], [1]
     result = fitted(Comparisons.from_counts(*counts, date=["2024-01-01"]), model="handicapped", prior=0.0)
     assert result.scores[1] - result.scores[0] == pytest.approx(1 + np.log(3))
-    with pytest.raises(ValueError, match="merged without regard to sides"):
+    with pytest.raises(DataError, match="merged without regard to sides"):
         fitted(Comparisons.from_counts(*counts), model="handicapped", prior=0.0)

@@ -32,7 +32,7 @@ class ItemBlocks:
 
         self._structure = structure
         self._nodes = nodes
-        self._root: csr_array = sp.csr_array((len(shift), 0))
+        self._factor: csr_array = sp.csr_array((len(shift), 0))
         pieces = structure.pieces
         piece_conductance = conductance[structure.row_of_piece]
 
@@ -44,7 +44,7 @@ class ItemBlocks:
             direction = unknowns - self.solve(multiply(unknowns))
             energy = sum_by(structure.block, direction * multiply(direction))
             direction *= np.sqrt(inverted(energy))[structure.block]
-            self._root = sp.hstack([self._root, self._column_for_each_block(direction)], format="csr")
+            self._factor = sp.hstack([self._factor, self._column_for_each_block(direction)], format="csr")
 
     def _column_for_each_block(self, direction: Floats) -> "csr_array":
         import scipy.sparse as sp
@@ -57,7 +57,7 @@ class ItemBlocks:
     def solve(self, rhs: Floats, solve_nodes: Callable[[Floats], Floats] | None = None) -> Floats:
         """Apply the inverse. With `solve_nodes`, a solve of the whole graph takes the place of that of each item."""
         count = self._nodes.inner_size
-        x = self._root @ (self._root.T @ rhs)
+        x = self._factor @ (self._factor.T @ rhs)
         x[:count] += (solve_nodes or self._nodes.local_solve)(rhs[:count].copy())
         return x
 
@@ -71,5 +71,5 @@ class ItemBlocks:
         count = self._nodes.inner_size
         is_node = contrast.index < count
         on_nodes = Contrast(contrast.index * is_node, contrast.weight * is_node, contrast.unseen_variance)
-        through_root = contrast.as_matrix(self._root.shape[0]) @ self._root
-        return self._nodes.local_variances(on_nodes) + through_root.power(2).sum(axis=1)
+        through_factor = contrast.as_matrix(self._factor.shape[0]) @ self._factor
+        return self._nodes.local_variances(on_nodes) + through_factor.power(2).sum(axis=1)

@@ -53,6 +53,7 @@ def _number_by_date(
 
 class _OfDrift(Term):
     name = "drift"
+    reads_day = True
 
     def describe_scale(self) -> str:
         return f"drift: {self.scale:.3g} a year"

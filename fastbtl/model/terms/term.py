@@ -6,10 +6,12 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints
+from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.model.context import Context
 from fastbtl.model.contrast import Contrast
-from fastbtl.model.priors.gaussian import Gaussian
+from fastbtl.model.priors.gaussian import Fixed, Gaussian
+
+_LEAST_SCALE = 1e-30  # below which unknowns are held at 0, since their precision would swamp all else
 
 
 class SavedArrays(Protocol):
@@ -41,10 +43,13 @@ class Term:
         The standard deviation of its prior.
     owner
         The item that each unknown belongs to, if they belong to items. The solver is faster for knowing it.
+    reads_day
+        Whether it needs the day in a context. Unless some term does, they are given none.
     """
 
     name: str
     owner: Ints | None = None
+    reads_day = False
 
     def __init__(self, size: int, scale: float) -> None:
         self.size = size
@@ -58,12 +63,19 @@ class Term:
         """Return what else it adds to a's side of these games, or None. An item that the fit never saw is -1."""
         return None
 
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether swapping the sides only changes the sign of its part in a gap. An advantage is taken not to."""
+        return type(self).advantage is Term.advantage
+
     def variance_of_stranger(self, context: Context) -> Floats | float:
         """Return what it adds to the variance of the score of an item that the fit never saw."""
         return 0.0
 
     def prior(self) -> Gaussian:
         """Return the prior of its unknowns. By default they are independent, with a mean of 0."""
+        if self.scale < _LEAST_SCALE:
+            return Gaussian(self.size, fixed=Fixed(np.arange(self.size, dtype=INDEX), np.zeros(self.size)))
         return Gaussian(self.size, np.full(self.size, self.scale**-2))
 
     def why_scale_is_unknowable(self) -> str | None:

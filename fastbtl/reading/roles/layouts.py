@@ -1,4 +1,4 @@
-"""The layouts that need no flags, as data. Each list is in order of preference, and a new layout is one entry."""
+"""The layouts that need no flags, as data. Each list is in order of preference."""
 
 import re
 from typing import NamedTuple
