@@ -43,7 +43,7 @@ class Inverse:
         weakest_anchor = levels.total_shift[~levels.centred].min(initial=np.inf)
         is_stiff = max(system.stiffness, system.heaviest * self.n / weakest_anchor) > _LAPACK_STIFFNESS
         with serial_blas(self.n**2):
-            inverse = self._without_subtraction() if is_stiff else _positive_inverse(self._made_definite())
+            inverse = self._without_subtraction() if is_stiff else positive_inverse(self._made_definite())
             inverse = levels.centre(inverse)
             return levels.centre(inverse.T)
 
@@ -181,7 +181,7 @@ class Inverse:
         return variance * components.spread(1 - 2 * self.system.levels.centred / components.sizes)
 
 
-def _positive_inverse(matrix: Floats) -> Floats:
+def positive_inverse(matrix: Floats) -> Floats:
     """Invert a positive definite matrix, which may be overwritten."""
     if len(matrix) <= tuning.DENSE_DIRECT_SIZE:  # not worth importing SciPy's
         return np.asarray(np.linalg.inv(matrix), float)

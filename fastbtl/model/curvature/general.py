@@ -19,6 +19,7 @@ from fastbtl.laplacian.accuracy import Tolerance, error_share
 from fastbtl.laplacian.escalation import changed_unevenly
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.laplacian.inverse.inverse import positive_inverse
 from fastbtl.laplacian.inverse.probes import side_by_side, vertex_factor
 from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.laplacian.solution import Solution
@@ -96,17 +97,14 @@ class GeneralCurvature(Curvature):
 
     @cached_property
     def dense_inverse(self) -> Floats:
-        units = self.free_part(np.eye(self.inner_size))
         # Adding up an uneven matrix would round its light rows away. The iteration never adds it up.
         if self.diagonal.max() * self._bound.widest_sd**2 > _CHOLESKY_CONDITION:
-            return self.solve_inner(units, _DENSE_RTOL)
-        from scipy.linalg import cho_factor, cho_solve
-
+            return self.solve_inner(self.free_part(np.eye(self.inner_size)), _DENSE_RTOL)
         factor = self.noise_factor()
         matrix = (factor @ factor.T).toarray()
         matrix[self.fixed, self.fixed] = 1
         with serial_blas(matrix.size):
-            return cho_solve(cho_factor(matrix), units)
+            return self.free_part(positive_inverse(matrix))
 
     def reweighted(self, conductance: Floats, shift: Floats) -> "GeneralCurvature":
         graph = self._stand_in.edges
