@@ -85,6 +85,10 @@ class Contrast:
         """Go from the numbering of one term's block to that of theta, in which the block begins at `start`."""
         return Contrast(self.index + start, self.weight, self.unseen_variance) if start else self
 
+    def among(self, unknowns: Ints) -> "Contrast":
+        """Go to the numbering of a vector that holds only these unknowns, which are sorted and include its own."""
+        return Contrast(np.searchsorted(unknowns, self.index), self.weight, self.unseen_variance)
+
     def times(self, x: Floats) -> Floats:
         """Multiply the rows by a vector, or by several columns."""
         return np.einsum("er,er...->r...", self.weight, x.take(self.index, axis=0))

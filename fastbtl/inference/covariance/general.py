@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats
+from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.compute.lanes import WIDTH
 from fastbtl.inference.covariance import settling
 from fastbtl.inference.covariance.covariance import Covariance, Origin
@@ -16,25 +16,45 @@ from fastbtl.model.curvature.curvature import Curvature
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
-_KEPT_BYTES = 256 * 2**20  # of probes, which then serve the boards of every day and group
+_WHOLE_BYTES = 128 * 2**20  # of probes that are kept whole, and so serve the boards of every day and group
+_KEPT_BYTES = 256 * 2**20  # of those and of parts of further ones, which serve every group on one day
+
+
+class _Probes(NamedTuple):
+    """A block of errors, and of their local parts, at some of the `unknowns`."""
+
+    unknowns: Ints
+    error: Floats
+    local_error: Floats
+
+    @property
+    def bytes(self) -> int:
+        return self.error.nbytes + self.local_error.nbytes
+
+    def holds(self, unknowns: Ints) -> bool:
+        return bool(np.isin(unknowns, self.unknowns, kind="table").all())
+
+    def part(self, unknowns: Ints) -> "_Probes":
+        rows = np.searchsorted(self.unknowns, unknowns)
+        return _Probes(unknowns, self.error[rows], self.local_error[rows])
 
 
 class GeneralCovariance(Covariance):
     def __init__(self, curvature: Curvature, factor: "csc_array | None" = None) -> None:
         super().__init__(curvature, factor)
-        self._kept: dict[int, tuple[Floats, Floats]] = {}
+        self._kept: dict[int, _Probes] = {}
 
     def _of_scores_at_scale(self, scores: Contrast, origin: Origin | None) -> Floats:
         """Average the squares of the errors that come from afar. The variance of the local ones is known."""
         local = self.curvature.local_part(scores) if self.factor is None else None
         known = 0.0 if local is None else self._known_part(scores, local, origin)
         moments = np.zeros((2, len(scores)))
-        for block, (error, local_error) in enumerate(self._errors(), start=1):
-            from_afar = scores.times(error)
+        for block, probes in enumerate(self._probes_for(scores), start=1):
+            from_afar = scores.among(probes.unknowns).times(probes.error)
             if origin is not None:
                 from_afar = origin.subtracted_from(from_afar)
             if local is not None:
-                from_afar -= local.times(local_error)
+                from_afar -= local.among(probes.unknowns).times(probes.local_error)
             moments += np.sum(from_afar**2, axis=1), np.sum(from_afar**4, axis=1)
             mean, error_of_mean = settling.mean_and_error(moments, block * WIDTH)
             variance = (known + mean).clip(min=0)
@@ -52,17 +72,26 @@ class GeneralCovariance(Covariance):
             absorbed = np.reshape([origin.subtracted_from(column) for column in absorbed.T], absorbed.T.shape).T
         return known + self.through_border(absorbed.T)
 
-    def _errors(self) -> Iterator[tuple[Floats, Floats]]:
-        """Yield blocks of errors, and of their local parts. Every caller gets the same ones."""
+    def _probes_for(self, scores: Contrast) -> Iterator[_Probes]:
+        """Yield blocks of probes that cover these scores. Every caller gets the same ones, kept or solved again."""
+        everything = np.arange(self.inner_size)
+        further = everything[self.curvature.system.edges.n :]  # the scores in any other group need only these too
+        needed = np.union1d(scores.index, further)
         for block in count():
-            if block in self._kept:
+            if block in self._kept and self._kept[block].holds(needed):
                 yield self._kept[block]
                 continue
             noise, error = next(self.draws(seed=block))
-            errors = error, self.curvature.local_solve(noise)
-            if 2 * error.nbytes * (block + 1) <= _KEPT_BYTES:
-                self._kept[block] = errors
-            yield errors
+            probes = _Probes(everything, error, self.curvature.local_solve(noise))
+            if probes.bytes * (block + 1) > _WHOLE_BYTES:
+                probes = probes.part(needed)
+            self._keep(block, probes)
+            yield probes
+
+    def _keep(self, block: int, probes: _Probes) -> None:
+        kept = self._kept | {block: probes}
+        if sum(each.bytes for each in kept.values()) <= _KEPT_BYTES:
+            self._kept = kept
 
 
 def _is_enough(probes: int, variance: Floats, error: Floats) -> bool:
