@@ -10,6 +10,7 @@ from fastbtl.compute.arrays import Label
 from fastbtl.data.coded import objects
 from fastbtl.results.board import Board, BoardOptions, build_board, group_boards
 from fastbtl.results.display import TextColumn, markdown, markdown_heading, table_text, text_columns
+from fastbtl.results.fit import Fit
 from fastbtl.results.frames import Table, as_frame
 from fastbtl.results.notes import alignment_notes, method_text, parameter_notes
 from fastbtl.results.page import page
@@ -59,7 +60,7 @@ def _as_text(board: Board, top: int) -> str:
     """Spell the top rows, with each group's scores beside the overall ones."""
     groups = board.view.fit.groups.tolist()
     columns = text_columns(board, top)
-    columns += [_group_column(board, top, code, name) for code, name in enumerate(groups[:_GROUPS_SHOWN])]
+    columns += [_group_column(board, top, code, groups[code]) for code in _largest_groups(board.view.fit)]
     left_out = []
     if len(board.positions) > top:
         left_out.append(f"{len(board.positions) - top:,} more")
@@ -67,6 +68,15 @@ def _as_text(board: Board, top: int) -> str:
         left_out.append(f"{len(groups) - _GROUPS_SHOWN:,} more groups")
     text = table_text(columns, cell_len)
     return f"{text}\n... {' and '.join(left_out)}; see --top, --format and -o" if left_out else text
+
+
+def _largest_groups(fit: Fit) -> list[int]:
+    """Return the codes of the groups with most games, in their own order."""
+    if not fit.has_groups:
+        return []
+    games = np.bincount(fit.rows.columns.categories["group"].codes, fit.rows.games.wins.games, len(fit.groups))
+    by_size = np.argsort(-games[: len(fit.groups)], kind="stable")  # the last code is for games with no group
+    return sorted(by_size[:_GROUPS_SHOWN].tolist())
 
 
 def _group_column(board: Board, top: int, code: int, name: Label) -> TextColumn:

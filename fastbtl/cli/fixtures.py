@@ -8,7 +8,7 @@ from fastbtl.cli.terminal import say
 from fastbtl.compute.arrays import Ints, Labels
 from fastbtl.data.columns import Columns
 from fastbtl.data.labels import label_of
-from fastbtl.errors import DataError
+from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.likelihoods.likelihood import Chances
 from fastbtl.reading.formats.table import Loaded
@@ -21,7 +21,7 @@ from fastbtl.reading.rows.columns import parts_in, tidied
 from fastbtl.reading.rows.pooling import games_in
 from fastbtl.reading.rows.table import read_rows
 from fastbtl.results.fit import Fit
-from fastbtl.results.prediction import Fixtures, Unknown, fixtures_in, warn_of_omitted
+from fastbtl.results.prediction import Fixtures, Unknown, fixtures_in, in_unknown_group, unknown_group, warn_of_omitted
 from fastbtl.support.wording import option
 
 _OF_RESULTS = ("outcome", "codes", "winner", "score", "score_a", "score_b", "draw", "wins_a", "wins_b", "ties")
@@ -47,11 +47,14 @@ def read_fixtures(
         loaded = table.load(list(range(len(header.names))))
         if unknown == "error":
             _refuse_strangers(fixtures, items, sides, loaded, kept)
+            _refuse_unknown_groups(fit, fixtures, columns, loaded, kept)
     say(f"columns: {request.describe()}")
     if has_venue and request.home is None:
         exception = ", except on neutral ground" if request.neutral else ""
         say(f"home: {request.b if request.order.is_reversed else request.a}{exception}")
     warn_of_omitted(fit, fixtures)
+    if len(fit.groups) and not request.group:
+        warn(f"no group is given, so the overall scores are used; if a column holds it, pass {option('group')}")
     return _as_given(table.names, loaded, kept), fixtures
 
 
@@ -67,8 +70,22 @@ def _refuse_strangers(fixtures: Fixtures, items: Labels, sides: Edges, loaded: L
         return
     row = int(has_stranger.argmax())
     label = label_of(items, sides.a[row] if fixtures.a[row] < 0 else sides.b[row])
-    place = loaded.place(int(kept[row])) if loaded.place else f"row {kept[row]}"
+    place = _place(loaded, int(kept[row]))
     raise DataError(f"{place}: unknown item {label}; pass --unknown nan to leave it blank, or --unknown prior")
+
+
+def _refuse_unknown_groups(fit: Fit, fixtures: Fixtures, columns: Columns, loaded: Loaded, kept: Ints) -> None:
+    is_unknown = in_unknown_group(fit, fixtures)
+    if not is_unknown.any():
+        return
+    row = int(is_unknown.argmax())
+    names, codes = columns.categories["group"]
+    cause = unknown_group(fit, label_of(names, codes[row]))
+    raise DataError(f"{_place(loaded, int(kept[row]))}: {cause}; to use the overall scores, pass --unknown prior")
+
+
+def _place(loaded: Loaded, row: int) -> str:
+    return loaded.place(row) if loaded.place else f"row {row}"
 
 
 def _requested_of(fit: Fit, keywords: Mapping[str, object]) -> Request:

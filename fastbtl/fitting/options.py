@@ -83,6 +83,7 @@ class FitOptions(NamedTuple):
         About(
             "How far an item's score in a group strays from its overall score; by default estimated.",
             "Under `drift`, that offset is constant in time. With infinity, each group is fitted alone.",
+            of_flag="With inf, each group is fitted alone.",
             metavar="SD",
         ),
     ] = None

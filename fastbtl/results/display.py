@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.results.board import Board, BoardOptions, build_board
-from fastbtl.results.notes import parameter_notes
+from fastbtl.results.notes import context_notes, parameter_notes
 from fastbtl.results.view import View
 from fastbtl.support.text import aligned, printable
 
@@ -53,6 +53,7 @@ def summary(view: View) -> Summary:
     if components > 1:
         notes.append(f"{components:,} components, each ranked by itself")
     notes += parameter_notes(view, with_errors=False)
+    notes += context_notes(view)
     columns = text_columns(build_board(view, BoardOptions()), _ROWS_IN_SUMMARY)
     return Summary(f"Result: {', '.join(facts)}", columns, notes)
 

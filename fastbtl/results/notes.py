@@ -37,6 +37,16 @@ def method_text(spec: Spec) -> str:
     return f"{method}, with a prior of precision {spec.prior:.3g}" if spec.prior else method
 
 
+def context_notes(view: View) -> list[str]:
+    """Say which group and day the scores are for, unless they are the latest overall ones."""
+    parts = []
+    if view.group is not None:
+        parts.append(f"in the group {printable(view.whole_fit.groups[view.group])}")
+    if view.day is not None:
+        parts.append(f"on {as_dates(np.array(view.day))}")
+    return [f"The scores are those {' '.join(parts)}."] if parts else []
+
+
 def alignment_notes(view: View, options: BoardOptions) -> list[str]:
     """Say how the changes since an earlier result are measured, if the board has them."""
     if options.versus is None:
@@ -66,6 +76,7 @@ def _error_text(error: float | None) -> str:
 def page_notes(board: Board) -> Iterator[str]:
     """Yield all that the reader of a published board needs to know."""
     view, options = board.view, board.options
+    yield from context_notes(view)
     yield _what_was_fitted(view.fit)
     yield _what_a_lead_means(view.fit, in_elo=options.elo)
     if "decay" in view.fit.rows.columns:

@@ -31,7 +31,11 @@ class PredictionOptions(NamedTuple):
     """The keywords of `Result.predict` that say how to predict."""
 
     unknown: Annotated[
-        Unknown, About("What to do with an item that the fit never saw.", '"prior" takes it for an average item.')
+        Unknown,
+        About(
+            "What to do with an item or a group that the fit never saw.",
+            '"prior" takes it for an average item. Either that or "nan" gives a new group the overall scores.',
+        ),
     ] = "error"
     shrink: Shrink = False
 
@@ -56,10 +60,19 @@ def group_codes(fit: Fit, names: ArrayLike, unknown: Unknown) -> Floats:
     column = category(factor(given.ravel()), "group")
     position = Index(fit.groups).find_alike(column.values)
     if unknown == "error" and (position < 0).any():
-        known = name_some(fit.groups, np.arange(len(fit.groups)), _GROUPS_NAMED)
-        raise DataError(f"unknown group {label_of(column.values, position.argmin())}; this fit has {known}")
+        raise DataError(unknown_group(fit, label_of(column.values, position.argmin())))
     codes = np.append(np.where(position < 0, len(fit.groups), position), np.nan)
     return codes[column.codes].reshape(given.shape)
+
+
+def unknown_group(fit: Fit, label: str) -> str:
+    return f"unknown group {label}; this fit has {name_some(fit.groups, np.arange(len(fit.groups)), _GROUPS_NAMED)}"
+
+
+def in_unknown_group(fit: Fit, fixtures: Fixtures) -> Mask:
+    """Tell which fixtures are in a group that the fit never saw. They are predicted from the overall scores."""
+    codes = fixtures.context.group
+    return np.zeros(len(fixtures.a), bool) if codes is None else np.equal(codes, len(fit.groups))
 
 
 def fixtures_of(

@@ -236,7 +236,7 @@ class Result:
         Returns
         -------
         float or numpy.ndarray
-            NaN across components, unless drift or groups relate them.
+            NaN across components, unless drift or groups relate them, and on a date before an item's first game.
         """
         win, draw, _ = self.probabilities(a, b, covariates, date=date, group=group, **options)
         return win + draw / 2

@@ -10,17 +10,27 @@ from fastbtl.compute.arrays import Floats
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.coded import objects
 from fastbtl.data.columns import as_dates
+from fastbtl.data.labels import label_of
 from fastbtl.data.rows import Rows
 from fastbtl.data.wins import Wins
 from fastbtl.errors import DataError, collected_warnings, warn
 from fastbtl.fitting.options import FitOptions
 from fastbtl.fitting.run import fit_rows
 from fastbtl.model.likelihoods.likelihood import Chances
+from fastbtl.results.fit import Fit
 from fastbtl.results.frames import Table
-from fastbtl.results.prediction import PredictionOptions, fixtures_in, predict
+from fastbtl.results.prediction import (
+    Fixtures,
+    PredictionOptions,
+    fixtures_in,
+    in_unknown_group,
+    predict,
+    unknown_group,
+)
 from fastbtl.results.result import Result
 from fastbtl.results.view import View
 from fastbtl.support.progress import Stopwatch
+from fastbtl.support.text import how_many
 from fastbtl.support.wording import option
 from fastbtl.validation.splits import EvaluationOptions, Split, splits_of
 
@@ -66,9 +76,19 @@ def _with_progress(splits: Sequence[Callable[[], Split]]) -> Iterable[Callable[[
 def _chances(view: View, games: Rows, *, shrink: bool) -> Chances:
     if missing := view.fit.coef.keys() - games.columns.covariates.keys():
         raise DataError(f"the games in {option('test')} lack the covariate {min(missing)!r}")
-    return predict(
-        view, fixtures_in(view.fit, games.items, games.games.edges, games.columns), PredictionOptions("nan", shrink)
-    )
+    fixtures = fixtures_in(view.fit, games.items, games.games.edges, games.columns)
+    _warn_of_missing_groups(view.fit, games, fixtures)
+    return predict(view, fixtures, PredictionOptions("nan", shrink))
+
+
+def _warn_of_missing_groups(fit: Fit, games: Rows, fixtures: Fixtures) -> None:
+    if len(fit.groups) and "group" not in games.columns:
+        warn(f"the games in {option('test')} have no groups, so the overall scores are used")
+    is_unknown = in_unknown_group(fit, fixtures)
+    if is_unknown.any():
+        names, codes = games.columns.categories["group"]
+        cause = unknown_group(fit, label_of(names, codes[is_unknown.argmax()]))
+        warn(f"the overall scores are used for {how_many(int(is_unknown.sum()), 'held-out row')}: {cause}")
 
 
 def _table(fold: int, rows: Rows, chances: Chances) -> Table:

@@ -286,3 +286,27 @@ def test_drift_with_groups_goes_from_a_file_to_a_board_and_forecasts(run):
     forecasts = pl.read_csv(run("predict saved.fastbtl fixtures.csv --shrink --format csv").out.encode())
     shares = expected.predict(0, 1, date=["2024-03-15", "2025-01-01"], group=["poetry", None], shrink=True)
     assert forecasts["share"].to_numpy() == pytest.approx(shares)
+
+
+def test_predict_never_falls_back_on_the_overall_scores_in_silence(run):
+    result = fastbtl.fit(GAMES, group="topic", group_sd=0.4)
+    result.save("saved.fastbtl")
+    Path("fixtures.csv").write_text("a,b,topic\n0,1,poetry\n0,1,Poetry\n")
+    line = "predict saved.fastbtl fixtures.csv --format csv"
+    assert "no group is given" in run(line).err
+
+    refused = run(f"{line} --group topic")
+    assert refused.code
+    assert re.search(r"line 3: unknown group 'Poetry'; this fit has 'code'", refused.err)
+
+    allowed = run(f"{line} --group topic --unknown prior")
+    assert "no group is given" not in allowed.err
+    expected = [result.predict(0, 1, group="poetry"), result.predict(0, 1)]
+    assert pl.read_csv(allowed.out.encode())["share"].to_list() == pytest.approx(expected)
+
+
+def test_the_table_has_room_for_the_groups_with_most_games(run):
+    rows = (f"A,B,{number + 1},1,g{number:02}\n" for number in range(16))
+    Path("many.csv").write_text("item_a,item_b,wins_a,wins_b,kind\n" + "".join(rows) + "A,B,50,50,\n")
+    heading, *_ = run("fit many.csv --group kind --group-sd 0.3").out.splitlines()
+    assert heading.split()[4:] == [f"g{number:02}" for number in range(2, 16)]

@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
-from fastbtl import ConvergenceError, evaluate, fit
+from fastbtl import Comparisons, ConvergenceError, DataWarning, evaluate, fit
+from fastbtl.inference.covariance import general, settling
 from fastbtl.laplacian import tuning
 from tests import oracles
 
@@ -193,6 +194,31 @@ def test_probed_errors_are_within_their_aim(groups, monkeypatch):
         assert 0 < np.quantile(np.abs(probed / expected - 1), 0.95) < 0.045
 
 
+def test_parts_of_probes_serve_every_group_where_whole_ones_cannot_be_kept(monkeypatch):
+    table = season(items=20, games=2000, dates=15)
+    monkeypatch.setattr(tuning, "EXACT_SIZE", 0)
+    monkeypatch.setattr(settling, "MOST_PROBES", settling.FEWEST_PROBES)
+    whole = fitted(table)
+    expected = [whole.group(code).stderr() for code in range(3)]
+    earlier = whole.at(FIRST_DAY + 400).stderr()
+
+    monkeypatch.setattr(general, "_WHOLE_BYTES", 0)
+    result = fitted(table)
+    result.stderr()
+    with monkeypatch.context() as patch:
+        patch.setattr(general.GeneralCovariance, "draws", None)  # so that nothing can be solved again
+        close([result.group(code).stderr() for code in range(3)], expected)
+    close(result.at(FIRST_DAY + 400).stderr(), earlier)
+
+
+def test_a_view_says_which_group_and_day_it_shows():
+    result = fitted(season())
+    view = result.group(1).at("2020-06-01")
+    for text in (repr(view), view.to_html()):
+        assert "The scores are those in the group 1 on 2020-06-01." in text
+    assert "The scores are those" not in repr(result) + result.to_html()
+
+
 def test_a_fixed_score_holds_on_every_day_and_strays_in_a_group():
     result = fitted(season(), fixed={3: 2.0})
     assert result.history(3, stderr=True)["score", "stderr"].unique().rows() == [(2, 0)]
@@ -234,6 +260,17 @@ def test_evaluation_predicts_each_period_from_the_earlier_games():
     earlier = fitted(table.filter(pl.col("date") < FIRST_DAY + 660))
     expected = earlier.predict(*last["a", "b"], date=last["date"], group=last["group"], shrink=True)
     close(found.predictions.filter(fold=2)["share"], expected)
+
+
+def test_evaluation_warns_of_a_test_whose_groups_are_not_the_fits():
+    table = season()
+    renamed = table.with_columns(pl.col("group").replace(2, 7))
+    count = len(table.filter(group=2))
+    with pytest.warns(DataWarning, match=f"overall scores are used for {count} held-out rows: unknown group 7"):
+        evaluate(table, test=renamed, date="date", group="group", **SETTINGS)
+    ungrouped = Comparisons.from_games(*table["a", "b", "outcome"], date=table["date"])
+    with pytest.warns(DataWarning, match="the games in test have no groups"):
+        evaluate(table, test=ungrouped, date="date", group="group", **SETTINGS)
 
 
 def test_a_warm_start_saves_steps():
