@@ -48,6 +48,11 @@ def read_fixtures(
         if unknown == "error":
             _refuse_strangers(fixtures, items, sides, loaded, kept)
             _refuse_unknown_groups(fit, fixtures, columns, loaded, kept)
+    _say_what_is_assumed(fit, request, fixtures, has_venue=has_venue)
+    return _as_given(table.names, loaded, kept), fixtures
+
+
+def _say_what_is_assumed(fit: Fit, request: Request, fixtures: Fixtures, *, has_venue: bool) -> None:
     say(f"columns: {request.describe()}")
     if has_venue and request.home is None:
         exception = ", except on neutral ground" if request.neutral else ""
@@ -55,7 +60,6 @@ def read_fixtures(
     warn_of_omitted(fit, fixtures)
     if len(fit.groups) and not request.group:
         warn(f"no group is given, so the overall scores are used; if a column holds it, pass {option('group')}")
-    return _as_given(table.names, loaded, kept), fixtures
 
 
 def _named_as_in(fit: Fit, columns: Columns, *, has_venue: bool) -> Columns:
