@@ -21,7 +21,7 @@ from fastbtl.reading.rows.columns import parts_in, tidied
 from fastbtl.reading.rows.pooling import games_in
 from fastbtl.reading.rows.table import read_rows
 from fastbtl.results.fit import Fit
-from fastbtl.results.prediction import Fixtures, Unknown, fixtures_in, in_unknown_group, unknown_group, warn_of_omitted
+from fastbtl.results.prediction import Fixtures, Unknown, fixtures_in, unknown_groups, warn_of_omitted
 from fastbtl.support.wording import option
 
 _OF_RESULTS = ("outcome", "codes", "winner", "score", "score_a", "score_b", "draw", "wins_a", "wins_b", "ties")
@@ -79,13 +79,9 @@ def _refuse_strangers(fixtures: Fixtures, items: Labels, sides: Edges, loaded: L
 
 
 def _refuse_unknown_groups(fit: Fit, fixtures: Fixtures, columns: Columns, loaded: Loaded, kept: Ints) -> None:
-    is_unknown = in_unknown_group(fit, fixtures)
-    if not is_unknown.any():
-        return
-    row = int(is_unknown.argmax())
-    names, codes = columns.categories["group"]
-    cause = unknown_group(fit, label_of(names, codes[row]))
-    raise DataError(f"{_place(loaded, int(kept[row]))}: {cause}; to use the overall scores, pass --unknown prior")
+    if unknown := unknown_groups(fit, fixtures, columns):
+        place = _place(loaded, int(kept[unknown.rows[0]]))
+        raise DataError(f"{place}: {unknown.cause}; to use the overall scores, pass --unknown prior")
 
 
 def _place(loaded: Loaded, row: int) -> str:

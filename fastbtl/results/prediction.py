@@ -60,19 +60,31 @@ def group_codes(fit: Fit, names: ArrayLike, unknown: Unknown) -> Floats:
     column = category(factor(given.ravel()), "group")
     position = Index(fit.groups).find_alike(column.values)
     if unknown == "error" and (position < 0).any():
-        raise DataError(unknown_group(fit, label_of(column.values, position.argmin())))
+        raise DataError(_unknown_group(fit, label_of(column.values, position.argmin())))
     codes = np.append(np.where(position < 0, len(fit.groups), position), np.nan)
     return codes[column.codes].reshape(given.shape)
 
 
-def unknown_group(fit: Fit, label: str) -> str:
+def _unknown_group(fit: Fit, label: str) -> str:
     return f"unknown group {label}; this fit has {name_some(fit.groups, np.arange(len(fit.groups)), _GROUPS_NAMED)}"
 
 
-def in_unknown_group(fit: Fit, fixtures: Fixtures) -> Mask:
-    """Tell which fixtures are in a group that the fit never saw. They are predicted from the overall scores."""
-    codes = fixtures.context.group
-    return np.zeros(len(fixtures.a), bool) if codes is None else np.equal(codes, len(fit.groups))
+class UnknownGroups(NamedTuple):
+    """The `rows` of fixtures that are in groups that a fit never saw. The `cause` names the first such group."""
+
+    rows: Ints
+    cause: str
+
+
+def unknown_groups(fit: Fit, fixtures: Fixtures, columns: Columns) -> UnknownGroups | None:
+    """Find any such groups among fixtures that were made from these `columns`."""
+    if fixtures.context.group is None:
+        return None
+    rows = np.flatnonzero(fixtures.context.group == len(fit.groups))
+    if not len(rows):
+        return None
+    names, codes = columns.categories["group"]
+    return UnknownGroups(rows, _unknown_group(fit, label_of(names, codes[rows[0]])))
 
 
 def fixtures_of(

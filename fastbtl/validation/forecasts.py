@@ -10,7 +10,6 @@ from fastbtl.compute.arrays import Floats
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.coded import objects
 from fastbtl.data.columns import as_dates
-from fastbtl.data.labels import label_of
 from fastbtl.data.rows import Rows
 from fastbtl.data.wins import Wins
 from fastbtl.errors import DataError, collected_warnings, warn
@@ -19,14 +18,7 @@ from fastbtl.fitting.run import fit_rows
 from fastbtl.model.likelihoods.likelihood import Chances
 from fastbtl.results.fit import Fit
 from fastbtl.results.frames import Table
-from fastbtl.results.prediction import (
-    Fixtures,
-    PredictionOptions,
-    fixtures_in,
-    in_unknown_group,
-    predict,
-    unknown_group,
-)
+from fastbtl.results.prediction import Fixtures, PredictionOptions, fixtures_in, predict, unknown_groups
 from fastbtl.results.result import Result
 from fastbtl.results.view import View
 from fastbtl.support.progress import Stopwatch
@@ -84,11 +76,8 @@ def _chances(view: View, games: Rows, *, shrink: bool) -> Chances:
 def _warn_of_missing_groups(fit: Fit, games: Rows, fixtures: Fixtures) -> None:
     if len(fit.groups) and "group" not in games.columns:
         warn(f"the games in {option('test')} have no groups, so the overall scores are used")
-    is_unknown = in_unknown_group(fit, fixtures)
-    if is_unknown.any():
-        names, codes = games.columns.categories["group"]
-        cause = unknown_group(fit, label_of(names, codes[is_unknown.argmax()]))
-        warn(f"the overall scores are used for {how_many(int(is_unknown.sum()), 'held-out row')}: {cause}")
+    if unknown := unknown_groups(fit, fixtures, games.columns):
+        warn(f"the overall scores are used for {how_many(len(unknown.rows), 'held-out row')}: {unknown.cause}")
 
 
 def _table(fold: int, rows: Rows, chances: Chances) -> Table:

@@ -34,10 +34,6 @@ class _Probes(NamedTuple):
     def holds(self, unknowns: Ints) -> bool:
         return bool(np.isin(unknowns, self.unknowns, kind="table").all())
 
-    def part(self, unknowns: Ints) -> "_Probes":
-        rows = np.searchsorted(self.unknowns, unknowns)
-        return _Probes(unknowns, self.error[rows], self.local_error[rows])
-
 
 class GeneralCovariance(Covariance):
     def __init__(self, curvature: Curvature, factor: "csc_array | None" = None) -> None:
@@ -84,7 +80,7 @@ class GeneralCovariance(Covariance):
             noise, error = next(self.draws(seed=block))
             probes = _Probes(everything, error, self.curvature.local_solve(noise))
             if probes.bytes * (block + 1) > _WHOLE_BYTES:
-                probes = probes.part(needed)
+                probes = _Probes(needed, probes.error[needed], probes.local_error[needed])
             self._keep(block, probes)
             yield probes
 
