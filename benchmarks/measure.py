@@ -21,7 +21,7 @@ from fastbtl.compute.arrays import INDEX
 from fastbtl.laplacian.graph.components import connected
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.solution import Solution
-from fastbtl.results.result import view_of
+from fastbtl.results.view import view_of
 from tests.composed import composed
 
 MILLION = 10**6

@@ -12,7 +12,7 @@ from fastbtl.errors import ConvergenceError, DataError, DataWarning
 from fastbtl.evaluation import Evaluation, evaluate
 from fastbtl.laplacian.differences import least_squares
 from fastbtl.laplacian.solver import LaplacianSolver
-from fastbtl.results.result import Result, load
+from fastbtl.result import Result, load
 from fastbtl.theory import sin_error
 from fastbtl.warming import warm_up
 

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastbtl.compute.arrays import Floats, Ints, Labels
 from fastbtl.data.coded import objects
+from fastbtl.data.columns import columns_of
 from fastbtl.data.labels import Index, encode, label_of, same_length
 from fastbtl.data.numbers import counts_column
-from fastbtl.data.rows import Data, Sets
-from fastbtl.data.sets import MAX_SET_PAIRS, MAX_SET_SIZE, is_repeat, pair_count, ranked_rows
+from fastbtl.data.rankings import ranked_rows
+from fastbtl.data.rows import Data
+from fastbtl.data.sets import MAX_SET_PAIRS, MAX_SET_SIZE, is_repeat, pair_count
 from fastbtl.errors import DataError, RowError, renumbered
 from fastbtl.support.checks import require_within
 
@@ -34,7 +36,16 @@ class Choices(Data):
     _BUILDERS = "from_choices or from_rankings"
 
     @classmethod
-    def from_choices(cls, chosen: ArrayLike, shown: Iterable[ArrayLike], *, weights: ArrayLike | None = None) -> Self:
+    def from_choices(
+        cls,
+        chosen: ArrayLike,
+        shown: Iterable[ArrayLike],
+        *,
+        weights: ArrayLike | None = None,
+        date: ArrayLike | None = None,
+        group: ArrayLike | None = None,
+        cluster: ArrayLike | None = None,
+    ) -> Self:
         """Build choices in which one item was picked from each set.
 
         Parameters
@@ -45,6 +56,8 @@ class Choices(Data):
             The labels on offer in each row, the chosen one among them; at most 1,000 a row.
         weights : array_like, optional
             How much each row counts.
+        date, group, cluster : array_like, optional
+            Each row's day, its category, and a value shared by rows that are not independent.
 
         Returns
         -------
@@ -58,32 +71,44 @@ class Choices(Data):
         member[pick], member[front] = member[front], member[pick]
         position = np.ones(len(member))
         position[front] = 0
-        return cls._of(ranked_rows(items, sizes, member, position, _weights(weights, len(sizes))))
+        columns = columns_of(len(sizes), date=date, group=group, cluster=cluster)
+        return cls._of(ranked_rows(items, sizes, member, position, _weights(weights, len(sizes)), columns))
 
     @classmethod
-    def from_rankings(cls, rankings: Iterable[ArrayLike], *, weights: ArrayLike | None = None) -> Self:
+    def from_rankings(
+        cls,
+        rankings: Iterable[ArrayLike],
+        *,
+        unranked: Iterable[ArrayLike] | None = None,
+        weights: ArrayLike | None = None,
+        date: ArrayLike | None = None,
+        group: ArrayLike | None = None,
+        cluster: ArrayLike | None = None,
+    ) -> Self:
         """Build choices from orderings of some items, best first.
 
         Parameters
         ----------
         rankings : sequence of sequences, or 2-D array
             At most 1,000 labels a row. A set of labels inside a row is a tie.
-        weights : array_like, optional
-            How much each row counts.
+        unranked : sequence of sequences, optional
+            For each ranking, those who took part and came behind all the ranked, in no order.
+        weights, date, group, cluster : array_like, optional
+            As for `from_choices`.
 
         Returns
         -------
         Choices
         """
-        rows, places = _flattened(rankings)
+        rows, places = _flattened(rankings if unranked is None else _with_unranked(rankings, unranked))
         items, start, member = _encode_sets(rows, "rankings", ordered=True)
         sizes = np.diff(start)
         position = np.arange(len(member)) if places is None else np.array(places)
-        return cls._of(ranked_rows(items, sizes, member, position, _weights(weights, len(sizes))))
+        columns = columns_of(len(sizes), date=date, group=group, cluster=cluster)
+        return cls._of(ranked_rows(items, sizes, member, position, _weights(weights, len(sizes)), columns))
 
     def __repr__(self) -> str:
-        sets = cast(Sets, self._rows.sets)
-        return f"<Choices: {len(self.items):,} items, {len(sets.picks):,} sets>"
+        return f"<Choices: {len(self.items):,} items, {self._rows.size:,} sets>"
 
 
 def _locate_picks(chosen: ArrayLike, items: Labels, sizes: Ints, member: Ints) -> Ints:
@@ -103,11 +128,26 @@ def _weights(weights: ArrayLike | None, rows: int) -> Floats:
     return np.ones(rows) if weights is None else counts_column(weights, "weights", rows)
 
 
+def _with_unranked(rankings: Iterable[Any], unranked: Iterable[Any]) -> list[list[Any]]:
+    """End each ranking with a tie of those who were not ranked. None stands for nobody."""
+    ranked = _as_lists(rankings)
+    behind = [() if row is None else row for row in _as_lists(unranked)]
+    if len(behind) != len(ranked):
+        raise DataError(f"unequal lengths: unranked has {len(behind):,} rows, not {len(ranked):,}")
+    _require_lists(ranked, "rankings", ordered=True)
+    _require_lists(behind, "unranked", ordered=False)
+    return [[*ahead, frozenset(last)] for ahead, last in zip(ranked, behind, strict=True)]
+
+
+def _as_lists(rows: Iterable[Any]) -> list[Any]:
+    return np.asarray(rows).tolist() if hasattr(rows, "__array__") else list(rows)
+
+
 def _flattened(rankings: Iterable[Any]) -> tuple[Iterable[Any], list[int] | None]:
     """Open up the sets that mark ties. Returns the rows, and each label's place in its row, or None with no ties."""
     if getattr(rankings, "ndim", 1) == 2 and np.asarray(rankings).dtype != object:
         return rankings, None
-    rows = np.asarray(rankings).tolist() if hasattr(rankings, "__array__") else list(rankings)
+    rows = _as_lists(rankings)
     if not _has_ties(rows):
         return rows, None
     flat_rows = []

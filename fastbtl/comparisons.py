@@ -12,25 +12,29 @@ from numpy.typing import ArrayLike
 from fastbtl.choices import Choices
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Labels
 from fastbtl.compute.threads import using_threads
-from fastbtl.data.assembly import assemble, pooled
+from fastbtl.data.assembly import assemble
 from fastbtl.data.coded import factor
 from fastbtl.data.columns import columns_of
 from fastbtl.data.labels import Index, encode_sides, same_length
+from fastbtl.data.lineups import Lineups
 from fastbtl.data.log_ratios import equations
 from fastbtl.data.numbers import counts_column, number_column
 from fastbtl.data.outcomes import read_outcomes, read_winners
 from fastbtl.data.pairs import Counts, from_counts, from_shares, is_uneven
+from fastbtl.data.pooling import pooled
 from fastbtl.data.rows import Data, Rows, rows_of, wrapped
+from fastbtl.data.teams import encode_teams, holds_teams
 from fastbtl.errors import DataError, RowError
 from fastbtl.laplacian.graph.edges import Edges, incidence_matrix
 from fastbtl.laplacian.intake.sparse import canonical, require_valid_entries, square_rows
+from fastbtl.support.checks import require_valid
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
 class Comparisons(Data):
-    """Results between pairs of items. Build one with a `from_` method or `fastbtl.read`; pool two with ``+``.
+    """Results between items or teams. Build one with a `from_` method or `fastbtl.read`; pool two with ``+``.
 
     Repeated and reversed pairs are summed, a draw is half a win each, and self-comparisons are dropped with a warning.
     Bad input raises `DataError`, which counts rows from 0.
@@ -52,6 +56,7 @@ class Comparisons(Data):
         wins_b: ArrayLike,
         *,
         ties: ArrayLike | None = None,
+        members: str | None = None,
         covariates: Mapping[str, ArrayLike] | None = None,
         items: ArrayLike | None = None,
         date: ArrayLike | None = None,
@@ -66,9 +71,11 @@ class Comparisons(Data):
         Parameters
         ----------
         a, b : array_like
-            Integer or text labels.
+            Integer or text labels. For teams, each row is a sequence of members, in which None or a blank is no member.
         wins_a, wins_b, ties : array_like
             How often each side won, and how often they drew.
+        members : str, optional
+            The mark between the members of a team in one piece of text, such as "&".
         covariates : mapping, optional
             Names with one number a row, which enters the log-odds in a's favour.
         items : array_like, optional
@@ -87,7 +94,7 @@ class Comparisons(Data):
         Comparisons
         """
         with using_threads():
-            labels, sides = encode_sides(a, b, items)
+            labels, sides, teams = _encoded(a, b, items, members)
             size = len(sides.a)
             won = number_column(wins_a, "wins_a", size)
             lost = number_column(wins_b, "wins_b", size)
@@ -103,8 +110,9 @@ class Comparisons(Data):
                 cluster=cluster,
                 sampling_weights=sampling_weights,
             )
-            rows = assemble(labels, sides, counts, columns)
-            return cls._of(replace(rows, whole=whole, unequal_weights=columns.decays_unevenly))
+            rows = assemble(labels, sides, counts, columns, teams)
+            rows = replace(rows, whole=whole, unequal_weights=columns.decays_unevenly)
+            return cls._of(_read_with(rows, members))
 
     @classmethod
     def from_games(
@@ -114,7 +122,10 @@ class Comparisons(Data):
         outcome: ArrayLike | None = None,
         *,
         winner: ArrayLike | None = None,
+        points_a: ArrayLike | None = None,
+        points_b: ArrayLike | None = None,
         weights: ArrayLike | None = None,
+        members: str | None = None,
         covariates: Mapping[str, ArrayLike] | None = None,
         items: ArrayLike | None = None,
         date: ArrayLike | None = None,
@@ -124,31 +135,36 @@ class Comparisons(Data):
         cluster: ArrayLike | None = None,
         sampling_weights: ArrayLike | None = None,
     ) -> Self:
-        """Build comparisons from one row a game. With neither `outcome` nor `winner`, a won.
+        """Build comparisons from one row a game. With no `outcome`, `winner` or points, a won.
 
         Parameters
         ----------
         a, b : array_like
-            Integer or text labels.
+            Integer or text labels, or teams as for `from_counts`.
         outcome : array_like, optional
             a's share of the win (1, 0.5, 0), or words from one vocabulary, such as win, draw and loss.
         winner : array_like, optional
             The winner's label, or "tie" or "draw".
+        points_a, points_b : array_like, optional
+            Each side's points. The higher wins, and ``model="margin"`` fits their difference.
         weights : array_like, optional
             How much each game counts; 2 means two games.
-        covariates, items, date, half_life, group, judge, cluster, sampling_weights
+        members, covariates, items, date, half_life, group, judge, cluster, sampling_weights
             As for `from_counts`.
 
         Returns
         -------
         Comparisons
         """
-        if outcome is not None and winner is not None:
-            raise DataError("give outcome or winner, not both")
+        _require_one_result(outcome=outcome, winner=winner, points_a=points_a)
         with using_threads():
-            labels, sides = encode_sides(a, b, items)
+            labels, sides, teams = _encoded(a, b, items, members)
             size = len(sides.a)
-            counts, whole = from_shares(_shares(outcome, winner, labels, sides))
+            if teams is not None and winner is not None:
+                raise DataError("winner names one item, and cannot be combined with teams; give outcome")
+            margin = _margins(points_a, points_b, size)
+            shares = _shares(outcome, winner, labels, sides) if margin is None else (1 + np.sign(margin)) / 2
+            counts, whole = from_shares(shares)
             columns = columns_of(
                 size,
                 covariates,
@@ -159,10 +175,12 @@ class Comparisons(Data):
                 cluster=cluster,
                 sampling_weights=sampling_weights,
             )
+            if margin is not None:
+                columns = columns.with_numbers(margin=margin)
             weight = NO_VALUES if weights is None else counts_column(weights, "weights", size)
-            rows = assemble(labels, sides, counts.times(weight), columns)
+            rows = assemble(labels, sides, counts.times(weight), columns, teams)
             unequal_weights = is_uneven(weight) or columns.decays_unevenly
-            return cls._of(replace(rows, whole=whole, unequal_weights=unequal_weights))
+            return cls._of(_read_with(replace(rows, whole=whole, unequal_weights=unequal_weights), members))
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[ArrayLike], *, items: ArrayLike | None = None) -> Self:
@@ -260,9 +278,43 @@ class Comparisons(Data):
             return self._of(pooled(self._rows, rows_of(other)))
 
     def __repr__(self) -> str:
-        pairs = len(self._rows.pairs.tally)
         games = self._rows.game_count
+        if self._rows.teams is not None:
+            return f"<Comparisons: {len(self.items):,} items in teams, {games:,.10g} games>"
+        pairs = len(self._rows.pairs.tally)
         return f"<Comparisons: {len(self.items):,} items, {pairs:,} pairs, {games:,.10g} games>"
+
+
+def _encoded(a: object, b: object, items: object, members: str | None) -> tuple[Labels, Edges, Lineups | None]:
+    """Return the items, the two sides of each row, and any teams. A team stands among the sides as its first member."""
+    if members is None and not holds_teams(a) and not holds_teams(b):
+        return *encode_sides(a, b, items), None
+    labels, teams = encode_teams(a, b, items, members)
+    return labels, teams.facing(len(labels)), teams
+
+
+def _read_with(rows: Rows, members: str | None) -> Rows:
+    """Remember any mark between members, for predictions and updates."""
+    return rows if members is None else replace(rows, keywords={"members": members})
+
+
+def _require_one_result(**results: ArrayLike | None) -> None:
+    given = [name for name, values in results.items() if values is not None]
+    if len(given) > 1:
+        raise DataError(f"give {given[0]} or {given[1]}, not both")
+
+
+def _margins(points_a: ArrayLike | None, points_b: ArrayLike | None, size: int) -> Floats | None:
+    """Read a's points less b's, if there are points."""
+    if points_a is None and points_b is None:
+        return None
+    if points_a is None or points_b is None:
+        raise DataError("points_a and points_b go together; give both")
+    of_a = number_column(points_a, "points_a", size)
+    of_b = number_column(points_b, "points_b", size)
+    require_valid(np.abs(of_a), "points_a")
+    require_valid(np.abs(of_b), "points_b")
+    return of_a - of_b
 
 
 def _shares(outcome: ArrayLike | None, winner: ArrayLike | None, items: Labels, sides: Edges) -> Floats:

@@ -5,22 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from fastbtl.api import as_rows
-from fastbtl.compute.arrays import Floats
-from fastbtl.compute.vectors import dot
 from fastbtl.data.rows import Data, Rows
+from fastbtl.fitting.inputs import as_rows
 from fastbtl.fitting.options import FitOptions
 from fastbtl.results.frames import as_frame
 from fastbtl.support.options import take_options, with_options
+from fastbtl.validation import scoring
 from fastbtl.validation.forecasts import Forecasts, forecast
 from fastbtl.validation.splits import EvaluationOptions
 
 if TYPE_CHECKING:
     import polars as pl
-
-_LEAST_CHANCE = 1e-300  # keeps the log-loss finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +25,19 @@ class Evaluation:
     Attributes
     ----------
     log_loss, brier : float
-        The mean of -(y log p + (1 - y) log(1 - p)), and of (y - p)^2, for a's share y and its forecast p.
+        The mean of -(y log p + (1 - y) log(1 - p)), and of (y - p)^2, for a's share y and its forecast p. For
+        rankings, they are the mean of -log p for the winner, and half the sum of (y - p)^2 over the field.
     accuracy : float
         How often the favourite won, among games that were not drawn.
     games, unknown : float
         The games scored, and those left out because they could not be predicted.
     predictions : polars.DataFrame
-        A row for each row scored: `a`, `b`, any `date` and `group`, the `fold` that predicted it, its `games`, a's
-        `outcome`, and the forecast `share`, `win`, `draw` and `loss`.
+        A row for each row scored: its number in the data as `row`, `a`, `b`, any `date` and `group`, the `fold` that
+        predicted it, its `games`, a's `outcome`, and the forecast `share`, `win`, `draw` and `loss`. For rankings there
+        is a row for each `entrant`, whose `outcome` is 1 if it won.
+    outcome_log_loss, rps : float or None
+        The log-loss of win, draw and loss as three results, and their ranked probability score, averaged over its two
+        steps. They are None where the model gives draws no chance.
     """
 
     log_loss: float
@@ -46,6 +46,8 @@ class Evaluation:
     games: float
     unknown: float
     predictions: pl.DataFrame = field(repr=False)
+    outcome_log_loss: float | None = None
+    rps: float | None = None
 
 
 @with_options(EvaluationOptions, others="options_and_columns")
@@ -56,7 +58,7 @@ def evaluate(data: object, **keywords: Any) -> Evaluation:
 
     Parameters
     ----------
-    data : Comparisons, data frame, path or list of paths
+    data : Comparisons, Choices, data frame, path or list of paths
     {options}
     **options_and_columns
         The keywords of `fit`. With `progress`, a bar is shown on stderr.
@@ -82,27 +84,7 @@ def evaluate(data: object, **keywords: Any) -> Evaluation:
 
 
 def scored(forecasts: Forecasts) -> Evaluation:
-    wins, chances, importance, table, unknown = forecasts
-    share_a = chances.share
-    share_b = chances.loss + chances.draw / 2  # unlike 1 - share_a, it keeps its digits when it is tiny
-
-    def mean(totals: Floats, games: Floats) -> float:
-        weight = float(dot(importance, games))
-        return float(dot(importance, totals)) / weight if weight else np.nan
-
-    surprise = -wins.of_a * np.log(share_a.clip(min=_LEAST_CHANCE)) - wins.of_b * np.log(
-        share_b.clip(min=_LEAST_CHANCE)
-    )
-    squared_error = wins.of_a * share_b**2 + wins.of_b * share_a**2 - wins.draw_mass
-    # A share of a win counts as the most draws that could make it, and an even forecast is half right.
-    half_draws = np.minimum(wins.draws / 2, np.minimum(wins.of_a, wins.of_b))
-    backs_a = (1 + np.sign(share_a - share_b)) / 2
-    right = (wins.of_a - half_draws) * backs_a + (wins.of_b - half_draws) * (1 - backs_a)
-    return Evaluation(
-        log_loss=mean(surprise, wins.games),
-        brier=mean(squared_error, wins.games),
-        accuracy=mean(right, wins.games - 2 * half_draws),
-        games=float(wins.games.sum()),
-        unknown=unknown,
-        predictions=as_frame(table),
-    )
+    table = forecasts.table
+    scores = scoring.of_fields(table) if "entrant" in table else scoring.of_games(table)
+    shown = {name: values for name, values in table.items() if name not in scoring.ONLY_FOR_SCORING}
+    return Evaluation(**scores._asdict(), unknown=forecasts.unknown, predictions=as_frame(shown))

@@ -13,13 +13,15 @@ from fastbtl.data.rows import rows_of
 from fastbtl.errors import DataError, missing_extra
 from fastbtl.evaluation import Evaluation
 from fastbtl.inference.ranks import normal_quantile
+from fastbtl.result import Result, board_options
 from fastbtl.results import page
 from fastbtl.results.board import Board, build_board
 from fastbtl.results.display import labels_of
+from fastbtl.results.fixtures import fixtures_in
 from fastbtl.results.history import history as history_table
-from fastbtl.results.prediction import PredictionOptions, fixtures_in, predict
-from fastbtl.results.result import Result, board_options, view_of
+from fastbtl.results.prediction import PredictionOptions, predict
 from fastbtl.results.uncertainty import Kind
+from fastbtl.results.view import view_of
 from fastbtl.support.checks import require_positive
 from fastbtl.support.text import printable
 
@@ -240,5 +242,5 @@ def _forecasts(result: Result | Evaluation, data: Comparisons | None) -> tuple[F
     if rows.sets is not None:
         raise DataError("a fit of Choices has no pairwise games of its own; pass Comparisons as data")
     wins = rows.weighted().wins
-    fixtures = fixtures_in(view.fit, rows.items, rows.games.edges, rows.columns)
+    fixtures = fixtures_in(view.fit, rows)
     return wins.games, wins.of_a / wins.games, predict(view, fixtures, PredictionOptions("nan")).share

@@ -26,7 +26,7 @@ from fastbtl.laplacian.stages.multigrid import Multigrid
 from fastbtl.laplacian.stages.randomized import Randomized
 from fastbtl.laplacian.stages.stage import Stage
 from fastbtl.laplacian.system import System
-from fastbtl.results.result import view_of
+from fastbtl.results.view import view_of
 
 
 def warm_up() -> None:

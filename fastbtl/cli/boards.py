@@ -59,11 +59,12 @@ def _stacked(boards: list[tuple[Label | None, Board]]) -> Table:
 def _as_text(board: Board, top: int) -> str:
     """Spell the top rows, with each group's scores beside the overall ones."""
     groups = board.view.fit.groups.tolist()
+    leaders = board.leaders(top)
     columns = text_columns(board, top)
-    columns += [_group_column(board, top, code, groups[code]) for code in _largest_groups(board.view.fit)]
+    columns += [_group_column(leaders, code, groups[code]) for code in _largest_groups(board.view.fit)]
     left_out = []
-    if len(board.positions) > top:
-        left_out.append(f"{len(board.positions) - top:,} more")
+    if more := len(board.positions) - len(leaders.positions):
+        left_out.append(f"{more:,} more")
     if len(groups) > _GROUPS_SHOWN:
         left_out.append(f"{len(groups) - _GROUPS_SHOWN:,} more groups")
     text = table_text(columns, cell_len)
@@ -74,14 +75,14 @@ def _largest_groups(fit: Fit) -> list[int]:
     """Return the codes of the groups with most games, in their own order."""
     if not fit.has_groups:
         return []
-    games = np.bincount(fit.rows.columns.categories["group"].codes, fit.rows.games.wins.games, len(fit.groups))
+    games = np.bincount(fit.rows.columns.categories["group"].codes, fit.rows.row_weights, len(fit.groups))
     by_size = np.argsort(-games[: len(fit.groups)], kind="stable")  # the last code is for games with no group
     return sorted(by_size[:_GROUPS_SHOWN].tolist())
 
 
-def _group_column(board: Board, top: int, code: int, name: Label) -> TextColumn:
+def _group_column(board: Board, code: int, name: Label) -> TextColumn:
     in_elo = board.options.elo
     of_group = build_board(board.view.in_group(code), BoardOptions(elo=True, anchor=board.options.anchor))
-    rows = np.argsort(of_group.positions)[board.positions[:top]]
+    rows = np.argsort(of_group.positions)[board.positions]
     values = of_group.columns["elo" if in_elo else "score"][rows]
     return TextColumn(printable(name), [f"{value:z.0f}" if in_elo else f"{value:z.2f}" for value in values], values)

@@ -1,9 +1,9 @@
-"""The commands: demo, fit, predict, evaluate, diagnose and suggest."""
+"""The commands: demo, fit, update, predict, evaluate, diagnose and suggest."""
 
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 import typer
@@ -19,17 +19,17 @@ from fastbtl.compute.arrays import Labels
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.rows import Rows, with_items
 from fastbtl.design.schedules import first_pairs
-from fastbtl.errors import DataError, collected_warnings, warn
+from fastbtl.errors import DataError, collected_warnings
 from fastbtl.evaluation import scored
 from fastbtl.fitting.options import FitOptions
 from fastbtl.fitting.run import fit_rows
-from fastbtl.results import prediction
+from fastbtl.fitting.update import keywords_for_table, updated
+from fastbtl.result import Result
 from fastbtl.results.frames import as_frame
 from fastbtl.results.next_pairs import PairOptions
 from fastbtl.results.prediction import PredictionOptions
-from fastbtl.results.result import Result, view_of
 from fastbtl.results.storage.files import load_view, save_view
-from fastbtl.results.view import View
+from fastbtl.results.view import View, view_of
 from fastbtl.support.progress import Stopwatch
 from fastbtl.validation.forecasts import forecast
 from fastbtl.validation.splits import EvaluationOptions
@@ -46,6 +46,9 @@ app = typer.Typer(
 
 _FORMATS = "CSV, TSV, Parquet, JSON, JSON Lines, xlsx, PGN or PrefLib; - is standard input."
 Files = Annotated[list[str], typer.Argument(metavar="FILE...", help=_FORMATS)]
+Saved = Annotated[Path, typer.Argument(metavar="RESULT", help="Written by --save.")]
+Save = Annotated[Path | None, flag("Output", "Keep the result, for predict, update and --versus.", metavar="RESULT")]
+History = Annotated[Path | None, flag("Output", "Write every score on every day.", metavar="FILE")]
 Plot = Annotated[Path | None, flag("Output", "Draw to .png, .svg or .pdf.", metavar="FILE")]
 
 
@@ -124,21 +127,35 @@ def fit(
     showing: Showing,
     target: Target,
     reading: ReadOptions,
-    save: Annotated[Path | None, flag("Output", "Keep the result, for predict and --versus.", metavar="RESULT")] = None,
-    history: Annotated[Path | None, flag("Output", "Write every score on every day.", metavar="FILE")] = None,
+    save: Save = None,
+    history: History = None,
     plot: Plot = None,
     scheduler: Annotated[str | None, flag(None, "Fit on Dask; local starts it.", metavar="ADDRESS")] = None,
 ) -> None:
     """Rank the items in files of results. Common layouts need no column names."""
-    form = target.form_among(BOARD_FORMS)
-    check_targets([target.path, plot, history], [*files, modelling.fixed_file, showing.versus_file, save])
-    check_targets([save], [*files, modelling.fixed_file])
-    _check_history(history, modelling.options)
+    target.form_among(BOARD_FORMS)
+    check_targets([target.path, plot, history], [*files, *modelling.files, showing.versus_file, save])
+    check_targets([save], [*files, *modelling.files])
+    _check_history(history, has_drift=modelling.options.drift is not None)
     pictures.check_picture(plot)
     if scheduler is None:
         view = _fitted(reading.rows(files), modelling.options)
     else:
         view = _fitted_on_cluster(files, reading, modelling.options, scheduler)
+    _publish(view, showing, target, _Extras(save, history, plot))
+
+
+class _Extras(NamedTuple):
+    """The files that a command writes beside its board."""
+
+    save: Path | None
+    history: Path | None
+    plot: Path | None
+
+
+def _publish(view: View, showing: Showing, target: Target, extras: _Extras) -> None:
+    save, history, plot = extras
+    form = target.form_among(BOARD_FORMS)
     with working("preparing the leaderboard"):
         board = boards.board_as(form, view, showing)
         notes = boards.board_notes(view, showing.options)
@@ -152,11 +169,39 @@ def fit(
     _write_board(target, form, board, notes)
 
 
-def _check_history(history: Path | None, options: FitOptions) -> None:
+@app.command(epilog=_examples("update league.fastbtl league.csv --save league.fastbtl"))
+@with_groups
+def update(
+    result: Saved,
+    files: Files,
+    showing: Showing,
+    target: Target,
+    reading: ReadOptions,
+    features: Annotated[str | None, flag("Model", "The features of new items.", metavar="FILE")] = None,
+    save: Save = None,
+    history: History = None,
+    plot: Plot = None,
+) -> None:
+    """Add games to a saved result, and show the board and what moved. Files are read as the first ones were."""
+    target.form_among(BOARD_FORMS)
+    check_targets([target.path, plot, history], [result, *files, features, showing.versus_file, save])
+    check_targets([save], [*files, features])
+    pictures.check_picture(plot)
+    earlier = View(load_view(result).whole_fit)
+    _check_history(history, has_drift=earlier.fit.has_drift)
+    rows = ReadOptions(keywords_for_table(earlier.fit.rows, reading.named, is_file=True)).rows(files)
+    with working("fitting"), using_threads():
+        view = View(updated(earlier.fit, rows, features, Stopwatch(announce=False)))
+    if showing.options.versus is None:
+        showing = showing._replace(options=showing.options._replace(versus=earlier))
+    _publish(view, showing, target, _Extras(save, history, plot))
+
+
+def _check_history(history: Path | None, *, has_drift: bool) -> None:
     if history is None:
         return
     Target(None, history).form_among(FRAME_FORMS)
-    if options.drift is None:
+    if not has_drift:
         raise DataError("--history needs --drift")
 
 
@@ -176,24 +221,22 @@ def _write_board(target: Target, form: str, board: "str | pl.DataFrame", notes: 
 @app.command(epilog=_examples("predict league.fastbtl fixtures.csv --shrink"))
 @with_groups
 def predict(
-    result: Annotated[Path, typer.Argument(metavar="RESULT", help="Written by fit --save.")],
-    fixtures: Annotated[str, typer.Argument(metavar="FIXTURES", help="A table with the two sides of each game.")],
+    result: Saved,
+    fixtures: Annotated[
+        str, typer.Argument(metavar="FIXTURES", help="The two sides of each game, or the entrants of races.")
+    ],
     target: Target,
     reading: ReadOptions,
     options: PredictionOptions,
 ) -> None:
-    """Add a's expected share, and its chances to win, draw and lose, to a table of fixtures."""
+    """Add a's expected share and its chances to a table of fixtures, or each entrant's chance to win its race."""
     target.form_among(FRAME_FORMS)
     check_targets([target.path], [result, fixtures])
-    from fastbtl.cli.fixtures import read_fixtures  # which loads Polars
+    from fastbtl.cli.fixtures import with_forecasts  # which loads Polars
 
     with working("predicting"):
-        view = load_view(result)
-        listed, games = read_fixtures(fixtures, reading.keywords, view.fit, options.unknown)
-        chances = prediction.predict(view, games, options)
-    if blank := np.count_nonzero(np.isnan(chances.share)):
-        warn(f"{blank:,} of the fixtures cannot be predicted: an item is unknown, or no chain of games links the two")
-    target.write_frame(listed.with_columns(as_frame({"share": chances.share, **chances._asdict()})))
+        forecasts = with_forecasts(fixtures, reading.keywords, load_view(result), options)
+    target.write_frame(forecasts)
 
 
 @app.command(
@@ -211,7 +254,7 @@ def evaluate(
     """Score forecasts of games that the fit never saw. --format and -o give every forecast."""
     form = target.form_among(FRAME_FORMS)
     test_file = None if plan.test is None else str(plan.test)
-    check_targets([target.path, plot], [*files, test_file, modelling.fixed_file])
+    check_targets([target.path, plot], [*files, test_file, *modelling.files])
     pictures.check_picture(plot)
     rows = reading.rows(files, keep_rows=True, advise=test_file is None)
     test = None if test_file is None else reading.rows([test_file], keep_rows=True, advise=False)
@@ -237,6 +280,7 @@ def diagnose(
 ) -> None:
     """Show how well the games pin the ranking down, and which items, judges and pairs fit worst."""
     rows = reading.rows(files)
+    rows.require_single_items("diagnose")
     with working("measuring resistances"):
         found = diagnosis.diagnose(rows, top)
     with collected_warnings(), working("measuring the fit"):  # the diagnosis says all that they would
@@ -263,7 +307,7 @@ def suggest(
 ) -> None:
     """List the pairs to compare next, most useful first. With no games yet, make a first schedule."""
     target.form_among(FRAME_FORMS)
-    check_targets([target.path], [*(files or ()), items, modelling.fixed_file])
+    check_targets([target.path], [*(files or ()), items, *modelling.files])
     if per_item and (count or pairing.max_per_item):
         raise DataError(f"--per-item cannot be combined with {'-n' if count else '--max-per-item'}")
     labels = None if items is None else read_items(items)

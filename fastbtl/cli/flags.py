@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
-from typing import Annotated, Any, NamedTuple, get_origin
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -52,10 +52,6 @@ class Group(NamedTuple):
         return self.build({option.name: _value(option, given.pop(option.name)) for option in self.declared}, **own)
 
 
-def _is_repeatable(option: Option) -> bool:
-    return get_origin(option.types[0]) is tuple
-
-
 def _parameter(option: Option, section: str | None) -> inspect.Parameter:
     about = option.about
     name = about.flag or "--" + option.name.replace("_", "-")
@@ -68,7 +64,7 @@ def _parameter(option: Option, section: str | None) -> inspect.Parameter:
 
 
 def _type_of_flag(option: Option) -> Any:
-    if _is_repeatable(option):
+    if option.is_repeatable:
         return list[str]
     return option.types[0] if option.types in ((int,), (float,)) else str
 
@@ -80,7 +76,7 @@ def _help(option: Option) -> str:
         sentences.append(f"One of: {', '.join(choices)}.")
     if option.default:
         sentences.append(f"By default {option.default}.")
-    if _is_repeatable(option):
+    if option.is_repeatable:
         sentences.append("Repeatable.")
     return " ".join(filter(None, sentences))
 

@@ -14,7 +14,7 @@ from fastbtl.model.elo import ELO_BASE, elo_per_score
 from fastbtl.model.likelihoods.likelihood import NO_PARAMETER
 from fastbtl.model.likelihoods.table import LIKELIHOODS, has_draw_parameter
 from fastbtl.model.spec import ModelName
-from fastbtl.reading.request import requested
+from fastbtl.reading.request import Request, requested
 from fastbtl.support.wording import option
 
 
@@ -23,19 +23,26 @@ class ReadOptions(NamedTuple):
 
     keywords: dict[str, object]
 
+    @property
+    def named(self) -> dict[str, object]:
+        """The keywords whose flags were given."""
+        is_left_out = {name: self.keywords[name] in (Request._field_defaults[name], {}) for name in self.keywords}
+        return {name: value for name, value in self.keywords.items() if not is_left_out[name]}
+
     def rows(self, paths: list[str], *, keep_rows: bool = False, advise: bool = True) -> Rows:
         from fastbtl.reading.reader import read_files
         from fastbtl.reading.rows.pooling import rows_in
 
         with working("reading"):
-            tables = read_files(paths, requested(self.keywords), advise=advise)
+            request = requested(self.keywords)
+            tables = read_files(paths, request, advise=advise)
             for used in dict.fromkeys(table.request.describe() for table in tables):
                 say(f"columns: {used}")
-            return rows_in(tables, keep_rows=keep_rows)
+            return rows_in(tables, request, keep_rows=keep_rows)
 
 
 def _from_elo(ratings: Floats, model: ModelName) -> Floats:
-    if has_draw_parameter(model):
+    if has_draw_parameter(model) or model == "margin":
         raise DataError(
             f"{option('fixed')} with a column elo cannot be combined with {option('model', model)}, whose Elo scale "
             "depends on the fit; give a column score"
@@ -50,8 +57,6 @@ def read_scores(path: str, model: ModelName) -> dict[Label, float]:
     from fastbtl.reading.rows.numbers import numbers
 
     with faults_in(path):
-        if path.endswith(".fastbtl"):
-            raise DataError(f"{option('fixed')} takes a board and not a saved result; write one with fit -o board.csv")
         columns = named_columns(path, "item", "score", "group")
         if "score" not in columns:
             columns = named_columns(path, "item", "elo", "group")

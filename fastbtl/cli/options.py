@@ -14,7 +14,8 @@ from fastbtl.results.board import BoardOptions
 from fastbtl.results.next_pairs import PairOptions
 from fastbtl.results.page import TITLE
 from fastbtl.results.prediction import PredictionOptions
-from fastbtl.results.storage.files import load_view
+from fastbtl.results.storage.files import is_saved_result, load_view
+from fastbtl.results.view import Viewed
 from fastbtl.support.checks import require_count
 from fastbtl.validation.splits import EvaluationOptions
 
@@ -24,7 +25,7 @@ Form = Literal["table", "csv", "json", "markdown", "html"]
 
 class Modelling(NamedTuple):
     options: FitOptions
-    fixed_file: str | None
+    files: list[str | None]  # that its flags name
 
 
 class Showing(NamedTuple):
@@ -66,8 +67,12 @@ def _modelling(keywords: Keywords) -> Modelling:
     options = FitOptions(**keywords)
     options.check()
     if fixed_file is not None:
-        options = options._replace(fixed=read_scores(fixed_file, options.model))
-    return Modelling(options, fixed_file)
+        is_result = is_saved_result(fixed_file)
+        options = options._replace(
+            fixed=Viewed(load_view(fixed_file)) if is_result else read_scores(fixed_file, options.model)
+        )
+        options.check()
+    return Modelling(options, [fixed_file, keywords["features"]])
 
 
 def _showing(

@@ -94,6 +94,9 @@ class Target(NamedTuple):
 
         form = self.form_among(BOARD_FORMS)
         frame = frame.with_columns(pl.col(pl.Float64).fill_nan(None))
+        if form in ("table", "csv"):  # neither can hold a list, such as a team's
+            teams = [name for name, kind in frame.schema.items() if kind == pl.List]
+            frame = frame.with_columns(pl.col(name).cast(pl.List(pl.String)).list.join(" & ") for name in teams)
         if form == "table":
             show(_as_table(frame))
             return

@@ -8,8 +8,8 @@ from fastbtl.cli.options import Showing
 from fastbtl.cli.outputs import write
 from fastbtl.errors import DataError
 from fastbtl.evaluation import Evaluation
+from fastbtl.result import Result
 from fastbtl.results.board import build_board
-from fastbtl.results.result import Result
 from fastbtl.results.view import View
 
 if TYPE_CHECKING:

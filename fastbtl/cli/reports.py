@@ -11,7 +11,8 @@ from fastbtl.data.labels import name_some
 from fastbtl.data.rows import Rows
 from fastbtl.estimators.existence import Extremes
 from fastbtl.evaluation import Evaluation
-from fastbtl.results.result import Result, view_of
+from fastbtl.result import Result
+from fastbtl.results.view import view_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,11 +22,29 @@ _FEWEST_GAMES = 5  # for a misfit to mean anything
 
 
 def evaluation_text(found: Evaluation) -> str:
+    predicted = f"{found.games:,.10g} predicted, and {found.unknown:,.10g} that could not be"
+    if "entrant" in found.predictions.columns:
+        return _rankings_text(found, predicted)
     facts = [
-        ("games", f"{found.games:,.10g} predicted, and {found.unknown:,.10g} that could not be"),
+        ("games", predicted),
         ("log-loss", f"{found.log_loss:.4f} (a coin scores 0.6931)"),
         ("Brier score", f"{found.brier:.4f}"),
         ("accuracy", f"{found.accuracy:.1%} of games that were not drawn"),
+    ]
+    if found.outcome_log_loss is not None:
+        facts.append(("outcome log-loss", f"{found.outcome_log_loss:.4f} (of win, draw and loss; a die scores 1.0986)"))
+        facts.append(("ranked probability", f"{found.rps:.4f}"))
+    return table(facts, "<<")
+
+
+def _rankings_text(found: Evaluation, predicted: str) -> str:
+    _, first, entrants = np.unique(found.predictions["row"], return_index=True, return_counts=True)
+    by_lot = np.average(np.log(entrants), weights=found.predictions["games"].to_numpy()[first])
+    facts = [
+        ("rankings", predicted),
+        ("log-loss", f"{found.log_loss:.4f} for the winner (drawing lots scores {by_lot:.4f})"),
+        ("Brier score", f"{found.brier:.4f}"),
+        ("accuracy", f"{found.accuracy:.1%} were won by the favourite"),
     ]
     return table(facts, "<<")
 

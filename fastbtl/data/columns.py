@@ -28,8 +28,8 @@ class Columns(NamedTuple):
     covariates
         The values of each covariate, by its name.
     numbers
-        Any of "date" in days since 1970, "half_life" and the "decay" that it gives, "sampling_weights", and "row",
-        which numbers the rows.
+        Any of "date" in days since 1970, "half_life" and the "decay" that it gives, "sampling_weights", the
+        "margin" of a's points over b's, and "row", which is each row's number in what the user gave.
     categories
         Any of `CATEGORIES`. A missing value has the code len(values).
     """
@@ -66,11 +66,14 @@ class Columns(NamedTuple):
         days = self.numbers["date"]
         age = days.max(initial=latest) - days
         decay = 0.5 ** (age / self.numbers["half_life"])
-        return self._replace(numbers={**self.numbers, "decay": decay})
+        return self.with_numbers(decay=decay)
 
     def numbered(self, size: int) -> "Columns":
-        """Add a column that numbers the rows, which keeps them from being merged."""
-        return self._replace(numbers={**self.numbers, "row": np.arange(float(size))})
+        """Add a column that numbers the rows, unless there is one. It keeps them from being merged."""
+        return self if "row" in self.numbers else self.with_numbers(row=np.arange(float(size)))
+
+    def with_numbers(self, **numbers: Floats) -> "Columns":
+        return self._replace(numbers={**self.numbers, **numbers})
 
 
 def category(column: Coded, name: str) -> Coded:
@@ -112,11 +115,11 @@ def as_dates(days: Floats) -> NDArray[np.datetime64]:
 
 def columns_of(
     size: int,
-    covariates: Mapping[str, ArrayLike] | None,
+    covariates: Mapping[str, ArrayLike] | None = None,
     *,
     date: ArrayLike | None,
-    half_life: float | None,
-    sampling_weights: ArrayLike | None,
+    half_life: float | None = None,
+    sampling_weights: ArrayLike | None = None,
     **categories: ArrayLike | None,
 ) -> Columns:
     """Check the arrays that a user gave beside the games, each of which must have `size` rows."""
@@ -148,9 +151,12 @@ def _require_a_date_a_row(dates: ArrayLike, size: int) -> None:
 
 
 def joined_columns(parts: Sequence[Columns], sizes: Sequence[int]) -> Columns:
-    """Put the rows of several parts one after another, with their ages counted from the last day of all."""
+    """Put the rows of two parts one after another, with their ages counted from the last day of all."""
+    _require_same_columns(*parts)
     covariates = {name: np.concatenate([part.covariates[name] for part in parts]) for name in parts[0].covariates}
-    names = {name for part in parts for name in part.numbers} - {"decay"}
+    names = {name for part in parts for name in part.numbers} - {"decay", "row"}
+    if not all("margin" in part for part in parts):
+        names.discard("margin")
     numbers = {}
     for name in sorted(names):
         # Only a half-life can be missing from a part, which is the same as an infinite one.
@@ -158,6 +164,15 @@ def joined_columns(parts: Sequence[Columns], sizes: Sequence[int]) -> Columns:
         numbers[name] = np.concatenate(columns)
     categories = {name: _joined_category(parts, name) for name in parts[0].categories}
     return Columns(covariates, numbers, categories).decayed()
+
+
+def _require_same_columns(first: Columns, second: Columns) -> None:
+    optional = {"decay", "half_life", "margin", "row"}
+    for kind, of_first, of_second in zip(("covariates", "columns", "columns"), first, second, strict=True):
+        one = sorted(of_first.keys() - optional)
+        other = sorted(of_second.keys() - optional)
+        if one != other:
+            raise DataError(f"cannot pool {kind} {one} with {other}")
 
 
 def _joined_category(parts: Sequence[Columns], name: str) -> Coded:

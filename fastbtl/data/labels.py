@@ -188,10 +188,10 @@ class Index:
                 return f"; did you mean {item!r}?"
         return ""
 
-    def locate_pairs(self, a: ArrayLike, b: ArrayLike, *, strict: bool = True) -> tuple[Ints, Ints]:
+    def locate_pairs(self, a: ArrayLike, b: ArrayLike) -> tuple[Ints, Ints]:
         """Return the positions of two sets of labels, broadcast against each other."""
-        first = self.locate(a, strict=strict)
-        second = self.locate(b, strict=strict)
+        first = self.locate(a)
+        second = self.locate(b)
         try:
             first, second = np.broadcast_arrays(first, second)
         except ValueError:
@@ -244,18 +244,37 @@ def name_some(items: Labels, positions: Ints, most: int = 3) -> str:
 
 def encode_sides(a: object, b: object, items: object = None) -> tuple[Labels, Edges]:
     """Return the items, and each row's two sides as positions among them."""
-    index = None if items is None else Index.of(items)
     first = as_column(a, "a")
     second = same_length(b, "b", length(first))
     if not length(first):
         raise DataError("there are no games")
     labels, (code_a, code_b) = encode({"a": first, "b": second})
-    if index is None:
-        return labels, Edges(code_a, code_b, len(labels))
+    if items is not None:
+        labels, (code_a, code_b) = positions_among(items, labels, [code_a, code_b])
+    return labels, Edges(code_a, code_b, len(labels))
+
+
+def positions_among(items: object, labels: Labels, columns: list[Ints]) -> tuple[Labels, list[Ints]]:
+    """Check the `items` that a user gave, and restate columns of positions among `labels` as positions among those."""
+    index = Index.of(items)
     position = index.find(labels)
     if (position < 0).any():
-        row = int(np.argmax((position[code_a] < 0) | (position[code_b] < 0)))
-        unknown = code_a[row] if position[code_a[row]] < 0 else code_b[row]
+        is_unknown = np.array([position[codes] < 0 for codes in columns])
+        row = int(is_unknown.any(axis=0).argmax())
+        unknown = columns[is_unknown[:, row].argmax()][row]
         raise RowError(row, f"{label_of(labels, unknown)} is not in items")
-    position = position.astype(INDEX)
-    return index.items, Edges(position[code_a], position[code_b], len(index.items))
+    return index.items, [position.astype(INDEX)[codes] for codes in columns]
+
+
+def united(first: Labels, second: Labels) -> tuple[Labels, list[Ints]]:
+    """Return the labels of two lists, and the positions of each list's among them. Ids that meet text become text.
+
+    The first list keeps its order if it has all the labels. Otherwise they are sorted.
+    """
+    if isinstance(first[0], str) != isinstance(second[0], str):
+        first = text_labels(first)
+        second = text_labels(second)
+    position = Index(first).find(second)
+    if (position >= 0).all():
+        return first, [np.arange(len(first), dtype=INDEX), position.astype(INDEX)]
+    return encode({"the first": first, "the second": second})

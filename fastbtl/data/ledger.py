@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats
+from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.compute.grouping import sum_by
+from fastbtl.data.lineups import Lineups
 from fastbtl.data.pairs import Pairs
+from fastbtl.data.sets import Sets
+from fastbtl.data.wins import Wins
 
 
 class Ledger(NamedTuple):
@@ -34,23 +37,46 @@ class Ledger(NamedTuple):
         return Ledger(np.pad(self.wins, at_end), np.pad(self.draws, at_end), np.pad(self.losses, at_end), last_day)
 
 
-def ledger_of(games: Pairs, days: Floats | None = None) -> Ledger:
-    """Count each item's results. `days` holds the day of each row.
-
-    A share of a win counts as the most draws that could make it, and a win or a loss for the rest.
-    """
-    a, b, n = games.edges
-    wins = games.wins
+def results(wins: Wins) -> tuple[Floats, Floats, Floats]:
+    """Count a's wins, the draws and b's wins. A share counts as the most draws that could make it."""
     draws = np.minimum(wins.draws, 2 * np.minimum(wins.of_a, wins.of_b))
-    won_by_a = wins.of_a - draws / 2
-    won_by_b = wins.of_b - draws / 2
+    return wins.of_a - draws / 2, draws, wins.of_b - draws / 2
+
+
+def ledger_of(games: Pairs, days: Floats | None = None) -> Ledger:
+    """Count each item's results in games between two items. `days` holds the day of each row."""
+    a, b, n = games.edges
+    won_by_a, draws, won_by_b = results(games.wins)
 
     def by_item(for_a: Floats, for_b: Floats) -> Floats:
         return sum_by(a, for_a, n) + sum_by(b, for_b, n)
 
-    last_day = None
-    if days is not None:
-        last_day = np.full(n, -np.inf)
-        np.maximum.at(last_day, a, days)
-        np.maximum.at(last_day, b, days)
+    last_day = None if days is None else np.maximum(latest_days(a, days, n), latest_days(b, days, n))
     return Ledger(by_item(won_by_a, won_by_b), by_item(draws, draws), by_item(won_by_b, won_by_a), last_day)
+
+
+def ledger_of_teams(wins: Wins, teams: Lineups, n: int) -> Ledger:
+    """Give each member the results of its side."""
+    won_by_a, draws, won_by_b = results(wins)
+
+    def by_item(for_a: Floats, for_b: Floats) -> Floats:
+        return teams.by_item(np.column_stack([for_a, for_b]).ravel(), n)
+
+    return Ledger(by_item(won_by_a, won_by_b), by_item(draws, draws), by_item(won_by_b, won_by_a))
+
+
+def ledger_of_sets(sets: Sets, entrants: Lineups, n: int) -> Ledger:
+    """Count each ranking as one game for each of its `entrants`, which is won or shared by those in first place."""
+    opens_a_ranking, share_of_first = sets.winners()
+    first_picks = entrants.select(sets.start[:-1])
+    wins = first_picks.by_item(sets.weight * (share_of_first == 1), n)
+    draws = first_picks.by_item(sets.weight * ((share_of_first > 0) & (share_of_first < 1)), n)
+    games = entrants.by_item(sets.fields.spread(sets.weight * opens_a_ranking), n)
+    return Ledger(wins, draws, (games - wins - draws).clip(min=0))
+
+
+def latest_days(items: Ints, days: Floats, n: int) -> Floats:
+    """Find the last of the days that go with each item."""
+    latest = np.full(n, -np.inf)
+    np.maximum.at(latest, items, days)
+    return latest

@@ -1,51 +1,45 @@
 """The games as given, with their columns. Merged pairs are a view of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints, Labels, Mask, read_only
+from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints, Labels, Mask, read_only
 from fastbtl.compute.vectors import dot
 from fastbtl.data.coded import objects, text_labels
 from fastbtl.data.columns import Columns
 from fastbtl.data.labels import Index
-from fastbtl.data.ledger import Ledger, ledger_of
+from fastbtl.data.ledger import Ledger, latest_days, ledger_of, ledger_of_sets, ledger_of_teams
+from fastbtl.data.lineups import Lineups
 from fastbtl.data.pairs import Pairs, merged
+from fastbtl.data.sets import Sets, broken_into_pairs, cliques, pair_count
 from fastbtl.errors import DataError, warn
-from fastbtl.laplacian.graph.edges import Edges, add_net_flow
+from fastbtl.laplacian.graph.edges import Edges, add_net_flow, degrees
 from fastbtl.support.text import how_many
 
 PublicData = TypeVar("PublicData", bound="Data")
 
 
-class Sets(NamedTuple):
-    """Choice sets. Set s is member[start[s]:start[s + 1]]; its first picks[s] members were picked, in that order."""
-
-    start: Ints
-    member: Ints
-    picks: Ints
-    weight: Floats
-
-
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Checked games between different items.
+    """Checked games between different sides. A row is a game or, if there are `sets`, a choice set.
 
     Attributes
     ----------
     items
         The label of each item.
     games
-        The results of each row. With no `columns` to tell the rows apart, they are already merged into pairs.
+        The results of each game. With nothing to tell the rows apart, they are already merged into pairs. For choice
+        sets, these are the pairs that they break into.
     columns
         Whatever else is known of each row, such as its date.
     names
         The names to show for the items, if their labels are ids.
     sets
-        The choices that the games were broken from, if they were.
+        The choice sets, for choices and rankings.
     whole
         Whether every game was a win, a draw or a loss. None means that it was if the counts are whole numbers.
     unequal_weights
@@ -54,6 +48,12 @@ class Rows:
         The ledger, where `games` is only a summary of the rows, or they are on a cluster.
     merged_firsts
         `firsts`, where merging has lost the order of the sides. It is None if they were not counted.
+    teams
+        The members of each of the `sides`, if those are teams. `games` and `sets` then name only a side's first member.
+    roles
+        Each item's kind, such as a driver or a car, if a team has members of different kinds.
+    keywords
+        Those under which the rows were read, as JSON could hold them, so that later rows can be read alike.
     """
 
     items: Labels
@@ -65,6 +65,70 @@ class Rows:
     unequal_weights: bool = False
     counted: Ledger | None = None
     merged_firsts: Floats | None = None
+    teams: Lineups | None = None
+    roles: Labels | None = None
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return len(self.games.tally if self.sets is None else self.sets.picks)
+
+    @property
+    def meetings(self) -> int:
+        """How often two sides meet. In a choice set, every two do."""
+        return self.size if self.sets is None else pair_count(self.sets.fields.sizes)
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether `games` has one row for each pair, and so has lost which side was which."""
+        return self.sets is not None or (self.columns.is_empty and self.teams is None)
+
+    @property
+    def choice_sets(self) -> Sets:
+        """The sets of rows that are known to have them."""
+        return cast(Sets, self.sets)
+
+    @property
+    def sides(self) -> Lineups:
+        """All the sides, row after row: a and then b in a game, or the entrants in a choice set."""
+        if self.teams is not None:
+            return self.teams
+        if self.sets is not None:
+            return Lineups.singles(self.sets.member)
+        return Lineups.singles(np.column_stack([self.games.edges.a, self.games.edges.b]).ravel())
+
+    @property
+    def first_sides(self) -> Ints:
+        """The number of each row's first side, and then the number of all the sides."""
+        return np.arange(0, 2 * self.size + 1, 2) if self.sets is None else self.sets.start
+
+    @property
+    def participants(self) -> Lineups:
+        """The members of all the sides in each row."""
+        return self.sides.united(self.first_sides)
+
+    def opposed(self, of_sides: Ints, n: int) -> Edges:
+        """Join every two sides that meet in a row. `of_sides` gives each side a vertex, from 0 to n - 1."""
+        if self.sets is None:
+            return Edges(of_sides[::2].astype(INDEX), of_sides[1::2].astype(INDEX), n)
+        edges, _ = cliques(self.sets._replace(member=of_sides.astype(INDEX)), n)
+        return edges
+
+    def by_item(self, values: Floats) -> Floats:
+        """Add up one value a row, for each item over the rows that it takes part in."""
+        if self.sets is None and self.teams is None:
+            return degrees(self.games.edges, values)
+        return self.participants.by_item(values, len(self.items))
+
+    @property
+    def row_weights(self) -> Floats:
+        """How many games each row counts for in a fit."""
+        return self.weighted().wins.games if self.sets is None else self.sets.weight
+
+    def require_single_items(self, purpose: str) -> None:
+        if self.teams is not None:
+            raise DataError(f"{purpose} needs games between single items, and cannot be combined with teams")
 
     @cached_property
     def importance(self) -> Floats | None:
@@ -93,27 +157,60 @@ class Rows:
     @cached_property
     def pairs(self) -> Pairs:
         """The weighted games, summed for each distinct pair."""
-        return self.games if self.columns.is_empty else merged(self.weighted())
+        self.require_single_items("the graph of compared pairs")
+        return self.games if self.is_merged else merged(self.weighted())
 
     @cached_property
     def ledger(self) -> Ledger:
         """Each item's wins, draws, losses and last day."""
         if self.counted is not None:
             return self.counted
-        return ledger_of(self.games, self.columns.numbers.get("date"))
+        days = self.columns.numbers.get("date")
+        n = len(self.items)
+        if self.sets is not None:
+            ledger = ledger_of_sets(self.sets, self.sides, n)
+        elif self.teams is not None:
+            ledger = ledger_of_teams(self.games.wins, self.teams, n)
+        else:
+            return ledger_of(self.games, days)
+        if days is None:
+            return ledger
+        participants = self.participants
+        return ledger._replace(last_day=latest_days(participants.member, participants.spread(days), n))
 
     @property
     def firsts(self) -> Floats:
         """How many more games each item has had as a than as b; 0 where that is not known."""
-        if not self.columns.is_empty:
+        if not self.is_merged:
             return count_firsts(self.games.edges, self.games.wins.of_a, self.games.wins.of_b)
         if self.merged_firsts is None:
             return np.zeros(len(self.items))
         return np.pad(self.merged_firsts, (0, len(self.items) - len(self.merged_firsts)))
 
     def select(self, which: Mask | Ints) -> "Rows":
-        """Keep some of the games, and all of the items."""
-        return replace(self, games=self.games.select(which), columns=self.columns.select(which), counted=None)
+        """Keep some of the rows, and all of the items."""
+        teams = None if self.teams is None else self.teams.select(self._sides_in(which))
+        columns = self.columns.select(which)
+        if self.sets is None:
+            return replace(self, games=self.games.select(which), columns=columns, teams=teams, counted=None)
+        sets = self.sets.select(which)
+        games = _pairs_within(sets, teams, len(self.items))
+        return replace(self, games=games, sets=sets, columns=columns, teams=teams, counted=None)
+
+    def _sides_in(self, which: Mask | Ints) -> Ints:
+        start = self.first_sides
+        return Lineups(start, np.arange(start[-1], dtype=INDEX)).select(which).member
+
+
+def rows_of_sets(items: Labels, sets: Sets, columns: Columns, teams: Lineups | None) -> Rows:
+    """Make the rows of some choice sets. `columns` has a value for each set, and `teams` a line-up for each member."""
+    return Rows(items, _pairs_within(sets, teams, len(items)), columns, sets=sets, teams=teams)
+
+
+def _pairs_within(sets: Sets, teams: Lineups | None, n: int) -> Pairs:
+    if teams is None and len(sets.picks):
+        return broken_into_pairs(sets, n)
+    return Pairs(Edges(NO_INDICES, NO_INDICES, n), np.empty((0, 2)))
 
 
 def count_firsts(sides: Edges, wins_a: Floats, wins_b: Floats) -> Floats:
@@ -124,11 +221,13 @@ def count_firsts(sides: Edges, wins_a: Floats, wins_b: Floats) -> Floats:
     return firsts
 
 
-def report_pairs(pairs: int, selves: int) -> None:
+def report_pairs(pairs: int, selves: int, *, of_teams: bool = False) -> None:
     """Refuse data with no pairs, and warn of the self-comparisons that were dropped."""
     if not pairs:
         raise DataError("there are no games between different items")
-    if selves:
+    if selves and of_teams:
+        warn(f"dropped {how_many(selves, 'row')} with the same member twice in one game, as a self-comparison")
+    elif selves:
         warn(f"dropped {how_many(selves, 'self-comparison')} (the same item on both sides)")
 
 
@@ -148,10 +247,12 @@ def with_items(rows: Rows, labels: Labels) -> Rows:
         labels = text_labels(labels)
     added = labels[Index(known).find(labels) < 0].tolist()
     items = objects([*known.tolist(), *added])
-    edges = rows.games.edges._replace(n=len(items))
-    names = None if rows.names is None else objects(list(rows.names) + [None] * len(added))
+    games = rows.games._replace(edges=rows.games.edges._replace(n=len(items)))
+    names, roles = (
+        None if each is None else objects([*each, *[None] * len(added)]) for each in (rows.names, rows.roles)
+    )
     counted = None if rows.counted is None else rows.counted.extended(len(added))
-    return replace(rows, items=read_only(items), games=rows.games._replace(edges=edges), names=names, counted=counted)
+    return replace(rows, items=read_only(items), games=games, names=names, roles=roles, counted=counted)
 
 
 class Data:

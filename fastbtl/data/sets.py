@@ -1,23 +1,56 @@
-"""Break rankings and choices into the sets that each pick was made from, and those into wins."""
+"""The sets from which picks were made, which are the response of choices and rankings."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Labels, Mask
-from fastbtl.compute.grouping import sum_by
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Floats, Ints, Mask, read_only
 from fastbtl.compute.jit import kernel
-from fastbtl.data.assembly import assemble
-from fastbtl.data.ledger import Ledger
-from fastbtl.data.pairs import Counts, is_uneven
-from fastbtl.data.rows import Rows, Sets
-from fastbtl.errors import DataError
+from fastbtl.data.lineups import Lineups
+from fastbtl.data.pairs import Counts, Pairs, merge
 from fastbtl.laplacian.graph.edges import Edges
-from fastbtl.support.checks import require_within
 
 MAX_SET_SIZE = 1_000
 MAX_SET_PAIRS = 10**8  # over all sets: the likelihood's Hessian joins every two members of a set
+
+
+class Sets(NamedTuple):
+    """Choice sets. Set s is member[start[s]:start[s + 1]]; its first picks[s] members were picked, in that order.
+
+    `ranking` numbers the ranking that each came from. One with ties gives several sets in a row.
+    """
+
+    start: Ints
+    member: Ints
+    picks: Ints
+    weight: Floats
+    ranking: Ints
+
+    @property
+    def fields(self) -> Lineups:
+        return Lineups(self.start, self.member)
+
+    def select(self, which: Mask | Ints) -> "Sets":
+        fields = self.fields.select(which)
+        return Sets(fields.start, fields.member, self.picks[which], self.weight[which], self.ranking[which])
+
+    def followed_by(self, other: "Sets") -> "Sets":
+        fields = self.fields.followed_by(other.fields)
+        ranking = np.r_[self.ranking, other.ranking + self.ranking.max() + 1]
+        return Sets(
+            fields.start, fields.member, np.r_[self.picks, other.picks], np.r_[self.weight, other.weight], ranking
+        )
+
+    def winners(self) -> tuple[Mask, Floats]:
+        """Tell which sets open a ranking, and what share of a first place the first pick of each set took.
+
+        Each of those who tied for first is picked from a set of its own, which holds the whole field.
+        """
+        opens = np.diff(self.ranking, prepend=-1) != 0
+        ranking = np.cumsum(opens) - 1
+        sizes = np.diff(self.start)
+        is_whole_field = sizes == sizes[opens][ranking]
+        return opens, is_whole_field / np.bincount(ranking, is_whole_field)[ranking]
 
 
 @kernel
@@ -41,77 +74,11 @@ def cliques(sets: Sets, n: int) -> tuple[Edges, Floats]:
     return edges, wins
 
 
-class _Entries(NamedTuple):
-    """The entries of all the rankings, one ranking after another and best first. Each field has a value an entry."""
-
-    item: Ints
-    ranking: Ints
-    ranking_stop: Ints  # the entry after the last of its ranking
-    place_start: Ints  # the first of the entries that share its place
-    place_size: Ints  # how many share its place, which is 1 unless they are tied
-    is_picked: Mask
-
-
-def ranked_rows(items: Labels, sizes: Ints, member: Ints, position: np.ndarray, weight: Floats) -> Rows:
-    """Make Rows from rankings of `sizes` members each, one after another and best first. Equal positions are a tie.
-
-    Each of the tied is a pick from all who were left, themselves included (Breslow). A tie for last is no pick.
-    """
-    require_within(MAX_SET_SIZE, int(sizes.max(initial=0)), "items in one ranking")
-    entries = _entries(sizes, member, position, weight)
-    if not entries.is_picked.any():
-        raise DataError("there are no choices among two or more items")
-    sets = _choice_sets(entries, weight)
-    edges, wins = cliques(sets, len(items))
-    ledger = _ledger(entries, sizes, weight, len(items))
-    rows = assemble(items, edges, Counts(wins, np.zeros(len(wins)), NO_VALUES))
-    return replace(rows, sets=sets, unequal_weights=is_uneven(sets.weight), counted=ledger)
-
-
-def _entries(sizes: Ints, member: Ints, position: np.ndarray, weight: Floats) -> _Entries:
-    ranking = np.repeat(np.arange(len(sizes)), sizes)
-    ranking_stop = np.repeat(np.cumsum(sizes), sizes)
-    starts_a_place = np.r_[True, (np.diff(ranking) != 0) | (np.diff(position) != 0)]
-    place_start = np.flatnonzero(starts_a_place)[np.cumsum(starts_a_place) - 1]
-    place_size = np.bincount(place_start)[place_start]
-    is_above_last = place_start + place_size < ranking_stop
-    is_picked = is_above_last & (weight[ranking] > 0)
-    return _Entries(member, ranking, ranking_stop, place_start, place_size, is_picked)
-
-
-def _choice_sets(entries: _Entries, weight: Floats) -> Sets:
-    """Give each pick the set of all who were left. Untied picks in a row share one set."""
-    is_untied = entries.place_size == 1
-    follows_untied_pick = np.r_[False, (entries.is_picked & is_untied)[:-1]]
-    opens_a_set = entries.is_picked & ~(is_untied & follows_untied_pick)
-    set_of_entry = np.cumsum(opens_a_set) - 1
-    picks = np.bincount(set_of_entry[entries.is_picked])
-
-    # A set holds the entries from its first pick's place to the end of the ranking.
-    first_pick = np.flatnonzero(opens_a_set)
-    first_entry = entries.place_start[first_pick]
-    sizes = entries.ranking_stop[first_pick] - first_entry
-    require_within(MAX_SET_PAIRS, pair_count(sizes), "pairs within sets")
-    start = np.r_[0, np.cumsum(sizes)]
-    front = start[:-1]
-    member = entries.item[np.repeat(first_entry - front, sizes) + np.arange(start[-1])]
-
-    # A tied pick may not be the first of its place, so it changes places with the member at the front.
-    member[front + first_pick - first_entry] = entries.item[first_entry]
-    member[front] = entries.item[first_pick]
-    return Sets(start, member, picks, weight[entries.ranking[first_pick]])
-
-
-def _ledger(entries: _Entries, sizes: Ints, weight: Floats, n: int) -> Ledger:
-    """Count each ranking that has a pick as one game, which is won or shared by those in first place."""
-    has_a_pick = np.bincount(entries.ranking, entries.is_picked) > 0
-    games = weight[entries.ranking] * has_a_pick[entries.ranking]
-    is_first = entries.place_start == entries.ranking_stop - sizes[entries.ranking]
-    is_tied = entries.place_size > 1
-    wins = sum_by(entries.item, games * (is_first & ~is_tied), n)
-    draws = sum_by(entries.item, games * (is_first & is_tied), n)
-    losses = sum_by(entries.item, games * ~is_first, n)
-    return Ledger(wins, draws, losses)
+def broken_into_pairs(sets: Sets, n: int) -> Pairs:
+    """Count each pick as a win over every member that was passed over, and sum those for each pair."""
+    edges, wins = cliques(sets, n)
+    pairs, _ = merge(edges, Counts(read_only(wins), read_only(np.zeros(len(wins))), read_only(NO_VALUES)))
+    return pairs
 
 
 def is_repeat(owner: Ints, member: Ints) -> Mask:

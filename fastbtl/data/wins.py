@@ -75,6 +75,16 @@ class Wins:
         return Wins(self.tally[:, :2] + other.tally[:, :2])
 
 
+@dataclass(frozen=True)
+class Margins(Wins):
+    """Games that also tell by how many points a led at the end of each."""
+
+    margin: Floats
+
+    def __getitem__(self, rows: slice | Mask | Ints) -> "Margins":
+        return Margins(self.tally[rows], self.margin[rows])
+
+
 def _outright(wins: Floats, draws: Floats) -> Floats:
     outright = wins - draws / 2
     return np.where(outright > _ROUNDING * wins, outright, 0)

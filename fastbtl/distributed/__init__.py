@@ -6,7 +6,7 @@ from typing import Any
 
 from fastbtl.errors import missing_extra
 from fastbtl.fitting.options import FitOptions
-from fastbtl.results.result import Result
+from fastbtl.result import Result
 from fastbtl.support.options import take_options
 
 try:

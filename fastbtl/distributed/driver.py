@@ -37,9 +37,9 @@ from fastbtl.model.spec import Spec
 from fastbtl.reading.request import Request, requested
 from fastbtl.reading.rows.lookalikes import warn_of_lookalikes
 from fastbtl.reading.rows.pooling import report
+from fastbtl.result import Result
 from fastbtl.results.fit import Fit, Info
-from fastbtl.results.result import Result
-from fastbtl.results.view import View
+from fastbtl.results.view import View, Viewed
 from fastbtl.support.checks import MAX_VERTICES, require_count, require_within
 from fastbtl.support.progress import Stopwatch
 from fastbtl.support.wording import by_interface, offering, option
@@ -54,6 +54,7 @@ _BY_ROW = (
     "cluster",
     "sampling_weights",
     "name_a",
+    "members",
     "event",
     "matrix",
 )
@@ -76,7 +77,8 @@ def fit_on(
     games = _sharded_games(rounds, source, request, stopwatch, tell_layout)
     with using_threads(options.threads):
         if games.pairs <= max_local_pairs:
-            rows = replace(games.rows, games=merged(joined(*client.gather(games.shards))))
+            pairs = merged(joined(*client.gather(games.shards)))
+            rows = replace(games.rows, games=pairs, keywords=request.as_keywords())
             return Result(View(fit_rows(rows, options, stopwatch, rounds.count + 1)))
         games = games._replace(shards=coalesce(client, games.shards, games.pairs))
         with offering(*TUNABLE):
@@ -89,8 +91,13 @@ def _refuse_unsupported(request: Request, options: FitOptions) -> None:
     for name in _BY_ROW:
         if getattr(request, name):
             raise refusal(option(name))
-    if options.drift is not None:
-        raise refusal(option("drift"))
+    for name in ("drift", "features"):
+        if getattr(options, name) is not None:
+            raise refusal(option(name))
+    if options.model == "margin":
+        raise refusal(option("model", "margin"))
+    if len(request.roles.get("a", ())) > 1 or len(request.roles.get("b", ())) > 1:
+        raise refusal(f"a table of teams, with several columns for {option('a')} or {option('b')},")
 
 
 class _ShardedGames(NamedTuple):
@@ -151,7 +158,7 @@ def _fit_on_workers(rounds: Rounds, games: _ShardedGames, options: FitOptions, s
         raise refusal(
             f"{option('prior', spec.prior)} with {by_interface('more than max_local_pairs', 'this many')} pairs"
         )
-    if isinstance(options.fixed, Result):
+    if isinstance(options.fixed, Viewed):
         raise refusal("a Result as fixed, with more than max_local_pairs pairs,")
     schedule = _schedule(rounds, shards, len(rows.items), spec.fixed.positions)
     if METHODS[spec.method].is_exact:

@@ -64,7 +64,9 @@ def _read_games(read: Reader) -> CheckedTable:
     table = read()
     if "event" in table.frame:
         raise refusal(f"a ranking or a choice, as in PrefLib or with {option('event')} or {option('chosen')},")
-    return table
+    if table.frame["a"].dtype.is_nested():
+        raise refusal("a table of teams")
+    return table._replace(frame=table.frame.drop("row", "margin", strict=False))
 
 
 def _survey(read: Reader, flags: Flags) -> Survey | DataError:
@@ -72,7 +74,7 @@ def _survey(read: Reader, flags: Flags) -> Survey | DataError:
     try:
         with using_flags(flags):
             table = _read_games(read)
-            items, sides, counts, weights, columns = games_in(table.frame, table.request)
+            items, sides, counts, weights, columns, _ = games_in(table.frame, table.request)
     except DataError as error:
         return error
     is_self_comparison = sides.a == sides.b

@@ -125,12 +125,12 @@ def _plan(total: Total, tier_count: int, opponents: Floats, games: Floats) -> _P
     return None if is_thin else _Plan([])
 
 
-def fit_with_weak_prior(spec: Spec, fit: Callable[[Spec], Fitted]) -> Fitted:
+def fit_with_weak_prior(spec: Spec, fit: Callable[[Spec], Fitted], precision: float = WEAK_PRIOR) -> Fitted:
     """Fit with a weak Gaussian prior that is centred on the field.
 
     Fixed items are often the best known, and so far from average. A fit that leaves them free tells how far.
     """
-    weak = spec.with_numbers(prior=WEAK_PRIOR)
+    weak = spec.with_numbers(prior=precision)
     fixed = spec.fixed.positions
     if not len(fixed):
         return fit(weak)

@@ -3,7 +3,7 @@
 Each scale sets a common factor of precision for N rows of the prior: shifts, or springs. The slope of the log evidence
 in that factor's log is (N - T - C - Q) / 2. Q sums precision times the square of each row, and T precision times its
 variance. C is the change in the likelihood's curvature as the mode moves. So (N - T - C) / Q is 1 at the maximum, and
-as MacKay's update it points there. Broyden's method speeds that up.
+as MacKay's update it points there. Broyden's method speeds that up. The spread of margins is found in the same way.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,6 +16,7 @@ from fastbtl.compute.vectors import dot, largest
 from fastbtl.data.rows import Rows
 from fastbtl.errors import ConvergenceError, warn
 from fastbtl.estimators.estimate import Estimate, Fitted, Settings
+from fastbtl.estimators.margins import LEAST_SPREAD
 from fastbtl.estimators.posterior import Posterior
 from fastbtl.inference.covariance.covariance import Covariance
 from fastbtl.inference.covariance.kinds import covariance_of
@@ -23,7 +24,8 @@ from fastbtl.inference.covariance.sample import Sample
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.building import with_prior_of
-from fastbtl.model.contrast import Contrast
+from fastbtl.model.contrast import Combinations, Contrast
+from fastbtl.model.likelihoods.margin import unit_of_score
 from fastbtl.model.observations import PairObservations
 from fastbtl.model.problem import Problem
 from fastbtl.model.spec import Spec
@@ -39,6 +41,7 @@ _ONE_PROBE_FROM = 100_000  # unknowns, over which a single probe's noise average
 _NUDGE = 1e-5  # of the scores, for the change in curvature
 _TRACE_RTOL = 1e-6  # of the border's solves, for the variances that add up to T
 _MOVE_RTOL = 1e-3  # of the solve for the scores' move, which gives only the small correction C
+_AT_LIMIT = 0.01  # in the log of a precision
 _LEAST_RATIO = 1e-3  # noise can make N - T - C negative
 
 
@@ -52,10 +55,13 @@ class _Range(NamedTuple):
 
 _OF_PRIOR = _Range(1.0, 1e-4, 1e6)
 _OF_SCALE = _Range(0.3**-2, 30.0**-2, 1e-3**-2)
+_OF_MARGIN = _Range(1.0, 1e3**-2, LEAST_SPREAD**-2)
 
 
-def _range_of(name: str) -> _Range:
-    return _OF_PRIOR if name == "prior" else _OF_SCALE
+def _range_of(name: str, unit: float) -> _Range:
+    """The ranges are for a `unit_of_score` of 1."""
+    usual = {"prior": _OF_PRIOR, "margin_sd": _OF_MARGIN}.get(name, _OF_SCALE)
+    return _Range(*(precision / unit**2 for precision in usual))
 
 
 def _setting(name: str, precision: float) -> float:
@@ -63,9 +69,10 @@ def _setting(name: str, precision: float) -> float:
     return float(precision if name == "prior" else precision**-0.5)
 
 
-def at_first_guess(spec: Spec) -> Spec:
+def at_first_guess(rows: Rows, spec: Spec) -> Spec:
     """Put the number that the search starts from in place of each "estimate"."""
-    return spec.with_numbers(**{name: _setting(name, _range_of(name).first) for name in spec.to_estimate})
+    unit = unit_of_score(rows, spec)
+    return spec.with_numbers(**{name: _setting(name, _range_of(name, unit).first) for name in spec.to_estimate})
 
 
 def maximise_evidence(rows: Rows, spec: Spec, problem: Problem, settings: Settings, start: Floats | None) -> Fitted:
@@ -82,12 +89,12 @@ def maximise_evidence(rows: Rows, spec: Spec, problem: Problem, settings: Settin
         start = estimate.theta
         searched = _without_underdispersion(problem, start)
 
-    search = _Search(names, _EXACT_CLOSE if is_small else _PROBED_CLOSE)
+    search = _Search(names, unit_of_score(rows, spec), _EXACT_CLOSE if is_small else _PROBED_CLOSE)
     while not search.has_settled:
         posterior.problem = with_prior_of(search.applied_to(spec), searched, rows)
         estimate = posterior.mode(start, None if is_small else rough_rtol).after(estimate)
         start = estimate.theta
-        search.step(_log_ratios(posterior, start, names))
+        search.step(_log_ratios(posterior, start, names, rows))
     search.warn_of_limits()
     spec = search.applied_to(spec)
     posterior.problem = with_prior_of(spec, problem, rows)
@@ -97,10 +104,10 @@ def maximise_evidence(rows: Rows, spec: Spec, problem: Problem, settings: Settin
 class _Search:
     """Broyden's method for the logs of the precisions at which the log ratios are 0."""
 
-    def __init__(self, names: list[str], close: float) -> None:
+    def __init__(self, names: list[str], unit: float, close: float) -> None:
         self._names = names
         self._close = close
-        self._logs, self._least, self._most = np.log([_range_of(name) for name in names]).T
+        self._logs, self._least, self._most = np.log([_range_of(name, unit) for name in names]).T
         self._jacobian = -np.eye(len(names))  # which makes the step MacKay's
         self._earlier: tuple[Floats, Floats] | None = None
         self._rounds = 0
@@ -139,12 +146,13 @@ class _Search:
         return _LONGEST_STEP * np.sign(ratios) * free
 
     def warn_of_limits(self) -> None:
-        for name, precision in zip(self._names, np.exp(self._logs), strict=True):
-            _, least, most = _range_of(name)
-            if not least * 1.01 < precision < most / 1.01:
-                how = "no more than chance would give" if precision > 1 else "so much that it has no finite estimate"
-                limit = _setting(name, precision)
-                warn(f"the scores vary {how}, so {option(name, 'estimate')} stopped at its limit, {limit:.3g}")
+        for name, log, least, most in zip(self._names, self._logs, self._least, self._most, strict=True):
+            if least + _AT_LIMIT < log < most - _AT_LIMIT:
+                continue
+            is_small = log > (least + most) / 2
+            how = "no more than chance would give" if is_small else "so much that it has no finite estimate"
+            cause = "the scores explain every margin" if name == "margin_sd" else f"the scores vary {how}"
+            warn(f"{cause}, so {option(name, 'estimate')} stopped at its limit, {_setting(name, np.exp(log)):.3g}")
 
 
 class _PriorRows(NamedTuple):
@@ -177,7 +185,7 @@ def _rows_set_by(name: str, problem: Problem, covariance: Covariance) -> Iterato
         yield _PriorRows(Contrast.picking(unknowns), prior.shift[unknowns], mean, centred_variance)
 
 
-def _log_ratios(posterior: Posterior, theta: Floats, names: list[str]) -> Floats:
+def _log_ratios(posterior: Posterior, theta: Floats, names: list[str], rows: Rows) -> Floats:
     """Return the log of (N - T - C) / Q for each setting."""
     problem = posterior.problem
     slopes = problem.slopes(theta, expected=True)
@@ -186,6 +194,8 @@ def _log_ratios(posterior: Posterior, theta: Floats, names: list[str]) -> Floats
     gap_variances = between_items(problem.observations.design.inner_rows())
 
     def change_in_curvature(pull: Floats) -> float:
+        if problem.observations.likelihood.is_quadratic:
+            return 0.0
         move = covariance.curvature.solve(pull[:, None], rtol=_MOVE_RTOL)[:, 0]
         nudge = _NUDGE / max(float(largest(move)), _NUDGE)
         nudged = problem.games_loss.slopes(theta + nudge * move, expected=True).conductance
@@ -203,13 +213,20 @@ def _log_ratios(posterior: Posterior, theta: Floats, names: list[str]) -> Floats
             return _LONGEST_STEP
         return np.log(max((informed - change_in_curvature(pull)) / squares, _LEAST_RATIO))
 
-    return np.array([log_ratio(name) for name in names])
+    def of_margins() -> float:
+        """Here the rows are the games. One that has faded takes up only that part of a degree of freedom."""
+        games = problem.observations.slopes(theta)
+        decay = rows.columns.numbers.get("decay", np.ones(rows.size))
+        coefficients = len(games.border) - len(problem.border_prior.fixed.positions)
+        fitted = dot(decay * games.conductance, gap_variances) + coefficients * np.average(decay, weights=decay)
+        if not games.loss > 0:
+            return _LONGEST_STEP
+        return np.log(max((rows.row_weights.sum() - fitted) / (2 * games.loss), _LEAST_RATIO))
+
+    return np.array([of_margins() if name == "margin_sd" else log_ratio(name) for name in names])
 
 
-Variances = Callable[[Contrast], Floats]
-
-
-def _variance_finders(covariance: Covariance) -> tuple[Variances, Variances]:
+def _variance_finders(covariance: Covariance) -> tuple[Callable[[Contrast], Floats], Callable[[Combinations], Floats]]:
     """Return how to find the variances of rows within one item, and of rows between items."""
     if covariance.is_small:
         return covariance.roughly, covariance.roughly
@@ -220,7 +237,10 @@ def _variance_finders(covariance: Covariance) -> tuple[Variances, Variances]:
 def _has_half_wins(problem: Problem) -> bool:
     """Tell whether there are draws, and no parameter to model them."""
     observations = problem.observations
-    return not len(observations.likelihood.start) and bool(observations.pairs.wins.draw_mass.any())
+    likelihood = observations.likelihood
+    if not isinstance(observations, PairObservations) or len(likelihood.start) or likelihood.reads_points:
+        return False
+    return bool(observations.wins.draw_mass.any())
 
 
 def _without_underdispersion(problem: Problem, theta: Floats) -> Problem:

@@ -63,7 +63,7 @@ class _Leverages:
         between = curvature.conductance
         if self._pair is not None:
             between = sum_by(self._pair, between)[self._pair]
-        return edge_resistances(curvature.edges, between, diagonal, [(currents, self._voltages)])
+        return edge_resistances(self._problem.edges, between, diagonal, [(currents, self._voltages)])
 
 
 def firth(problem: Problem, settings: Settings, start: Floats | None) -> Estimate:

@@ -12,20 +12,26 @@ from fastbtl.estimators.existence import Extremes
 from fastbtl.estimators.fading import faded_groups, faded_items
 from fastbtl.estimators.firth import firth
 from fastbtl.estimators.ladders import CLEAR_SPREAD, count_games, is_long_ladder
+from fastbtl.estimators.margins import is_ordinary_least_squares, with_residual_spread
 from fastbtl.estimators.posterior import Posterior, Unbounded, first_collinear
 from fastbtl.estimators.schedule import Schedule, local_schedule
 from fastbtl.inference.covariance.kinds import covariance_of
 from fastbtl.model.building import build_problem, with_prior_of
 from fastbtl.model.contrast import Contrast
+from fastbtl.model.likelihoods.margin import unit_of_score
 from fastbtl.model.priors.pseudo_games import LEVEL_PRECISION, PseudoGames
 from fastbtl.model.spec import Spec
+from fastbtl.model.terms.covariates import Covariates
 from fastbtl.support.wording import option
 
 _NO_MAXIMUM = "the maximum-likelihood estimate does not exist"
 _MOST_SHORTENING = 0.03  # of a ladder, by the prior that sets its level
+_TEAMS_OR_FEATURES_PRIOR = 1.0  # a precision; a game tells less of one member, or of what features leave over
 
 
 def maximum_likelihood(rows: Rows, asked: Spec, settings: Settings) -> Fitted:
+    if asked.prior == "auto" and (precision := _stated_precision(rows, asked)):
+        return fit_with_weak_prior(asked, lambda stated: maximum_likelihood(rows, stated, settings), precision)
     schedule = local_schedule(rows, asked.fixed.positions)
     spec = settle_prior(rows, asked, schedule)
     settings.begin("setup")
@@ -37,7 +43,7 @@ def maximum_likelihood(rows: Rows, asked: Spec, settings: Settings) -> Fitted:
             return _with_automatic_level(rows, spec, settings)
         return _with_automatic_prior(rows, spec, schedule, settings)
     except Unbounded as unbounded:
-        _refuse_separation(list(rows.columns.covariates), unbounded.parameter)
+        _refuse_separation(_coefficients(rows, spec), unbounded.parameter)
 
     # It was the draw parameter that grew without end, along with the gaps.
     fault = f"{_NO_MAXIMUM} (wide enough gaps explain every win, and leave the rest draws)"
@@ -56,6 +62,8 @@ def settle_prior(rows: Rows, spec: Spec, schedule: Schedule) -> Spec:
     """
     if spec.scales or spec.prior not in ("auto", 0):
         return spec
+    if spec.model == "margin":  # no margin is infinite
+        return spec.with_numbers(prior=0.0)
     if extremes := schedule.extremes():
         fault = f"{_NO_MAXIMUM} ({extremes.describe(rows.items)})"
     elif spec.prior == "auto" and (extremes := _faded_extremes(rows, schedule, spec.fixed.positions)):
@@ -72,34 +80,55 @@ def _faded_extremes(rows: Rows, schedule: Schedule, fixed: Ints) -> Extremes | N
     return faded_items(rows, schedule.total, fixed) or faded_groups(rows, schedule.total, schedule.recent_tiers, fixed)
 
 
+def _stated_precision(rows: Rows, spec: Spec) -> float | None:
+    """Return the number that "auto" stands for, in the fits where that does not depend on who won."""
+    if rows.teams is not None or spec.features is not None:
+        return _TEAMS_OR_FEATURES_PRIOR / unit_of_score(rows, spec) ** 2
+    if spec.model == "margin" and spec.scales:
+        return WEAK_PRIOR / unit_of_score(rows, spec) ** 2
+    return None
+
+
+def _coefficients(rows: Rows, spec: Spec) -> list[str]:
+    """Name the coefficients for a message, in their order in the border."""
+    covariates = [f"covariate {name!r}" for name in Covariates(rows, spec).names]
+    return covariates + [f"feature {name!r}" for name in spec.feature_names]
+
+
 def _refuse_collinear(rows: Rows, spec: Spec) -> None:
-    """Only a prior that the user chose may be what tells a covariate from the scores."""
-    names = list(rows.columns.covariates)
-    if not names:
+    """The automatic prior of single items is not enough to tell a covariate from the scores."""
+    if not rows.columns.covariates and spec.features is None:
         return
-    plain = Spec("mle", prior=1.0 if spec.prior == "estimate" else spec.precision, fixed=spec.fixed)
+    precision = 1.0 if spec.prior == "estimate" else spec.precision * unit_of_score(rows, spec) ** 2
+    plain = Spec("mle", prior=precision, fixed=spec.fixed, features=spec.features, coef=spec.coef)
     if collinear := first_collinear(build_problem(rows, plain)):
-        cause = "is always 0" if collinear.is_zero else "is collinear with the item scores or earlier covariates"
-        name = names[collinear.position]
-        raise DataError(f"covariate {name!r} {cause}, so its coefficient cannot be estimated; drop it")
+        name = _coefficients(rows, spec)[collinear.position]
+        if name.startswith("feature"):
+            cause = "never differs between two sides" if collinear.is_zero else "is collinear with earlier ones"
+        else:
+            cause = "is always 0" if collinear.is_zero else "is collinear with the item scores or earlier covariates"
+        raise DataError(f"{name} {cause}, so its coefficient cannot be estimated; drop it")
 
 
-def _refuse_separation(covariates: list[str], unbounded: int) -> None:
-    if unbounded < len(covariates):
+def _refuse_separation(coefficients: list[str], unbounded: int) -> None:
+    if unbounded < len(coefficients):
         raise DataError(
-            f"covariate {covariates[unbounded]!r} separates the data: it predicts some results perfectly, "
+            f"{coefficients[unbounded]} separates the data: it predicts some results perfectly, "
             "so its coefficient would be infinite; drop it"
         ) from None
 
 
 def _with_given_prior(rows: Rows, spec: Spec, settings: Settings) -> Fitted:
     """Fit under a prior whose form is known, though its scales may still be "estimate"."""
-    problem = build_problem(rows, at_first_guess(spec))
+    first_guess = at_first_guess(rows, spec)
+    problem = build_problem(rows, first_guess)
     for name in spec.scales.keys() & spec.to_estimate:
         if reason := problem.predictor.term(name).why_scale_is_unknowable():
             raise DataError(f"{option(name)} cannot be estimated, since {reason}; give it as a number")
     settings.begin("solve")
     start = settings.guess(problem)
+    if is_ordinary_least_squares(rows, spec):
+        return with_residual_spread(rows, Fitted(first_guess, problem, Posterior(problem, settings).mode(start)))
     if spec.to_estimate:
         return maximise_evidence(rows, spec, problem, settings, start)
     if spec.prior == "firth":

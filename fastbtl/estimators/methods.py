@@ -77,13 +77,13 @@ METHODS: dict[MethodName, Method] = {
 }
 
 
-def check_method(rows: Rows, spec: Spec, features: Mapping[str, str]) -> None:
+def check_method(rows: Rows, spec: Spec, extras: Mapping[str, str]) -> None:
     """Refuse what the method cannot honour, and warn of what it honours only in part."""
     method = METHODS[spec.method]
     chosen, exact = option("method", spec.method), option("method", "mle")
     if method.accepts is not None:
-        if refused := [text for name, text in features.items() if name not in method.accepts]:
-            verb = "need" if "covariates" in features else "needs"
+        if refused := [text for name, text in extras.items() if name not in method.accepts]:
+            verb = "need" if "covariates" in extras else "needs"
             raise DataError(f"{refused[0]} {verb} {exact}, not {chosen}")
         if spec.precision and "prior" not in method.accepts:
             raise DataError(f"{chosen} takes no prior; use {exact}, or drop {option('prior')}")

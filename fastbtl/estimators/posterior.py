@@ -10,7 +10,6 @@ from fastbtl.errors import ConvergenceError, DataError
 from fastbtl.estimators.estimate import Estimate, Settings
 from fastbtl.estimators.newton import minimise
 from fastbtl.laplacian.accuracy import error_share
-from fastbtl.laplacian.graph.edges import degrees
 from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.model.curvature.curvature import Curvature
 from fastbtl.model.problem import Problem
@@ -115,7 +114,7 @@ class Posterior:
         curvature = self._curvature or self.curvature(point.slopes)
         flow = np.abs(point.slopes.flow)
         of_theta = curvature.diagonal * (1 + np.abs(point.theta[: curvature.inner_size]))
-        of_inner = norm(of_theta + degrees(curvature.edges, flow))
+        of_inner = norm(of_theta + curvature.throughput(flow))
         of_border = np.einsum("ke,e->", np.abs(point.slopes.border), flow + point.slopes.conductance)
         return 16 * EPSILON * float(of_inner + of_border)
 
@@ -124,6 +123,7 @@ class Posterior:
         of_border = step[inner_size:]
         if not len(of_border):
             return
+        of_border = np.where(self.problem.border_prior.precision, 0.0, of_border)
         ray = np.concatenate([np.zeros(inner_size), of_border]) if self.problem.has_proper_prior else step
         if self.problem.observations.is_endless(ray):
             raise Unbounded(int(np.abs(of_border).argmax()))
@@ -150,18 +150,18 @@ class Posterior:
 
 
 class Collinear(NamedTuple):
-    """The position of a covariate that cannot be estimated, and whether that is because it is always 0."""
+    """The position of a coefficient that cannot be estimated, and whether that is because its column is 0."""
 
     position: int
     is_zero: bool
 
 
 def first_collinear(problem: Problem) -> Collinear | None:
-    """Find the first covariate that the scores and the covariates before it can imitate."""
+    """Find the first coefficient that the scores and the coefficients before it can imitate."""
     slopes = problem.slopes(problem.origin())
     curvature = problem.curvature(slopes.conductance)
-    columns = slopes.border[: problem.predictor.covariates.size]
-    curvature.add_border(columns, corner=0.0, rtol=1e-8)
+    columns = slopes.border
+    curvature.add_border(columns, slopes.corner, rtol=1e-8)
     left = curvature.schur
     for j, information in enumerate(np.einsum("ke,ke->k", columns * slopes.conductance, columns)):
         if left[j, j] <= _COLLINEAR * information:

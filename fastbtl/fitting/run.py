@@ -8,12 +8,14 @@ from fastbtl.estimators.default_method import summarise
 from fastbtl.estimators.estimate import Settings
 from fastbtl.estimators.methods import METHODS
 from fastbtl.fitting.anchors import with_frozen_items
+from fastbtl.fitting.features import feature_table, with_featured_items
 from fastbtl.fitting.options import FitOptions, spec_for
 from fastbtl.fitting.warm_start import carried_over, warn_if_mostly_absent
 from fastbtl.model.building import rows_by_separate_group
+from fastbtl.model.linkage import ranked_together
 from fastbtl.model.spec import Spec
 from fastbtl.results.fit import Fit, Info
-from fastbtl.results.result import view_of
+from fastbtl.results.view import view_of
 from fastbtl.support.progress import Stopwatch
 from fastbtl.support.wording import offering
 
@@ -22,7 +24,9 @@ TUNABLE = ("max_iter", "rtol", "preconditioner", "prior")  # what a message may 
 
 def fit_rows(rows: Rows, options: FitOptions, stopwatch: Stopwatch, rounds: int = 0) -> Fit:
     """Fit games that are all on this machine. `rounds` counts the waits for any cluster that gathered them."""
-    rows = with_frozen_items(rows, options.fixed)
+    features = feature_table(options.features, rows)
+    options = options._replace(features=features)
+    rows = with_featured_items(with_frozen_items(rows, options.fixed), features)
     spec = spec_for(rows, options, lambda: summarise(rows.pairs))
     with offering(*TUNABLE):
         fit = fit_spec(rows, spec, solver_settings(rows, options, stopwatch), options.threads)
@@ -32,7 +36,9 @@ def fit_rows(rows: Rows, options: FitOptions, stopwatch: Stopwatch, rounds: int 
             for code, games in rows_by_separate_group(rows, fit.spec)
         }
     info = replace(fit.info, seconds=stopwatch.finish(), rounds=rounds)
-    fit = replace(fit, info=info, preconditioner=options.preconditioner, separate_groups=separate_groups)
+    fit = replace(
+        fit, info=info, preconditioner=options.preconditioner, separate_groups=separate_groups, rtol=options.rtol
+    )
     fit.warn_of_doubts()
     return fit
 
@@ -40,7 +46,7 @@ def fit_rows(rows: Rows, options: FitOptions, stopwatch: Stopwatch, rounds: int 
 def fit_spec(rows: Rows, spec: Spec, settings: Settings, threads: int | None = None) -> Fit:
     """Fit a Spec that has been checked."""
     used, problem, estimate = METHODS[spec.method].run(rows, spec, settings)
-    components = problem.graph.item_components
+    components = ranked_together(rows, used, problem)
     return Fit(rows, used, problem, estimate.theta, components, Info.of(estimate), settings.preconditioner, threads)
 
 

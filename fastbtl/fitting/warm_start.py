@@ -1,5 +1,7 @@
 """Start a fit from an earlier one."""
 
+from typing import cast
+
 import numpy as np
 
 from fastbtl.compute.arrays import Floats
@@ -7,9 +9,10 @@ from fastbtl.data.labels import Index
 from fastbtl.data.rows import Rows
 from fastbtl.errors import warn
 from fastbtl.model.context import Context
+from fastbtl.model.contrast import Contrast
 from fastbtl.model.problem import Problem
 from fastbtl.model.terms.scores import Scores
-from fastbtl.results.prediction import context_in
+from fastbtl.results.fixtures import context_in
 from fastbtl.results.view import View
 
 
@@ -42,8 +45,12 @@ def carried_over(earlier: View, rows: Rows, problem: Problem) -> Floats:
             if term is not predictor.nodes:  # its unknowns are offsets
                 guess -= earlier_scores(term, Context())
             np.copyto(theta[predictor.block_of(term)], guess, where=~np.isnan(guess))
-    covariates = predictor.covariates
-    theta[predictor.block_of(covariates)] = [fit.coef.get(name, 0.0) for name in covariates.names] * covariates.units
+    for term in predictor.coefficients:
+        theta[predictor.block_of(term)] = [fit.coef.get(name, 0.0) for name in term.names] * term.units
+    if predictor.features.size:  # the nodes hold only what the features leave over
+        predicted = cast(Contrast, predictor.features.scores(predictor.nodes.item, Context()))
+        is_carried = theta[: predictor.nodes.size] != 0
+        theta[: predictor.nodes.size] -= is_carried * predicted.times(theta[predictor.block_of(predictor.features)])
     if type(fit.likelihood) is type(problem.observations.likelihood):
         theta[predictor.size :] = fit.parameter
     return theta

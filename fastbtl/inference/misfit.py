@@ -1,6 +1,6 @@
 """How far the games were from what the model expects: for an item, a judge or a pair."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -47,15 +47,8 @@ def squared_errors(games: Pairs, share: Floats) -> Floats:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def misfit(games: Pairs, chances: Chances, owners: Sequence[Ints], count: int) -> Misfit:
-    """Measure the misfit of `count` items or judges.
-
-    A row counts for the one that it has in each array of `owners`. Those numbered from `count` on are left out.
-    """
-
-    def by_owner(values: Floats) -> Floats:
-        return np.sum([np.bincount(owner, values, count)[:count] for owner in owners], axis=0)
-
+def misfit(games: Pairs, chances: Chances, by_owner: Callable[[Floats], Floats]) -> Misfit:
+    """Measure the misfit of items or of judges. `by_owner` adds up one value a row for each of them."""
     squares = squared_errors(games, chances.share)
     variance = _variance_of_share(chances)
     standardised = np.where(squares > 0, squares / variance, 0)

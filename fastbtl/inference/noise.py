@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints, Labels, Mask
+from fastbtl.compute.arrays import Floats, Ints, Mask
 from fastbtl.data.labels import name_some
+from fastbtl.data.rows import Rows
 from fastbtl.errors import warn
-from fastbtl.laplacian.graph.edges import degrees
 from fastbtl.laplacian.inverse.probes import edge_columns, side_by_side, vertex_factor
-from fastbtl.model.observations import Observations, PairObservations
+from fastbtl.model.observations import Observations
 from fastbtl.model.priors.pseudo_games import observe_pseudo_games
 from fastbtl.model.problem import Problem
 
@@ -35,7 +35,8 @@ def prior_factor(problem: Problem, theta: Floats) -> "csc_array":
     """Return the noise of the truth's own distance from what the prior expects, which shrinkage turns into error."""
     prior = problem.prior
     of_springs = edge_columns(prior.springs._replace(n=len(theta)), np.sqrt(prior.stiffness))
-    factors = [vertex_factor(prior.shift, len(theta)), of_springs]
+    of_border = np.r_[np.zeros(prior.size), problem.border_prior.precision]
+    factors = [vertex_factor(prior.shift, len(theta)), of_springs, vertex_factor(of_border, len(theta))]
     if problem.pseudo_games is not None:
         pseudo = observe_pseudo_games(problem.pseudo_games, problem.observations.design)
         conductance = pseudo.slopes(theta[: prior.size]).conductance
@@ -47,17 +48,14 @@ def prior_factor(problem: Problem, theta: Floats) -> "csc_array":
 class Noise:
     """The noise that some observations show. They count each game with the square of its importance.
 
-    `item` is that of each node, and `items` are the labels. An estimator that is not efficient has a `gain` on each
-    row's flow.
+    `item` is that of each node. An estimator that is not efficient has a `gain` on each row's flow.
     """
 
-    def __init__(
-        self, observations: Observations, theta: Floats, item: Ints, items: Labels, gain: Floats | None
-    ) -> None:
+    def __init__(self, observations: Observations, theta: Floats, item: Ints, rows: Rows, gain: Floats | None) -> None:
         self._observations = observations
         self._theta = theta
         self._item = item
-        self._items = items
+        self._rows = rows
         self._gain = gain
         self._slopes = observations.slopes(theta, expected=True)
 
@@ -71,7 +69,7 @@ class Noise:
         of_others = scaled(factor, (at_quiet_items == 0).astype(float))
         return side_by_side([of_others, self._from_model(is_quiet, _QUIET)])
 
-    def by_cluster(self, games: PairObservations, cluster: Ints, gain: Floats | None) -> "csc_array":
+    def by_cluster(self, games: Observations, cluster: Ints, gain: Floats | None) -> "csc_array":
         """Take each cluster's sum of residuals for its noise (CR1). `games` has a row for each entry of `cluster`."""
         import scipy.sparse as sp
 
@@ -79,7 +77,7 @@ class Noise:
         correction = np.full(len(cluster), np.sqrt(count / (count - 1)))
         membership = sp.csr_array((correction, cluster.astype(np.int32), np.arange(len(cluster) + 1, dtype=np.int32)))
         factor = (scaled(games.row_gradients(self._theta), gain) @ membership).tocsc()
-        is_dominated = self._is_dominated(games, cluster)
+        is_dominated = self._is_dominated(cluster)
         is_quiet = self._is_quiet(factor) & ~is_dominated
         return side_by_side([factor, self._from_model(is_dominated, _DOMINATED), self._from_model(is_quiet, _QUIET)])
 
@@ -90,28 +88,26 @@ class Noise:
 
     def _is_quiet(self, factor: "csc_array") -> Mask:
         """Find the items whose residuals all but vanish, as when an item's only game is a draw."""
-        edges = self._observations.design.edges
-        observed = np.bincount(factor.indices, factor.data**2, factor.shape[0])[: edges.n]
-        expected = degrees(edges, self._expected_noise() ** 2)
+        observed = np.bincount(factor.indices, factor.data**2, factor.shape[0])[: len(self._item)]
+        expected = self._observations.design.at_nodes(self._expected_noise() ** 2)
         return np.bincount(self._item, observed) < _TOO_QUIET * np.bincount(self._item, expected)
 
-    def _is_dominated(self, games: PairObservations, cluster: Ints) -> Mask:
+    def _is_dominated(self, cluster: Ints) -> Mask:
         """Find the items with most of their games in one cluster. The fit follows that one, and so hides its noise."""
         import scipy.sparse as sp
 
-        edges = games.design.edges
-        items = self._item[np.concatenate([edges.a, edges.b])]
-        shape = len(self._items), int(cluster.max()) + 1
-        played = sp.csr_array((np.tile(games.wins.games, 2), (items, np.tile(cluster, 2))), shape)
+        participants = self._rows.participants
+        games = participants.spread(self._rows.row_weights)
+        shape = len(self._rows.items), int(cluster.max()) + 1
+        played = sp.csr_array((games, (participants.member, participants.spread(cluster))), shape)
         return played.max(axis=1).toarray().ravel() > _DOMINANT * played.sum(axis=1)
 
     def _from_model(self, items: Mask, cause: str) -> "csc_array":
         """Return the noise that the model expects in these items' games, and warn of the cause."""
         if items.any():
-            names = name_some(self._items, np.flatnonzero(items))
+            names = name_some(self._rows.items, np.flatnonzero(items))
             warn(f"{cause.format(names)}, so the model's variance is used for their games")
         design = self._observations.design
-        is_flagged = items[self._item]
-        rows = np.flatnonzero(is_flagged[design.edges.a] | is_flagged[design.edges.b])
+        rows = design.involving(items[self._item])
         noise = self._expected_noise()[rows]
-        return design.select(rows).scaled_columns(noise, self._slopes.border[:, rows] * noise)
+        return design.scaled_columns(noise, self._slopes.border[:, rows] * noise, rows)

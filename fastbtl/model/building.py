@@ -1,6 +1,7 @@
 """From rows of games and a Spec to the Problem that they make."""
 
 from collections.abc import Callable, Iterator
+from typing import cast
 
 import numpy as np
 
@@ -8,11 +9,12 @@ from fastbtl.compute.arrays import Floats, Ints, inverted
 from fastbtl.compute.grouping import group, sum_by
 from fastbtl.data.pairs import Pairs, merged
 from fastbtl.data.rows import Rows
-from fastbtl.data.wins import Wins
+from fastbtl.data.wins import Margins, Wins
 from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.components import connected
 from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.likelihoods.table import likelihood_for
+from fastbtl.model.linkage import links_of
 from fastbtl.model.observations import Observations, PairObservations
 from fastbtl.model.predictor import Predictor
 from fastbtl.model.problem import Problem
@@ -20,6 +22,7 @@ from fastbtl.model.rankings import RankingObservations
 from fastbtl.model.spec import Spec
 from fastbtl.model.terms.covariates import Covariates
 from fastbtl.model.terms.drift import drift_term
+from fastbtl.model.terms.features import Features
 from fastbtl.model.terms.groups import group_term
 from fastbtl.model.terms.scores import ScorePrior, Scores
 from fastbtl.model.terms.term import Term
@@ -36,14 +39,21 @@ def build_problem(rows: Rows, spec: Spec, linked: Ints | None = None) -> Problem
     predictor = _predictor(rows, spec, score_prior(rows, spec, linked))
     observations: Observations
     if rows.sets is not None and spec.method == "mle":
-        observations = RankingObservations(rows.sets, len(rows.items))
+        _require_symmetry(*predictor.further)
+        observations = RankingObservations(rows.sets, predictor.design(rows))
     else:
-        observations = observe(rows, predictor, likelihood_for(rows, spec.model))
+        observations = observe(rows, predictor, likelihood_for(rows, spec))
     return Problem(predictor, observations, _pseudo_games(rows, spec, predictor, observations))
 
 
 def with_prior_of(spec: Spec, problem: Problem, rows: Rows) -> Problem:
-    """Put a problem under the prior of a Spec that has the same terms and fixed items. Their set-up is shared."""
+    """Put a problem under the prior of a Spec that has the same terms and fixed items. Their set-up is shared.
+
+    The Spec may have another `margin_sd` too.
+    """
+    if spec.margin_sd is not None:
+        games = cast(PairObservations, problem.observations)
+        problem = problem.with_observations(PairObservations(likelihood_for(rows, spec), games.wins, games.design))
     scales = {name: spec.scale(name) for name in spec.scales}
     predictor = problem.predictor.under(score_prior(rows, spec), scales)
     return problem.with_prior(predictor, _pseudo_games(rows, spec, predictor, problem.observations))
@@ -54,7 +64,9 @@ def _predictor(rows: Rows, spec: Spec, prior: ScorePrior) -> Predictor:
     # The first term that varies the scores stands for them too, and the others are offsets from it.
     nodes = next((term for term in terms if isinstance(term, VaryingScores)), Scores(len(rows.items)))
     further = [term.as_offset() if isinstance(term, VaryingScores) else term for term in terms if term is not nodes]
-    return Predictor(nodes.under(prior), further, Covariates(rows.columns.covariates))
+    return Predictor(
+        nodes.under(prior), further, Covariates(rows, spec), Features(rows, spec), has_teams=rows.teams is not None
+    )
 
 
 def score_prior(rows: Rows, spec: Spec, linked: Ints | None = None) -> ScorePrior:
@@ -64,7 +76,7 @@ def score_prior(rows: Rows, spec: Spec, linked: Ints | None = None) -> ScorePrio
     if not len(spec.fixed.positions):
         return ScorePrior(precision)
     if linked is None:
-        linked = connected(rows.games.edges).label
+        linked = connected(links_of(rows)).label
     return ScorePrior(precision, _prior_means(linked, spec), spec.fixed)
 
 
@@ -90,18 +102,28 @@ def _pseudo_games(rows: Rows, spec: Spec, predictor: Predictor, observations: Ob
 
 def observe(rows: Rows, predictor: Predictor, likelihood: Likelihood) -> PairObservations:
     """Bind a likelihood to the weighted games, with rows merged wherever that loses nothing."""
-    is_symmetric = likelihood.is_symmetric and all(term.is_symmetric for term in predictor.further)
-    if not is_symmetric and rows.columns.is_empty:
-        raise DataError("this model tells a from b, but games with no other column are merged without regard to sides")
+    if rows.is_merged:
+        _require_symmetry(*predictor.further, likelihood)
     # Merging puts the lower node first, and keeps nothing of a row but its two nodes and its wins.
-    can_merge = likelihood.is_symmetric and predictor.size == predictor.nodes.size
+    joins_two_nodes = predictor.is_laplacian and predictor.size == predictor.nodes.size
+    can_merge = joins_two_nodes and likelihood.is_symmetric and not likelihood.reads_points
     if can_merge and not isinstance(predictor.nodes, VaryingScores):
         return PairObservations.of_pairs(likelihood, rows.pairs)
     games = rows.weighted()
     design = predictor.design(rows)
     if can_merge and len(games.tally) > _ROWS_TO_MERGE * predictor.size:
         return PairObservations.of_pairs(likelihood, merged(Pairs(design.edges, games.tally)))
-    return PairObservations(likelihood, games.wins, design)
+    return PairObservations(likelihood, response_for(likelihood, rows, games.wins), design)
+
+
+def response_for(likelihood: Likelihood, rows: Rows, wins: Wins) -> Wins:
+    """Add the rows' margins to their weighted wins, if the likelihood reads those."""
+    return Margins(wins.tally, rows.columns.numbers["margin"]) if likelihood.reads_points else wins
+
+
+def _require_symmetry(*parts: Term | Likelihood) -> None:
+    if not all(part.is_symmetric for part in parts):
+        raise DataError("this model tells a from b, but games with no other column are merged without regard to sides")
 
 
 def rows_by_separate_group(rows: Rows, spec: Spec) -> Iterator[tuple[int, Rows]]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Mask
+from fastbtl.compute.arrays import Floats, Ints, Mask
 from fastbtl.data.columns import Columns
 
 
@@ -34,7 +34,7 @@ class Context(NamedTuple):
         group = default.group if self.group is None else self.group
         return Context(day, group, self.covariates)
 
-    def select(self, rows: Mask) -> "Context":
+    def select(self, rows: Mask | Ints) -> "Context":
         day, group = (value[rows] if isinstance(value, np.ndarray) else value for value in (self.day, self.group))
         return Context(day, group, {name: values[rows] for name, values in self.covariates.items()})
 

@@ -1,7 +1,7 @@
 """Linear combinations of the unknowns. Every score, gap and prediction is one."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 
@@ -11,6 +11,20 @@ from fastbtl.laplacian.graph.edges import Edges
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+
+class Combinations(Protocol):
+    """Some rows over theta, in any form, whose variances can be found."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: slice | Mask | Ints) -> Self: ...
+
+    def sums_of_squares(self, columns: Floats) -> Floats: ...
+
+    def as_columns(self, size: int) -> Floats: ...
+
+    def quadratic_forms(self, matrix: Floats) -> tuple[Floats, Floats]: ...
 
 
 @dataclass(frozen=True)
@@ -103,6 +117,21 @@ class Contrast:
 
         in_chunks(fill, len(self))
         return sums
+
+    def quadratic_forms(self, matrix: Floats) -> tuple[Floats, Floats]:
+        """Return z' matrix z for each row z, and the part of it that comes from the matrix's diagonal."""
+        forms = np.zeros(len(self))
+        for index, weight in zip(self.index, self.weight, strict=True):
+            forms += weight * np.sum(self.weight * matrix[index, self.index], axis=0)
+        return forms, np.sum(self.weight**2 * matrix[self.index, self.index], axis=0)
+
+    def parted(self, inner_size: int) -> tuple["Contrast", "Contrast"]:
+        """Part the entries on the inner unknowns from those on the border."""
+        is_on_border = (self.index >= inner_size).any(axis=1)
+        if not is_on_border.any():
+            return self, Contrast.unseen(np.zeros(len(self)))
+        inner = Contrast(self.index[~is_on_border], self.weight[~is_on_border], self.unseen_variance)
+        return inner, Contrast(self.index[is_on_border], self.weight[is_on_border], np.zeros(len(self)))
 
     def values(self, theta: Floats) -> Floats:
         """Evaluate the rows at theta, with NaN for those that do not exist."""

@@ -4,68 +4,85 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints
-from fastbtl.laplacian.graph.edges import Edges, differences
+from fastbtl.compute.arrays import Floats, Ints, Mask
+from fastbtl.laplacian.graph.edges import Edges, degrees, differences
 from fastbtl.laplacian.inverse.probes import edge_columns
-from fastbtl.model.contrast import Contrast
+from fastbtl.model.contrast import Combinations, Contrast
+from fastbtl.model.sparse_rows import SparseRows
+from fastbtl.model.teams import StandIn
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
 
 class Design(NamedTuple):
-    """Z in three parts, each in the form that is fastest for it.
+    """Z in parts, each in the form that is fastest for it.
 
     Attributes
     ----------
     edges
-        The scores' columns, which have +1 at one node of each game and -1 at the other.
-    further
-        The columns of the further terms, or None if the Hessian is a Laplacian.
-    inner_size
-        The number of columns in those two parts.
-    covariates
+        The graph on the scores' nodes. It has an edge for each row, unless it is that of a `stand_in`.
+    border
         The last columns, which are few and dense, with one in each row of this array.
+    inner
+        All the other columns, or None if they are just +1 at one end of each edge and -1 at the other.
+    stand_in
+        For teams, which row each edge comes from.
     """
 
     edges: Edges
-    further: Contrast | None
-    inner_size: int
-    covariates: Floats
+    border: Floats
+    inner: SparseRows | None = None
+    stand_in: StandIn | None = None
 
     @classmethod
     def of_edges(cls, edges: Edges) -> "Design":
-        return cls(edges, None, edges.n, np.empty((0, len(edges.a))))
+        return cls(edges, np.empty((0, len(edges.a))))
+
+    @property
+    def rows(self) -> int:
+        return self.border.shape[1]
+
+    @property
+    def inner_size(self) -> int:
+        return self.edges.n if self.inner is None else self.inner.width
 
     @property
     def size(self) -> int:
-        return self.inner_size + len(self.covariates)
+        return self.inner_size + len(self.border)
 
-    def without_covariates(self) -> "Design":
-        return self._replace(covariates=self.covariates[:0])
-
-    def select(self, games: Ints) -> "Design":
-        edges = Edges(self.edges.a[games], self.edges.b[games], self.edges.n)
-        further = None if self.further is None else self.further[games]
-        return Design(edges, further, self.inner_size, self.covariates[:, games])
+    def without_border(self) -> "Design":
+        return self._replace(border=self.border[:0])
 
     def gaps(self, theta: Floats, games: slice = slice(None)) -> Floats:
         """Return Z theta, or a run of its rows."""
-        gaps = differences(self.edges, theta, games)
-        if self.further is not None:
-            gaps += self.further[games].times(theta)
-        for coefficient, column in zip(theta[self.inner_size : self.size], self.covariates, strict=True):
+        gaps = differences(self.edges, theta, games) if self.inner is None else self.inner.times(theta, games)
+        for coefficient, column in zip(theta[self.inner_size : self.size], self.border, strict=True):
             gaps += coefficient * column[games]
         return gaps
 
-    def inner_rows(self) -> Contrast:
-        """Return the rows of Z without the covariates."""
-        across = Contrast.across(self.edges)
-        return across if self.further is None else across + self.further
+    def inner_rows(self) -> Combinations:
+        """Return the rows of Z without the border."""
+        return Contrast.across(self.edges) if self.inner is None else self.inner
 
-    def scaled_columns(self, factors: Floats, border: Floats) -> "csc_array":
-        """Return a column for each game: its `inner_rows` times its factor, above its entries in the `border`."""
-        columns = edge_columns(self.edges._replace(n=self.inner_size), factors, border)
-        if self.further is None:
-            return columns
-        return (columns + self.further.as_matrix(columns.shape[0]).T * factors).tocsc()
+    def at_nodes(self, values: Floats) -> Floats:
+        """Add up one value a row, for each node over the rows that involve it."""
+        if self.inner is None:
+            return degrees(self.edges, values)
+        return self.inner.gram_diagonal(values)[: self.edges.n]
+
+    def involving(self, nodes: Mask) -> Ints:
+        """Find the rows that involve any of these nodes."""
+        if self.inner is None:
+            return np.flatnonzero(nodes[self.edges.a] | nodes[self.edges.b])
+        flags = np.pad(nodes.astype(float), (0, self.inner_size - len(nodes)))
+        return np.flatnonzero(self.inner.magnitudes().times(flags))
+
+    def scaled_columns(self, factors: Floats, border: Floats, games: Ints | slice = slice(None)) -> "csc_array":
+        """Return a column for each of some games: its `inner_rows` times its factor, above its part of `border`."""
+        if self.inner is None:
+            return edge_columns(Edges(self.edges.a[games], self.edges.b[games], self.edges.n), factors, border)
+        import scipy.sparse as sp
+
+        of_inner = self.inner[games].scaled(factors)
+        return sp.hstack([of_inner, sp.csr_array(border.T)], format="csr").T

@@ -33,7 +33,7 @@ class Observations(Protocol):
 
     @property
     def pairs(self) -> Pairs:
-        """The two nodes of each row, and their wins."""
+        """The two nodes of each row, and their wins. Teams have no such pairs."""
 
     def slopes(self, theta: Floats, *, expected: bool = False) -> Slopes:
         """Evaluate the loss and its derivatives. With `expected`, the curvatures are the Fisher information."""
@@ -43,6 +43,9 @@ class Observations(Protocol):
 
     def is_endless(self, direction: Floats) -> bool:
         """Tell whether the loss falls for ever in a direction."""
+
+    def row_gradients(self, theta: Floats) -> "csc_array":
+        """Return a column for each game or choice set, which is the sum of its observations' gradients."""
 
     def residual_factor(self, theta: Floats) -> "csc_array":
         """Return F, with F F' the sum over the observations of each one's gradient times its transpose."""
@@ -88,7 +91,7 @@ class PairObservations:
         rows = len(self.wins)
         has_parameter = len(theta) > self.design.size
         flow, conductance = np.empty(rows), np.empty(rows)
-        border = self.design.covariates
+        border = self.design.border
         if has_parameter:  # it acts as one more covariate, as far as its curvature is tied to the gap's
             border = np.vstack([border, np.empty(rows)])
         fill = partial(self._fill_chunk, theta, flow, conductance, border, expected=expected)
@@ -131,13 +134,12 @@ class PairObservations:
         )
 
     def _gradients(self, derivatives: Derivatives) -> "csc_array":
-        border = self.design.covariates * derivatives.flow
+        border = self.design.border * derivatives.flow
         if derivatives.of_parameter is not None:
             border = np.vstack([border, derivatives.of_parameter.flow])
         return self.design.scaled_columns(derivatives.flow, border)
 
     def row_gradients(self, theta: Floats) -> "csc_array":
-        """Return a column for each row, which is the sum of its games' gradients."""
         parameter = theta[self.design.size :]
         return self._gradients(self.likelihood.derivatives(self.wins, self.design.gaps(theta), parameter))
 

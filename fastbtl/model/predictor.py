@@ -2,50 +2,66 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.data.rows import Rows
-from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.context import Context
 from fastbtl.model.contrast import Contrast
 from fastbtl.model.design import Design
 from fastbtl.model.priors.gaussian import Gaussian, independent
+from fastbtl.model.sparse_rows import SparseRows
+from fastbtl.model.teams import Matchups, stand_in_for
 from fastbtl.model.terms.covariates import Covariates
+from fastbtl.model.terms.features import Features
 from fastbtl.model.terms.scores import ScorePrior, Scores
 from fastbtl.model.terms.term import Term
 from fastbtl.model.terms.varying import VaryingScores
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 
 class Predictor:
-    """Its `terms` lie one after another in theta: the scores' `nodes`, any `further` terms, and the `covariates`.
+    """Its `terms` lie one after another in theta: the scores' `nodes`, any `further` terms, and the `coefficients`.
 
-    All but the covariates are the inner unknowns, which may be many. The covariates and the likelihood's parameter,
-    which ends theta, are the border.
+    The nodes and the further terms are the inner unknowns, which may be many. The coefficients, of the covariates and
+    of the features, and the likelihood's parameter, which ends theta, are the border.
     """
 
-    def __init__(self, nodes: Scores, further: Sequence[Term], covariates: Covariates) -> None:
+    def __init__(
+        self, nodes: Scores, further: Sequence[Term], covariates: Covariates, features: Features, *, has_teams: bool
+    ) -> None:
         self.nodes = nodes
         self.further = further
         self.covariates = covariates
-        self.terms: list[Term] = [nodes, *further, covariates]
+        self.features = features
+        self.has_teams = has_teams
+        self.coefficients = covariates, features
+        self.terms: list[Term] = [nodes, *further, *self.coefficients]
         self.inner_size = nodes.size + sum(term.size for term in further)
-        self.size = self.inner_size + covariates.size
+        self.size = self.inner_size + covariates.size + features.size
 
     @property
     def is_laplacian(self) -> bool:
         """Whether every game joins just two inner unknowns, so that their Hessian is a Laplacian."""
-        return self.inner_size == self.nodes.size
+        return self.inner_size == self.nodes.size and not self.has_teams
 
     @property
     def has_one_unknown_an_item(self) -> bool:
-        return self.is_laplacian and not isinstance(self.nodes, VaryingScores)
+        return self.is_laplacian and not isinstance(self.nodes, VaryingScores) and not self.features.size
 
     @property
     def prior_sets_level(self) -> bool:
-        """Whether the scores are left uncentred, as they are under any term but plain scores and covariates."""
-        return bool(self.further) or isinstance(self.nodes, VaryingScores)
+        """Whether the scores are left uncentred, as they are in any fit with more than plain scores and covariates."""
+        return bool(self.further) or not self.has_one_unknown_an_item
+
+    def by_name(self, border: Floats) -> dict[str, float]:
+        """Name the coefficients among the values of the border, or their errors, in the units that the user gave."""
+        of_covariates, of_features, _ = np.split(border, [self.covariates.size, self.size - self.inner_size])
+        return self.covariates.by_name(of_covariates) | self.features.by_name(of_features)
 
     @property
     def reads_day(self) -> bool:
@@ -63,7 +79,7 @@ class Predictor:
         """Return the same unknowns under another prior. A term that is not in `scales` keeps its own."""
         nodes = self.nodes.under(score_prior).rescaled(scales.get(self.nodes.name, self.nodes.scale))
         further = [term.rescaled(scales.get(term.name, term.scale)) for term in self.further]
-        return Predictor(nodes, further, self.covariates)
+        return Predictor(nodes, further, *self.coefficients, has_teams=self.has_teams)
 
     @cached_property
     def prior(self) -> Gaussian:
@@ -77,11 +93,11 @@ class Predictor:
 
     def scores(self, items: Ints, context: Context) -> Contrast:
         """Return these items' scores. The first entry of each is one of its item's nodes."""
-        of_further = [(term, term.scores(items, context)) for term in self.further]
-        return self._sum(self.nodes.scores(items, context), of_further)
+        of_others = [(term, term.scores(items, context)) for term in (*self.further, self.features)]
+        return self._sum(self.nodes.scores(items, context), of_others)
 
     def advantage(self, a: Ints, b: Ints, context: Context, *, with_covariates: bool = True) -> Contrast:
-        """Return what a's side has in these games beyond its lead in score."""
+        """Return what a's side has in these games beyond its lead in score. A team is given by its first member."""
         terms = [*self.further, self.covariates] if with_covariates else self.further
         return self._sum(Contrast.unseen(np.zeros(len(a))), [(term, term.advantage(a, b, context)) for term in terms])
 
@@ -96,17 +112,34 @@ class Predictor:
         return sum(term.variance_of_stranger(context) for term in self.terms)
 
     def design(self, rows: Rows) -> Design:
-        """Return Z for the games that the terms were built from."""
+        """Return Z for the rows that the terms were built from. It has a row for every two sides that meet."""
+        if self.is_laplacian:
+            edges = self.nodes.edges(rows)
+            return Design(edges, self._border(rows, len(edges.a)))
+        matchups = Matchups(rows)
+        inner = matchups.gaps_between_nodes(self.nodes.of_members(rows), self.inner_size)
+        stand_in = stand_in_for(inner, self.nodes.size) if self.has_teams else None
+        if self.inner_size > self.nodes.size:
+            inner = inner + self._further_gaps(rows, matchups)
+        edges = self.nodes.edges(rows) if stand_in is None else stand_in.edges
+        return Design(edges, self._border(rows, inner.shape[0]), SparseRows(inner), stand_in)
+
+    def _border(self, rows: Rows, meetings: int) -> Floats:
+        border = np.empty((self.size - self.inner_size, meetings))
+        self.covariates.fill(border[: self.covariates.size], rows)
+        self.features.fill(border[self.covariates.size :], rows)
+        return border
+
+    def _further_gaps(self, rows: Rows, matchups: Matchups) -> "csr_array":
         context = Context.of_games(rows.columns)
         if not self.reads_day:  # a prediction will have none either
             context = context._replace(day=None)
-        further = None if self.is_laplacian else self._further_gaps(rows.games.edges, context)
-        covariates = self.covariates.columns(context, len(rows.games.tally))
-        return Design(self.nodes.edges(rows), further, self.inner_size, covariates)
-
-    def _further_gaps(self, games: Edges, context: Context) -> Contrast:
-        a, b = np.array([games.a, games.b], np.int64)  # terms may do signed arithmetic on them
-        nothing = Contrast.unseen(np.zeros(len(a)))
-        of_a = self._sum(nothing, [(term, term.scores(a, context)) for term in self.further])
-        of_b = self._sum(nothing, [(term, term.scores(b, context)) for term in self.further])
-        return of_a - of_b + self.advantage(a, b, context, with_covariates=False)
+        members = matchups.sides.member.astype(np.int64)  # terms may do signed arithmetic on them
+        of_members = context.select(rows.participants.lineup_of_member)
+        nothing = Contrast.unseen(np.zeros(len(members)))
+        scores = self._sum(nothing, [(term, term.scores(members, of_members)) for term in self.further])
+        gaps = matchups.gaps_between(scores.as_matrix(self.inner_size))
+        if all(term.is_symmetric for term in self.further):
+            return gaps
+        a, b = np.array([rows.games.edges.a, rows.games.edges.b], np.int64)
+        return gaps + self.advantage(a, b, context, with_covariates=False).as_matrix(self.inner_size)

@@ -11,9 +11,11 @@ from fastbtl.laplacian.escalation import PreconditionerName
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import Edges, add_net_flow, join
 from fastbtl.laplacian.grounded import GroundedSystem
+from fastbtl.model.border_prior import BorderPrior
 from fastbtl.model.curvature.curvature import Curvature
 from fastbtl.model.curvature.general import GeneralCurvature
 from fastbtl.model.curvature.laplacian import LaplacianCurvature
+from fastbtl.model.curvature.preconditioner import Preconditioner
 from fastbtl.model.curvature.structure import Structure
 from fastbtl.model.graph import ScoreGraph
 from fastbtl.model.observations import Observations, PairObservations
@@ -29,7 +31,8 @@ class Problem:
     """Theta holds the predictor's unknowns, and then any parameter of the likelihood.
 
     The loss is a sum over rows, which are the observations' and then the prior's springs, plus the prior's shift.
-    `edges` has the two nodes of each row. Any `pseudo_games` lie on the observations' rows.
+    `edges` is the graph on the scores' nodes. Where the Hessian is a Laplacian, it has an edge for each row.
+    Any `pseudo_games` lie on the observations' rows.
     """
 
     def __init__(self, predictor: Predictor, observations: Observations, pseudo_games: Wins | None = None) -> None:
@@ -39,10 +42,10 @@ class Problem:
         self.games_loss = with_pseudo_games(observations, pseudo_games)
         games = observations.design.edges
         springs = predictor.prior.springs
-        self.edges = join(games._replace(n=predictor.inner_size), springs)
-        # The scores' own springs come first, and so the graph's edges are the first of the rows.
-        in_graph = len(games.a) + np.searchsorted(springs.a, springs.a.dtype.type(games.n))
-        self.graph = ScoreGraph(predictor.nodes, Edges(self.edges.a[:in_graph], self.edges.b[:in_graph], games.n))
+        of_nodes = np.searchsorted(springs.a, springs.a.dtype.type(games.n))  # the scores' own springs come first
+        self.edges = join(games, Edges(springs.a[:of_nodes], springs.b[:of_nodes], games.n))
+        self.graph = ScoreGraph(predictor.nodes, self.edges)
+        self.border_prior = BorderPrior(predictor, observations.likelihood)
 
     @property
     def prior(self) -> Gaussian:
@@ -91,13 +94,16 @@ class Problem:
         theta = np.concatenate([np.zeros(self.predictor.size), self.observations.likelihood.start])
         if self.prior.mean is not None:
             theta[: self.prior.size] = self.prior.mean
+        return self._with_fixed_values(theta)
+
+    def _with_fixed_values(self, theta: Floats) -> Floats:
         theta[self.prior.fixed.positions] = self.prior.fixed.values
+        theta[self.prior.size :][self.border_prior.fixed.positions] = self.border_prior.fixed.values
         return theta
 
     def admissible(self, guess: Floats) -> Floats:
         """Return a guess at theta with the fixed scores put in and the centring done."""
-        theta = guess.copy()
-        theta[self.prior.fixed.positions] = self.prior.fixed.values
+        theta = self._with_fixed_values(guess.copy())
         scores = theta[: self.predictor.nodes.size]
         components = self.graph.topology().components
         components.subtract(scores, self.centred(components) * components.totals(scores) / components.sizes)
@@ -105,7 +111,7 @@ class Problem:
 
     def slopes(self, theta: Floats, *, expected: bool = False) -> Slopes:
         """Evaluate the loss of all the rows, and its derivatives."""
-        of_games = self.games_loss.slopes(theta, expected=expected)
+        of_games = self.border_prior.added_to(self.games_loss.slopes(theta, expected=expected), theta)
         stiffness = self.prior.stiffness
         if not len(stiffness):
             return of_games
@@ -125,12 +131,17 @@ class Problem:
         slopes = self.slopes(theta)
         penalty, pull = self.prior.pull(theta)
         descent = np.concatenate([pull, slopes.border_descent])
-        add_net_flow(descent[: len(pull)], self.edges, drop=slopes.flow)
-        further = self.observations.design.further
-        if further is not None:
-            descent += further.weighted_sum(slopes.flow[: len(further)], len(descent))
+        self._add_net_flow(descent[: len(pull)], slopes.flow)
         descent[self.prior.fixed.positions] = 0
         return Point(theta, slopes.loss + penalty, descent, pull, slopes)
+
+    def _add_net_flow(self, descent: Floats, flow: Floats) -> None:
+        games = self.observations.design.inner
+        if games is None:
+            add_net_flow(descent, self.edges, drop=flow)
+            return
+        descent += games.weighted_sum(flow)
+        add_net_flow(descent, self.prior.springs._replace(n=len(descent)), drop=flow[len(games) :])
 
     def information(self, theta: Floats, preconditioner: PreconditionerName = "auto") -> Curvature:
         """Return the Fisher information plus the prior's precision."""
@@ -141,18 +152,19 @@ class Problem:
 
     def curvature(self, conductance: Floats, preconditioner: PreconditionerName = "auto") -> Curvature:
         """Return the Hessian of the inner unknowns, for these conductances on the rows. It has no border yet."""
-        laplacian = self.laplacian(conductance, preconditioner)
         if self.predictor.is_laplacian:
-            return laplacian
+            return self.laplacian(conductance, preconditioner)
+        shift = self.prior.shift
         structure = Structure(self.observations.design, self.prior, self.predictor.owners())
-        return GeneralCurvature(structure, self.edges, conductance, self.prior.shift, laplacian)
+        laplacian = self._on_graph(*structure.on_graph(conductance, shift), preconditioner)
+        return GeneralCurvature(structure, conductance, shift, Preconditioner(structure, conductance, shift, laplacian))
 
     def laplacian(self, conductance: Floats, preconditioner: PreconditionerName = "auto") -> LaplacianCurvature:
-        """Return the scores' own block of that Hessian. Empty conductances are all 1."""
-        graph = self.graph
-        topology = graph.topology(weighted=len(conductance) > 0)
-        conductance = conductance[: len(graph.edges.a)]
-        shift = self.prior.shift if self.predictor.is_laplacian else self.prior.shift[: graph.edges.n]
+        """Return that Hessian where it is a Laplacian. Empty conductances are all 1."""
+        return self._on_graph(conductance, self.prior.shift, preconditioner)
+
+    def _on_graph(self, conductance: Floats, shift: Floats, preconditioner: PreconditionerName) -> LaplacianCurvature:
+        topology = self.graph.topology(weighted=len(conductance) > 0)
         centred = self.centred(topology.components) if len(shift) else None
-        matrix = GroundedSystem.on(topology, graph.grounding, conductance, shift, preconditioner, centred)
+        matrix = GroundedSystem.on(topology, self.graph.grounding, conductance, shift, preconditioner, centred)
         return LaplacianCurvature(matrix)

@@ -1,14 +1,15 @@
 """The choices that define a fit."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from fastbtl.compute.arrays import Floats
+from fastbtl.data.features import FeatureTable
 from fastbtl.model.priors.gaussian import Fixed
 from fastbtl.model.priors.pseudo_games import PseudoGames
 
 MethodName = Literal["lsq", "wls", "mle", "rank_centrality", "asr"]
-ModelName = Literal["logit", "probit", "davidson", "rao_kupper"]
+ModelName = Literal["logit", "probit", "davidson", "rao_kupper", "margin"]
 PriorChoice = float | Literal["auto", "firth", "estimate"]
 Scale = float | Literal["estimate"]
 
@@ -28,6 +29,14 @@ class Spec(NamedTuple):
         How far each fixed score is above the mean of a Gaussian prior. With None, the fixed items are average.
     pseudo_games
         Those of the automatic prior, if it added any.
+    margin_sd, features
+        As for `fit`, or None where they do not apply.
+    coef, parameter
+        The coefficients that are given, by name, and the likelihood's parameter if that is.
+    fixed_later
+        The given scores of items that have no games yet, by label.
+    automatic
+        Which of "method" and "prior" were left to the default, and so would be chosen afresh for more games.
     """
 
     method: MethodName = "lsq"
@@ -37,6 +46,16 @@ class Spec(NamedTuple):
     fixed: Fixed = Fixed()
     leads: Floats | None = None
     pseudo_games: PseudoGames | None = None
+    margin_sd: Scale | None = None
+    features: FeatureTable | None = None
+    coef: Mapping[str, float] = {}
+    parameter: Floats | None = None
+    fixed_later: Mapping[Any, float] = {}
+    automatic: tuple[str, ...] = ()
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [] if self.features is None else self.features.names
 
     @property
     def precision(self) -> float:
@@ -51,16 +70,18 @@ class Spec(NamedTuple):
     @property
     def to_estimate(self) -> list[str]:
         """The names of the settings that are still "estimate"."""
-        return [name for name, value in {"prior": self.prior, **self.scales}.items() if value == "estimate"]
+        settings = {"prior": self.prior, **self.scales, "margin_sd": self.margin_sd}
+        return [name for name, value in settings.items() if value == "estimate"]
 
     def scale(self, name: str) -> float:
-        """Return a term's scale, which must be a number by now."""
-        return cast(float, self.scales[name])
+        """Return a term's scale, or "margin_sd", which must be a number by now."""
+        return cast(float, self.margin_sd if name == "margin_sd" else self.scales[name])
 
     def with_numbers(self, **numbers: float) -> "Spec":
-        """Set the prior's precision, or the scales of terms, by name."""
+        """Set the prior's precision, "margin_sd", or the scales of terms, by name."""
         prior = numbers.pop("prior", self.prior)
-        return self._replace(prior=prior, scales={**self.scales, **numbers})
+        margin_sd = numbers.pop("margin_sd", self.margin_sd)
+        return self._replace(prior=prior, margin_sd=margin_sd, scales={**self.scales, **numbers})
 
     def unfixed(self) -> "Spec":
         return self._replace(fixed=Fixed(), leads=None)

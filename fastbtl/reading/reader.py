@@ -79,4 +79,4 @@ def read_source(source: object, keywords: Mapping[str, object], *, keep_rows: bo
         tables = read_files(source, request)
     else:
         tables = [read_or_explain(frame_table(source, request), request, advise=True)]
-    return rows_in(tables, keep_rows=keep_rows)
+    return rows_in(tables, request, keep_rows=keep_rows)

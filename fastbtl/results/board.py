@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple, get_args
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, Label, Mask
+from fastbtl.data.coded import factor
 from fastbtl.data.columns import as_dates, days_of
 from fastbtl.data.labels import Index
 from fastbtl.errors import DataError, warn
@@ -82,7 +83,19 @@ class Board(NamedTuple):
 
     @property
     def has_several_components(self) -> bool:
-        return len(set(self.columns["component"].tolist()) - {-1}) > 1
+        """Whether some items are ranked apart for another reason than their role."""
+        return len(set(self.columns["component"].tolist()) - {-1}) > self.view.fit.role_count
+
+    def leaders(self, top: int | None) -> "Board":
+        """Keep the top rows, or those of each role if items have roles."""
+        rows = np.arange(len(self.positions))
+        if "role" in self.columns:
+            _, role = factor(self.columns["role"])
+            rows = np.sort([row for code in np.unique(role) for row in rows[role == code][:top]]).astype(int)
+        else:
+            rows = rows[:top]
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return self._replace(columns=columns, positions=self.positions[rows])
 
 
 def position_of(view: View, label: Label) -> int:
@@ -166,6 +179,8 @@ def _names_and_dates(view: View) -> Table:
     columns: Table = {}
     if rows.names is not None:
         columns["name"] = rows.names
+    if rows.roles is not None:
+        columns["role"] = rows.roles
     may_have_dates = "date" in rows.columns or rows.counted is not None  # which spares a plain board the ledger
     if may_have_dates and view.ledger.last_day is not None:
         columns["last_played"] = as_dates(view.ledger.last_day)

@@ -46,23 +46,21 @@ def summary(view: View) -> Summary:
         facts.append(f"model={spec.model}")
     facts.append(f"prior={spec.prior}" if isinstance(spec.prior, str) else f"prior={spec.prior:g}")
 
+    columns = text_columns(build_board(view, BoardOptions()), _ROWS_IN_SUMMARY)
     notes = []
-    if items > _ROWS_IN_SUMMARY:
-        notes.append(f"... {items - _ROWS_IN_SUMMARY:,} more")
+    if left_out := items - len(columns[0].cells):
+        notes.append(f"... {left_out:,} more")
     components = int(view.component.max()) + 1
-    if components > 1:
+    if components > view.fit.role_count:
         notes.append(f"{components:,} components, each ranked by itself")
     notes += parameter_notes(view, with_errors=False)
     notes += context_notes(view)
-    columns = text_columns(build_board(view, BoardOptions()), _ROWS_IN_SUMMARY)
     return Summary(f"Result: {', '.join(facts)}", columns, notes)
 
 
 def text_columns(board: Board, top: int | None = None) -> list[TextColumn]:
     """Spell the top rows of a board, in Elo points if those were asked for. The games played are always there."""
-    board = board._replace(
-        columns={name: values[:top] for name, values in board.columns.items()}, positions=board.positions[:top]
-    )
+    board = board.leaders(top)
     return [*_identity(board), *_scores(board), *_record(board), *_movement(board), *_whereabouts(board)]
 
 
@@ -80,6 +78,10 @@ def _identity(board: Board) -> Iterator[TextColumn]:
             "name", [printable(name or "") for name in table["name"].tolist()], table["name"], is_text=True
         )
     yield TextColumn("item", list(map(printable, table["item"].tolist())), table["item"], is_text=True)
+    if "role" in table:
+        yield TextColumn(
+            "role", [printable(role or "") for role in table["role"].tolist()], table["role"], is_text=True
+        )
 
 
 def _scores(board: Board) -> Iterator[TextColumn]:

@@ -78,6 +78,7 @@ class Fit:
     preconditioner: PreconditionerName = "auto"
     threads: int | None = None
     separate_groups: Mapping[int, "Fit"] = field(default_factory=dict)
+    rtol: float = 1e-8
 
     def __getstate__(self) -> dict[str, object]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
@@ -93,9 +94,11 @@ class Fit:
 
     @cached_property
     def has_score(self) -> Mask:
-        """The items that have games, or a fixed score."""
+        """The items that have games, features or a fixed score."""
         has_score = self.components.sizes[self.components.label] > 1
         has_score[self.spec.fixed.positions] = True
+        if self.rows.roles is not None:  # an item may be the only one in its role
+            has_score |= self.rows.ledger.games > 0
         return has_score
 
     @cached_property
@@ -123,8 +126,7 @@ class Fit:
 
     @property
     def coef(self) -> dict[str, float]:
-        covariates = self.predictor.covariates
-        return covariates.by_name(self.theta[self.predictor.block_of(covariates)])
+        return self.predictor.by_name(self.theta[self.predictor.inner_size :])
 
     @property
     def elo_per_score(self) -> float:
@@ -139,16 +141,21 @@ class Fit:
         return "group_sd" in self.spec.scales
 
     @property
+    def role_count(self) -> int:
+        """The number of kinds of item, such as drivers and cars, each of which is ranked by itself."""
+        return 1 if self.rows.roles is None else len(set(self.rows.roles[self.has_score].tolist()))
+
+    @property
     def groups(self) -> Labels:
         return self.rows.columns.categories["group"].values if self.has_groups else objects([])
 
     @cached_property
     def log_likelihood(self) -> float:
         self.require_games("likelihoods")
-        if self.rows.sets is None:
-            return -self.problem.observations.slopes(self.theta).loss
-        # Least squares was fitted to the pairs that the sets were broken into.
-        return -RankingObservations(self.rows.sets, len(self.theta)).slopes(self.theta).loss
+        observations = self.problem.observations
+        if self.rows.sets is not None and self.spec.method != "mle":  # it fitted the pairs that the sets break into
+            observations = RankingObservations(self.rows.sets, self.predictor.design(self.rows))
+        return -observations.slopes(self.theta).loss - self.likelihood.constant_loss(self.rows.row_weights.sum())
 
     def information_of_game(self, gap: Floats) -> Floats:
         """Return the Fisher information that one more game would give of each gap."""
@@ -166,17 +173,19 @@ class Fit:
             raise DataError(f"{option('date')} needs a fit made with {option('drift')}")
 
     def require_games(self, purpose: str) -> None:
-        if not len(self.rows.games.tally):
+        if not self.rows.size:
             remedy = by_interface("raise max_local_pairs", f"leave out {option('scheduler')}")
             raise DataError(f"{purpose} need the pairs, which this fit left on the workers; {remedy}")
 
     def warn_of_doubts(self) -> None:
-        if has_draw_parameter(self.spec.model) and not len(self.parameter):
+        if has_draw_parameter(self.spec.model) and not len(self.parameter) and self.spec.parameter is None:
             model = option("model", self.spec.model)
             warn(f"no game is a draw, so {model} is the logit model, with a draw parameter of 0")
+        if self.predictor.covariates.is_size_one_sided:
+            warn("where sides differ in size, the larger always won or always lost; a weak prior keeps 'size' finite")
         sizes = self.components.sizes
         count = np.count_nonzero(sizes > 1)
-        if count > 1:
+        if count > self.role_count:
             if self.predictor.prior_sets_level:
                 meaning = "only the prior relates their scores"
             else:

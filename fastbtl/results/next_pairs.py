@@ -32,6 +32,7 @@ def next_pairs(view: View, count: int, options: PairOptions) -> tuple[Ints, Ints
     require_count(count=count, max_per_item=max_per_item)
     fit = view.fit
     fit.require_games("standard errors, intervals and suggestions")
+    fit.rows.require_single_items("suggesting pairs")
     with view.uncertainty.working():
         limits = Limits(fit.rows.pairs.edges, count, max_per_item, distinct=distinct, unplayed=unplayed)
         known = _from_information(view) if fit.predictor.has_one_unknown_an_item else _from_variances(view)
@@ -46,8 +47,9 @@ def _from_information(view: View) -> System:
     if not len(information.fixed):
         return information.system
     shift = information.shift.copy() if len(information.shift) else np.zeros(information.inner_size)
-    shift[information.fixed] = degrees(information.edges, information.conductance).max() / _SMALLEST_VARIANCE
-    return System(Topology(information.edges), information.conductance, shift)
+    edges = view.fit.problem.edges
+    shift[information.fixed] = degrees(edges, information.conductance).max() / _SMALLEST_VARIANCE
+    return System(Topology(edges), information.conductance, shift)
 
 
 def _from_variances(view: View) -> System:

@@ -20,7 +20,13 @@ _METHODS = {
     "asr": "accelerated spectral ranking",
 }
 _NAMED_PRIORS = {"firth": "Firth's bias reduction", "auto": "the automatic prior"}
-_MODELS = {"logit": "Bradley-Terry", "probit": "Thurstone", "davidson": "Davidson", "rao_kupper": "Rao-Kupper"}
+_MODELS = {
+    "logit": "Bradley-Terry",
+    "probit": "Thurstone",
+    "davidson": "Davidson",
+    "rao_kupper": "Rao-Kupper",
+    "margin": "Gaussian margin",
+}
 _KINDS = {
     "model": "assume that games are independent and follow the model",
     "sandwich": "take each game's noise from its own result",
@@ -66,6 +72,8 @@ def parameter_notes(view: View, *, with_errors: bool) -> list[str]:
     ]
     if draw := fit.likelihood.reported(fit.parameter):
         notes.append(f"draw parameter: {draw.value:.4g}{_error_text(errors and errors.draw)}")
+    if fit.spec.margin_sd is not None:
+        notes.append(f"spread of a margin about its forecast: {fit.spec.margin_sd:.4g} points")
     return notes + [term.describe_scale() for term in fit.predictor.terms if term.name in fit.spec.scales]
 
 
@@ -79,6 +87,7 @@ def page_notes(board: Board) -> Iterator[str]:
     yield from context_notes(view)
     yield _what_was_fitted(view.fit)
     yield _what_a_lead_means(view.fit, in_elo=options.elo)
+    yield from _what_a_score_is(view.fit)
     if "decay" in view.fit.rows.columns:
         yield "Older games count for less."
     if options.intervals:
@@ -100,13 +109,26 @@ def page_notes(board: Board) -> Iterator[str]:
 
 def _what_was_fitted(fit: Fit) -> str:
     rows = fit.rows
-    games = f"{rows.ledger.games.sum() / 2:,.10g} games" if rows.sets is None else "choices or rankings"
+    games = "choices or rankings"
+    if rows.sets is None:  # the games may be on a cluster
+        games = f"{rows.game_count if rows.size else rows.ledger.games.sum() / 2:,.10g} games"
     if "date" in rows.columns:
         days = rows.columns.numbers["date"]
         games += f" from {as_dates(days.min())} to {as_dates(days.max())}"
     model = _MODELS[fit.spec.model] if rows.sets is None else "Plackett-Luce"
     items = np.count_nonzero(fit.has_score)
     return f"Fitted to {games} among {items:,} items: the {model} model, by {method_text(fit.spec)}."
+
+
+def _what_a_score_is(fit: Fit) -> Iterator[str]:
+    if fit.spec.model == "margin":
+        yield "Scores are in points: a lead of 1 in score is an expected margin of 1 point."
+    if fit.predictor.has_teams:
+        yield "A team's score is the sum of its members' scores."
+    if fit.role_count > 1:
+        yield "The games cannot compare items of different roles, so each role is ranked by itself."
+    if fit.spec.features is not None:
+        yield "A score is what the item's features predict, plus a part of its own."
 
 
 def _what_a_lead_means(fit: Fit, *, in_elo: bool) -> str:

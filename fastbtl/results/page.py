@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Mask
+from fastbtl.data.lineups import Lineups
 from fastbtl.model.context import LATEST_OVERALL
 from fastbtl.results import chart
 from fastbtl.results.board import Board, BoardOptions, build_board, group_boards
 from fastbtl.results.display import Summary, TextColumn, labels_of, text_columns
+from fastbtl.results.fixtures import Fixtures
 from fastbtl.results.notes import page_notes
-from fastbtl.results.prediction import Fixtures, PredictionOptions, predict
+from fastbtl.results.prediction import PredictionOptions, predict
 from fastbtl.results.view import View
 from fastbtl.support.text import printable
 
@@ -71,7 +73,8 @@ def head_to_head(board: Board, top: int) -> tuple[list[str], Floats]:
     """Return the leaders of the first component, and the share that each row's item should take from each column's."""
     count = min(top, board.size_of_first_component)
     a, b = np.meshgrid(board.positions[:count], board.positions[:count], indexing="ij")
-    shares = predict(board.view, Fixtures(a.ravel(), b.ravel(), LATEST_OVERALL), PredictionOptions("nan")).share
+    games = Fixtures(Lineups.singles(a.ravel()), Lineups.singles(b.ravel()), LATEST_OVERALL)
+    shares = predict(board.view, games, PredictionOptions("nan")).share
     return labels_of(board, count), shares.reshape(count, count)
 
 

@@ -1,30 +1,23 @@
-"""The chances of games that were not fitted."""
+"""The gaps and the chances in games that were not fitted."""
 
-from collections.abc import Mapping
-from typing import Annotated, Literal, NamedTuple, get_args
+from collections.abc import Callable
+from typing import Annotated, NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from fastbtl.compute.arrays import Floats, Ints, Labels, Mask
-from fastbtl.data.coded import factor
-from fastbtl.data.columns import Columns, category, days_of
-from fastbtl.data.labels import Index, label_of, name_some
-from fastbtl.errors import DataError, warn
-from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.compute.arrays import Floats, Ints
+from fastbtl.data.lineups import Lineups
 from fastbtl.model.context import Context
-from fastbtl.model.contrast import Contrast
 from fastbtl.model.likelihoods.likelihood import Chances
-from fastbtl.results.fit import Fit
+from fastbtl.model.sparse_rows import SparseRows
+from fastbtl.model.teams import summed
+from fastbtl.model.terms.covariates import SIZE
+from fastbtl.results.fixtures import Fixtures, Unknown
 from fastbtl.results.view import View
-from fastbtl.support.checks import real_array, require_choice
+from fastbtl.support.checks import require_choice
 from fastbtl.support.options import About
-from fastbtl.support.wording import by_interface, option
 
-Unknown = Literal["error", "nan", "prior"]
 Shrink = Annotated[bool, About("Allow for the error in each gap, which moves its forecast towards even.")]
-
-_GROUPS_NAMED = 10  # in a message
 
 
 class PredictionOptions(NamedTuple):
@@ -43,145 +36,75 @@ class PredictionOptions(NamedTuple):
         require_choice(get_args(Unknown), unknown=self.unknown)
 
 
-class Fixtures(NamedTuple):
-    """Games to predict, as flat arrays. An item that the fit never saw, a stranger, is -1."""
-
-    a: Ints
-    b: Ints
-    context: Context
-
-    def select(self, rows: Mask) -> "Fixtures":
-        return Fixtures(self.a[rows], self.b[rows], self.context.select(rows))
-
-
-def group_codes(fit: Fit, names: ArrayLike, unknown: Unknown) -> Floats:
-    """Return the fit's code for each name, or NaN for a blank. A group that it never saw gets the next code."""
-    given = np.array(names, object)
-    column = category(factor(given.ravel()), "group")
-    position = Index(fit.groups).find_alike(column.values)
-    if unknown == "error" and (position < 0).any():
-        raise DataError(_unknown_group(fit, label_of(column.values, position.argmin())))
-    codes = np.append(np.where(position < 0, len(fit.groups), position), np.nan)
-    return codes[column.codes].reshape(given.shape)
-
-
-def _unknown_group(fit: Fit, label: str) -> str:
-    return f"unknown group {label}; this fit has {name_some(fit.groups, np.arange(len(fit.groups)), _GROUPS_NAMED)}"
-
-
-class UnknownGroups(NamedTuple):
-    """The `rows` of fixtures that are in groups that a fit never saw. The `cause` names the first such group."""
-
-    rows: Ints
-    cause: str
-
-
-def unknown_groups(fit: Fit, fixtures: Fixtures, columns: Columns) -> UnknownGroups | None:
-    """Find any such groups among fixtures that were made from these `columns`."""
-    if fixtures.context.group is None:
-        return None
-    rows = np.flatnonzero(fixtures.context.group == len(fit.groups))
-    if not len(rows):
-        return None
-    names, codes = columns.categories["group"]
-    return UnknownGroups(rows, _unknown_group(fit, label_of(names, codes[rows[0]])))
-
-
-def fixtures_of(
-    fit: Fit,
-    a: ArrayLike,
-    b: ArrayLike,
-    covariates: Mapping[str, ArrayLike] | None,
-    date: object,
-    group: ArrayLike | None,
-    unknown: Unknown,
-) -> tuple[Fixtures, tuple[int, ...]]:
-    """Check a user's arguments, and return them as fixtures, with the shape that they broadcast to."""
-    items_a, items_b = fit.named_index.locate_pairs(a, b, strict=unknown == "error")
-    columns = {name: _covariate(fit, name, values, items_a) for name, values in (covariates or {}).items()}
-    day = code = None
-    if date is not None:
-        fit.require_dates()
-        day = days_of(date)
-    if group is not None:
-        fit.require("group", option("group"))
-        code = group_codes(fit, group, unknown)
-    given = [items_a, items_b, day, code, *columns.values()]
-    try:
-        shape = np.broadcast_shapes(*(values.shape for values in given if values is not None))
-    except ValueError:
-        raise DataError("give one date or group, or one for each pair") from None
-
-    def flat(values: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(values, shape).ravel()
-
-    context = Context(
-        day=None if day is None else flat(day),
-        group=None if code is None else flat(code),
-        covariates={name: flat(values) for name, values in columns.items()},
-    )
-    return Fixtures(flat(items_a), flat(items_b), context), shape
-
-
-def _covariate(fit: Fit, name: str, values: ArrayLike, items: Ints) -> Floats:
-    if name not in fit.coef:
-        raise DataError(f"unknown covariate {name!r}; this fit has {list(fit.coef) or 'none'}")
-    column = real_array(values, f"covariate {name!r}")
-    fits_pairs = column.size <= 1 or items.size <= 1 or column.shape == items.shape
-    if not (fits_pairs and np.isfinite(column).all()):
-        raise DataError(f"covariate {name!r} must be one finite number, or one for each pair")
-    return column
-
-
-def fixtures_in(fit: Fit, items: Labels, sides: Edges, columns: Columns) -> Fixtures:
-    """Take rows of games as fixtures, with whichever of their columns the fit can use."""
-    position = fit.named_index.find_alike(items)
-    return Fixtures(position[sides.a], position[sides.b], context_in(fit, Context.of_games(columns), columns))
-
-
-def context_in(fit: Fit, context: Context, columns: Columns) -> Context:
-    """Restate for a fit the context of other games, which have these `columns` and their own codes for the groups."""
-    group = None
-    if fit.has_groups and context.group is not None:
-        codes = np.append(group_codes(fit, columns.categories["group"].values, "nan"), np.nan)
-        group = codes[np.nan_to_num(context.group, nan=-1).astype(int)]
-    covariates = {name: values for name, values in context.covariates.items() if name in fit.coef}
-    return Context(context.day if fit.predictor.reads_day else None, group, covariates)
-
-
 def predict(view: View, fixtures: Fixtures, options: PredictionOptions) -> Chances:
-    if view.whole_fit.separate_groups and fixtures.context.group is not None:
-        return _predict_by_group(view, fixtures, options)
-    fit = view.fit
-    context = fixtures.context.filled_from(view.context)
-    a, score_a = _side(view, fixtures.a, fixtures.context)
-    b, score_b = _side(view, fixtures.b, fixtures.context)
-    if options.unknown == "prior":
-        score_a = np.where(a < 0, _score_of_stranger(view, opponents=b), score_a)
-        score_b = np.where(b < 0, _score_of_stranger(view, opponents=a), score_b)
-    are_comparable = view.are_linked(a, b) | (a < 0) | (b < 0)
-    gap = np.where(are_comparable, score_a - score_b, np.nan) + fit.predictor.advantage(a, b, context).times(fit.theta)
-    if options.shrink:
-        gap /= np.sqrt(1 + fit.likelihood.blur * _gap_variances(view, Fixtures(a, b, context)))
+    def chances_in(view: View, fixtures: Fixtures) -> Floats:
+        fit = view.fit
+        gap, known = _gaps(view, fixtures, options.unknown)
+        if options.shrink:
+            gap /= np.sqrt(1 + fit.likelihood.blur * _gap_variances(view, known))
+        with np.errstate(invalid="ignore"):
+            return np.array(fit.likelihood.chances(gap, fit.parameter))
+
+    return Chances(*_in_each_group(chances_in, view, fixtures))
+
+
+def expected_gaps(view: View, fixtures: Fixtures, unknown: Unknown) -> Floats:
+    """Return a's score less b's, plus a's advantage. It is NaN where the two cannot be compared."""
+    return _in_each_group(lambda view, fixtures: _gaps(view, fixtures, unknown)[0], view, fixtures)
+
+
+def win_chances(view: View, entrants: Lineups, sizes: Ints, context: Context, unknown: Unknown) -> Floats:
+    """Return each entrant's chance to come first in its field. The fields follow each other, and have these `sizes`.
+
+    A field has no chances at all if one of its entrants has no score.
+    """
+    starts = np.cumsum(sizes) - sizes
+    against_first = Fixtures(entrants, entrants.select(starts.repeat(sizes)), context)
+    fields = np.split(expected_gaps(view, against_first, unknown), starts[1:])
     with np.errstate(invalid="ignore"):
-        return fit.likelihood.chances(gap, fit.parameter)
+        return np.concatenate([view.fit.likelihood.chances_to_lead(scores) for scores in fields])
 
 
-def _predict_by_group(view: View, fixtures: Fixtures, options: PredictionOptions) -> Chances:
-    """Hand each group's fixtures to the fit of that group alone."""
+def _in_each_group(find: Callable[[View, Fixtures], Floats], view: View, fixtures: Fixtures) -> Floats:
+    """Hand each group's fixtures to the fit of that group alone, if it has one. The last axis is that of fixtures."""
+    if not view.whole_fit.separate_groups or fixtures.context.group is None or not len(fixtures.a):
+        return find(view, fixtures)
     codes = np.nan_to_num(np.asarray(fixtures.context.group), nan=-1).astype(int)
     ungrouped = fixtures._replace(context=fixtures.context._replace(group=None))
-    chances = np.empty((3, len(codes)))
-    for code in np.unique(codes).tolist():
-        in_group = view.in_group(None if code < 0 else code)
-        chances[:, codes == code] = predict(in_group, ungrouped.select(codes == code), options)
-    return Chances(*chances)
+    found = [
+        find(view.in_group(None if code < 0 else code), ungrouped.select(codes == code))
+        for code in np.unique(codes).tolist()
+    ]
+    place_in_found = np.argsort(np.argsort(codes, kind="stable"))
+    return np.concatenate(found, axis=-1)[..., place_in_found]
 
 
-def _side(view: View, items: Ints, context: Context) -> tuple[Ints, Floats]:
-    """Return the items and their scores. One that has no score, or none yet, becomes a stranger."""
-    scores = np.where(items >= 0, view.scores_of(items.clip(min=0), context), np.nan)
-    return np.where(np.isnan(scores), -1, items), scores
+def _gaps(view: View, fixtures: Fixtures, unknown: Unknown) -> tuple[Floats, Fixtures]:
+    """Return the gaps, and the fixtures in full context, in which an item with no score yet is a stranger."""
+    fit = view.fit
+    a, of_a = _scores_of_members(view, fixtures.a, fixtures.context)
+    b, of_b = _scores_of_members(view, fixtures.b, fixtures.context)
+    if unknown == "prior":
+        of_a = np.where(a.member < 0, a.spread(_score_of_stranger(view, opponents=b.leads)), of_a)
+        of_b = np.where(b.member < 0, b.spread(_score_of_stranger(view, opponents=a.leads)), of_b)
+    are_comparable = view.are_linked(a.leads, b.leads) | (a.leads < 0) | (b.leads < 0)
+    lead = np.where(are_comparable, a.totals(of_a) - b.totals(of_b), np.nan)
+    context = with_sizes(view, fixtures).context.filled_from(view.context)
+    return lead + fit.predictor.advantage(a.leads, b.leads, context).times(fit.theta), Fixtures(a, b, context)
+
+
+def with_sizes(view: View, fixtures: Fixtures) -> Fixtures:
+    """Add how many more members a has than b to the covariates, if the fit knows what that is worth."""
+    if not view.fit.predictor.covariates.has_size:
+        return fixtures
+    a, b, context = fixtures
+    return Fixtures(a, b, context._replace(covariates={**context.covariates, SIZE: 1.0 * (a.sizes - b.sizes)}))
+
+
+def _scores_of_members(view: View, side: Lineups, context: Context) -> tuple[Lineups, Floats]:
+    scores = view.scores_of(side.member.clip(min=0), context.select(side.lineup_of_member))
+    scores[side.member < 0] = np.nan
+    return side.with_members(np.where(np.isnan(scores), -1, side.member)), scores
 
 
 def _score_of_stranger(view: View, opponents: Ints) -> Floats:
@@ -191,33 +114,37 @@ def _score_of_stranger(view: View, opponents: Ints) -> Floats:
         return np.zeros(len(opponents))
     label = view.fit.components.label
     is_anchored = label == label[fixed[0]]
-    return np.where((opponents >= 0) & is_anchored[opponents], np.nanmean(view.scores[is_anchored]), 0.0)
+    # A team has other members too, and so a stranger in one must always be on the scale of the fixed scores.
+    is_on_their_scale = ((opponents >= 0) & is_anchored[opponents]) | view.fit.predictor.has_teams
+    return np.where(is_on_their_scale, np.nanmean(view.scores[is_anchored]), 0.0)
+
+
+def gaps_over_theta(view: View, fixtures: Fixtures, *, with_covariates: bool) -> tuple[SparseRows, Floats]:
+    """Return the gaps as rows over theta, and the variance that no game informs. Strangers are left out of both."""
+    a, b, context = fixtures
+    size = len(view.fit.theta)
+    advantage = view.fit.predictor.advantage(a.leads, b.leads, context, with_covariates=with_covariates)
+    rows = advantage.as_matrix(size)
+    unseen_variance = advantage.unseen_variance
+    for side, other, sign in ((a, b, 1), (b, a, -1)):
+        scores = view.contrast(side.member.clip(min=0), context.select(side.lineup_of_member))
+        scores = scores.zeroed((side.member < 0) | side.is_also_in(other))
+        rows = rows + sign * summed(scores.as_matrix(size), side)
+        unseen_variance = unseen_variance + side.totals(scores.unseen_variance)
+    return SparseRows(rows), unseen_variance
 
 
 def _gap_variances(view: View, fixtures: Fixtures) -> Floats:
-    """Return the variance of each gap, with the coefficients taken as known. It is rough for many in a large fit."""
+    """Return the variance of each gap, with the covariates' coefficients taken as known.
+
+    It is rough for many gaps in a large fit.
+    """
     a, b, context = fixtures
-    predictor = view.fit.predictor
-
-    def side(items: Ints) -> Contrast:
-        return view.contrast(items.clip(min=0), context).zeroed(items < 0)
-
-    gaps = side(a) - side(b) + predictor.advantage(a, b, context, with_covariates=False)
+    gaps, unseen_variance = gaps_over_theta(view, fixtures, with_covariates=False)
     with view.uncertainty.working():
-        variances = view.uncertainty.covariance(view.uncertainty.default).roughly(gaps) + gaps.unseen_variance
+        variances = view.uncertainty.covariance(view.uncertainty.default).roughly(gaps) + unseen_variance
     precision = view.fit.spec.precision
     of_overall_score = 1 / precision if precision else float(np.nanvar(view.scores))
-    strangers = (a < 0).astype(float) + (b < 0)
-    variances += strangers * (of_overall_score + predictor.variance_of_stranger(context))
-    return np.where(gaps.exists, variances, np.inf)
-
-
-def warn_of_omitted(fit: Fit, fixtures: Fixtures) -> None:
-    for name in fit.coef:
-        if name in fixtures.context.covariates:
-            continue
-        if name == "home":
-            remedy = by_interface('covariates={"home": 1}', option("home_advantage"))
-            warn(f"'home' is not given, so it is taken as 0, neutral ground; if a is at home, pass {remedy}")
-        else:
-            warn(f"covariate {name!r} is not given, so it is taken as 0")
+    strangers = a.totals(1.0 * (a.member < 0)) + b.totals(1.0 * (b.member < 0))
+    variances += strangers * (of_overall_score + view.fit.predictor.variance_of_stranger(context))
+    return np.where(np.isnan(unseen_variance), np.inf, variances)

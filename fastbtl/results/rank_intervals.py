@@ -1,15 +1,14 @@
 """Intervals for the ranks in a view, which hold for all the items shown at once."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import Literal
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints, Mask, by_row
+from fastbtl.compute.arrays import Floats, Ints, Mask
 from fastbtl.inference.gaps import by_exact_gaps, overlap_factor
 from fastbtl.inference.ranks import normal_quantile, rank_intervals
 from fastbtl.laplacian import tuning
+from fastbtl.results.sampling import simulated_errors
 from fastbtl.results.uncertainty import Kind
 from fastbtl.results.variances import covariance_matrix
 from fastbtl.results.view import View
@@ -32,7 +31,7 @@ def rank_intervals_among(
         return rank_intervals(component, scores, widen(factor) * stderr)
     with view.uncertainty.working():
         if len(items) > tuning.EXACT_SIZE or not view.uncertainty.covariance(kind).is_small:
-            errors = _simulated_errors(view, items, kind)
+            errors = simulated_errors(view, items, kind, _SIMULATED_BLOCKS)
             factor = overlap_factor(component[items], stderr[items], errors, level, factor)
             return rank_intervals(component, scores, widen(factor) * stderr)
         covariance = np.diag(stderr[items] ** 2) if kind == "quasi" else covariance_matrix(view, items, kind)
@@ -41,11 +40,3 @@ def rank_intervals_among(
             component[items], scores[items], stderr[items], covariance, level, factor, widen
         )
     return best, worst
-
-
-def _simulated_errors(view: View, items: Ints, kind: Kind) -> Iterator[Floats]:
-    scores = view.contrast(items)
-    rng = np.random.default_rng(0)
-    for errors in islice(view.uncertainty.covariance(kind).gaussian_errors(), _SIMULATED_BLOCKS):
-        informed = scores.times(errors)
-        yield informed + by_row(np.sqrt(scores.unseen_variance), rng.standard_normal(informed.shape))

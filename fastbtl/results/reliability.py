@@ -21,7 +21,7 @@ from fastbtl.errors import collected_warnings
 from fastbtl.estimators.estimate import Settings
 from fastbtl.estimators.evidence import LEAST_DISPERSION
 from fastbtl.estimators.fading import FADED
-from fastbtl.estimators.ladders import CLEAR_SPREAD, count_games, is_long_ladder
+from fastbtl.estimators.ladders import CLEAR_SPREAD, is_long_ladder
 from fastbtl.estimators.maximum_likelihood import maximum_likelihood
 from fastbtl.model.observations import PairObservations
 from fastbtl.model.spec import PriorChoice
@@ -35,7 +35,7 @@ def reliability(view: View) -> float:
     rows = _at_true_worth(view.fit)
     known, unknown = _variances(view, rows, "estimate")
     share = known / (known + unknown) if known > 0 else 0.0
-    if not is_long_ladder(rows.pairs.total):
+    if view.fit.spec.features is not None or rows.teams is not None or not is_long_ladder(rows.pairs.total):
         return share
     spread, noise = _variances(view, rows, "auto")
     return max(share, 1 - noise / spread) if spread > CLEAR_SPREAD * noise else share
@@ -63,7 +63,7 @@ def _variances(view: View, rows: Rows, prior: PriorChoice) -> tuple[float, float
 
 def _has_left(rows: Rows) -> Mask:
     """Find the items whose games a half-life has all but erased. They are as good as unplayed."""
-    return count_games(rows.weighted()) < FADED * np.minimum(rows.ledger.games, 1)
+    return rows.by_item(rows.row_weights) < FADED * np.minimum(rows.ledger.games, 1)
 
 
 def _at_true_worth(fit: Fit) -> Rows:
@@ -72,19 +72,21 @@ def _at_true_worth(fit: Fit) -> Rows:
     Otherwise the noise that is missing would be taken out of the true scores' spread.
     """
     rows = fit.rows
+    if rows.sets is not None:
+        return rows
     wins = rows.weighted().wins
     decay = rows.columns.numbers.get("decay", np.ones(len(wins)))
     # A game of weight w adds w to the information, and only w squared to the noise.
     dispersion = np.average(decay, weights=wins.games)
-    if not len(fit.parameter):  # a draw counts as half a win, and between equals that has no noise at all
+    if not len(fit.parameter) and not fit.likelihood.reads_points:
+        # A draw counts as half a win, and between equals that has no noise at all
         drawn = wins.draws.sum() / wins.games.sum()
         of_draws = dispersion * max(1 - drawn, LEAST_DISPERSION)
         # Any other share may be a win rate, which has all the noise of its games. Only the residuals can tell.
         dispersion = np.clip(_observed_dispersion(fit), of_draws, dispersion) if rows.whole is False else of_draws
     if np.isclose(dispersion, 1):
         return rows
-    numbers = {**rows.columns.numbers, "decay": decay / dispersion}
-    return replace(rows, columns=rows.columns._replace(numbers=numbers))
+    return replace(rows, columns=rows.columns.with_numbers(decay=decay / dispersion))
 
 
 def _observed_dispersion(fit: Fit) -> float:

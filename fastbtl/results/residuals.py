@@ -4,6 +4,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from fastbtl.compute.grouping import sum_by
 from fastbtl.errors import DataError
 from fastbtl.inference.misfit import misfit, pair_misfit
 from fastbtl.results.fit import Fit
@@ -26,11 +27,12 @@ def misfit_table(fit: Fit, by: MisfitBy) -> Table:
         raise DataError(f"misfit by judge needs a fit made with {option('judge')}")
     chances = fit.likelihood.chances(fit.predictor.design(rows).gaps(fit.theta), fit.parameter)
     if by == "item":
-        sides = [rows.games.edges.a, rows.games.edges.b]
-        return {"item": rows.items, **misfit(rows.games, chances, sides, len(rows.items))._asdict()}
+        return {"item": rows.items, **misfit(rows.games, chances, rows.by_item)._asdict()}
     if by == "judge":
         names, codes = rows.columns.categories["judge"]
-        return {"judge": names, **misfit(rows.games, chances, [codes], len(names))._asdict()}
+        by_judge = misfit(rows.games, chances, lambda values: sum_by(codes, values, len(names))[: len(names)])
+        return {"judge": names, **by_judge._asdict()}
+    rows.require_single_items("misfit by pair")
     ones = np.ones(len(rows.games.tally))
     importance = ones if rows.importance is None else rows.importance
     pairs = pair_misfit(rows.games, chances, rows.columns.numbers.get("decay", ones), importance)

@@ -19,8 +19,9 @@ from fastbtl.inference.noise import Noise, prior_factor, scaled
 from fastbtl.inference.ranks import as_t_quantile
 from fastbtl.laplacian.graph.edges import Edges, pair_keys
 from fastbtl.laplacian.inverse.probes import edge_factor, side_by_side
+from fastbtl.model.building import response_for
 from fastbtl.model.curvature.curvature import Curvature
-from fastbtl.model.observations import PairObservations
+from fastbtl.model.observations import Observations, PairObservations
 from fastbtl.results.fit import Fit
 from fastbtl.support.checks import require_choice
 from fastbtl.support.wording import offering, option
@@ -63,7 +64,7 @@ class Uncertainty:
 
     @property
     def is_available(self) -> bool:
-        return self.refusal is None and len(self._fit.rows.games.tally) > 0
+        return self.refusal is None and self._fit.rows.size > 0
 
     def require_errors(self) -> None:
         self._fit.require_games("standard errors, intervals and suggestions")
@@ -131,14 +132,14 @@ class Uncertainty:
     @cached_property
     def border_errors(self) -> BorderErrors:
         fit = self._fit
-        covariates = fit.predictor.covariates
         if len(fit.theta) == fit.predictor.inner_size:
             return BorderErrors({}, None)
         with self.working():
             errors = np.sqrt(self.covariance(self.default).of_border())
+        errors[fit.problem.border_prior.fixed.positions] = 0
         draw = fit.likelihood.reported(fit.parameter)
         of_draw = None if draw is None else float(draw.slope * errors[-1])
-        return BorderErrors(covariates.by_name(errors[: covariates.size]), of_draw)
+        return BorderErrors(fit.predictor.by_name(errors), of_draw)
 
     @cached_property
     def information(self) -> Curvature:
@@ -176,10 +177,13 @@ class Uncertainty:
             return of_games
         return side_by_side([of_games, prior_factor(problem, self._fit.theta)])
 
-    def _unmerged(self, power: int) -> PairObservations:
+    def _unmerged(self, power: int) -> Observations:
         """Observe the games row by row, each weighed by a power of its importance."""
         fit = self._fit
-        return PairObservations(fit.likelihood, fit.rows.weighted(power).wins, fit.predictor.design(fit.rows))
+        if fit.rows.sets is not None:  # they are never merged, and have no importance
+            return fit.problem.observations
+        wins = response_for(fit.likelihood, fit.rows, fit.rows.weighted(power).wins)
+        return PairObservations(fit.likelihood, wins, fit.predictor.design(fit.rows))
 
     def _noise(self) -> Noise:
         fit = self._fit
@@ -189,7 +193,7 @@ class Uncertainty:
         gain = self._gain(observations.design.edges)
         if decay is not None:  # it enters squared too, but as a gain, since its square could underflow
             gain = np.sqrt(decay) if gain is None else gain * np.sqrt(decay)
-        return Noise(observations, fit.theta, fit.predictor.nodes.item, fit.rows.items, gain)
+        return Noise(observations, fit.theta, fit.predictor.nodes.item, fit.rows, gain)
 
     def _noise_of_clusters(self) -> "csc_array":
         count = self._cluster_count

@@ -1,5 +1,6 @@
 """One score an item, as a fit shows it: the latest or that on some day, and overall or in some group."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -76,7 +77,7 @@ class View:
         rows = self.fit.rows
         if self.day is None and self.group is None:
             return rows.ledger
-        counts = np.ones(len(rows.games.tally), bool)
+        counts = np.ones(rows.size, bool)
         if self.day is not None:
             counts &= rows.columns.numbers["date"] <= self.day
         if self.group is not None:
@@ -113,3 +114,14 @@ class SeparateGroupView(View):
 
 def view_at(fit: Fit, day: float | None, group: int | None) -> View:
     return View(fit, day).in_group(group)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Viewed:
+    """The base of `Result`, which is the public wrapper of a View. The layers below `Result` take one as this."""
+
+    _view: View
+
+
+def view_of(result: Viewed) -> View:
+    return result._view  # noqa: SLF001

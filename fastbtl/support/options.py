@@ -33,6 +33,8 @@ class About:
         The flag, if it is not spelt like the keyword; False if the command line has none.
     section
         The heading over the flag in the help.
+    is_repeatable
+        Whether it may be given several times, although its field holds only the first value.
     type_name
         What the docstring calls its type, if users give another than the field holds.
     """
@@ -43,6 +45,7 @@ class About:
     metavar: str = "NAME"
     flag: str | Literal[False] | None = None
     section: str | None = None
+    is_repeatable: bool = False
     type_name: str | None = None
 
 
@@ -53,6 +56,10 @@ class Option(NamedTuple):
     types: tuple[Any, ...]
     default: object
     about: About
+
+    @property
+    def is_repeatable(self) -> bool:
+        return self.about.is_repeatable or get_origin(self.types[0]) is tuple
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -117,11 +124,12 @@ def with_options(*records: type, others: str | None = None) -> Callable[[Functio
 
 def _docstring_entry(option: Option) -> Iterator[str]:
     about = option.about
-    yield f"{option.name} : {about.type_name or ' or '.join(map(_type_name, option.types))}, optional"
+    usual = "str or list of str" if option.is_repeatable else " or ".join(map(_type_name, option.types))
+    yield f"{option.name} : {about.type_name or usual}, optional"
     yield from textwrap.wrap(f"{about.meaning} {about.more}", _WIDTH, initial_indent="    ", subsequent_indent="    ")
 
 
 def _type_name(kind: Any) -> str:
     if get_origin(kind) is Literal:
         return "{" + ", ".join(f'"{word}"' for word in get_args(kind)) + "}"
-    return "str or list of str" if get_origin(kind) is tuple else str(kind.__name__)
+    return str(kind.__name__)

@@ -67,16 +67,21 @@ class Split(NamedTuple):
 def splits_of(rows: Rows, test: Rows | None, plan: EvaluationOptions) -> list[Callable[[], Split]]:
     """Return a function to make each split, so that only one copy of the games is held at a time."""
     if test is not None:
-        return [partial(Split, rows, test)]
+        return [partial(Split, rows, _numbered(test))]
+    rows = _numbered(rows)
     return _by_fold(rows, plan) if plan.start is None else _by_date(rows, plan)
+
+
+def _numbered(rows: Rows) -> Rows:
+    """Number the games, unless merging has lost which row each came from. A ranking has its number already."""
+    return rows if rows.is_merged else replace(rows, columns=rows.columns.numbered(rows.size))
 
 
 def _split(rows: Rows, is_known: Mask, is_held_out: Mask) -> Split:
     training = rows.select(is_known)
     if "decay" in training.columns:  # it is counted from the last day that the fit sees
-        numbers = dict(training.columns.numbers)
-        numbers["decay"] = numbers["decay"] / numbers["decay"].max()
-        training = replace(training, columns=training.columns._replace(numbers=numbers))
+        decay = training.columns.numbers["decay"]
+        training = replace(training, columns=training.columns.with_numbers(decay=decay / decay.max()))
     return Split(training, rows.select(is_held_out))
 
 
@@ -84,9 +89,11 @@ def _by_fold(rows: Rows, plan: EvaluationOptions) -> list[Callable[[], Split]]:
     is_clustered = "cluster" in rows.columns
     if is_clustered:
         _, unit = np.unique(rows.columns.categories["cluster"].codes, return_inverse=True)
+    elif rows.sets is not None:
+        _, unit = np.unique(rows.sets.ranking, return_inverse=True)
     else:
         rows = _as_single_games(rows)
-        unit = np.arange(len(rows.games.tally))
+        unit = np.arange(rows.size)
     count = int(unit.max()) + 1
     if count < plan.folds:
         units = "clusters" if is_clustered else "rows"
@@ -108,7 +115,10 @@ def _as_single_games(rows: Rows) -> Rows:
     row, outcome = np.divmod(cell, len(OUTCOME_SHARES))
     singles = rows.select(row)
     games = singles.games._replace(tally=Wins.of_single_games(np.take(OUTCOME_SHARES, outcome)).tally)
-    return replace(singles, games=games, columns=singles.columns.numbered(len(row)), whole=True)
+    columns = singles.columns
+    if "row" not in columns:  # the column also tells that the games are no longer merged
+        columns = columns.with_numbers(row=np.full(len(row), np.nan))
+    return replace(singles, games=games, columns=columns, whole=True)
 
 
 def _by_date(rows: Rows, plan: EvaluationOptions) -> list[Callable[[], Split]]:

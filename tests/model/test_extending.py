@@ -16,8 +16,7 @@ from fastbtl.model.likelihoods.likelihood import Chances, Derivatives, Likelihoo
 from fastbtl.model.likelihoods.table import LIKELIHOODS
 from fastbtl.model.spec import Spec
 from fastbtl.model.terms.term import Term
-from fastbtl.results.result import view_of
-from fastbtl.results.view import View
+from fastbtl.results.view import View, view_of
 from tests import oracles
 
 ITEMS = 30
@@ -25,10 +24,10 @@ PRECISION = 0.5
 FEATURES = np.random.default_rng(1).normal(size=(ITEMS, 3))
 
 
-class Features(Term):
+class Traits(Term):
     """An item's score has a part that its features predict. The coefficients belong to no item."""
 
-    name = "features"
+    name = "traits"
 
     def __init__(self, rows, spec):
         super().__init__(FEATURES.shape[1], spec.scale(self.name))
@@ -52,7 +51,7 @@ class Opening(Term):
 
 @pytest.fixture(autouse=True)
 def _registered(monkeypatch):
-    for term in (Features, Opening):
+    for term in (Traits, Opening):
         monkeypatch.setitem(TERMS, term.name, term)
 
 
@@ -73,7 +72,7 @@ def season(games=900, opening_sd=0.7):
 
 SCORES = np.hstack([np.eye(ITEMS), FEATURES, np.zeros((ITEMS, ITEMS))])
 OPENINGS = np.hstack([np.zeros((ITEMS, ITEMS + 3)), np.eye(ITEMS)])
-SCALES = {"features": 2.0, "opening": 0.7}
+SCALES = {"traits": 2.0, "opening": 0.7}
 PENALTY = np.repeat([PRECISION, 2.0**-2, 0.7**-2], [ITEMS, 3, ITEMS])
 
 
@@ -119,7 +118,7 @@ def test_new_terms_are_probed_in_a_large_fit(monkeypatch):
 
 def test_the_scale_of_a_new_term_maximises_the_evidence():
     a, b, won, games = season(games=3000)
-    result = fitted(games, prior=PRECISION, scales={"features": 2.0, "opening": "estimate"})
+    result = fitted(games, prior=PRECISION, scales={"traits": 2.0, "opening": "estimate"})
     estimate = view_of(result).fit.spec.scale("opening")
     assert f"opening: {estimate:.3g}" in repr(result)
 
@@ -135,15 +134,15 @@ def test_a_term_that_tells_a_from_b_is_refused_on_merged_games():
     merged = Comparisons.from_games(a, b, won)
     with pytest.raises(DataError, match="merged without regard to sides"):
         fitted(merged, prior=PRECISION, scales=SCALES)
-    symmetric = {"prior": PRECISION, "scales": {"features": 2.0}}
+    symmetric = {"prior": PRECISION, "scales": {"traits": 2.0}}
     assert_allclose(fitted(merged, **symmetric).scores, fitted(dated, **symmetric).scores, atol=1e-8)
 
 
 @pytest.mark.parametrize("scale", [0.0, 1e-200, 1e-20])
 def test_a_term_with_no_scale_changes_nothing(scale):
     games = season()[-1]
-    result = fitted(games, prior=PRECISION, scales={"features": 2.0, "opening": scale})
-    without = fitted(games, prior=PRECISION, scales={"features": 2.0})
+    result = fitted(games, prior=PRECISION, scales={"traits": 2.0, "opening": scale})
+    without = fitted(games, prior=PRECISION, scales={"traits": 2.0})
     assert_allclose([result.scores, result.stderr()], [without.scores, without.stderr()], atol=1e-7)
 
 

@@ -12,7 +12,7 @@ from fastbtl import DataError, fit
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph import bundles
 from fastbtl.laplacian.inverse.inverse import Inverse
-from fastbtl.results.result import view_of
+from fastbtl.results.view import view_of
 from tests import oracles
 from tests.conftest import allows
 

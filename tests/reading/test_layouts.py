@@ -199,7 +199,7 @@ def test_an_unused_column_that_matters_is_named(content, options, message, saved
         ("g.csv", "home,away,score\nA,B,6-4 3-6\n", {}, "line 2: unknown outcome"),
         ("g.csv", "a,b,outcome,judge\nA,B,1,j1\n", {"covariates": "judge"}, "covariates are numbers"),
         ("g.csv", "date,winner,loser\n45353,A,B\n", {"date": "date"}, "date_format.*excel"),
-        ("g.csv", "race,position,driver,day\n1,1,A,x\n", {"date": "day"}, "date does not apply"),
+        ("g.csv", "race,position,driver,day\n1,1,A,x\n", {"judge": "day"}, "judge does not apply"),
         ("g.csv", "winner,loser\nA,B\n", {"records": "x"}, "records does not apply to CSV"),
         ("g.jsonl", lines(*VOTES) + '{"model_a": "A", "mod', {}, "line 4: this is not valid JSON"),
         ("g.json", json.dumps({"x": VOTES, "y": VOTES}), {}, "several lists.*'x', 'y'.*records"),

@@ -176,8 +176,8 @@ def test_choices_from_a_wide_table(saved):
         read(path, chosen="pick", shown=["x", "y"])
     with pytest.raises(DataError, match="chosen and shown go together"):
         read(path, chosen="pick")
-    with pytest.raises(DataError, match="date does not apply to chosen"):
-        read(path, chosen="pick", shown=["x", "y"], date="z")
+    with pytest.raises(DataError, match="judge does not apply to chosen"):
+        read(path, chosen="pick", shown=["x", "y"], judge="z")
 
 
 def test_choices_among_ids_with_gaps():

@@ -93,8 +93,8 @@ def rewritten(path, change):
     ("change", "message"),
     [
         (
-            lambda m: m.update({"result.json": json.dumps(json.loads(m["result.json"]) | {"version": 3})}),
-            "newer than 2; upgrade",
+            lambda m: m.update({"result.json": json.dumps(json.loads(m["result.json"]) | {"version": 4})}),
+            "newer than 3; upgrade",
         ),
         (lambda m: m.pop("result.json"), "not a result saved by fastbtl"),
         (lambda m: m.update({"result.json": "[" * 10**5}), "damaged"),

@@ -7,7 +7,7 @@ theta, so the squares of a contrast's values at such draws average to its varian
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice, product
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from fastbtl.compute.lanes import WIDTH
 from fastbtl.compute.vectors import dot
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.inverse.probes import noise, single_noise
-from fastbtl.model.contrast import Contrast
+from fastbtl.model.contrast import Combinations, Contrast
 from fastbtl.model.curvature.curvature import Curvature
 
 if TYPE_CHECKING:
@@ -42,6 +42,9 @@ class Origin(NamedTuple):
 
     def subtracted_from(self, values: Floats) -> Floats:
         return values - self.mean_of(values)
+
+    def subtracted_from_each(self, rows: Floats) -> Floats:
+        return np.reshape([self.subtracted_from(values) for values in rows], rows.shape)
 
 
 class Draw(NamedTuple):
@@ -110,14 +113,14 @@ class Covariance(ABC):
             return np.diag(self.curvature.solve_schur(np.eye(count)))
         return self.of_columns(np.eye(self.size, count, -self.inner_size))
 
-    def exactly(self, contrast: Contrast) -> Floats:
+    def exactly(self, contrast: Combinations) -> Floats:
         """Return the variance of each row. In a large problem, each costs a solve."""
         has_dense = "dense" in self.__dict__
         if self.is_small and (has_dense or len(contrast) > WIDTH):
             return self._from_dense(contrast)
         return self._by_solving(contrast)
 
-    def roughly(self, contrast: Contrast) -> Floats:
+    def roughly(self, contrast: Combinations) -> Floats:
         """Return the variance of each row: by probing where that is cheaper than to find it exactly."""
         if self.is_small:
             return self._from_dense(contrast)
@@ -128,18 +131,14 @@ class Covariance(ABC):
             squares += contrast.sums_of_squares(errors)
         return squares / _PROBES_FOR_ROWS
 
-    def _by_solving(self, contrast: Contrast) -> Floats:
+    def _by_solving(self, contrast: Combinations) -> Floats:
         variance = np.empty(len(contrast))
         for rows in _blocks(len(contrast)):
             variance[rows] = self.of_columns(contrast[rows].as_columns(self.size))
         return variance
 
-    def _from_dense(self, contrast: Contrast) -> Floats:
-        entries = list(zip(contrast.index, contrast.weight, strict=True))
-        variance = np.zeros(len(contrast))
-        for (i, u), (j, v) in product(entries, repeat=2):
-            variance += u * v * self.dense[i, j]
-        of_terms = np.sum(contrast.weight**2 * self.dense[contrast.index, contrast.index], axis=0)
+    def _from_dense(self, contrast: Combinations) -> Floats:
+        variance, of_terms = contrast.quadratic_forms(self.dense)
         is_cancelled = variance < CANCELLED * of_terms
         variance[is_cancelled] = self._by_solving(contrast[is_cancelled])
         return variance.clip(min=0)
@@ -156,12 +155,28 @@ class Covariance(ABC):
 
         With an origin, the rows must be all the items in order. A large problem is probed.
         """
-        if not self.is_small:
-            return self._of_scores_at_scale(scores, origin)
-        return self._from_dense(scores) if origin is None else self._from_dense_less_mean(scores, origin)
+        if self.is_small:
+            return self._from_dense(scores) if origin is None else self._from_dense_less_mean(scores, origin)
+        inner, on_border = scores.parted(self.inner_size)
+        variance = self._of_scores_at_scale(inner, origin)
+        if not len(on_border.index):
+            return variance
+        return (variance + self._added_by_coefficients(inner, on_border, origin)).clip(min=0)
 
     @abstractmethod
-    def _of_scores_at_scale(self, scores: Contrast, origin: Origin | None) -> Floats: ...
+    def _of_scores_at_scale(self, scores: Contrast, origin: Origin | None) -> Floats:
+        """Return what `of_scores` does, for scores that are made of inner unknowns alone."""
+
+    def _added_by_coefficients(self, inner: Contrast, on_border: Contrast, origin: Origin | None) -> Floats:
+        """Return var(v) + 2 cov(u, v), exactly, for scores that are u in the inner unknowns plus v in the border."""
+        units = np.eye(self.size, self.size - self.inner_size, -self.inner_size)
+        with_border = self.times(units)
+        weights = on_border.times(units).T
+        covariances = (2 * inner.times(with_border) + on_border.times(with_border)).T
+        if origin is not None:
+            weights = origin.subtracted_from_each(weights)
+            covariances = origin.subtracted_from_each(covariances)
+        return dot(weights, covariances)
 
     def _from_dense_less_mean(self, scores: Contrast, origin: Origin) -> Floats:
         part = origin.parts.label
@@ -188,31 +203,39 @@ class Covariance(ABC):
             return np.zeros(absorbed.shape[1])
         return dot(absorbed, self.curvature.solve_schur(absorbed))
 
-    def draws(
-        self, seed: int = 0, *, guess: Floats | None = None, single: bool = False, gaussian: bool = False
-    ) -> Iterator[Draw]:
+    def draws(self, seed: int = 0, *, guess: Floats | None = None, single: bool = False) -> Iterator[Draw]:
         """Yield blocks of probes without end, or with `single` one vector at a time.
 
         Under the model the border is held still, and `through_border` gives the rest.
         """
+        for inner_noise, error in self._solved_noise(seed, guess, single=single, gaussian=False):
+            inner_error = error[: self.inner_size]
+            yield Draw(inner_noise[:, 0], inner_error[:, 0]) if single else Draw(inner_noise, inner_error)
+
+    def _solved_noise(
+        self, seed: int, guess: Floats | None, *, single: bool, gaussian: bool
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """Yield noise at the inner unknowns, and the error that it causes. Only a sandwich's includes the border."""
         curvature = self.curvature
         factor = curvature.noise_factor() if self.factor is None else self.factor
         rng = np.random.default_rng(seed)
         for whole_noise in single_noise(factor, rng) if single else noise(factor, rng, gaussian=gaussian):
             inner_noise = curvature.free_part(whole_noise)
             error = curvature.probe(inner_noise, guess)
-            if self.factor is not None:
-                error = curvature.with_border(whole_noise, error)[: self.inner_size]
-            yield Draw(inner_noise[:, 0], error[:, 0]) if single else Draw(inner_noise, error)
+            yield inner_noise, error if self.factor is None else curvature.with_border(whole_noise, error)
 
-    def gaussian_errors(self) -> Iterator[Floats]:
-        """Yield blocks of Gaussian errors in the inner unknowns, without end."""
+    def gaussian_errors(self, seed: int = 0) -> Iterator[Floats]:
+        """Yield blocks of Gaussian errors in the whole of theta, without end."""
         curvature = self.curvature
         count = len(curvature.schur) if self.factor is None else 0
         root = np.linalg.cholesky(curvature.solve_schur(np.eye(count))) if count else None
-        rng = np.random.default_rng(1)
-        for _, error in self.draws(gaussian=True):
-            yield error if root is None else error + curvature.absorbed.T @ root @ rng.standard_normal((count, WIDTH))
+        rng = np.random.default_rng([seed, 1])
+        for _, error in self._solved_noise(seed, None, single=False, gaussian=True):
+            if root is None:
+                yield error
+                continue
+            of_border = root @ rng.standard_normal((count, WIDTH))
+            yield np.vstack([error - curvature.absorbed.T @ of_border, of_border])
 
 
 def _blocks(count: int) -> Iterator[slice]:

@@ -65,7 +65,7 @@ class GeneralCovariance(Covariance):
         if origin is not None:
             mean = curvature.free_part(scores.weighted_sum(origin.weights, self.inner_size))
             known -= 2 * local.times(curvature.local_solve(mean))
-            absorbed = np.reshape([origin.subtracted_from(column) for column in absorbed.T], absorbed.T.shape).T
+            absorbed = origin.subtracted_from_each(absorbed.T).T
         return known + self.through_border(absorbed.T)
 
     def _probes_for(self, scores: Contrast) -> Iterator[_Probes]:

@@ -108,7 +108,7 @@ class LaplacianCovariance(Covariance):
     def _through_border_less_mean(self, origin: Origin | None) -> Floats:
         absorbed = self.curvature.absorbed
         if origin is not None:
-            absorbed = np.reshape([origin.subtracted_from(values) for values in absorbed], absorbed.shape)
+            absorbed = origin.subtracted_from_each(absorbed)
         return self.through_border(absorbed)
 
     def _known_part(self, origin: Origin | None) -> Floats:

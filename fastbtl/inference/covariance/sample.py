@@ -4,7 +4,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats
 from fastbtl.inference.covariance.covariance import Covariance, Draw
-from fastbtl.model.contrast import Contrast
+from fastbtl.model.contrast import Combinations, Contrast
 
 
 class Sample:
@@ -28,6 +28,6 @@ class Sample:
         of_border = self._covariance.through_border(contrast.times(curvature.absorbed.T).T)
         return curvature.local_variances(local) + of_border + np.mean(from_afar**2, axis=1)
 
-    def between_items(self, contrast: Contrast) -> Floats:
+    def between_items(self, contrast: Combinations) -> Floats:
         """Estimate the variances of any rows, with the border held still."""
         return contrast.sums_of_squares(self._error) / self._error.shape[1]

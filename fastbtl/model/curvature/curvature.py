@@ -8,7 +8,6 @@ import numpy as np
 from fastbtl.compute.arrays import Floats, Ints, by_row
 from fastbtl.laplacian.accuracy import Tolerance
 from fastbtl.laplacian.graph.components import Components
-from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.laplacian.solution import Solution
 from fastbtl.laplacian.system import System
@@ -29,8 +28,8 @@ class Curvature(ABC):
     ----------
     system
         The solver of the Laplacian: the inner block itself, or what stands in for it.
-    edges, conductance, shift
-        The two nodes of each row of Z, the diagonal of W, and the prior's shift.
+    conductance, shift
+        The diagonal of W, and the prior's shift.
     fixed
         The inner unknowns that are held.
     absorbed
@@ -41,14 +40,13 @@ class Curvature(ABC):
         The conjugate gradient steps that it took to find those two.
     """
 
-    def __init__(self, system: System, edges: Edges, conductance: Floats, shift: Floats, fixed: Ints) -> None:
+    def __init__(self, system: System, inner_size: int, conductance: Floats, shift: Floats, fixed: Ints) -> None:
         self.system = system
-        self.edges = edges
         self.conductance = conductance
         self.shift = shift
         self.fixed = fixed
-        self.inner_size = edges.n
-        self.absorbed = np.empty((0, edges.n))
+        self.inner_size = inner_size
+        self.absorbed = np.empty((0, inner_size))
         self.schur = np.empty((0, 0))
         self.border_iterations = 0
 
@@ -83,6 +81,10 @@ class Curvature(ABC):
     @abstractmethod
     def drops(self, x: Floats) -> Floats:
         """Return Z x, the drop that inner values x cause along each row."""
+
+    @abstractmethod
+    def throughput(self, flow: Floats) -> Floats:
+        """Return |Z|' flow, which adds up at each inner unknown some sizes of flows, one for each row."""
 
     @abstractmethod
     def solve_drops(

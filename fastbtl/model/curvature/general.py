@@ -1,12 +1,11 @@
 """The Hessian where a game involves more than two unknowns, solved by conjugate gradients on Z' W Z.
 
-The preconditioner is the Laplacian of the scores, which stands in for the graph's long paths, plus each item's own
-block. The prior bounds the error.
+A Laplacian stands in for it as the `Preconditioner`, and the prior bounds the error.
 """
 
 from collections.abc import Callable
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple, final
+from functools import cached_property
+from typing import TYPE_CHECKING, final
 
 import numpy as np
 
@@ -16,9 +15,7 @@ from fastbtl.compute.vectors import dot, largest, norm
 from fastbtl.errors import ConvergenceError
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.accuracy import Tolerance, error_share
-from fastbtl.laplacian.escalation import changed_unevenly
 from fastbtl.laplacian.graph.components import Components
-from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.inverse.inverse import positive_inverse
 from fastbtl.laplacian.inverse.probes import side_by_side, vertex_factor
 from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
@@ -26,7 +23,7 @@ from fastbtl.laplacian.solution import Solution
 from fastbtl.model.contrast import Contrast
 from fastbtl.model.curvature.curvature import Curvature
 from fastbtl.model.curvature.item_blocks import ItemBlocks
-from fastbtl.model.curvature.laplacian import LaplacianCurvature
+from fastbtl.model.curvature.preconditioner import Preconditioner
 from fastbtl.model.curvature.prior_bound import PriorBound
 from fastbtl.model.curvature.structure import Structure
 from fastbtl.model.slopes import Point
@@ -38,44 +35,28 @@ if TYPE_CHECKING:
 _MOST_ITERATIONS = 10_000  # of one solve, past which something is wrong
 _CHOLESKY_CONDITION = 1e10  # as the prior bounds it; up to here a dense inverse keeps six digits, and as a rule more
 _DENSE_RTOL = 1e-10
-_STALE = 30  # uneven change in the conductances, past which a new preconditioner repays its set-up
 
 IsDone = Callable[[Floats, Floats], bool]  # of a solution and its residual
 
 
-class _Preconditioner(NamedTuple):
-    """It was set up for these conductances and this shift."""
-
-    apply: Callable[[Floats], Floats]
-    conductance: Floats
-    shift: Floats
-
-    def suits(self, conductance: Floats, shift: Floats) -> bool:
-        return shift is self.shift and not changed_unevenly(self.conductance, conductance, _STALE)
-
-
 @final
 class GeneralCurvature(Curvature):
-    """`stand_in` is the block of the scores' own nodes. An `earlier` preconditioner is used if it still suits."""
+    """The `preconditioner` may have been set up for other conductances, which are close to these."""
 
     def __init__(
-        self,
-        structure: Structure,
-        edges: Edges,
-        conductance: Floats,
-        shift: Floats,
-        stand_in: LaplacianCurvature,
-        earlier: _Preconditioner | None = None,
+        self, structure: Structure, conductance: Floats, shift: Floats, preconditioner: Preconditioner
     ) -> None:
-        super().__init__(stand_in.system, edges, conductance, shift, structure.fixed)
+        super().__init__(preconditioner.laplacian.system, structure.rows.width, conductance, shift, structure.fixed)
         self._structure = structure
         self._rows = structure.rows
-        self._stand_in = stand_in
-        self._preconditioner = earlier if earlier is not None and earlier.suits(conductance, shift) else None
+        self._preconditioner = preconditioner
 
     @cached_property
     def _blocks(self) -> ItemBlocks:
-        return ItemBlocks(self._structure, self.conductance, self.shift, self._stand_in)
+        """Variances need the blocks of this very matrix."""
+        if self._preconditioner.conductance is self.conductance:
+            return self._preconditioner.blocks
+        return self._preconditioner.reweighted(self.conductance, self.shift).blocks
 
     @cached_property
     def _bound(self) -> PriorBound:
@@ -89,7 +70,7 @@ class GeneralCurvature(Curvature):
 
     @cached_property
     def diagonal(self) -> Floats:
-        return self._rows.power(2).T @ self.conductance + self.shift
+        return self._rows.gram_diagonal(self.conductance) + self.shift
 
     @property
     def is_small(self) -> bool:
@@ -107,21 +88,21 @@ class GeneralCurvature(Curvature):
             return self.free_part(positive_inverse(matrix))
 
     def reweighted(self, conductance: Floats, shift: Floats) -> "GeneralCurvature":
-        graph = self._stand_in.edges
-        stand_in = self._stand_in.reweighted(conductance[: len(graph.a)], shift[: graph.n])
-        return GeneralCurvature(self._structure, self.edges, conductance, shift, stand_in, self._preconditioner)
+        preconditioner = self._preconditioner
+        if not preconditioner.suits(conductance, shift):
+            preconditioner = preconditioner.reweighted(conductance, shift)
+        return GeneralCurvature(self._structure, conductance, shift, preconditioner)
 
     def drops(self, x: Floats) -> Floats:
-        return self._rows @ x
+        return self._rows.times(x)
+
+    def throughput(self, flow: Floats) -> Floats:
+        return self._rows.magnitudes().weighted_sum(flow)
 
     def _multiply(self, x: Floats) -> Floats:
-        return self._rows.T @ (self.conductance * self.drops(x)) + self.shift * x
-
-    def _precondition(self, residual: Floats) -> Floats:
-        if self._preconditioner is None:
-            apply = partial(self._blocks.solve, solve_nodes=self.system.linear_inverse())
-            self._preconditioner = _Preconditioner(apply, self.conductance, self.shift)
-        return self.free_part(self._preconditioner.apply(residual))
+        product = self._rows.gram_times(self.conductance, x)
+        product += self.shift * x
+        return product
 
     def _iterate(self, rhs: Floats, is_done: IsDone, budget: int | None, guess: Floats | None = None) -> Iterate:
         """Run preconditioned conjugate gradients, in the flexible form, since the stand-in is solved with rounding."""
@@ -133,7 +114,7 @@ class GeneralCurvature(Curvature):
         for iterations in range(budget):
             if not residual.any() or is_done(x, residual):
                 return Iterate(x, iterations, True)
-            preconditioned = self._precondition(residual)
+            preconditioned = self.free_part(self._preconditioner.apply(residual))
             direction = preconditioned - dot(preconditioned, image) / energy * direction
             image = self._multiply(direction)
             energy = float(dot(direction, image))
@@ -168,7 +149,7 @@ class GeneralCurvature(Curvature):
         max_iter: int | None = None,
         tolerance: Tolerance | None = None,
     ) -> Solution:
-        load = self._rows.T @ (self.conductance * drop)
+        load = self._rows.weighted_sum(self.conductance * drop)
         if rhs is not None:
             load += self.free_part(rhs)
         size = float(norm(load))
@@ -203,7 +184,7 @@ class GeneralCurvature(Curvature):
         return _by_column(lambda rhs: self._converge(rhs, is_done, None).x, columns)
 
     def noise_factor(self) -> "csc_array":
-        of_rows = (self._rows.T * np.sqrt(self.conductance)).tocsc()
+        of_rows = self._rows.scaled(np.sqrt(self.conductance)).T
         return side_by_side([of_rows, vertex_factor(self.free_part(self.shift), self.inner_size)])
 
     def local_solve(self, columns: Floats) -> Floats:

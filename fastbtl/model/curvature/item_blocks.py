@@ -33,11 +33,13 @@ class ItemBlocks:
         self._structure = structure
         self._nodes = nodes
         self._factor: csr_array = sp.csr_array((len(shift), 0))
-        pieces = structure.pieces
-        piece_conductance = conductance[structure.row_of_piece]
+        if structure.seat.max() < 0:
+            return
+        pieces, row_of_piece = structure.pieces
+        piece_conductance = conductance[row_of_piece]
 
         def multiply(x: Floats) -> Floats:
-            return pieces.T @ (piece_conductance * (pieces @ x)) + shift * x
+            return pieces.gram_times(piece_conductance, x) + shift * x
 
         for seat in range(structure.seat.max() + 1):
             unknowns = (structure.seat == seat).astype(float)
@@ -57,8 +59,11 @@ class ItemBlocks:
     def solve(self, rhs: Floats, solve_nodes: Callable[[Floats], Floats] | None = None) -> Floats:
         """Apply the inverse. With `solve_nodes`, a solve of the whole graph takes the place of that of each item."""
         count = self._nodes.inner_size
+        of_nodes = (solve_nodes or self._nodes.local_solve)(rhs[:count].copy())
+        if count == len(rhs):
+            return of_nodes
         x = self._factor @ (self._factor.T @ rhs)
-        x[:count] += (solve_nodes or self._nodes.local_solve)(rhs[:count].copy())
+        x[:count] += of_nodes
         return x
 
     def first_block(self, contrast: Contrast) -> Contrast:

@@ -9,7 +9,7 @@ from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, PerColumn
 from fastbtl.laplacian.accuracy import Tolerance
 from fastbtl.laplacian.graph.bundles import bundle_variances
 from fastbtl.laplacian.graph.components import Components
-from fastbtl.laplacian.graph.edges import differences
+from fastbtl.laplacian.graph.edges import degrees, differences
 from fastbtl.laplacian.grounded import GroundedSystem
 from fastbtl.laplacian.inverse.inverse import Inverse
 from fastbtl.laplacian.inverse.probes import matrix_factor
@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 @final
 class LaplacianCurvature(Curvature):
     def __init__(self, matrix: GroundedSystem) -> None:
-        super().__init__(matrix.system, matrix.edges, matrix.conductance, matrix.shift, matrix.grounding.fixed)
+        super().__init__(matrix.system, matrix.edges.n, matrix.conductance, matrix.shift, matrix.grounding.fixed)
+        self.edges = matrix.edges
         self._matrix = matrix
 
     @cached_property
@@ -60,6 +61,9 @@ class LaplacianCurvature(Curvature):
 
     def drops(self, x: Floats) -> Floats:
         return differences(self.edges, x)
+
+    def throughput(self, flow: Floats) -> Floats:
+        return degrees(self.edges, flow)
 
     def solve_drops(
         self,

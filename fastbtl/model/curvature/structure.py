@@ -1,16 +1,15 @@
 """What a general Hessian keeps from one Newton step to the next: its rows, and its unknowns by item."""
 
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import cast
 
 import numpy as np
 
-from fastbtl.compute.arrays import Ints, Mask
-from fastbtl.model.contrast import Contrast
+from fastbtl.compute.arrays import Floats, Ints, Mask
+from fastbtl.laplacian.graph.edges import Edges, incidence_matrix
 from fastbtl.model.design import Design
 from fastbtl.model.priors.gaussian import Gaussian
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from fastbtl.model.sparse_rows import SparseRows
 
 _MOST_SEATS = 16  # of one item; each costs up to one more entry for every node, in every step
 
@@ -31,31 +30,57 @@ class Structure:
         Each unknown's block.
     seat
         Each free further unknown's place in its block, from 0; -1 for the others.
-    pieces, row_of_piece
-        The rows of Z, each cut into its parts within single blocks, and the row that each part came from.
     """
 
     def __init__(self, design: Design, prior: Gaussian, owners: Ints) -> None:
+        self._design = design
+        self.springs = prior.springs._replace(n=design.inner_size)
+        self.fixed = prior.fixed.positions
+        is_free = np.ones(design.inner_size, bool)
+        is_free[self.fixed] = False
+        self.rows = _with_springs(cast(SparseRows, design.inner), self.springs, is_free)
+
+        is_further = is_free & (np.arange(len(is_free)) >= design.edges.n)
+        uses = self.rows.magnitudes().weighted_sum(np.ones(len(self.rows)))
+        self.block, self.seat = _blocks(owners, is_further, uses)
+
+    def on_graph(self, conductance: Floats, shift: Floats) -> tuple[Floats, Floats]:
+        """Go from the rows' conductances and the unknowns' shift to those of the graph on the scores' nodes."""
+        design = self._design
+        nodes = design.edges.n
+        springs = np.count_nonzero(self.springs.a < nodes)  # the scores' own come first
+        if design.stand_in is None:
+            return conductance[: design.rows + springs], shift[:nodes]
+        of_springs = conductance[design.rows :][:springs]
+        of_edges = np.concatenate([conductance.take(design.stand_in.row_of_edge), of_springs])
+        return of_edges, shift[:nodes] + design.stand_in.shift(conductance)
+
+    @cached_property
+    def pieces(self) -> tuple[SparseRows, Ints]:
+        """The rows of Z, each cut into its parts within single blocks, and the row that each part came from."""
         import scipy.sparse as sp
 
-        size = design.inner_size
-        self.springs = prior.springs
-        self.fixed = prior.fixed.positions
-        is_free = np.ones(size, bool)
-        is_free[self.fixed] = False
-
-        parts = [design.inner_rows().as_matrix(size), Contrast.across(prior.springs).as_matrix(size)]
-        self.rows: csr_array = sp.vstack(parts, format="csr")
-        self.rows.data *= is_free[self.rows.indices]
-        self.rows.sum_duplicates()
-        self.rows.eliminate_zeros()
-
-        is_further = is_free & (np.arange(size) >= design.edges.n)
-        self.block, self.seat = _blocks(owners, is_further, uses=np.bincount(self.rows.indices, minlength=size))
-        self.pieces, self.row_of_piece = _cut_by_block(self.rows, self.block)
+        entries = self.rows.matrix.tocoo()
+        blocks = int(self.block.max()) + 1
+        keys = entries.row.astype(np.int64) * blocks + self.block[entries.col]
+        pieces, piece_of_entry = np.unique(keys, return_inverse=True)
+        matrix = sp.csr_array((entries.data, (piece_of_entry, entries.col)), (len(pieces), self.rows.width))
+        return SparseRows(matrix), pieces // blocks
 
 
-def _blocks(owners: Ints, is_further: Mask, uses: Ints) -> tuple[Ints, Ints]:
+def _with_springs(games: SparseRows, springs: Edges, is_free: Mask) -> SparseRows:
+    import scipy.sparse as sp
+
+    if not len(springs.a) and is_free.all():
+        return games
+    of_springs = incidence_matrix(springs).astype(games.matrix.dtype)
+    rows = sp.vstack([games.matrix, of_springs], format="csr")
+    rows.data *= is_free[rows.indices]
+    rows.eliminate_zeros()
+    return SparseRows(rows)
+
+
+def _blocks(owners: Ints, is_further: Mask, uses: Floats) -> tuple[Ints, Ints]:
     further = np.flatnonzero(is_further)
     further = further[np.lexsort((-uses[further], owners[further]))]
     seat = np.full(len(owners), -1)
@@ -64,13 +89,3 @@ def _blocks(owners: Ints, is_further: Mask, uses: Ints) -> tuple[Ints, Ints]:
     seat[stands_alone & is_further] = 0
     block = np.where(stands_alone, owners.max() + np.cumsum(stands_alone), owners)
     return block, seat
-
-
-def _cut_by_block(rows: "csr_array", block: Ints) -> tuple["csr_array", Ints]:
-    import scipy.sparse as sp
-
-    entries = rows.tocoo()
-    blocks = int(block.max()) + 1
-    pieces, piece_of_entry = np.unique(entries.row.astype(np.int64) * blocks + block[entries.col], return_inverse=True)
-    matrix = sp.csr_array((entries.data, (piece_of_entry, entries.col)), (len(pieces), rows.shape[1]))
-    return matrix, pieces // blocks

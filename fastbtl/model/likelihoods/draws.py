@@ -1,6 +1,8 @@
 """What the laws with three results share. Each has one parameter, which sets how common draws are."""
 
 from abc import abstractmethod
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -13,6 +15,13 @@ class DrawLikelihood(Likelihood):
     def __init__(self, drawn: float) -> None:
         """Start from the share of all games that were `drawn`."""
         self.start = np.array([self.between_equals(drawn)])
+
+    def fixed_at(self, parameter: Floats) -> Self:
+        """Return the same law with a parameter that is not fitted."""
+        other = copy(self)
+        other.start = parameter
+        other.is_fixed = True
+        return other
 
     @staticmethod
     @abstractmethod

@@ -79,6 +79,10 @@ class Likelihood(ABC):
         Whether one Newton step reaches the minimum.
     is_symmetric
         Whether a game tells the same with its sides swapped and its gap negated. Only then may rows be merged.
+    reads_points
+        Whether its `wins` must be `Margins`.
+    is_fixed
+        Whether the parameter stays at `start`.
     blur
         A variance v in the gap flattens a prediction as dividing the gap by sqrt(1 + blur v) does.
     """
@@ -86,6 +90,8 @@ class Likelihood(ABC):
     start: Floats = NO_PARAMETER
     is_quadratic = False
     is_symmetric = True
+    reads_points = False
+    is_fixed = False
     blur = np.pi / 8
 
     @abstractmethod
@@ -93,6 +99,15 @@ class Likelihood(ABC):
 
     @abstractmethod
     def chances(self, gap: Floats, parameter: Floats) -> Chances: ...
+
+    def chances_to_lead(self, scores: Floats) -> Floats:
+        """Return the chance that each of a field comes first, with no tie: by default, its share of the strength."""
+        strengths = np.exp(scores - scores.max())
+        return strengths / strengths.sum()
+
+    def constant_loss(self, games: float) -> float:
+        """Return what `derivatives` leaves out of the loss of so many games, since no gap changes it."""
+        return 0.0
 
     def derivatives_into(
         self, wins: Wins, gap: Floats, parameter: Floats, flow: Floats, conductance: Floats

@@ -11,6 +11,7 @@ from fastbtl.model.likelihoods.likelihood import Chances, Derivatives, Likelihoo
 
 _LOG_ROOT_TWO_PI = float(np.log(2 * np.pi) / 2)
 _FAR_TAIL = 1e4  # a lead past which an upset's curvature is 1, and its formula would cancel
+_BEST_PERFORMANCES = np.linspace(-10, 10, 201)  # in standard deviations from the favourite's score
 
 
 class _Normal(NamedTuple):
@@ -59,6 +60,16 @@ class Probit(Likelihood):
 
         win = ndtr(gap)
         return Chances(win, 0 * win, ndtr(-gap))  # a gap of NaN makes all three NaN
+
+    def chances_to_lead(self, scores: Floats) -> Floats:
+        """Each performs at its score plus Gaussian noise of variance 1/2. Integrate over the best performance."""
+        from scipy.special import log_ndtr
+
+        levels = np.sqrt(2) * (scores - scores.max())
+        surplus = _BEST_PERFORMANCES - levels[:, None]
+        log_below = log_ndtr(surplus)
+        chances = np.exp(log_below.sum(axis=0) - log_below - surplus**2 / 2).sum(axis=1)
+        return chances / chances.sum()
 
     def steepness(self, parameter: Floats) -> float:
         return float(4 / np.sqrt(2 * np.pi))

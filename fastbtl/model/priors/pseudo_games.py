@@ -93,14 +93,14 @@ class Loss(Protocol):
 
 def observe_pseudo_games(pseudo_games: Wins, design: Design) -> PairObservations:
     """Bind pseudo-games to the rows of a design. They follow the logit model, and know nothing of the border."""
-    return PairObservations(Logit(), pseudo_games, design.without_covariates())
+    return PairObservations(Logit(), pseudo_games, design.without_border())
 
 
 def with_pseudo_games(observations: Observations, pseudo_games: Wins | None) -> Loss:
     """Return the loss of the observations and of any pseudo-games on the same rows."""
     if pseudo_games is None:
         return observations
-    is_plain_logit = isinstance(observations.likelihood, Logit) and not len(observations.design.covariates)
+    is_plain_logit = isinstance(observations.likelihood, Logit) and not len(observations.design.border)
     if isinstance(observations, PairObservations) and is_plain_logit:  # the counts add up, which halves the work
         return observations.with_wins(observations.wins.plus(pseudo_games))
     return _RealAndPseudo(observations, observe_pseudo_games(pseudo_games, observations.design))

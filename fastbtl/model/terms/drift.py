@@ -1,6 +1,7 @@
 """Scores that drift: a node for each item and day played, on a spring to that item's previous one."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,6 @@ from fastbtl.compute.arrays import INDEX, Floats, Ints, inverted, read_only
 from fastbtl.compute.grouping import group
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.rows import Rows
-from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.context import Context
 from fastbtl.model.contrast import Contrast
 from fastbtl.model.priors.gaussian import Fixed
@@ -27,27 +27,34 @@ def drift_term(rows: Rows, spec: Spec) -> Term:
     """Build the term for scores that are random walks, with a standard deviation of `drift` after a year."""
     scale = spec.scale("drift")
     years = np.ptp(rows.columns.numbers["date"]) / YEAR
-    if is_measurable(scale**2 * years, rows):
+    if is_measurable(scale**2 * years, rows, spec):
         return Drift(rows, scale)
     return NegligibleDrift(rows, scale, spec.fixed.positions)
 
 
+class _Nodes(NamedTuple):
+    """Room for the item, the parent and the day of each node, and for the node of each member of a row."""
+
+    owner: Ints
+    parent: Ints
+    day: Floats
+    of_member: Ints
+
+
 @plain_kernel
-def _number_by_date(
-    by_date: Ints, games: Edges, days: Floats, latest: Ints, sides: Edges, owner: Ints, parent: Ints, day: Floats
-) -> int:
+def _number_by_date(by_date: Ints, start: Ints, member: Ints, days: Floats, latest: Ints, nodes: _Nodes) -> int:
     """Make a node whenever an item plays on a new day, and return their number. `latest` holds each item's newest."""
     count = 0
     for row in by_date:
-        for items, nodes in ((games.a, sides.a), (games.b, sides.b)):
-            item = items[row]
-            if latest[item] < 0 or day[latest[item]] != days[row]:
-                owner[count] = item
-                parent[count] = count if latest[item] < 0 else latest[item]
-                day[count] = days[row]
+        for k in range(start[row], start[row + 1]):
+            item = member[k]
+            if latest[item] < 0 or nodes.day[latest[item]] != days[row]:
+                nodes.owner[count] = item
+                nodes.parent[count] = count if latest[item] < 0 else latest[item]
+                nodes.day[count] = days[row]
                 latest[item] = count
                 count += 1
-            nodes[row] = latest[item]
+            nodes.of_member[k] = latest[item]
     return count
 
 
@@ -66,23 +73,21 @@ class Drift(_OfDrift, VaryingScores):
     """
 
     def __init__(self, rows: Rows, scale: float) -> None:
-        games = rows.games.edges
         days = read_only(rows.columns.numbers["date"])
         first_day = days.min()
         span = np.ptp(days)
         _, by_date = group((days - first_day).astype(INDEX), int(span) + 1)
 
-        most_nodes = 2 * len(days)
-        owner, parent = np.empty(most_nodes, INDEX), np.empty(most_nodes, INDEX)
-        day = np.empty(most_nodes)
-        sides = Edges(np.empty(len(days), INDEX), np.empty(len(days), INDEX), 0)
-        self._latest = np.full(games.n, -1)
-        played = int(_number_by_date(by_date, games, days, self._latest, sides, owner, parent, day))
+        participants = rows.participants
+        owner, parent, self.node_of_member = (np.empty(len(participants.member), INDEX) for _ in range(3))
+        day = np.empty(len(owner))
+        nodes = _Nodes(owner, parent, day, self.node_of_member)
+        self._latest = np.full(len(rows.items), -1)
+        played = int(_number_by_date(by_date, participants.start, participants.member, days, self._latest, nodes))
 
         idle = np.flatnonzero(self._latest < 0)
         super().__init__(played + len(idle), scale)
         self._latest[idle] = np.arange(played, self.size)
-        self.sides = sides._replace(n=self.size)
         self.owner = np.concatenate([owner[:played], idle.astype(INDEX)])
         self.parent = np.concatenate([parent[:played], self._latest[idle].astype(INDEX)])
         self.key = np.concatenate([day[:played], np.full(len(idle), np.nan)])
@@ -147,11 +152,11 @@ class NegligibleDrift(_OfDrift):
 
     def __init__(self, rows: Rows, scale: float, fixed_items: Ints) -> None:
         super().__init__(0, scale)
-        games = rows.games.edges
-        self._first_day, self._last_day = np.full((2, games.n), np.nan)
-        for items in (games.a, games.b):
-            np.fmin.at(self._first_day, items, rows.columns.numbers["date"])
-            np.fmax.at(self._last_day, items, rows.columns.numbers["date"])
+        participants = rows.participants
+        days = participants.spread(rows.columns.numbers["date"])
+        self._first_day, self._last_day = np.full((2, len(rows.items)), np.nan)
+        np.fmin.at(self._first_day, participants.member, days)
+        np.fmax.at(self._last_day, participants.member, days)
         self._fixed_items = fixed_items
 
     def why_scale_is_unknowable(self) -> str:

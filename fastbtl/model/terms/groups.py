@@ -4,7 +4,6 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints, Mask
 from fastbtl.data.rows import Rows
-from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.context import Context
 from fastbtl.model.contrast import Contrast
 from fastbtl.model.spec import Spec
@@ -18,7 +17,7 @@ _NO_GROUPS = "no game has a group"
 def group_term(rows: Rows, spec: Spec) -> Term:
     """Build the term for scores that stray in each group from the overall ones, by a standard deviation `group_sd`."""
     scale = spec.scale("group_sd")
-    return Groups(rows, scale) if scale < np.inf and is_measurable(scale**2, rows) else PooledGroups(0, scale)
+    return Groups(rows, scale) if scale < np.inf and is_measurable(scale**2, rows, spec) else PooledGroups(0, scale)
 
 
 def _is_in_group(context: Context) -> Mask:
@@ -36,17 +35,15 @@ class Groups(_OfGroups, VaryingScores):
     """The overall scores are the roots and come first. Games with no group are between those."""
 
     def __init__(self, rows: Rows, scale: float) -> None:
-        games = rows.games.edges
-        self._items = games.n
-        group = Context.of_games(rows.columns).group
-        roots = np.arange(games.n)
-        cells = np.concatenate([roots, self._cell(games.a, group), self._cell(games.b, group)])
+        self._items = len(rows.items)
+        participants = rows.participants
+        group = participants.spread(np.asarray(Context.of_games(rows.columns).group))
+        cells = np.concatenate([np.arange(self._items), self._cell(participants.member, group)])
         self._cells, node = np.unique(cells, return_inverse=True)
         super().__init__(len(self._cells), scale)
 
-        node_a, node_b = np.split(node[games.n :].astype(INDEX), 2)
-        self.sides = Edges(node_a, node_b, self.size)
-        layer, item = np.divmod(self._cells, games.n)
+        self.node_of_member = node[self._items :].astype(INDEX)
+        layer, item = np.divmod(self._cells, self._items)
         self.owner = self.parent = item.astype(INDEX)
         self.key = np.where(layer > 0, layer - 1, np.nan)
         self.length = (layer > 0).astype(float)

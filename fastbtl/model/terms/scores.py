@@ -1,4 +1,4 @@
-"""The term that every fit has: the items' scores. Each game joins two of its unknowns, the nodes of a graph."""
+"""The term that every fit has: the items' scores. Its unknowns are the nodes of a graph, which games join."""
 
 from collections.abc import Mapping
 from copy import copy
@@ -54,9 +54,15 @@ class Scores(Term):
         other.score_prior = score_prior
         return other
 
+    def of_members(self, rows: Rows) -> Ints:
+        """Return the node of each member of each side, in the rows that it was built from."""
+        return rows.sides.member
+
     def edges(self, rows: Rows) -> Edges:
-        """Return the two nodes of each game that it was built from."""
-        return rows.games.edges
+        """Return the nodes of every two sides that meet in those rows. The sides must be single items."""
+        if rows.sets is None and self.owner is None:
+            return rows.games.edges
+        return rows.opposed(self.of_members(rows), self.size)
 
     def bundles(self) -> Bundles | None:
         """Tell the solver which nodes springs tie together, if any."""

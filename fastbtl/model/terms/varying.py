@@ -12,20 +12,22 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, Floats, Ints
 from fastbtl.data.rows import Rows
 from fastbtl.laplacian.graph.bundles import Bundles
-from fastbtl.laplacian.graph.edges import Edges, degrees
+from fastbtl.laplacian.graph.edges import Edges
+from fastbtl.model.likelihoods.margin import unit_of_score
 from fastbtl.model.priors.gaussian import Fixed, Gaussian
+from fastbtl.model.spec import Spec
 from fastbtl.model.terms.scores import ScorePrior, Scores
 
 _UNMEASURABLE = 1e-7  # a variance times an item's games; no score could move by more than this
 
 
-def is_measurable(variance: float, rows: Rows) -> bool:
+def is_measurable(variance: float, rows: Rows, spec: Spec) -> bool:
     """Tell whether scores that vary by this much can be told from constant ones.
 
     If they cannot, their springs would also be too stiff to compute with.
     """
-    most_games = degrees(rows.games.edges, rows.weighted().wins.games).max()
-    return bool(variance * most_games > _UNMEASURABLE)
+    most_games = rows.by_item(rows.row_weights).max()
+    return bool(variance * most_games > _UNMEASURABLE * unit_of_score(rows, spec) ** 2)
 
 
 class VaryingScores(Scores):
@@ -39,15 +41,15 @@ class VaryingScores(Scores):
         The variance of each node less its parent, in units of the scale squared.
     position
         Each node's place along a line on which its opponents are close, as `Bundles` describes.
-    sides
-        The two nodes of each game.
+    node_of_member
+        The node of each member of each side, in the rows that it was built from.
     """
 
     owner: Ints
     parent: Ints
     length: Floats
     position: Floats
-    sides: Edges
+    node_of_member: Ints
     _is_offset = False
 
     def as_offset(self) -> Self:
@@ -56,8 +58,8 @@ class VaryingScores(Scores):
         other._is_offset = True  # noqa: SLF001
         return other
 
-    def edges(self, rows: Rows) -> Edges:
-        return self.sides
+    def of_members(self, rows: Rows) -> Ints:
+        return self.node_of_member
 
     def prior(self) -> Gaussian:
         is_root = self.parent == np.arange(self.size)

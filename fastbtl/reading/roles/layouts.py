@@ -82,6 +82,7 @@ FINISHERS = {
 }
 DRAW_FLAGS = ("draw", "is_draw", "drawn", "tie", "is_tie", "tied")
 NEUTRAL_FLAGS = ("neutral", "neutral_venue", "neutral_site")
+MEMBER_WORDS = ("player", "member", "p")  # may stand before the number of a team's member
 NAMES_BESIDE_IDS = ("name", "text", "title")
 
 

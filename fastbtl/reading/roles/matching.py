@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 
 from fastbtl.errors import DataError
 from fastbtl.reading.formats.table import MAX_COLUMNS, Table
-from fastbtl.reading.request import Request, result_options
+from fastbtl.reading.request import MEANINGS, MEANINGS_OF_POSITIONS, Request, result_options
 from fastbtl.reading.roles import layouts
 from fastbtl.reading.roles.header import Header, Unrecognised, key
 from fastbtl.reading.roles.layouts import order_of
 from fastbtl.reading.roles.sides import require_matching_sides
+from fastbtl.reading.roles.teams import team_layouts
 from fastbtl.support.checks import require_within
 from fastbtl.support.wording import by_interface, option
 
@@ -76,15 +77,20 @@ def _unused(request: Request, header: Header) -> list[str]:
 
 
 def _with_sides(request: Request, header: Header) -> Request:
-    """Find the first pair of sides that has a result or needs none. Failing that, look for a table of finishers."""
+    """Find the first pair of sides that has a result or needs none. Failing that, look for finishers or teams."""
     for a, b in layouts.SIDES:
         if header.has(a, b):
             guess = _with_result(_guessing(request, header, {"a": a, "b": b}), header)
             if not _needs_result(guess):
                 require_matching_sides(guess, header)
                 return guess
-    if all(any(map(header.has, names)) for names in layouts.FINISHERS.values()):
+    if all(any(map(header.has, names)) for names in _for_finishers(request).values()):
         return _with_finishers(request, header)
+    for sides in team_layouts(header):
+        guess = _with_result(request.with_roles(sides)._replace(guessed=(*request.guessed, *sides)), header)
+        if not _needs_result(guess):
+            require_matching_sides(guess, header)
+            return guess
     remedy = f"Name the two items' columns with {by_interface('a= and b=', '--a and --b')}"
     if not request.is_fixtures:
         remedy += f" and, unless a always won, the result with {result_options()}. Races take {option('event')}, "
@@ -92,8 +98,14 @@ def _with_sides(request: Request, header: Header) -> Request:
     raise Unrecognised(f"the layout is not recognised. {remedy}")
 
 
+def _for_finishers(request: Request) -> dict[str, tuple[str, ...]]:
+    """A race that is still to be run has no positions."""
+    return {role: names for role, names in layouts.FINISHERS.items() if role != "position" or not request.is_fixtures}
+
+
 def _with_finishers(request: Request, header: Header) -> Request:
-    for role, names in layouts.FINISHERS.items():
+    request.require_meanings(MEANINGS_OF_POSITIONS)
+    for role, names in _for_finishers(request).items():
         if getattr(request, role) is None and not any(map(header.has, names)):
             raise Unrecognised(f"a table of finishers needs {option(role)}")
         request = _guessing(request, header, {role: next(filter(header.has, names), "")})
@@ -127,8 +139,9 @@ def _with_result(request: Request, header: Header) -> Request:
 
 def _with_extras(request: Request, header: Header) -> Request:
     """Find what goes with a pair of sides."""
-    if request.a == request.b:
-        raise DataError(f"a and b are the same column, {request.a!r}")
+    if shared := set(request.roles["a"]) & set(request.roles["b"]):
+        raise DataError(f"a and b are the same column, {min(shared)!r}")
+    request.require_meanings(MEANINGS)
     if request.codes and request.outcome is None and request.winner is None:
         raise DataError(f"{option('codes')} needs {option('outcome')}, the column whose values it explains")
     if request.home_advantage:
@@ -157,10 +170,14 @@ def _with_draws(request: Request, header: Header) -> Request:
 
 def _with_names(request: Request, header: Header) -> Request:
     """Beside `winner_id`, for instance, look for `winner_name`."""
+    if request.name_a is not None:
+        return request
+    unused = set(map(key, _unused(request, header)))
     for ending in layouts.NAMES_BESIDE_IDS:
-        names = {"name_a": re.sub("id$", ending, key(request.a)), "name_b": re.sub("id$", ending, key(request.b))}
-        if set(names.values()) <= set(map(key, _unused(request, header))):
-            request = _guessing(request, header, names)
+        keys = {f"name_{side}": [re.sub("id$", ending, key(name)) for name in request.roles[side]] for side in "ab"}
+        if unused.issuperset([*keys["name_a"], *keys["name_b"]]):
+            names = {role: tuple(map(header.find, wanted)) for role, wanted in keys.items()}
+            return request.with_roles(names)._replace(guessed=(*request.guessed, *names))
     return request
 
 

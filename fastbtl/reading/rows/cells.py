@@ -28,6 +28,11 @@ def word(value: object) -> str:
     return "" if value is None else plain_text(value).strip().lower()
 
 
+def derived(name: str) -> str:
+    """Name a column that reading adds, in a way that no table would. There is always one for each "row"'s number."""
+    return "\N{INFORMATION SEPARATOR ONE}" + name
+
+
 def is_among(column: Coded, words: Collection[str]) -> Mask:
     """Tell for each row whether its value is one of these words."""
     return np.array([word(value) in words for value in column.values], bool)[column.codes]
@@ -63,6 +68,17 @@ class Cells(NamedTuple):
     def is_filled(self, name: str | None) -> Mask:
         return self.series(name).is_not_null().to_numpy()
 
+    def side(self, role: str) -> pl.Series:
+        """Give the label of each row's a, b or entrant, or the list of its members if sides are teams."""
+        if derived(role) not in self.frame:
+            return self.labels(getattr(self.request, role))
+        teams = self.series(derived(role))
+        require_none(teams.is_null(), self.series(getattr(self.request, role)), "; a team needs a member")
+        return teams
+
+    def has_side(self, role: str) -> Mask:
+        return self.is_filled(derived(role) if derived(role) in self.frame else getattr(self.request, role))
+
     def labels(self, name: str | None) -> pl.Series:
         """Give a column of integers or text, and refuse any other."""
         series = self.series(name)
@@ -72,6 +88,8 @@ class Cells(NamedTuple):
 
     def agree(self, one: str | None, other: str | None) -> Mask:
         """Compare labels as text, since a column of integer ids becomes text once it holds a word."""
+        if pl.List in (self.series(one).dtype, self.series(other).dtype):
+            return np.zeros(len(self.frame), bool)
         return (as_text(self.series(one)) == as_text(self.series(other))).to_numpy() & self.is_filled(one)
 
     def words(self, name: str | None) -> set[str]:

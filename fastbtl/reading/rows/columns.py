@@ -3,6 +3,7 @@
 import uuid
 from contextlib import suppress
 from decimal import Decimal
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from fastbtl.data.series import as_text, distinct, series_of
 from fastbtl.errors import DataError
 from fastbtl.support.text import few
 
-_LISTS = list | np.ndarray
+_LISTS = list | tuple | np.ndarray
 
 
 def _parts(value: object) -> dict[str, object]:
@@ -39,6 +40,45 @@ def parts_in(series: pl.Series) -> list[str]:
         return []
     steps = list(_parts(first)) or ["0"]  # an empty list must still show that the column holds lists
     return [f"{series.name}.{step}" for step in steps]
+
+
+def holds_lists_of_labels(series: pl.Series) -> bool:
+    """Tell whether a column holds lists, and no objects, within or beside them."""
+    if isinstance(series.dtype, pl.List | pl.Array):
+        return not series.dtype.inner.is_nested()
+    if series.dtype != pl.Object or not any(isinstance(cell, _LISTS) for cell in series):
+        return False
+    return not any(isinstance(part, _LISTS | dict) for cell in series for part in _as_list(cell))
+
+
+def _as_list(cell: object) -> list[object]:
+    if isinstance(cell, np.ndarray):
+        return cell.tolist()
+    return list(cell) if isinstance(cell, _LISTS) else [cell]
+
+
+def one_a_row(series: pl.Series) -> pl.DataFrame:
+    """List each `member` of each cell, with its `row`. A cell that is no list is one member, and a blank is none."""
+    if series.dtype == pl.Object:
+        cells = list(map(_as_list, series))
+        rows = np.arange(len(cells), dtype=np.uint32).repeat(list(map(len, cells)))
+        members = pl.DataFrame({"row": rows, "member": series_of(list(chain.from_iterable(cells)), "member")})
+    else:
+        members = series.to_frame("member").with_row_index("row")
+        members = members.explode("member") if series.dtype.is_nested() else members
+    return members.with_columns(tidied(members["member"])).drop_nulls()
+
+
+def as_lists(members: pl.DataFrame, rows: int) -> pl.Series:
+    """Gather each `member` into the list of its `row`. A row with none is null."""
+    lists = members.group_by("row").agg("member")
+    all_rows = pl.DataFrame({"row": np.arange(rows, dtype=np.uint32)})
+    return all_rows.join(lists, on="row", how="left", maintain_order="left")["member"]
+
+
+def tidied_lists(series: pl.Series) -> pl.Series:
+    """Tidy each member of a column of lists, and leave the blank ones out."""
+    return as_lists(one_a_row(series), len(series)).alias(series.name)
 
 
 def as_scores(series: pl.Series) -> pl.Series:

@@ -30,6 +30,7 @@ _SUSPECTS = {
     "points": "^((w|winner|winning|l|loser|losing) (score|goals|points|pts)|pts [wl])$",
     "neutral": r"neutral|\b(location|loc|venue|site|ground)\b",
     "third side": "^(item|model|player|team) 3$",
+    "partner": r"\b(partner|teammate)\b|^(winner|loser) 2( id| name)?$",
     "edition": r"\b(year|season|date|gender|sex|division|heat|round|stage|session)\b",
     "entrant": "^(entrant|driver|runner|horse|athlete|competitor) id$",
 }
@@ -48,6 +49,7 @@ def suspected(name: str, request: Request) -> list[str]:
         "status": request.a,
         "points": request.a and not request.has_result,
         "neutral": request.home_advantage and not request.neutral,
+        "partner": request.a and "a" in request.guessed,
         "edition": request.event,
         "entrant": request.event and "entrant" in request.guessed,
     }
@@ -65,7 +67,9 @@ def without_wrong_guesses(cells: Cells) -> Cells:
     """Check guesses by the cells: home and away may only say where a game was, and draw may be no flag."""
     request = cells.request
     if "a" in request.guessed and request.order.kind == "home":
-        labels = {word(label) for side in (request.a, request.b) for label in cells.series(side)[:_SAMPLE_ROWS]}
+        labels = {
+            word(label) for side in (request.a, request.b) for label in cells.series(side)[:_SAMPLE_ROWS].to_list()
+        }
         if labels and labels <= YES | NO:
             raise Unrecognised(f"{request.a!r} and {request.b!r} hold flags, not items; name the items' columns")
     for role in {"draw", "neutral"}.intersection(request.guessed):
@@ -138,7 +142,7 @@ def doubts(cells: Cells, games: pl.DataFrame) -> Iterator[str]:
 def _lists_each_game_twice(games: pl.DataFrame, request: Request) -> bool:
     """Tell whether a table of teams and their opponents stays the same when the two change places."""
     names_an_opponent = any(key(side).startswith("opp") for side in (request.a, request.b))
-    if not names_an_opponent or "wins_a" not in games:
+    if not names_an_opponent or "wins_a" not in games or games["a"].dtype == pl.List:
         return False
     mirror = games.select(a="b", b="a", wins_a="wins_b")
     return games.select(mirror.columns).sort(pl.all()).equals(mirror.sort(pl.all()))
@@ -156,6 +160,8 @@ def _remedy(kind: str, name: str, words: set[str], request: Request) -> str | No
         return f", and {request.a!r} is taken to have won; if it holds results or draws, pass {result_options()}"
     if kind == "neutral" and (marks if "neutral" in key(name) else words & {"n", "neutral"}):
         return f"; if it marks neutral ground, name it with {option('neutral')}"
+    if kind == "partner" and marks:
+        return f"; if it holds a member of a team, name each member's column with {option('a')} and {option('b')}"
     if kind == "third side" and marks:
         return "; a row is read as a game of two sides"
     return None

@@ -6,40 +6,42 @@ import numpy as np
 import polars as pl
 
 from fastbtl.compute.arrays import NO_VALUES, Floats, Mask
-from fastbtl.data.columns import CATEGORIES
-from fastbtl.data.dates import days
 from fastbtl.data.numbers import covariate_column
 from fastbtl.data.pairs import Counts, from_counts, from_shares
-from fastbtl.data.series import as_text
-from fastbtl.errors import RowError
+from fastbtl.data.series import as_text, distinct
+from fastbtl.errors import DataError, RowError
 from fastbtl.reading.request import Request
 from fastbtl.reading.roles.layouts import order_of
-from fastbtl.reading.rows.cells import Cells, require_none
+from fastbtl.reading.rows.cells import Cells, derived, require_none
+from fastbtl.reading.rows.circumstances import circumstances
 from fastbtl.reading.rows.doubts import doubts, with_counts, without_wrong_guesses
 from fastbtl.reading.rows.pooling import CheckedTable
-from fastbtl.reading.rows.verdicts import require_clear_side, shares_in_one_cell
-from fastbtl.support.checks import require_valid
-from fastbtl.support.wording import offering
+from fastbtl.reading.rows.teams import names_of_members, with_teams
+from fastbtl.reading.rows.verdicts import margins_in, require_clear_side, shares_in_one_cell
+from fastbtl.support.checks import LARGEST, require_valid
+from fastbtl.support.wording import option
 
 
 def read_games(cells: Cells) -> CheckedTable:
     """Read and check the games. A row with a blank side or no result is skipped."""
-    cells = without_wrong_guesses(cells)
+    cells, of_teams = with_teams(without_wrong_guesses(cells), "a", "b")
     request = cells.request
     if request.is_fixtures:
-        return CheckedTable(pl.DataFrame(dict(_columns(cells))), request)
+        return CheckedTable(pl.DataFrame(dict(_columns(cells))), request, notes=tuple(of_teams))
     _require_clear_pair(request, request.score_a, request.score_b)
     _require_clear_pair(request, request.wins_a, request.wins_b)
     _refuse_reversed_header(cells)
-    with cells.only(cells.is_filled(request.a) & cells.is_filled(request.b)) as paired:
+    with cells.only(cells.has_side("a") & cells.has_side("b")) as paired:
         is_played, counts, whole = _by_counts(paired) if request.wins_a else _by_shares(paired)
         with paired.only(is_played) as played:
             played = with_counts(played)
             columns = dict(_columns(played))
+            columns |= _margins(played, counts)
     results = {name: column for name, column in counts._asdict().items() if len(column)}
     frame = pl.DataFrame(columns | results)
     skipped = len(cells.frame) - len(frame)
-    return CheckedTable(frame, played.request, whole, skipped, notes=tuple(doubts(played, frame)))
+    names = names_of_members(played) if frame["a"].dtype == pl.List else None
+    return CheckedTable(frame, played.request, whole, skipped, (*of_teams, *doubts(played, frame)), names=names)
 
 
 def _require_clear_pair(request: Request, for_a: str | None, for_b: str | None) -> None:
@@ -97,24 +99,32 @@ def _by_points(cells: Cells) -> Floats:
     return (1 + np.sign(points[0] - points[1])) / 2
 
 
+def _margins(cells: Cells, counts: Counts) -> dict[str, Floats]:
+    """Give a's points less b's as the column "margin", if the points are what decided every game."""
+    request = cells.request
+    if request.score_a:
+        with cells.only(is_decided := ~cells.flags("draw")) as decided:
+            margins = np.zeros(len(cells.frame))
+            margins[is_decided] = decided.numbers(request.score_a) - decided.numbers(request.score_b)
+    elif request.score:
+        margins = np.where(cells.flags("draw"), 0.0, margins_in(distinct(cells.series(request.score)), request))
+    else:
+        return {}
+    is_usable = (np.sign(margins) == np.sign(counts.wins_a - counts.wins_b)) & (np.abs(margins) <= LARGEST)
+    return {"margin": margins} if is_usable.all() else {}
+
+
 def _columns(cells: Cells) -> Iterator[tuple[str, pl.Series | Floats]]:
     """Give all that the rows hold beside their results, under the names of `CheckedTable`."""
     request = cells.request
-    for role, (name, *_) in request.roles.items():
-        if role in ("a", "b"):
-            yield role, cells.labels(name)
-        elif role in ("weights", "sampling_weights"):
-            yield role, cells.counts(name)
-        elif role in ("name_a", "name_b"):
-            yield role, as_text(cells.series(name)).replace("", None)
-        elif role in CATEGORIES:
-            yield role, cells.series(name)
-    if request.cluster is not None:
-        require_none(~cells.is_filled(request.cluster), cells.series(request.cluster), "; each row needs its cluster")
-    if request.date is not None:
-        with offering("date_format"):
-            dates = days(cells.series(request.date), request.date_format)
-        yield "date", dates
+    yield "a", cells.side("a")
+    yield "b", cells.side("b")
+    if request.name_a is not None and derived("a") not in cells.frame:
+        if len(request.roles["name_a"]) + len(request.roles["name_b"]) > 2:
+            raise DataError(f"{option('name_a')} and {option('name_b')} need one column each, as a and b have")
+        for role in ("name_a", "name_b"):
+            yield role, as_text(cells.series(getattr(request, role))).replace("", None)
+    yield from circumstances(cells)
     for at, name in enumerate(request.covariates):
         yield f"covariate {at}", _covariate(cells, name)
     if request.home_advantage:

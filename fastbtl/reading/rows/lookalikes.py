@@ -6,6 +6,7 @@ from fastbtl.compute.arrays import Labels
 from fastbtl.data.series import series_of
 from fastbtl.errors import warn
 from fastbtl.support.text import few
+from fastbtl.support.wording import option
 
 # A spreadsheet's errors, and ids that it has rounded or formatted as amounts.
 _DAMAGED = r"#[a-z0/]+[!?]|#n/a|\d\.\d+e\+\d+|\d\d+\.0|\d{1,3}(\s\d{3})+"
@@ -13,6 +14,9 @@ _BLANKS = "nan|n/?a|null|none|inf"  # which may be items, though not among numbe
 # Each pattern is replaced in turn: spaces and quotes, dashes, and dots that are no decimal point.
 _FOLDING = {r"[\s'\"\p{Pi}\p{Pf}]": "", r"\p{Pd}": "-", r"\.(\p{L})|\.0?$": "$1"}
 _MOST_SHOWN = 3
+_MARKS = ("&", "+", "/", ";", "|", ",", " and ")  # between the members of a team
+_LABELS_SAMPLED = 500
+_IN_EITHER_PLACE = 0.2  # of the first parts of labels. A maker before its model's name never comes second.
 
 
 def warn_of_lookalikes(items: Labels) -> None:
@@ -21,6 +25,25 @@ def warn_of_lookalikes(items: Labels) -> None:
     if labels.dtype == pl.String:
         _warn_of_damage(labels)
         _warn_of_twins(labels)
+
+
+def warn_of_lineups(items: Labels) -> None:
+    """Warn where most labels look like several members with a mark between them."""
+    labels = items[:: 1 + len(items) // _LABELS_SAMPLED].tolist()
+    if not isinstance(labels[0], str):
+        return
+    for mark in _MARKS:
+        teams = [[part.strip() for part in label.split(mark)] for label in labels if mark in label]
+        if 2 * len(teams) <= len(labels):
+            continue
+        firsts = {team[0] for team in teams}
+        others = {member for team in teams for member in team[1:]}
+        if mark == "&" or len(firsts & others) > _IN_EITHER_PLACE * len(firsts):
+            example = next(label for label in labels if mark in label)
+            warn(
+                f"each label such as {few([example])} is one item; to rank the members, pass {option('members', mark)}"
+            )
+            return
 
 
 def _warn_of_damage(labels: pl.Series) -> None:

@@ -11,16 +11,19 @@ import polars as pl
 from fastbtl.compute.arrays import NO_VALUES, Floats, Ints, Labels, read_only
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.assembly import assemble
+from fastbtl.data.coded import objects, text_labels
 from fastbtl.data.columns import CATEGORIES, Columns, category
 from fastbtl.data.labels import encode
-from fastbtl.data.pairs import Counts, is_uneven
-from fastbtl.data.rows import Rows, all_whole
+from fastbtl.data.lineups import Lineups
+from fastbtl.data.pairs import Counts, Pairs, is_uneven
+from fastbtl.data.rankings import ranked_rows
+from fastbtl.data.rows import Rows, all_whole, rows_of_sets
 from fastbtl.data.series import as_text, distinct
-from fastbtl.data.sets import ranked_rows
+from fastbtl.data.sets import Sets
 from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.reading.request import Request
-from fastbtl.reading.rows.lookalikes import warn_of_lookalikes
+from fastbtl.reading.rows.lookalikes import warn_of_lineups, warn_of_lookalikes
 from fastbtl.support.text import how_many
 
 
@@ -28,7 +31,7 @@ class CheckedTable(NamedTuple):
     """The checked rows of one table, in a frame whose columns are named after their roles.
 
     Games have `a` and `b` and, unless a always won, the fields of `Counts`. A column `covariate 0` holds the first
-    covariate. Finishers have `event`, numbered from 0, `entrant` and `position`.
+    covariate. Finishers have `event`, numbered from 0, `entrant` and `position`. A side that is a team is a list.
     """
 
     frame: pl.DataFrame
@@ -36,6 +39,10 @@ class CheckedTable(NamedTuple):
     whole: bool | None = None  # as in Rows
     skipped: int = 0
     notes: tuple[str, ...] = ()  # warnings
+    remedy_for_skipped: str = ""
+    length: int = 0  # of the whole table, in which the column `row` has each row's number
+    names: pl.DataFrame | None = None  # of the members of teams, beside each `label` as text
+    roles: pl.DataFrame | None = None  # likewise
 
 
 class Games(NamedTuple):
@@ -46,48 +53,89 @@ class Games(NamedTuple):
     counts: Counts
     weights: Floats
     columns: Columns
+    teams: Lineups | None
 
 
-def rows_in(tables: Sequence[CheckedTable], *, keep_rows: bool = False) -> Rows:
-    """Join tables, and issue their warnings. With `keep_rows`, games are never merged into pairs."""
+def rows_in(tables: Sequence[CheckedTable], request: Request, *, keep_rows: bool = False) -> Rows:
+    """Join tables that were read under a user's request, and issue their warnings.
+
+    With `keep_rows`, games are never merged into pairs, and each keeps its number among the rows of all the tables.
+    """
     if len({"event" in table.frame for table in tables}) > 1:
         raise DataError("rankings and games between two items cannot be read together")
-    report(chain.from_iterable(table.notes for table in tables), sum(table.skipped for table in tables))
-    tables = [table for table in tables if len(table.frame)]
-    if not tables:
+    notes = chain.from_iterable(table.notes for table in tables)
+    report(notes, sum(table.skipped for table in tables), max(table.remedy_for_skipped for table in tables))
+    if not any(len(table.frame) for table in tables):
         raise DataError("there are no games")
+    frame = _joined(tables, keep_rows=keep_rows)
     with using_threads():
-        rows = _ranked(tables) if "event" in tables[0].frame else _paired(tables, keep_rows)
+        rows = _ranked(frame, tables[0].request) if "event" in frame else _paired(frame, tables, keep_rows)
     warn_of_lookalikes(rows.items)
-    return rows
+    if rows.teams is None:
+        warn_of_lineups(rows.items)
+        return replace(rows, keywords=request.as_keywords())
+    names = _by_label([table.names for table in tables], rows.items)
+    roles = _by_label([table.roles for table in tables], rows.items)
+    return replace(rows, names=names, roles=roles, keywords=request.as_keywords())
 
 
-def _paired(tables: Sequence[CheckedTable], keep_rows: bool) -> Rows:
-    frame = pl.concat([table.frame for table in tables], how="diagonal_relaxed")
-    items, sides, counts, weights, columns = games_in(frame, tables[0].request)
+def _joined(tables: Sequence[CheckedTable], *, keep_rows: bool) -> pl.DataFrame:
+    """Put the frames one after another. Beside teams, a single item becomes a team of one."""
+    has_teams = any(pl.List in table.frame.dtypes for table in tables)
+    frames = []
+    rows_before = 0
+    for number, table in enumerate(tables):
+        frame = table.frame
+        if has_teams:
+            sides = [side for side in ("a", "b", "entrant") if side in frame and frame[side].dtype != pl.List]
+            frame = frame.with_columns(pl.concat_list(side) for side in sides)
+        if "event" in frame:
+            frame = frame.with_columns(table=number)
+        if "row" in frame:
+            frame = frame.with_columns(pl.col("row").cast(float) + rows_before) if keep_rows else frame.drop("row")
+        rows_before += table.length
+        frames.append(frame)
+    return pl.concat([frame for frame in frames if len(frame)], how="diagonal_relaxed")
+
+
+def _paired(frame: pl.DataFrame, tables: Sequence[CheckedTable], keep_rows: bool) -> Rows:
+    tables = [table for table in tables if len(table.frame)]
+    items, sides, counts, weights, columns, teams = games_in(frame, tables[0].request)
     if keep_rows:
         columns = columns.numbered(len(frame))
     return replace(
-        assemble(items, sides, counts, columns),
+        assemble(items, sides, counts, columns, teams),
         whole=all_whole(table.whole for table in tables),
         unequal_weights=is_uneven(weights) or columns.decays_unevenly,
-        names=_names(frame, sides) if "name_a" in frame else None,
+        names=_names(frame, sides) if "name_a" in frame and teams is None else None,
     )
 
 
 def games_in(frame: pl.DataFrame, request: Request, latest: float = -np.inf) -> Games:
     """Number the items of a checked frame. Any decay is up to its last day, or to `latest` if that is later."""
-    items, (a, b) = _encoded(frame["a"], frame["b"])
+    teams = None
+    if frame["a"].dtype == pl.List:
+        items, (of_a, of_b) = _encoded_teams(frame["a"], frame["b"])
+        teams = of_a.alternating_with(of_b)
+        sides = teams.facing(len(items))
+    else:
+        items, (a, b) = _encoded(frame["a"], frame["b"])
+        sides = Edges(a, b, len(items))
     counts = Counts(_numbers(frame, "wins_a", 1), _numbers(frame, "wins_b", 0), _numbers(frame, "draw_mass", 0))
     weights = _numbers(frame, "weights", 1)
+    return Games(items, sides, counts.times(weights), weights, _columns(frame, request).decayed(latest), teams)
+
+
+def _columns(frame: pl.DataFrame, request: Request) -> Columns:
     names = [*request.covariates, "home"] if request.home_advantage else request.covariates
     covariates = {name: _numbers(frame, f"covariate {at}") for at, name in enumerate(names)}
-    numbers = {name: _numbers(frame, name) for name in ("date", "sampling_weights") if name in frame}
+    numbers = {name: _numbers(frame, name) for name in ("date", "sampling_weights", "row") if name in frame}
+    if "margin" in frame and not frame["margin"].has_nulls():
+        numbers["margin"] = _numbers(frame, "margin")
     if request.half_life is not None:
         numbers["half_life"] = np.full(len(frame), float(request.half_life))
     categories = {role: category(distinct(frame[role]), role) for role in CATEGORIES if role in frame}
-    columns = Columns(covariates, numbers, categories).decayed(latest)
-    return Games(items, Edges(a, b, len(items)), counts.times(weights), weights, columns)
+    return Columns(covariates, numbers, categories)
 
 
 def _numbers(frame: pl.DataFrame, name: str, default: float = 0) -> Floats:
@@ -101,7 +149,13 @@ def _encoded(*columns: pl.Series) -> tuple[Labels, list[Ints]]:
         return encode({column.name: column.to_numpy() for column in columns})
     labels = pl.concat(map(as_text, columns))
     items, (codes,) = encode({"the labels": distinct(labels)})
-    return items, np.split(codes, len(columns))
+    return items, np.split(codes, np.cumsum([len(column) for column in columns])[:-1])
+
+
+def _encoded_teams(*columns: pl.Series) -> tuple[Labels, list[Lineups]]:
+    items, members = _encoded(*(column.explode() for column in columns))
+    sizes = (column.list.len().to_numpy() for column in columns)
+    return items, [Lineups.of_sizes(*lists) for lists in zip(sizes, members, strict=True)]
 
 
 def _names(frame: pl.DataFrame, sides: Edges) -> Labels:
@@ -114,19 +168,54 @@ def _names(frame: pl.DataFrame, sides: Edges) -> Labels:
     return read_only(names)
 
 
-def _ranked(tables: Sequence[CheckedTable]) -> Rows:
-    frames = [table.frame.with_columns(table=at) for at, table in enumerate(tables)]
-    frame = pl.concat(frames, how="diagonal_relaxed").sort("table", "event", "position", maintain_order=True)
-    events = frame.select(pl.struct("table", "event").rle_id())
-    _, starts, sizes = np.unique(events, return_index=True, return_counts=True)
-    items, (member,) = _encoded(frame["entrant"])
-    weights = _numbers(frame, "weights", 1)[starts] if "weights" in frame else np.ones(len(sizes))
-    return ranked_rows(items, sizes, member, frame["position"].to_numpy(), weights)
+def _by_label(parts: Sequence[pl.DataFrame | None], items: Labels) -> Labels | None:
+    """Take each item's name, or its role, from the last row that gives one."""
+    given = [part for part in parts if part is not None]
+    if not given:
+        return None
+    latest = dict(pl.concat(given).unique("label", keep="last").iter_rows())
+    return read_only(objects([latest.get(label) for label in text_labels(items)]))
 
 
-def report(notes: Iterable[str], skipped: int) -> None:
+def _events(frame: pl.DataFrame) -> tuple[Labels, Ints | Lineups, pl.DataFrame]:
+    """Number the entrants in a frame that is sorted by event. Also give each event's first row, and its `size`."""
+    entrants: Ints | Lineups
+    if frame["entrant"].dtype == pl.List:
+        items, (entrants,) = _encoded_teams(frame["entrant"])
+    else:
+        items, (entrants,) = _encoded(frame["entrant"])
+    first_row = [pl.col("row").min()] if "row" in frame else []
+    events = frame.drop("entrant").group_by("table", "event", maintain_order=True)
+    return items, entrants, events.agg(pl.exclude("row").first(), *first_row, size=pl.len().cast(pl.Int64))
+
+
+def _ranked(frame: pl.DataFrame, request: Request) -> Rows:
+    frame = frame.sort("table", "event", "position", maintain_order=True)
+    items, entrants, events = _events(frame)
+    weights = _numbers(events, "weights", 1) if "weights" in events else np.ones(len(events))
+    sizes = events["size"].to_numpy()
+    return ranked_rows(items, sizes, entrants, frame["position"].to_numpy(), weights, _columns(events, request))
+
+
+def unplayed_rows(table: CheckedTable) -> tuple[Rows, Ints]:
+    """Make rows of fixtures, which have no results. Also give each side's row in the table's frame."""
+    frame = table.frame.drop("row").with_row_index("place")
+    if "event" not in frame:
+        items, sides, _, _, columns, teams = games_in(frame, table.request)
+        games = Pairs(sides, np.zeros((len(frame), 2)))
+        return Rows(items, games, columns, teams=teams), np.arange(len(frame)).repeat(2)
+    frame = frame.with_columns(table=0).sort("event", maintain_order=True)
+    items, entrants, events = _events(frame)
+    teams = entrants if isinstance(entrants, Lineups) else None
+    fields = Lineups.of_sizes(events["size"].to_numpy(), entrants.leads if isinstance(entrants, Lineups) else entrants)
+    no_picks = np.zeros(len(fields), np.int64)
+    sets = Sets(fields.start, fields.member, no_picks, np.ones(len(fields)), np.arange(len(fields)))
+    return rows_of_sets(items, sets, _columns(events, table.request), teams), frame["place"].to_numpy()
+
+
+def report(notes: Iterable[str], skipped: int, remedy_for_skipped: str = "") -> None:
     """Issue each distinct warning once, and say how many rows were skipped."""
     for note in dict.fromkeys(notes):
         warn(note)
     if skipped:
-        warn(f"skipped {how_many(skipped, 'row')} with no result yet, or with a blank side")
+        warn(f"skipped {how_many(skipped, 'row')} with no result yet, or with a blank side{remedy_for_skipped}")

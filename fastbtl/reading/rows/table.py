@@ -7,10 +7,10 @@ from fastbtl.compute.arrays import Ints, Mask
 from fastbtl.errors import DataError, RowError
 from fastbtl.reading.formats.table import Loaded, Table
 from fastbtl.reading.request import Request
-from fastbtl.reading.roles.header import Header
+from fastbtl.reading.roles.header import Header, key
 from fastbtl.reading.roles.matching import completed
-from fastbtl.reading.rows.cells import NO, YES, Cells, word
-from fastbtl.reading.rows.columns import as_scores, part_of, parts_in, tidied
+from fastbtl.reading.rows.cells import NO, YES, Cells, derived, word
+from fastbtl.reading.rows.columns import as_scores, holds_lists_of_labels, part_of, parts_in, tidied, tidied_lists
 from fastbtl.reading.rows.doubts import suspected
 from fastbtl.reading.rows.games import read_games
 from fastbtl.reading.rows.matrices import read_matrix
@@ -52,7 +52,7 @@ def read_rows(table: Table, request: Request) -> tuple[CheckedTable, Ints]:
         if loaded.place is None:
             raise
         raise DataError(f"{loaded.place(error.row)}: {error.cause}") from None
-    return checked._replace(notes=(*checked.notes, *notes)), np.flatnonzero(is_kept)
+    return checked._replace(notes=(*checked.notes, *notes), length=len(cells.frame)), np.flatnonzero(is_kept)
 
 
 def _holds_any(cells: Cells, name: str, wanted: tuple[object, ...]) -> Mask:
@@ -72,19 +72,29 @@ def columns_to_load(table: Table, request: Request) -> dict[str, tuple[int, list
     return {name: header.path_to(name) for name in [*request.names, *suspects]}
 
 
+def _may_hold_teams(request: Request) -> list[str]:
+    """In a table of preferences, a list holds the turns of a conversation."""
+    names = [name for role in ("a", "b", "entrant") for name in request.roles.get(role, ())]
+    return [] if "a" in request.guessed and "chosen" in key(request.a) else names
+
+
 def _load(table: Table, request: Request) -> tuple[Cells, Loaded]:
     """Load and tidy the columns that are in use, and those that could change the result."""
     paths = columns_to_load(table, request)
     positions = sorted({position for position, _ in paths.values()})
     loaded = table.load(positions)
     # These are passed over if they hold lists or objects.
-    extras = [request.roles[role][0] for role in request.guessed if role in ("name_a", "name_b", "draw", "neutral")]
+    optional = {"name_a", "name_b", "draw", "neutral"}.intersection(request.guessed)
+    extras = [name for role in optional for name in request.roles[role]]
     columns = []
     for name, (position, steps) in paths.items():
         series = part_of(loaded.columns[positions.index(position)].alias(name), steps)
+        if name in _may_hold_teams(request) and holds_lists_of_labels(series):
+            columns.append(tidied_lists(series))
+            continue
         if name == request.score and parts_in(series):
             series = as_scores(series)
         if (name in extras or name not in request.names) and parts_in(series):
             series = pl.Series(name, dtype=pl.String).clear(len(series))
         columns.append(tidied(series, strip=loaded.is_padded))
-    return Cells(pl.DataFrame(columns), request, table.has_decimal_commas), loaded
+    return Cells(pl.DataFrame(columns).with_row_index(derived("row")), request, table.has_decimal_commas), loaded

@@ -58,7 +58,7 @@ def _holds_chess_results(column: Coded, request: Request) -> bool:
     return results <= CHESS.keys() and (request.order.kind == "white" or has_draws)
 
 
-def _code(value: object) -> float | str:
+def as_code(value: object) -> float | str:
     """Spell a value so that it matches its code: as a number if it is one, and otherwise as a word."""
     text = word(value)
     return float(text.replace(",", ".")) if re.fullmatch(NUMBER, text) else text
@@ -66,10 +66,10 @@ def _code(value: object) -> float | str:
 
 def _by_codes(column: Coded, request: Request) -> tuple[Mask, Floats]:
     """Tell which rows the user's codes explain, and their shares. Numbers between a's code and b's are shares too."""
-    share_of = {_code(value): _SHARES[meaning] for value, meaning in request.codes}
+    share_of = {as_code(value): _SHARES[meaning] for value, meaning in request.codes}
     if not share_of:
         return np.zeros(len(column.codes), bool), np.full(len(column.codes), np.nan)
-    values = [_code(value) for value in column.values]
+    values = [as_code(value) for value in column.values]
     share_of = _interpolated(share_of, values) | share_of
     is_coded = np.array([value in share_of for value in values], bool)
     shares = np.array([share_of.get(value, np.nan) for value in values])
@@ -122,7 +122,7 @@ def _interpretations(
 
 
 def _is_mostly_numbers(column: Coded) -> bool:
-    is_number = np.array([isinstance(_code(value), float) for value in column.values])
+    is_number = np.array([isinstance(as_code(value), float) for value in column.values])
     return is_number[column.codes].mean() > 0.5
 
 
@@ -159,16 +159,18 @@ def _naming_a_side(request: Request, is_chess: bool) -> list[dict[str, float]]:
 
 
 def _by_score(column: Coded, request: Request) -> Interpretation:
-    """Read scores such as 2-1. b's points come first only if both custom and the table put b first."""
-    lead = np.array([_sign_of_lead(value) for value in column.values])[column.codes]
-    if request.order.is_reversed and request.b_comes_first:
-        lead = -lead
-    return Interpretation((1 + lead) / 2, column, "both sides' points, such as 2-1")
+    return Interpretation((1 + np.sign(margins_in(column, request))) / 2, column, "both sides' points, such as 2-1")
 
 
-def _sign_of_lead(score: object) -> float:
-    """Give 1 if the first number is the larger, -1 if the second is, 0 if they are equal, and NaN for no score."""
+def margins_in(column: Coded, request: Request) -> Floats:
+    """Read scores such as 2-1 as a's lead. b's points come first only if both custom and the table put b first."""
+    lead = np.array([_lead(value) for value in column.values])[column.codes]
+    return -lead if request.order.is_reversed and request.b_comes_first else lead
+
+
+def _lead(score: object) -> float:
+    """Give the first number less the second, or NaN for no score."""
     text = word(score).replace(",", ".")
     text = re.sub("1/2|\N{VULGAR FRACTION ONE HALF}", ".5", text)
     points = _SCORE.fullmatch(text)
-    return np.sign(float(points[1]) - float(points[2])) if points else np.nan
+    return float(points[1]) - float(points[2]) if points else np.nan

@@ -5,6 +5,7 @@ import json
 import os
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,13 +15,13 @@ from fastbtl.model.building import TERMS
 from fastbtl.results.storage.arrays import Arrays, Description, Folder, decoded, encoded, require
 from fastbtl.results.storage.fits import arrays_of_fit, describe_fit, read_fit
 from fastbtl.results.storage.games import arrays_of_rows, describe_rows, read_rows
-from fastbtl.results.storage.migration import add_terms
+from fastbtl.results.storage.migration import add_terms, add_what_updates_need
 from fastbtl.results.view import View, view_at
 from fastbtl.support.text import printable
 from fastbtl.support.writing import write_whole
 
 FORMAT = "fastbtl result"
-VERSION = 2
+VERSION = 3
 _DESCRIPTION = "result.json"
 _UNPACKED = 256 * 2**20  # bytes that any file may unpack to; a larger result is saved uncompressed
 _MOST_EXPANSION = 2  # of a file's own size, past that
@@ -72,6 +73,13 @@ def load_view(path: str | os.PathLike[str]) -> View:
         raise DataError(f"{name} is cut short or damaged: {printable(error)}") from None
 
 
+def is_saved_result(path: str) -> bool:
+    """Tell a saved result from a table, whatever its name."""
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(Path(path).expanduser()) as archive:
+        return _DESCRIPTION in archive.namelist()
+    return path.endswith(".fastbtl")
+
+
 def _unpacked(file: BinaryIO) -> tuple[Description, Arrays]:
     if file.read(2) != b"PK":
         raise _Refusal(_FOREIGN)
@@ -114,6 +122,8 @@ def _refuse_unless_understood(description: object) -> None:
 def _view(description: Description, arrays: Arrays) -> View:
     if "terms" not in description:
         add_terms(description, arrays)
+    if description["version"] < VERSION:
+        add_what_updates_need(description, arrays)
     saved = Folder(arrays)
     fit = read_fit(description, saved, read_rows(description, saved))
     # An optional member whose name was damaged would otherwise pass for one that was never there.

@@ -7,11 +7,13 @@ from typing import get_args
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_INDICES, NO_VALUES, Floats
+from fastbtl.compute.arrays import NO_INDICES, NO_VALUES, Floats, Labels
+from fastbtl.data.features import FeatureTable
 from fastbtl.data.rows import Rows
 from fastbtl.laplacian.escalation import PreconditionerName
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.model.building import build_problem, rows_by_separate_group
+from fastbtl.model.linkage import ranked_together
 from fastbtl.model.predictor import Predictor
 from fastbtl.model.priors.gaussian import Fixed
 from fastbtl.model.priors.pseudo_games import LEVEL_PRECISION, PseudoGames
@@ -25,9 +27,17 @@ from fastbtl.support.checks import LARGEST, SMALLEST
 
 def describe_fit(fit: Fit) -> Description:
     spec = fit.spec
-    settings = {"method": spec.method, "model": spec.model, "prior": spec.prior, "preconditioner": fit.preconditioner}
+    settings: Description = {
+        "method": spec.method,
+        "model": spec.model,
+        "prior": spec.prior,
+        "preconditioner": fit.preconditioner,
+    }
     scales = {name: "inf" if scale == math.inf else scale for name, scale in spec.scales.items()}
-    return {"settings": settings, "terms": scales, "info": asdict(fit.info)}
+    settings |= {"margin_sd": spec.margin_sd, "rtol": fit.rtol, "automatic": spec.automatic}
+    fixed = {"coef": dict(spec.coef), "later": list(spec.fixed_later.items())}
+    features = None if spec.features is None else spec.features.names
+    return {"settings": settings, "terms": scales, "fixed": fixed, "features": features, "info": asdict(fit.info)}
 
 
 def arrays_of_fit(fit: Fit) -> Arrays:
@@ -39,6 +49,12 @@ def arrays_of_fit(fit: Fit) -> Arrays:
     }
     if spec.leads is not None:
         arrays["fixed/lead"] = spec.leads
+    if spec.parameter is not None:
+        arrays["fixed/parameter"] = spec.parameter
+    if spec.features is not None:
+        arrays |= in_folder(
+            "features", {"item": fit.index.find_alike(spec.features.items), "values": spec.features.values.ravel()}
+        )
     if spec.pseudo_games is not None:
         arrays |= in_folder("pseudo_games", _arrays_of_pseudo_games(spec.pseudo_games))
     arrays |= _arrays_of_theta(fit)
@@ -48,7 +64,8 @@ def arrays_of_fit(fit: Fit) -> Arrays:
 
 
 def read_fit(description: Description, saved: Folder, rows: Rows) -> Fit:
-    spec = _spec(description, saved, len(rows.items))
+    spec = _spec(description, saved, rows)
+    rtol = float(description["settings"]["rtol"])
     preconditioner = description["settings"]["preconditioner"]
     require(preconditioner in get_args(PreconditionerName), "list of settings")
     info = Info(**description["info"])
@@ -59,10 +76,14 @@ def read_fit(description: Description, saved: Folder, rows: Rows) -> Fit:
     for code, games in rows_by_separate_group(rows, spec):
         problem = build_problem(games, spec)
         theta = _theta(saved / f"group_{code}", problem)
-        separate_groups[code] = Fit(games, spec, problem, theta, problem.graph.item_components, info, preconditioner)
+        separate_groups[code] = Fit(
+            games, spec, problem, theta, ranked_together(games, spec, problem), info, preconditioner
+        )
     problem = build_problem(rows, spec)
     components = Components(label, int(label.max()) + 1)
-    return Fit(rows, spec, problem, _theta(saved, problem), components, info, preconditioner, None, separate_groups)
+    return Fit(
+        rows, spec, problem, _theta(saved, problem), components, info, preconditioner, None, separate_groups, rtol
+    )
 
 
 def _terms_by_folder(predictor: Predictor) -> Iterator[tuple[str, Term]]:
@@ -85,7 +106,8 @@ def _theta(saved: Folder, problem: Problem) -> Floats:
     return np.concatenate([*of_terms, parameter])
 
 
-def _spec(description: Description, saved: Folder, items: int) -> Spec:
+def _spec(description: Description, saved: Folder, rows: Rows) -> Spec:
+    items = len(rows.items)
     settings = description["settings"]
     scales = {name: float(scale) for name, scale in description["terms"].items()}
     fixed_items = saved.indices("fixed/item", items)
@@ -93,9 +115,33 @@ def _spec(description: Description, saved: Folder, items: int) -> Spec:
     leads = saved.finite("fixed/lead", len(fixed_items), -LARGEST, LARGEST) if "fixed/lead" in saved else None
     pseudo_games = _pseudo_games(saved / "pseudo_games", items) if settings["prior"] == "auto" else None
     spec = Spec(settings["method"], settings["model"], settings["prior"], scales, fixed, leads, pseudo_games)
+    spec = spec._replace(
+        margin_sd=_margin_sd(settings),
+        features=_features(description["features"], saved / "features", rows.items),
+        coef={name: float(value) for name, value in description["fixed"]["coef"].items()},
+        parameter=saved.finite("fixed/parameter") if "fixed/parameter" in saved else None,
+        fixed_later={label: float(score) for label, score in description["fixed"]["later"]},
+        automatic=tuple(settings["automatic"]),
+    )
     require(spec.method in get_args(MethodName) and 0 <= spec.precision <= LARGEST, "list of settings")
     require(all(scale >= 0 for scale in scales.values()), "list of terms")
     return spec
+
+
+def _margin_sd(settings: Description) -> float | None:
+    if settings["model"] != "margin":
+        return None
+    require(0 < settings["margin_sd"] <= LARGEST, "list of settings")
+    return float(settings["margin_sd"])
+
+
+def _features(names: list[str] | None, saved: Folder, items: Labels) -> FeatureTable | None:
+    if names is None:
+        return None
+    listed = saved.indices("item", len(items))
+    values = saved.numbers("values", len(listed) * len(names)).reshape(len(listed), len(names))
+    require(not np.isinf(values).any() and not np.isnan(values).all(axis=0).any(), "table of features")
+    return FeatureTable(items[listed], list(map(str, names)), values)
 
 
 def _arrays_of_pseudo_games(pseudo_games: PseudoGames) -> Arrays:

@@ -6,15 +6,22 @@ from fastbtl.compute.arrays import NO_VALUES, Labels, read_only
 from fastbtl.data.coded import Coded, objects
 from fastbtl.data.columns import Columns
 from fastbtl.data.labels import Index
+from fastbtl.data.lineups import Lineups
 from fastbtl.data.pairs import Pairs
-from fastbtl.data.rows import Ledger, Rows, Sets
-from fastbtl.data.sets import MAX_SET_PAIRS, MAX_SET_SIZE, is_repeat, pair_count
+from fastbtl.data.rows import Ledger, Rows
+from fastbtl.data.sets import MAX_SET_PAIRS, MAX_SET_SIZE, Sets, pair_count
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.results.storage.arrays import Arrays, Description, Folder, in_folder, require
 from fastbtl.support.checks import LARGEST
 
 _DAYS = 3e6  # either side of 1970, which covers the years 1 to 9999
-_RANGES = {"date": (-_DAYS, _DAYS), "decay": (0, LARGEST), "sampling_weights": (0, LARGEST)}  # of the numbers saved
+_RANGES = {  # of the numbers saved
+    "date": (-_DAYS, _DAYS),
+    "half_life": (0, np.inf),
+    "decay": (0, LARGEST),
+    "sampling_weights": (0, LARGEST),
+    "margin": (-2 * LARGEST, 2 * LARGEST),
+}
 
 
 def describe_rows(rows: Rows) -> Description:
@@ -22,6 +29,8 @@ def describe_rows(rows: Rows) -> Description:
         "items": rows.items.tolist(),
         "item_type": _type_name(rows.items),
         "names": None if rows.names is None else rows.names.tolist(),
+        "roles": None if rows.roles is None else rows.roles.tolist(),
+        "keywords": dict(rows.keywords),
         "covariates": list(rows.columns.covariates),
         "categories": {name: column.values.tolist() for name, column in rows.columns.categories.items()},
         "whole": rows.whole,
@@ -44,6 +53,8 @@ def arrays_of_rows(rows: Rows) -> Arrays:
     arrays = in_folder("games", games)
     if rows.sets is not None:
         arrays |= in_folder("sets", rows.sets._asdict())
+    if rows.teams is not None:
+        arrays |= in_folder("teams", {"start": rows.teams.start, "member": rows.teams.member})
     if rows.counted is not None:
         ledger = rows.counted._asdict()
         arrays |= in_folder(
@@ -58,16 +69,24 @@ def read_rows(description: Description, saved: Folder) -> Rows:
     items = _items(description["items"], description["item_type"])
     count = len(items)
     games = _games(saved / "games", count)
+    sets = _sets(saved / "sets", count) if "sets/start" in saved else None
+    sides = 2 * len(games.tally) if sets is None else len(sets.member)
+    teams = _teams(saved / "teams", count, sides) if "teams/start" in saved else None
+    if sets is not None and teams is None:
+        require(not sets.fields.has_repeat().any(), "list of sets")
     return Rows(
         items,
         games,
-        _columns(description, saved / "games", len(games.tally)),
+        _columns(description, saved / "games", len(games.tally if sets is None else sets.picks)),
         _names(description["names"], count),
-        _sets(saved / "sets", count) if "sets/start" in saved else None,
+        sets,
         description["whole"],
         description["unequal_weights"],
         _ledger(saved / "ledger", count) if "ledger/wins" in saved else None,
         saved.finite("items/firsts", count) if "items/firsts" in saved else None,
+        teams,
+        _names(description["roles"], count),
+        dict(description["keywords"]),
     )
 
 
@@ -118,8 +137,17 @@ def _sets(saved: Folder, items: int) -> Sets:
     require(start[0] == 0 and start[-1] == len(member), "list of sets")
     require(np.all((picks > 0) & (picks < sizes) & (sizes <= MAX_SET_SIZE)), "list of sets")
     require(pair_count(sizes) <= MAX_SET_PAIRS, "list of sets")
-    require(not is_repeat(np.repeat(np.arange(len(sizes)), sizes), member).any(), "list of sets")
-    return Sets(start, member, picks, weight)
+    ranking = saved.indices("ranking", 2**62, len(weight), np.int64)
+    require(np.all(np.diff(ranking) >= 0), "list of sets")
+    return Sets(start, member, picks, weight, ranking)
+
+
+def _teams(saved: Folder, items: int, sides: int) -> Lineups:
+    member = saved.indices("member", items)
+    teams = Lineups(saved.indices("start", len(member) + 1, sides + 1, np.int64), member)
+    require(teams.start[0] == 0 and teams.start[-1] == len(member) and np.all(teams.sizes > 0), "list of teams")
+    require(not teams.has_repeat().any(), "list of teams")
+    return teams
 
 
 def _ledger(saved: Folder, items: int) -> Ledger:

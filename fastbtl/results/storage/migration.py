@@ -1,14 +1,15 @@
-"""Restate a file that has no terms, as those of version 1 have none, in today's layout.
+"""Restate the files of earlier versions in today's layout. Each function changes a file's parts in place."""
 
-Such a file has at most one of drift and groups, among its settings. It keeps the scores in one folder, with the
-coefficients and the likelihood's parameter in one array beside them.
-"""
+import numpy as np
 
 from fastbtl.results.storage.arrays import Arrays, Description, in_folder
 
 
 def add_terms(description: Description, arrays: Arrays) -> None:
-    """Change the description and the arrays in place."""
+    """Version 1 has no terms, and at most one of drift and groups, among its settings.
+
+    It keeps the scores in one folder, with the coefficients and the likelihood's parameter in one array beside them.
+    """
     settings = description["settings"]
     description["terms"] = {name: settings[name] for name in ("drift", "group_sd") if settings[name] is not None}
     context = description.pop("context")
@@ -35,3 +36,29 @@ def _as_terms(arrays: Arrays, folder: str, covariates: int) -> Arrays:
     if covariates:
         renamed["terms/covariates/value"] = extra[:covariates]
     return renamed
+
+
+def add_what_updates_need(description: Description, arrays: Arrays) -> None:
+    """Versions 1 and 2 say neither how the games were read, nor what was left to a default.
+
+    A likelihood fit with no prior is taken to have had the automatic one. That is the same where both have an answer.
+    """
+    settings = description["settings"]
+    is_automatic = settings["method"] == "mle" and settings["prior"] in ("auto", 0)
+    settings |= {"automatic": ["prior"] if is_automatic else [], "rtol": 1e-8, "margin_sd": None}
+    description |= {"keywords": {}, "roles": None, "features": None}
+    description["fixed"] = {"coef": {}, "later": []}
+    if "sets/picks" in arrays:  # the ledger, which these numbers would give, is saved too
+        arrays["sets/ranking"] = np.arange(len(arrays["sets/picks"]))
+    if "games/decay" in arrays:
+        _add_half_life(arrays)
+
+
+def _add_half_life(arrays: Arrays) -> None:
+    """Work it out from the decay, unless all the games are of one day."""
+    days = arrays["games/date"]
+    with np.errstate(all="ignore"):
+        half_life = (days.max() - days) / np.abs(np.log2(arrays["games/decay"]))
+    is_known = half_life > 0
+    if is_known.any():
+        arrays["games/half_life"] = np.where(is_known, half_life, np.median(half_life[is_known]))

@@ -12,43 +12,48 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastbtl.compute.arrays import Floats, Ints, Label, Labels, PerColumn, read_only
+from fastbtl.compute.threads import using_threads
 from fastbtl.data.columns import as_dates, days_of
 from fastbtl.errors import DataError
+from fastbtl.fitting.update import later_rows, updated
 from fastbtl.inference.ranks import normal_quantile, ranks, strengths
 from fastbtl.model.elo import ELO_BASE
 from fastbtl.model.likelihoods.table import has_draw_parameter
 from fastbtl.model.spec import MethodName, ModelName
 from fastbtl.results.board import BoardOptions, build_board, position_of
+from fastbtl.results.differences import differences
 from fastbtl.results.display import markdown, summary
 from fastbtl.results.fit import Info
+from fastbtl.results.fixtures import Unknown, field_of, fixtures_of, group_codes, warn_of_omitted
 from fastbtl.results.frames import Backend, as_frame
 from fastbtl.results.history import history
 from fastbtl.results.next_pairs import PairOptions, next_pairs
 from fastbtl.results.page import TITLE, fragment, page
-from fastbtl.results.prediction import PredictionOptions, fixtures_of, group_codes, predict, warn_of_omitted
+from fastbtl.results.prediction import PredictionOptions, expected_gaps, predict, win_chances
 from fastbtl.results.rank_intervals import RanksBy, rank_intervals_among
 from fastbtl.results.reliability import reliability
 from fastbtl.results.residuals import misfit_table
+from fastbtl.results.sampling import sample
 from fastbtl.results.storage.files import load_view, save_view
 from fastbtl.results.uncertainty import Kind
-from fastbtl.results.variances import gap_variances, score_variances, variances_among
-from fastbtl.results.view import View
+from fastbtl.results.variances import score_variances, variances_among
+from fastbtl.results.view import View, Viewed, view_of
 from fastbtl.support.checks import require_choice
 from fastbtl.support.options import only_options, with_options
+from fastbtl.support.progress import Stopwatch
+from fastbtl.support.wording import option
 
 if TYPE_CHECKING:
     import polars as pl
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Viewed):
     """Fitted scores, as `fit` returns them. Immutable; every array is aligned with `items`.
 
     Wherever `kind` is asked for, it is "model", "sandwich", "cluster" or "quasi". By default it is "cluster" if the
     games have clusters or several judges, else "sandwich" if they have sampling weights, else "model".
     """
-
-    _view: View
 
     @property
     def items(self) -> Labels:
@@ -57,9 +62,9 @@ class Result:
 
     @property
     def scores(self) -> Floats:
-        """Log-strengths, NaN with no games and no fixed score.
+        """Log-strengths, or points under the model "margin". NaN with no games, features or fixed score.
 
-        A component has mean 0, unless fixed scores, drift or groups set its level.
+        A component has mean 0, unless fixed scores, drift, groups, teams or features set its level.
         """
         return self._view.scores
 
@@ -121,13 +126,18 @@ class Result:
         return cast(float | None, self._view.fit.spec.scales.get("group_sd"))
 
     @property
+    def margin_sd(self) -> float | None:
+        """Under the model "margin", the standard deviation of a margin about its forecast, as given or estimated."""
+        return cast(float | None, self._view.fit.spec.margin_sd)
+
+    @property
     def info(self) -> Info:
         """How the fit went."""
         return self._view.fit.info
 
     @property
     def coef(self) -> dict[str, float]:
-        """Each covariate's coefficient."""
+        """The coefficient of each covariate and feature, and "size" where teams differ in size."""
         return self._view.fit.coef
 
     @property
@@ -226,7 +236,7 @@ class Result:
         Parameters
         ----------
         a, b : label or array_like of labels
-            Ids, or the names that the board shows.
+            Ids, or the names that the board shows. For a fit of teams, each side may be a row of members.
         covariates : mapping, optional
             Values by name. Those omitted are 0, with a warning; for "home", that is neutral ground.
         date, group : optional
@@ -240,6 +250,81 @@ class Result:
         """
         win, draw, _ = self.probabilities(a, b, covariates, date=date, group=group, **options)
         return win + draw / 2
+
+    @with_options(PredictionOptions)
+    def margin(
+        self,
+        a: ArrayLike,
+        b: ArrayLike,
+        covariates: Mapping[str, ArrayLike] | None = None,
+        *,
+        date: object = None,
+        group: ArrayLike | None = None,
+        **options: Any,
+    ) -> PerColumn:
+        """Under the model "margin", a's expected points minus b's. It is the same with `shrink` as without.
+
+        Parameters
+        ----------
+        a, b, covariates, date, group
+            As for `predict`.
+        {options}
+
+        Returns
+        -------
+        float or numpy.ndarray
+        """
+        if self.model != "margin":
+            raise DataError(f"margin needs a fit made with {option('model', 'margin')}")
+        how = only_options(PredictionOptions, options)
+        how.check()
+        fixtures, shape = fixtures_of(self._view.fit, a, b, covariates, date, group, how.unknown)
+        warn_of_omitted(self._view.fit, fixtures)
+        return expected_gaps(self._view, fixtures, how.unknown).reshape(shape)[()]
+
+    def win_chances(
+        self, field: ArrayLike, *, date: object = None, group: Label | None = None, unknown: Unknown = "error"
+    ) -> Floats:
+        """Each entrant's chance to come first among them, with no tie and no covariates.
+
+        Parameters
+        ----------
+        field : array_like of labels
+            The entrants. For a fit of teams, each may be a row of members, such as a driver and a car.
+        date, group, unknown : optional
+            As for `predict`.
+
+        Returns
+        -------
+        numpy.ndarray
+            They add up to 1, or are all NaN if any entrant cannot be compared with the rest.
+        """
+        PredictionOptions(unknown).check()
+        entrants, context = field_of(self._view.fit, field, date, group, unknown)
+        return win_chances(self._view, entrants, np.array([len(entrants)]), context, unknown)
+
+    def update(self, *data: Any, **columns: Any) -> Result:
+        """The result of all the earlier games and these, with the same settings. Estimated ones stay as they are.
+
+        Parameters
+        ----------
+        *data
+            The new games, in any form that `fit` takes.
+        **columns
+            As for `fit`. A table is read with the same columns as the first, unless others are named. For a fit with
+            features, `features` adds rows to its table.
+
+        Returns
+        -------
+        Result
+            With the latest overall scores, also after `at` or `group`.
+        """
+        fit = self._view.whole_fit
+        features = columns.pop("features", None)
+        stopwatch = Stopwatch(announce=False)
+        with using_threads(fit.threads):
+            stopwatch.begin("assemble")
+            return Result(View(updated(fit, later_rows(fit.rows, data, columns), features, stopwatch)))
 
     def elo(self, base: float = ELO_BASE, anchor: Label | None = None) -> Floats:
         """Scores on the Elo scale: base + 400 / ln 10 x k x score.
@@ -263,9 +348,10 @@ class Result:
         """Standard errors of the scores.
 
         Exact up to 3,000 unknowns and, under the model, on chains, trees and grids. Otherwise seeded probing continues
-        until 95% of them should be within 2% (4.5% with drift or groups), or for 512 probes, which leaves about 6%.
+        until 95% of them should be within 2% (4.5% with drift, groups or teams), or for 512 probes, which leaves 6%.
 
-        With drift or groups they include the error of the scores' common level, which a board's errors leave out.
+        With drift, groups, teams or features they include the error of the scores' common level, which a board's
+        errors leave out.
 
         Parameters
         ----------
@@ -331,6 +417,7 @@ class Result:
         Parameters
         ----------
         a, b : label or array_like of labels
+            For a fit of teams, each side may be a row of members.
         kind : str, optional
 
         Returns
@@ -338,13 +425,26 @@ class Result:
         gap, stderr : float or numpy.ndarray
             NaN across components.
         """
-        view = self._view
-        first, second = view.fit.named_index.locate_pairs(a, b)
-        gap = np.where(view.are_linked(first, second), self.scores[first] - self.scores[second], np.nan)
-        linked = ~np.isnan(gap)
-        variance = np.full(gap.shape, np.nan)
-        variance[linked] = gap_variances(view, first[linked], second[linked], view.uncertainty.checked(kind))
-        return gap[()], np.sqrt(variance)
+        sides, shape = fixtures_of(self._view.fit, a, b)
+        gap, variance = differences(self._view, sides, self._view.uncertainty.checked(kind))
+        return gap.reshape(shape)[()], np.sqrt(variance.reshape(shape))
+
+    def sample(self, count: int, *, seed: int = 0) -> Floats:
+        """Joint draws of the scores from their Gaussian errors, for questions such as how likely an item is the best.
+
+        The errors are of the default kind. In a fit of more than 3,000 unknowns, each draw costs a solve.
+
+        Parameters
+        ----------
+        count : int
+        seed : int, optional
+
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (count, items), with NaN for an item that has no score.
+        """
+        return sample(self._view, count, seed)
 
     def history(self, item: ArrayLike | None = None, *, stderr: bool = False) -> pl.DataFrame:
         """Under drift, the score on each day that an item played. After `group`, it is the score in that group.
@@ -441,7 +541,7 @@ class Result:
         Returns
         -------
         DataFrame
-            With `item`, `score`, `strength`, `rank` and `component`, then those asked for, then any `name` and
+            With `item`, `score`, `strength`, `rank` and `component`, then those asked for, then any `name`, `role` and
             `last_played`.
         """
         return as_frame(build_board(self._view, board_options(options)).columns, backend)
@@ -492,10 +592,6 @@ class Result:
 
     def __getstate__(self) -> dict[str, object]:
         return {"_view": self._view}
-
-
-def view_of(result: Result) -> View:
-    return result._view  # noqa: SLF001
 
 
 def board_options(keywords: Mapping[str, Any]) -> BoardOptions:

@@ -1,0 +1,101 @@
+"""Add games to those of an earlier fit, and fit them all with the same settings."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastbtl.data.pooling import pooled
+from fastbtl.data.rows import Rows
+from fastbtl.errors import DataError
+from fastbtl.fitting.anchors import Anchors
+from fastbtl.fitting.features import feature_table
+from fastbtl.fitting.inputs import as_rows, is_table
+from fastbtl.fitting.options import FitOptions
+from fastbtl.fitting.run import fit_rows
+from fastbtl.reading.request import OF_TEXT_FILES, overridden
+from fastbtl.results.fit import Fit
+from fastbtl.results.view import View, Viewed
+from fastbtl.support.options import options_of
+from fastbtl.support.progress import Stopwatch
+from fastbtl.support.text import is_paths
+from fastbtl.support.wording import option
+
+
+def later_rows(earlier: Rows, data: tuple[Any, ...], columns: dict[str, Any]) -> Rows:
+    """Turn the arguments of `Result.update` into rows."""
+    if settings := columns.keys() & options_of(FitOptions).keys():
+        raise DataError(f"update keeps the earlier settings, and cannot be combined with {option(min(settings))}")
+    if is_table(data):
+        return as_rows(data, keywords_for_table(earlier, columns, is_file=is_paths(data[0])))
+    if len(data) > 1 and "members" in earlier.keywords:
+        columns = {"members": earlier.keywords["members"]} | columns
+    return as_rows(data, columns)
+
+
+def keywords_for_table(earlier: Rows, named: dict[str, Any], *, is_file: bool) -> dict[str, Any]:
+    """Read a table as the earlier one was read, apart from the keywords that are `named` now.
+
+    Where the earlier games came as arrays, their columns are looked for under the names of their keywords.
+    """
+    columns = earlier.columns
+    usual: dict[str, Any] = {name: name for name in ("date", "sampling_weights") if name in columns}
+    usual |= {name: name for name in columns.categories}
+    if columns.covariates and not earlier.keywords.keys() & {"covariates", "home_advantage"}:
+        usual["covariates"] = list(columns.covariates)
+    remembered = {name: value for name, value in earlier.keywords.items() if is_file or name not in OF_TEXT_FILES}
+    return overridden(usual | remembered, named)
+
+
+def updated(fit: Fit, later: Rows, features: object, stopwatch: Stopwatch) -> Fit:
+    """Fit the earlier games and the `later` ones. Any `features` add to the earlier table."""
+    rows = pooled(fit.rows, _like(fit, later))
+    options = _settings_of(fit)
+    if (newer := feature_table(features, rows)) is not None:
+        if fit.spec.features is None:
+            raise DataError(f"update takes {option('features')} only for a fit that was made with them")
+        options = options._replace(features=fit.spec.features.updated(newer))
+    return fit_rows(rows, options, stopwatch)
+
+
+def _like(fit: Fit, later: Rows) -> Rows:
+    """Give the later rows the earlier half-life, and refuse what cannot be joined to the earlier rows."""
+    earlier = fit.rows
+    fit.require_games("updates")
+    lost_its_dates = earlier.counted is not None and earlier.counted.last_day is not None
+    if lost_its_dates or ("decay" in earlier.columns and "half_life" not in earlier.columns):
+        raise DataError("this result did not keep its games' dates or its half-life, so fit all the games again")
+    if earlier.sets is None and later.sets is None:
+        _require_same_kind_of_sides(earlier, later)
+    for name in ("date", "sampling_weights", *earlier.columns.categories):
+        if name in earlier.columns and name not in later.columns:
+            raise DataError(f"the earlier games have {option(name)}, so the new ones need it too")
+    if "half_life" not in earlier.columns or "half_life" in later.columns:
+        return later
+    half_life = np.full(later.size, earlier.columns.numbers["half_life"][-1])
+    return replace(later, columns=later.columns.with_numbers(half_life=half_life))
+
+
+def _require_same_kind_of_sides(earlier: Rows, later: Rows) -> None:
+    if earlier.teams is None and later.teams is not None:
+        raise DataError("the earlier games are between single items, and update cannot add teams; fit all the games")
+
+
+def _settings_of(fit: Fit) -> FitOptions:
+    """What was estimated stays as it is. What was left to a default is chosen afresh, as in a fit of all the games."""
+    spec = fit.spec
+    anchors = Anchors.of_spec(spec, fit.rows.items)
+    scales: dict[str, Any] = dict(spec.scales)
+    return FitOptions(
+        method=None if "method" in spec.automatic else spec.method,
+        model=spec.model,
+        prior="auto" if "prior" in spec.automatic else spec.prior,
+        fixed=anchors if len(anchors.labels) else None,
+        margin_sd=spec.margin_sd,
+        features=spec.features,
+        preconditioner=fit.preconditioner,
+        rtol=fit.rtol,
+        threads=fit.threads,
+        init=Viewed(View(fit)),
+        **scales,
+    )

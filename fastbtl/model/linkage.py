@@ -1,0 +1,42 @@
+"""Which items a fit ranks together."""
+
+import numpy as np
+
+from fastbtl.compute.arrays import INDEX, Ints
+from fastbtl.data.coded import factor
+from fastbtl.data.labels import Index
+from fastbtl.data.rows import Rows
+from fastbtl.laplacian.graph.components import Components, connected
+from fastbtl.laplacian.graph.edges import Edges, with_ring
+from fastbtl.model.problem import Problem
+from fastbtl.model.spec import Spec
+
+
+def links_of(rows: Rows) -> Edges:
+    """Return edges that connect all who take part in one row."""
+    if rows.teams is None:
+        return rows.games.edges
+    participants = rows.participants
+    return Edges(participants.member, participants.spread(participants.leads), len(rows.items))
+
+
+def ranked_together(rows: Rows, spec: Spec, problem: Problem) -> Components:
+    """Games link items, and so do fixed scores and features. Items of different roles are ranked apart.
+
+    No race can tell whether all the drivers are better than all the cars.
+    """
+    if rows.teams is None and spec.features is None:
+        return problem.graph.item_components
+    components = connected(with_ring(links_of(rows), _on_one_scale(rows, spec)))
+    if rows.roles is None:
+        return components
+    roles, role = factor(rows.roles)
+    kinds, label = np.unique(components.label.astype(np.int64) * len(roles) + role, return_inverse=True)
+    return Components(label.astype(INDEX), len(kinds))
+
+
+def _on_one_scale(rows: Rows, spec: Spec) -> Ints:
+    if spec.features is None:
+        return spec.fixed.positions
+    is_listed = Index(spec.features.items).find_alike(rows.items) >= 0
+    return np.flatnonzero(is_listed | (rows.ledger.games > 0)).astype(INDEX)

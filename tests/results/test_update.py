@@ -1,0 +1,184 @@
+"""Adding games to a result, and freezing one."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from polars.testing import assert_frame_equal
+
+from fastbtl import Choices, Comparisons, DataError, DataWarning, fit, load
+from tests import oracles, worlds
+from tests.conftest import allows
+from tests.oracles import by_item
+from tests.results import examples
+
+SEASON = worlds.season(12, 300, [2])
+# The last rows bring a new item and a new group.
+GAMES = pl.DataFrame(
+    {
+        "red": [*(f"p{side[0]}" for side in SEASON.a[:-1]), "new"],
+        "blue": [f"p{side[0]}" for side in SEASON.b],
+        "red2": [f"p{side[1]}" for side in SEASON.a],
+        "blue2": [f"p{side[1]}" for side in SEASON.b],
+        "for": SEASON.margins,
+        "against": 0,
+        "day": SEASON.dates,
+        "court": [*SEASON.groups[:-2], "carpet", "carpet"],
+        "x": SEASON.home,
+        "umpire": np.arange(300) % 30,
+    }
+)
+COLUMNS = {"a": "red", "b": "blue", "score_a": "for", "score_b": "against"}
+FEATURES = {"item": [f"p{number}" for number in range(12)] + ["new"], "height": np.sin(np.arange(13))}
+SETTINGS = {
+    "default": {},
+    "wls": {"method": "wls"},
+    "markov": {"method": "asr"},
+    "half-life": {"date": "day", "half_life": 100, "prior": 0.5},
+    "davidson": {"model": "davidson", "covariates": ["x"], "judge": "umpire"},
+    "drift and groups": {"date": "day", "drift": 0.5, "group": "court", "group_sd": 0.3},
+    "teams": {"a": ["red", "red2"], "b": ["blue", "blue2"], "date": "day", "drift": 0.5},
+    "margin": {"model": "margin", "margin_sd": 8, "date": "day", "drift": 2},
+    "features": {"features": FEATURES},
+    "fixed": {"fixed": {"p0": 1.0, "new": -1.0}},
+    "where": {"where": {"x": 1}},
+}
+
+
+def assert_same_board(found, expected):
+    board = {"counts": True, "intervals": expected.method != "asr"}
+    assert_frame_equal(*(each.to_frame(**board).sort("item") for each in (found, expected)), abs_tol=1e-6)
+    assert found.coef == pytest.approx(expected.coef, abs=1e-6)
+    assert (found.method, found.prior, found.groups) == (
+        expected.method,
+        pytest.approx(expected.prior),
+        expected.groups,
+    )
+
+
+@allows(
+    "does not exist",
+    "ignored for items with no games",
+    "vary too little",
+    "one cluster holds",
+    "compresses",
+    "reducible",
+    "little is known",
+)
+@pytest.mark.parametrize("name", SETTINGS)
+def test_an_update_is_the_whole_refit(name, tmp_path):
+    options = COLUMNS | SETTINGS[name]
+    first = fit(GAMES[:200], **options)
+    first.update(GAMES[200:250]).save(tmp_path / "saved")
+    assert_same_board(load(tmp_path / "saved").update(GAMES[250:]), fit(GAMES, **options))
+    assert_same_board(first, fit(GAMES[:200], **options))
+
+
+def test_defaults_are_chosen_afresh_and_estimates_stay():
+    even = fit([0, 1, 2], [1, 2, 0], [30, 28, 35], [30, 32, 25])
+    with pytest.warns(DataWarning, match="unbeaten: 3"):
+        later = even.update([3], [0])
+    assert (even.method, later.method, later.prior) == ("lsq", "mle", "auto")
+
+    options = COLUMNS | {"model": "margin", "date": "day", "drift": 2}
+    first = fit(GAMES[:200], **options, prior="estimate")
+    assert_same_board(first.update(GAMES[200:]), fit(GAMES, **options, prior=first.prior, margin_sd=first.margin_sd))
+
+
+def test_new_games_may_come_in_another_form(saved):
+    options = COLUMNS | SETTINGS["half-life"]
+    expected = fit(GAMES, **options)
+    first = fit(saved(GAMES[:200].write_csv(separator="|")), separator="|", **options)
+    rest = GAMES[200:]
+    arrays = {"outcome": SEASON.share[200:], "date": rest["day"]}
+    renamed = rest.select(one="red", other="blue", share=SEASON.share[200:], day="day")
+    for found in (
+        first.update(rest),
+        first.update(rest["red"], rest["blue"], **arrays),
+        first.update(Comparisons.from_games(rest["red"], rest["blue"], **arrays)),
+        first.update(renamed, a="one", b="other", outcome="share"),
+    ):
+        assert_same_board(found, expected)
+
+
+@allows("does not exist")
+def test_ids_meet_their_text(saved):
+    first = fit(saved("winner,loser\n1,2\n2,10\n10,1\n"))
+    assert by_item(first.update([1], [10])) == pytest.approx(
+        by_item(fit(["1", "2", "10", "1"], ["2", "10", "1", "10"]))
+    )
+
+
+def test_rankings_are_updated():
+    rankings = [[0, {1, 2}, 3], [3, 1, 0], [{2, 0}, 1], [1, 4, 3, 2], [4, 0]]
+    dates = worlds.DAY_0 + 100 * np.arange(5)
+    first = fit(Choices.from_rankings(rankings[:3], date=dates[:3]), drift=0.5)
+    expected = fit(Choices.from_rankings(rankings, date=dates), drift=0.5)
+    assert_same_board(first.update(Choices.from_rankings(rankings[3:], date=dates[3:])), expected)
+
+
+def test_the_features_of_new_items_are_added():
+    table = pl.DataFrame(FEATURES)
+    first = fit(GAMES[:200], **COLUMNS, features=table[:-1])
+    assert_same_board(first.update(GAMES[200:], features=table[-1:]), fit(GAMES, **COLUMNS, features=table))
+
+
+@allows("only 11")
+@pytest.mark.parametrize("kind", ["wls", "mle", "drift", "groups", "rankings"])
+def test_results_of_version_1_are_updated(kind):
+    earlier = load(Path(__file__).parent / "version_1" / f"{kind}.fastbtl")
+    if kind == "rankings":
+        more = Choices.from_rankings([[4, 0, 1], [1, 4]])
+        assert_same_board(earlier.update(more), examples.example(kind).update(more))
+        return
+    options = examples.OPTIONS[kind]
+    columns = {name: options[name] for name in options.keys() & {"group", "judge", "cluster", "sampling_weights"}}
+    more = examples.GAMES[:20].with_columns(pl.col("date").dt.offset_by("1y"))
+    assert_same_board(
+        earlier.update(more, **columns), fit(pl.concat([examples.GAMES, more]), **options, prior=earlier.prior)
+    )
+
+
+def test_what_cannot_be_added_is_refused():
+    first = fit(GAMES[:200], **COLUMNS, date="day", drift=0.5)
+    for data, keywords, message in [
+        ((["p0"], ["p1"]), {}, "the earlier games have date, so the new ones need it too"),
+        ((GAMES,), {"drift": 1}, "update keeps the earlier settings, and cannot be combined with drift"),
+        ((GAMES,), {"covariates": ["x"]}, "cannot pool covariates"),
+        ((GAMES,), {"a": ["red", "red2"], "b": "blue"}, "cannot add teams"),
+        ((GAMES,), {"features": FEATURES}, "only for a fit that was made with them"),
+        ((Choices.from_rankings([["p0", "p1"]], date=["2024-01-01"]),), {}, "cannot be pooled"),
+    ]:
+        with pytest.raises(DataError, match=message):
+            first.update(*data, **keywords)
+
+
+@pytest.mark.parametrize("model", ["logit", "davidson", "rao_kupper", "margin"])
+@pytest.mark.parametrize("teams", [{}, {"a": ["red", "red2"], "b": ["blue", "blue2"]}], ids=["singles", "teams"])
+def test_a_frozen_board_keeps_its_scores_coefficients_and_draws(model, teams, tmp_path):
+    options = COLUMNS | teams | {"model": model, "covariates": ["x"]}
+    frozen = fit(GAMES[:200], **options)
+    games = GAMES[280:].with_columns(red=pl.lit("new")).filter(pl.col("for") != 0)
+    fit(games, fixed=frozen, **options).save(tmp_path / "saved")
+    result = load(tmp_path / "saved")
+    for later in (result, result.update(games)):
+        assert by_item(later).items() > by_item(frozen).items()
+        assert later.coef == pytest.approx(frozen.coef, abs=1e-14)
+        assert (later.draw, later.margin_sd, later.coef_stderr) == (frozen.draw, frozen.margin_sd, {"x": 0})
+
+    if model == "logit" and not teams:
+        known = games["x"].to_numpy() * frozen.coef["x"] - [by_item(frozen)[item] for item in games["blue"]]
+        share = oracles.expit(by_item(result)["new"] + known)
+        assert share.sum() == pytest.approx((games["for"] > 0).sum())
+        assert by_item(result, result.stderr())["new"] == pytest.approx(np.sum(share * (1 - share)) ** -0.5)
+
+
+def test_a_frozen_coefficient_needs_its_covariate_and_may_meet_any_values():
+    frozen = fit(GAMES[:200], **COLUMNS, covariates=["x"])
+    with pytest.raises(DataError, match="has a coefficient for 'x', which these games lack"):
+        fit(["new"], ["p0"], [1], [1], fixed=frozen)
+    for prior in ("auto", "firth"):
+        result = fit(["new"], ["p0"], [1], [1], covariates={"x": [1]}, fixed=frozen, prior=prior)
+        assert_allclose(result.predict("new", "p0", {"x": 1}), 0.5)
