@@ -1,7 +1,7 @@
 """A dense model of scores with drift, groups, teams and features. It shares no code, and no parameters, with fastbtl.
 
-An item's score is its own first one, plus an independent step for each day that it plays, plus an offset for each group,
-plus its features' part.
+An item's score is its own first one, plus an independent step for each day that it plays, plus an offset for each
+group, plus its features' part.
 """
 
 from typing import NamedTuple

@@ -21,6 +21,13 @@ def _copy_lineups(start: Ints, member: Ints, chosen: Ints, copy: Ints) -> None:
 
 
 @plain_kernel
+def _place_lineups(start: Ints, member: Ints, places: Ints, copy: Ints) -> None:
+    for lineup in range(len(places)):
+        for k in range(start[lineup], start[lineup + 1]):
+            copy[places[lineup] + k - start[lineup]] = member[k]
+
+
+@plain_kernel
 def _mark_repeats(start: Ints, member: Ints, last_seen_in: Ints, has_repeat: Mask) -> None:
     for lineup in range(len(has_repeat)):
         for k in range(start[lineup], start[lineup + 1]):
@@ -87,7 +94,13 @@ class Lineups:
 
     def alternating_with(self, other: "Lineups") -> "Lineups":
         """Put each of the other's line-ups right after the one of the same number here."""
-        return self.followed_by(other).select(np.arange(2 * len(self)).reshape(2, -1).T.ravel())
+        start = np.empty(2 * len(self) + 1, np.int64)
+        start[::2] = self.start + other.start
+        start[1::2] = self.start[1:] + other.start[:-1]
+        member = np.empty(start[-1], self.member.dtype)
+        _place_lineups(self.start, self.member, start[:-1:2], member)
+        _place_lineups(other.start, other.member, start[1::2], member)
+        return Lineups(start, member)
 
     def facing(self, n: int) -> Edges:
         """Join the leads of line-ups that alternate between a's and b's, among n items."""

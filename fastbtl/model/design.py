@@ -9,7 +9,7 @@ from fastbtl.laplacian.graph.edges import Edges, degrees, differences
 from fastbtl.laplacian.inverse.probes import edge_columns
 from fastbtl.model.contrast import Combinations, Contrast
 from fastbtl.model.sparse_rows import SparseRows
-from fastbtl.model.teams import StandIn
+from fastbtl.model.stand_in import StandIn
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -27,7 +27,7 @@ class Design(NamedTuple):
     inner
         All the other columns, or None if they are just +1 at one end of each edge and -1 at the other.
     stand_in
-        For teams, which row each edge comes from.
+        For teams, how the edges stand for the rows.
     """
 
     edges: Edges

@@ -13,7 +13,8 @@ from fastbtl.model.contrast import Contrast
 from fastbtl.model.design import Design
 from fastbtl.model.priors.gaussian import Gaussian, independent
 from fastbtl.model.sparse_rows import SparseRows
-from fastbtl.model.teams import Matchups, stand_in_for
+from fastbtl.model.stand_in import stand_in_for
+from fastbtl.model.teams import Matchups
 from fastbtl.model.terms.covariates import Covariates
 from fastbtl.model.terms.features import Features
 from fastbtl.model.terms.scores import ScorePrior, Scores
@@ -117,12 +118,12 @@ class Predictor:
             edges = self.nodes.edges(rows)
             return Design(edges, self._border(rows, len(edges.a)))
         matchups = Matchups(rows)
-        inner = matchups.gaps_between_nodes(self.nodes.of_members(rows), self.inner_size)
+        inner = SparseRows(matchups.gaps_between_nodes(self.nodes.of_members(rows), self.inner_size))
         stand_in = stand_in_for(inner, self.nodes.size) if self.has_teams else None
         if self.inner_size > self.nodes.size:
-            inner = inner + self._further_gaps(rows, matchups)
+            inner = SparseRows(inner.matrix + self._further_gaps(rows, matchups))
         edges = self.nodes.edges(rows) if stand_in is None else stand_in.edges
-        return Design(edges, self._border(rows, inner.shape[0]), SparseRows(inner), stand_in)
+        return Design(edges, self._border(rows, len(inner)), inner, stand_in)
 
     def _border(self, rows: Rows, meetings: int) -> Floats:
         border = np.empty((self.size - self.inner_size, meetings))

@@ -62,7 +62,7 @@ def test_a_result_as_fixed_freezes_its_board():
     result = fit(["new"], ["low"], [6], [4], fixed=earlier)
     assert by_item(result) == pytest.approx(by_item(earlier) | {"new": earlier.scores.min() + np.log(1.5)})
     assert by_item(result, result.rank)["new"] == 3
-    with pytest.raises(DataError, match="davidson.* cannot be combined with model=.logit"):
+    with pytest.raises(DataError, match=r"davidson.* cannot be combined with model=.logit"):
         fit(["new"], ["low"], fixed=fit(["top"], ["low"], [2], [1], ties=[1], model="davidson"))
 
 

@@ -53,16 +53,11 @@ class GeneralCurvature(Curvature):
 
     @cached_property
     def _blocks(self) -> ItemBlocks:
-        """Variances need the blocks of this very matrix."""
-        if self._preconditioner.conductance is self.conductance:
-            return self._preconditioner.blocks
-        return self._preconditioner.reweighted(self.conductance, self.shift).blocks
+        return ItemBlocks(self._structure, self.conductance, self.shift)
 
     @cached_property
     def _bound(self) -> PriorBound:
-        springs = self._structure.springs
-        stiffness = self.conductance[len(self.conductance) - len(springs.a) :]
-        return PriorBound(springs, stiffness, self.shift, self.fixed)
+        return PriorBound(self._structure.prior_forest(self.conductance, self.shift))
 
     @cached_property
     def components(self) -> Components:

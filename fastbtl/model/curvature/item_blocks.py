@@ -13,7 +13,6 @@ import numpy as np
 from fastbtl.compute.arrays import Floats, inverted
 from fastbtl.compute.grouping import sum_by
 from fastbtl.model.contrast import Contrast
-from fastbtl.model.curvature.laplacian import LaplacianCurvature
 from fastbtl.model.curvature.structure import Structure
 
 if TYPE_CHECKING:
@@ -21,17 +20,17 @@ if TYPE_CHECKING:
 
 
 class ItemBlocks:
-    """The inverse is that of each item's nodes alone, which `nodes` solves, plus R R'.
+    """The inverse is that of each item's nodes alone, plus R R'.
 
     R has a column for each further unknown. Gram-Schmidt, in the inner product of the blocks, makes it orthogonal to
     the item's nodes and to its earlier seats. Since blocks do not overlap, one vector serves a seat in all of them.
     """
 
-    def __init__(self, structure: Structure, conductance: Floats, shift: Floats, nodes: LaplacianCurvature) -> None:
+    def __init__(self, structure: Structure, conductance: Floats, shift: Floats) -> None:
         import scipy.sparse as sp
 
         self._structure = structure
-        self._nodes = nodes
+        self._nodes = structure.nodes_forest(conductance, shift)
         self._factor: csr_array = sp.csr_array((len(shift), 0))
         if structure.seat.max() < 0:
             return
@@ -58,12 +57,9 @@ class ItemBlocks:
 
     def solve(self, rhs: Floats, solve_nodes: Callable[[Floats], Floats] | None = None) -> Floats:
         """Apply the inverse. With `solve_nodes`, a solve of the whole graph takes the place of that of each item."""
-        count = self._nodes.inner_size
-        of_nodes = (solve_nodes or self._nodes.local_solve)(rhs[:count].copy())
-        if count == len(rhs):
-            return of_nodes
+        count = self._structure.nodes
         x = self._factor @ (self._factor.T @ rhs)
-        x[:count] += of_nodes
+        x[:count] += (solve_nodes or self._nodes.solve)(rhs[:count].copy())
         return x
 
     def first_block(self, contrast: Contrast) -> Contrast:
@@ -73,8 +69,8 @@ class ItemBlocks:
 
     def variances(self, contrast: Contrast) -> Floats:
         """Return the variances, under this inverse, of rows whose first entry is their node if they have one."""
-        count = self._nodes.inner_size
+        count = self._structure.nodes
         is_node = contrast.index < count
         on_nodes = Contrast(contrast.index * is_node, contrast.weight * is_node, contrast.unseen_variance)
         through_factor = contrast.as_matrix(self._factor.shape[0]) @ self._factor
-        return self._nodes.local_variances(on_nodes) + through_factor.power(2).sum(axis=1)
+        return self._nodes.variances(on_nodes) + through_factor.power(2).sum(axis=1)

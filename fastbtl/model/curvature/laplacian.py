@@ -17,6 +17,7 @@ from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.laplacian.solution import Solution
 from fastbtl.model.contrast import Contrast
 from fastbtl.model.curvature.curvature import Curvature
+from fastbtl.model.curvature.forest import along_springs
 from fastbtl.model.slopes import Point
 
 if TYPE_CHECKING:
@@ -110,17 +111,5 @@ class LaplacianCurvature(Curvature):
         return self.free_part(of_nodes), of_springs
 
     def along_springs(self, contrast: Contrast, of_nodes: Floats, of_springs: Floats | None) -> Floats:
-        """Find the variances of rows that each hold one node, as their first entry, and perhaps its parent.
-
-        `of_springs` has the variance of each node less its parent. Other entries are ignored.
-        """
-        node = contrast.index[0]
-        on_node = np.sum(contrast.weight * (contrast.index == node), axis=0)
         bundles = self.system.topology.bundles
-        if bundles is None or of_springs is None:
-            return on_node**2 * of_nodes[node]
-        parent = bundles.parent[node]
-        on_parent = np.sum(contrast.weight * (contrast.index == parent), axis=0) * (parent != node)
-        # var(u x + v y) = (u + v) (u var(x) + v var(y)) - u v var(x - y)
-        of_ends = on_node * of_nodes[node] + on_parent * of_nodes[parent]
-        return (on_node + on_parent) * of_ends - on_node * on_parent * of_springs[node]
+        return along_springs(contrast, None if bundles is None else bundles.parent, of_nodes, of_springs)

@@ -17,24 +17,26 @@ class Preconditioner:
 
     def __init__(self, structure: Structure, conductance: Floats, shift: Floats, laplacian: LaplacianCurvature) -> None:
         self._structure = structure
-        self.conductance = conductance
+        self._conductance = conductance
         self._shift = shift
         self.laplacian = laplacian
 
     def suits(self, conductance: Floats, shift: Floats) -> bool:
-        return shift is self._shift and not changed_unevenly(self.conductance, conductance, _STALE)
+        return shift is self._shift and not changed_unevenly(self._conductance, conductance, _STALE)
 
     def reweighted(self, conductance: Floats, shift: Floats) -> "Preconditioner":
         laplacian = self.laplacian.reweighted(*self._structure.on_graph(conductance, shift))
         return Preconditioner(self._structure, conductance, shift, laplacian)
 
     @cached_property
-    def blocks(self) -> ItemBlocks:
-        return ItemBlocks(self._structure, self.conductance, self._shift, self.laplacian)
+    def _blocks(self) -> ItemBlocks:
+        return ItemBlocks(self._structure, self._conductance, self._shift)
 
     @cached_property
     def _solve_nodes(self) -> Callable[[Floats], Floats]:
         return self.laplacian.system.linear_inverse()
 
     def apply(self, residual: Floats) -> Floats:
-        return self.blocks.solve(residual, self._solve_nodes)
+        if self._structure.nodes == len(residual):
+            return self._solve_nodes(residual.copy())
+        return self._blocks.solve(residual, self._solve_nodes)

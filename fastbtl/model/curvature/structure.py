@@ -7,6 +7,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, Mask
 from fastbtl.laplacian.graph.edges import Edges, incidence_matrix
+from fastbtl.model.curvature.forest import Forest
 from fastbtl.model.design import Design
 from fastbtl.model.priors.gaussian import Gaussian
 from fastbtl.model.sparse_rows import SparseRows
@@ -24,6 +25,8 @@ class Structure:
     ----------
     rows
         Z, with the games and then the springs, and nothing in the columns of fixed unknowns.
+    nodes
+        How many of the unknowns are the scores' own nodes, which come first.
     springs, fixed
         The prior's.
     block
@@ -34,26 +37,38 @@ class Structure:
 
     def __init__(self, design: Design, prior: Gaussian, owners: Ints) -> None:
         self._design = design
+        self.nodes = design.edges.n
         self.springs = prior.springs._replace(n=design.inner_size)
         self.fixed = prior.fixed.positions
         is_free = np.ones(design.inner_size, bool)
         is_free[self.fixed] = False
         self.rows = _with_springs(cast(SparseRows, design.inner), self.springs, is_free)
 
-        is_further = is_free & (np.arange(len(is_free)) >= design.edges.n)
-        uses = self.rows.magnitudes().weighted_sum(np.ones(len(self.rows)))
-        self.block, self.seat = _blocks(owners, is_further, uses)
+        is_further = is_free & (np.arange(len(is_free)) >= self.nodes)
+        self.block, self.seat = _blocks(owners, is_further, self.rows)
+        self._springs_of_nodes = np.count_nonzero(self.springs.a < self.nodes)  # they come first
+
+    def prior_forest(self, conductance: Floats, shift: Floats) -> Forest:
+        """Return the prior's precision."""
+        return Forest(self.springs, conductance[self._design.rows :], shift, self.fixed)
+
+    def nodes_forest(self, conductance: Floats, shift: Floats) -> Forest:
+        """Return the block of the scores' nodes, without the entries between different items."""
+        nodes = self.nodes
+        count = self._springs_of_nodes
+        springs = Edges(self.springs.a[:count], self.springs.b[:count], nodes)
+        diagonal = self._design.at_nodes(conductance[: self._design.rows]) + shift[:nodes]
+        return Forest(springs, conductance[self._design.rows :][:count], diagonal, self.fixed[self.fixed < nodes])
 
     def on_graph(self, conductance: Floats, shift: Floats) -> tuple[Floats, Floats]:
         """Go from the rows' conductances and the unknowns' shift to those of the graph on the scores' nodes."""
         design = self._design
-        nodes = design.edges.n
-        springs = np.count_nonzero(self.springs.a < nodes)  # the scores' own come first
-        if design.stand_in is None:
-            return conductance[: design.rows + springs], shift[:nodes]
-        of_springs = conductance[design.rows :][:springs]
-        of_edges = np.concatenate([conductance.take(design.stand_in.row_of_edge), of_springs])
-        return of_edges, shift[:nodes] + design.stand_in.shift(conductance)
+        of_games, of_springs = np.split(conductance[: design.rows + self._springs_of_nodes], [design.rows])
+        shift = shift[: self.nodes]
+        if design.stand_in is not None:
+            of_games, of_unpaired = design.stand_in.weights(of_games, design.at_nodes(of_games))
+            shift = shift + of_unpaired
+        return np.concatenate([of_games, of_springs]), shift
 
     @cached_property
     def pieces(self) -> tuple[SparseRows, Ints]:
@@ -80,9 +95,11 @@ def _with_springs(games: SparseRows, springs: Edges, is_free: Mask) -> SparseRow
     return SparseRows(rows)
 
 
-def _blocks(owners: Ints, is_further: Mask, uses: Floats) -> tuple[Ints, Ints]:
+def _blocks(owners: Ints, is_further: Mask, rows: SparseRows) -> tuple[Ints, Ints]:
     further = np.flatnonzero(is_further)
-    further = further[np.lexsort((-uses[further], owners[further]))]
+    if len(further):
+        uses = rows.magnitudes().weighted_sum(np.ones(len(rows)))
+        further = further[np.lexsort((-uses[further], owners[further]))]
     seat = np.full(len(owners), -1)
     seat[further] = np.arange(len(further)) - np.searchsorted(owners[further], owners[further])
     stands_alone = (owners < 0) | (seat >= _MOST_SEATS)

@@ -35,7 +35,7 @@ class Covariates(Coefficients):
     def __init__(self, rows: Rows, spec: Spec) -> None:
         columns = dict(rows.columns.covariates)
         self.given_names = list(columns)
-        is_uneven = rows.teams is not None and Matchups(rows).gaps_in_size().any()
+        is_uneven = rows.teams is not None and np.ptp(rows.teams.sizes) > 0 and Matchups(rows).gaps_in_size().any()
         if is_uneven and SIZE in [*columns, *spec.feature_names]:
             raise DataError(f"sides differ in size, so the coefficient {SIZE!r} is fitted; rename your column {SIZE!r}")
         self.has_size = is_uneven or (SIZE in spec.coef and SIZE not in columns)
