@@ -277,4 +277,7 @@ def united(first: Labels, second: Labels) -> tuple[Labels, list[Ints]]:
     position = Index(first).find(second)
     if (position >= 0).all():
         return first, [np.arange(len(first), dtype=INDEX), position.astype(INDEX)]
+    if first.dtype == second.dtype and first.dtype.kind == "i":
+        labels = np.union1d(first, second)
+        return labels, [np.searchsorted(labels, each).astype(INDEX) for each in (first, second)]
     return encode({"the first": first, "the second": second})

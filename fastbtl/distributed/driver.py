@@ -216,7 +216,7 @@ class _Solver:
         objective = ShardedPosterior(self.rounds, self.shards, problem, loss, settings, spec.pseudo_games)
         if guess is None and settings.start is not None:
             guess = objective.stand_in.admissible(settings.start(problem))
-        found = minimise(objective, guess, settings.rtol, settings.max_iter)
+        found = minimise(objective, None if guess is None else objective.at(guess), settings.rtol, settings.max_iter)
         self.components = objective.stand_in.graph.components
         steps = 0 if loss.is_quadratic else found.steps
         estimate = Estimate.of(found.theta, objective.hessian.stand_in.system, found.iterations, found.residual, steps)

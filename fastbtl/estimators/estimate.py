@@ -15,13 +15,17 @@ def _unannounced(stage: str) -> None:
 
 
 class Settings(NamedTuple):
-    """How to solve. `start` makes a guess at theta. `begin` is told the name of each stage as it starts."""
+    """How to solve. `begin` is told the name of each stage as it starts.
+
+    `start` makes a guess at theta. It `is_start_close` if it comes from a fit of some of the same games.
+    """
 
     preconditioner: PreconditionerName = "auto"
     rtol: float = 1e-8
     max_iter: int | None = None
     start: Callable[[Problem], Floats] | None = None
     begin: Callable[[str], None] = _unannounced
+    is_start_close: bool = False
 
     def guess(self, problem: Problem) -> Floats | None:
         return None if self.start is None else self.start(problem)

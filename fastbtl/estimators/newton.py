@@ -17,6 +17,7 @@ _FORCING = 0.15  # the most of the gradient that a step's solve may leave
 _LOSS_ROUNDING = 1e-11  # relative; a rise so small is no reason to shorten a step
 _SUFFICIENT_FALL = 1e-4  # of the fall that the slope promises, as in Armijo's rule
 _FLAT = 1e-10  # of the first gradient; below it only light pairs are left to settle, and the norm hardly sees them
+_SHORT_STEP = 0.5  # it leaves an error of about a tenth
 _USUAL_STEPS = 8  # after more, it is worth asking whether rounding is what holds the gradient up
 
 
@@ -60,12 +61,12 @@ class Minimum(NamedTuple):
     residual: float
 
 
-def minimise(objective: Objective[At], start: Floats | None, rtol: float, max_iter: int | None) -> Minimum:
+def minimise(objective: Objective[At], start: At | None, rtol: float, max_iter: int | None) -> Minimum:
     """Stop when the gradient is `rtol` of its value at the origin, and an accurate step was small in every score."""
     point = objective.at(objective.origin())
     at_zero = float(norm(point.descent)) or 1.0
     if start is not None:
-        point = min(point, objective.at(start), key=lambda candidate: candidate.loss)
+        point = min(point, start, key=lambda candidate: candidate.loss)
     goal = rtol * at_zero
     small_step = 0.3 * np.sqrt(rtol)  # convergence is quadratic, so the next would be well under rtol
     left = float(norm(point.descent))
@@ -91,6 +92,17 @@ def minimise(objective: Objective[At], start: Floats | None, rtol: float, max_it
         f"(relative gradient {left / at_zero:.1e}, last step {largest(step):.1e})"
         + advice(**remedies, rtol="raise {}", prior="set a larger {}")
     )
+
+
+def approach(objective: Objective[At], start: Floats) -> Floats:
+    """Take rough steps, until they are short enough for the loss to be nearly quadratic."""
+    point = objective.at(start)
+    for _ in range(_USUAL_STEPS):
+        step = objective.direction(point, StoppingRule(_FORCING * norm(point.descent))).x
+        point = _line_search(objective, point, step)
+        if largest(step) <= _SHORT_STEP:
+            break
+    return point.theta
 
 
 def _residual_allowed(left: float, at_zero: float, goal: float) -> float:

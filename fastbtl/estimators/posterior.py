@@ -8,6 +8,7 @@ from fastbtl.compute.arrays import EPSILON, Floats
 from fastbtl.compute.vectors import largest, norm
 from fastbtl.errors import ConvergenceError, DataError
 from fastbtl.estimators.estimate import Estimate, Settings
+from fastbtl.estimators.head_start import with_head_start
 from fastbtl.estimators.newton import minimise
 from fastbtl.laplacian.accuracy import error_share
 from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
@@ -42,9 +43,11 @@ class Posterior:
 
     def mode(self, start: Floats | None, rtol: float | None = None) -> Estimate:
         """Find the minimum. It must exist in the scores: the prior is proper, or the wins link every two items."""
-        start = None if start is None else self.problem.admissible(start)
+        point = None if start is None else self.at(self.problem.admissible(start))
+        if point is not None and self._settings.is_start_close and self._curvature is None:
+            point = with_head_start(self.problem, point, lambda patch: Posterior(patch, Settings()))
         self._accurate_steps = 0
-        found = minimise(self, start, rtol or self._settings.rtol, self._settings.max_iter)
+        found = minimise(self, point, rtol or self._settings.rtol, self._settings.max_iter)
         curvature = cast(Curvature, self._curvature)
         self._refuse_if_unresolved(curvature, found.theta)
         return Estimate.of(found.theta, curvature.system, found.iterations, found.residual, found.steps)

@@ -10,7 +10,7 @@ from fastbtl.estimators.methods import METHODS
 from fastbtl.fitting.anchors import with_frozen_items
 from fastbtl.fitting.features import feature_table, with_featured_items
 from fastbtl.fitting.options import FitOptions, spec_for
-from fastbtl.fitting.warm_start import carried_over, warn_if_mostly_absent
+from fastbtl.fitting.warm_start import Contained, carried_over, warn_if_mostly_absent
 from fastbtl.model.building import rows_by_separate_group
 from fastbtl.model.linkage import ranked_together
 from fastbtl.model.spec import Spec
@@ -55,8 +55,10 @@ def solver_settings(rows: Rows, options: FitOptions, stopwatch: Stopwatch) -> Se
     if options.init is None:
         return settings
     earlier = view_of(options.init)
-    warn_if_mostly_absent(earlier, rows)
+    is_contained = isinstance(options.init, Contained)
+    if not is_contained:
+        warn_if_mostly_absent(earlier, rows)
     needed_multigrid = earlier.fit.info.preconditioner == "amg" and options.drift is None
     if needed_multigrid and options.preconditioner == "auto":  # the earlier stages would only stall again
         settings = settings._replace(preconditioner="amg")
-    return settings._replace(start=partial(carried_over, earlier, rows))
+    return settings._replace(start=partial(carried_over, earlier, rows), is_start_close=is_contained)

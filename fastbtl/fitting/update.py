@@ -13,9 +13,10 @@ from fastbtl.fitting.features import feature_table
 from fastbtl.fitting.inputs import as_rows, is_table
 from fastbtl.fitting.options import FitOptions
 from fastbtl.fitting.run import fit_rows
+from fastbtl.fitting.warm_start import Contained
 from fastbtl.reading.request import OF_TEXT_FILES, overridden
 from fastbtl.results.fit import Fit
-from fastbtl.results.view import View, Viewed
+from fastbtl.results.view import View
 from fastbtl.support.options import options_of
 from fastbtl.support.progress import Stopwatch
 from fastbtl.support.text import is_paths
@@ -96,6 +97,6 @@ def _settings_of(fit: Fit) -> FitOptions:
         preconditioner=fit.preconditioner,
         rtol=fit.rtol,
         threads=fit.threads,
-        init=Viewed(View(fit)),
+        init=Contained(View(fit)),
         **scales,
     )

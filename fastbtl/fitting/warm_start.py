@@ -1,19 +1,20 @@
 """Start a fit from an earlier one."""
 
-from typing import cast
-
 import numpy as np
 
-from fastbtl.compute.arrays import Floats
+from fastbtl.compute.arrays import Floats, Ints, Mask
 from fastbtl.data.labels import Index
 from fastbtl.data.rows import Rows
 from fastbtl.errors import warn
 from fastbtl.model.context import Context
-from fastbtl.model.contrast import Contrast
 from fastbtl.model.problem import Problem
 from fastbtl.model.terms.scores import Scores
 from fastbtl.results.fixtures import context_in
-from fastbtl.results.view import View
+from fastbtl.results.view import View, Viewed
+
+
+class Contained(Viewed):
+    """An earlier result whose games are known to be among those that are fitted now."""
 
 
 def warn_if_mostly_absent(earlier: View, rows: Rows) -> None:
@@ -33,24 +34,38 @@ def carried_over(earlier: View, rows: Rows, problem: Problem) -> Floats:
     fit, predictor = earlier.fit, problem.predictor
     position = fit.index.find_alike(rows.items)
 
-    def earlier_scores(term: Scores, context: Context) -> Floats:
-        items = position[term.item]
-        scores = earlier.scores_of(items.clip(min=0), context_in(fit, context, rows.columns))
-        return np.where(items >= 0, scores, np.nan)
+    def earlier_scores(items: Ints, context: Context) -> Floats:
+        scores = earlier.scores_of(position[items].clip(min=0), context_in(fit, context, rows.columns))
+        return np.where(position[items] >= 0, scores, np.nan)
 
     theta = problem.origin()
-    for term in predictor.terms:
-        if isinstance(term, Scores):
-            guess = earlier_scores(term, term.context_at(term.key))
-            if term is not predictor.nodes:  # its unknowns are offsets
-                guess -= earlier_scores(term, Context())
-            np.copyto(theta[predictor.block_of(term)], guess, where=~np.isnan(guess))
-    for term in predictor.coefficients:
-        theta[predictor.block_of(term)] = [fit.coef.get(name, 0.0) for name in term.names] * term.units
-    if predictor.features.size:  # the nodes hold only what the features leave over
-        predicted = cast(Contrast, predictor.features.scores(predictor.nodes.item, Context()))
-        is_carried = theta[: predictor.nodes.size] != 0
-        theta[: predictor.nodes.size] -= is_carried * predicted.times(theta[predictor.block_of(predictor.features)])
+    for coefficients in predictor.coefficients:
+        values = [fit.coef.get(name, 0.0) for name in coefficients.names]
+        theta[predictor.block_of(coefficients)] = values * coefficients.units
     if type(fit.likelihood) is type(problem.observations.likelihood):
         theta[predictor.size :] = fit.parameter
+
+    for term in predictor.terms:
+        if not isinstance(term, Scores):
+            continue
+        block = theta[predictor.block_of(term)]
+        is_same = _is_same_day(term, fit.predictor.nodes, position)
+        np.copyto(block[: len(is_same)], fit.theta[: len(is_same)], where=is_same)
+        others = np.r_[np.flatnonzero(~is_same), len(is_same) : term.size]
+        items = term.item[others]
+        guess = earlier_scores(items, term.context_at(term.key[others]))
+        if term is not predictor.nodes:  # its unknowns are offsets
+            guess -= earlier_scores(items, Context())
+        elif (predicted := predictor.features.scores(items, Context())) is not None:
+            guess -= predicted.times(theta[predictor.block_of(predictor.features)])
+        block[others] = np.where(np.isnan(guess), block[others], guess)
     return theta
+
+
+def _is_same_day(term: Scores, earlier: Scores, position: Ints) -> Mask:
+    """Tell which of the first nodes stand for the same item and day as before, and so need no search.
+
+    Nodes are numbered by date, so that is all of the earlier ones if only later games were added.
+    """
+    count = min(term.size, earlier.size) if term.reads_day and earlier.reads_day else 0
+    return (position[term.item[:count]] == earlier.item[:count]) & (term.key[:count] == earlier.key[:count])

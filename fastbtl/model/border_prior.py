@@ -1,5 +1,7 @@
 """What is known beforehand of the coefficients and of the likelihood's parameter. As a rule, that is nothing."""
 
+from copy import copy
+
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats
@@ -24,6 +26,13 @@ class BorderPrior:
         if likelihood.is_fixed:
             positions = np.r_[self.fixed.positions, coefficients].astype(INDEX)
             self.fixed = Fixed(positions, np.r_[self.fixed.values, likelihood.start])
+
+    def all_fixed_at(self, theta: Floats, start: int) -> "BorderPrior":
+        """Fix the whole border at its values in theta, for a problem in which it begins at `start`."""
+        other = copy(self)
+        other.fixed = Fixed(np.arange(len(self.precision), dtype=INDEX), theta[self._start :])
+        other._start = start  # noqa: SLF001
+        return other
 
     def added_to(self, slopes: Slopes, theta: Floats) -> Slopes:
         """Add its loss to that of the games, and cut the fixed unknowns off from all the others."""

@@ -13,8 +13,9 @@ from fastbtl.errors import DataError, collected_warnings, warn
 from fastbtl.fitting.features import feature_table
 from fastbtl.fitting.options import FitOptions
 from fastbtl.fitting.run import fit_rows
+from fastbtl.fitting.warm_start import Contained
 from fastbtl.results.frames import Table
-from fastbtl.results.view import View, Viewed
+from fastbtl.results.view import View
 from fastbtl.support.progress import Stopwatch
 from fastbtl.support.wording import option
 from fastbtl.validation import tables
@@ -44,7 +45,7 @@ def forecast(rows: Rows, test: Rows | None, plan: EvaluationOptions, options: Fi
             view = View(fit_rows(training, options, Stopwatch(announce=False)))
             by_fold.append(table_of(view, held_out, fold))
             if plan.start is not None:  # this fit has seen only earlier games, so the next may start from it
-                options = options._replace(init=Viewed(view))
+                options = options._replace(init=Contained(view))
     _warn_once_of_each_kind(messages)
     return _those_predicted({name: np.concatenate([table[name] for table in by_fold]) for name in by_fold[0]})
 

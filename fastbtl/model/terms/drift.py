@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints, inverted, read_only
 from fastbtl.compute.grouping import group
@@ -20,6 +19,7 @@ from fastbtl.model.terms.varying import VaryingScores, is_measurable
 YEAR = 365.25  # days
 _KNOT_DAYS = 91  # between the knots of the solver's coarse level: a quarter of a year
 _MOST_KNOTS = 400  # its dense factor then costs less than a product
+_ALL_DAYS = 2**32  # more than lie between any two dates
 _ONE_DATE = "no item has played on two dates"
 
 
@@ -138,13 +138,18 @@ class Drift(_OfDrift, VaryingScores):
     def _first_node_from(self, items: Ints, day: Floats) -> Ints:
         """Find each item's first node on or after a day. The answer means nothing if it has none."""
         nodes, keys = self._calendar
-        return nodes[np.searchsorted(keys, items + 1j * np.nan_to_num(day)).clip(max=self.size - 1)]
+        return nodes[np.searchsorted(keys, _calendar_keys(items, day)).clip(max=self.size - 1)]
 
     @cached_property
-    def _calendar(self) -> tuple[Ints, NDArray[np.complex128]]:
-        """The nodes by item and then by day, and both as one key, since complex numbers sort by real part first."""
+    def _calendar(self) -> tuple[Ints, Ints]:
+        """The nodes by item and then by day, and their keys."""
         _, nodes = group(self.owner, len(self._latest))
-        return nodes, self.owner[nodes] + 1j * np.nan_to_num(self.key[nodes])
+        return nodes, _calendar_keys(self.owner[nodes], self.key[nodes])
+
+
+def _calendar_keys(items: Ints, days: Floats) -> Ints:
+    """Give each item and day one number, which sorts by item first."""
+    return items.astype(np.int64) * _ALL_DAYS + np.ceil(np.nan_to_num(days)).astype(np.int64)
 
 
 class NegligibleDrift(_OfDrift):
