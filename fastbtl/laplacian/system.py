@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastbtl.compute.arrays import NO_VALUES, Floats, Mask, PerColumn, inverted
+from fastbtl.compute.arrays import NO_VALUES, Floats, Mask, PerColumn, by_row, inverted
 from fastbtl.compute.lanes import column_groups, pack, zeros
 from fastbtl.compute.schedules import Schedule
 from fastbtl.compute.spares import Spares
@@ -187,7 +187,7 @@ class System(Matrix):
         stage = self.escalation.stage
         levels = self.levels
         vertices = self.topology.core_vertices
-        workspaces: Spares[tuple[Floats, Floats, Schedule]] = Spares()
+        workspaces: dict[int, Spares[tuple[Floats, Floats, Schedule]]] = {1: Spares(), 2: Spares()}  # by dimensions
         inverse_shift = np.where(levels.centred, 0.0, inverted(levels.total_shift))
 
         def new_workspace(like: Floats) -> tuple[Floats, Floats, Schedule]:
@@ -196,9 +196,9 @@ class System(Matrix):
             return r, z, Schedule(stage.linear_passes(r, z))
 
         def apply(residual: Floats) -> Floats:
-            level = inverse_shift * self.components.totals(residual)
+            level = by_row(inverse_shift, self.components.totals(residual))
             x = self._to_core(levels.balance(residual))
-            with workspaces.borrowed(lambda: new_workspace(x)) as (r, z, schedule):
+            with workspaces[x.ndim].borrowed(lambda: new_workspace(x)) as (r, z, schedule):
                 r[: len(vertices)] = x[vertices]
                 with schedule.with_helpers():
                     schedule.run()

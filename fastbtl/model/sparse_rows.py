@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, Floats, Ints, Mask, read_only
+from fastbtl.compute.arrays import INDEX, Floats, Ints, Mask, PerColumn, read_only
 from fastbtl.compute.jit import inlined, kernel
+from fastbtl.compute.lanes import load, store, zero, zeros
 from fastbtl.compute.threads import balanced_blocks, in_chunks, run_each
 
 if TYPE_CHECKING:
@@ -19,19 +20,19 @@ Entries = tuple[Ints, Ints, Floats]  # where each row starts, and the unknown an
 
 
 @inlined
-def _row_times(entries: Entries, row: int | np.uint64, x: Floats) -> float:
+def _row_times(entries: Entries, row: int | np.uint64, x: Floats) -> PerColumn:
     start, index, weight = entries
-    product = 0.0
+    product = zero(x)
     for k in range(start[row], start[row + np.uint64(1)]):
-        product += weight[k] * x[index[k]]
+        product += weight[k] * load(x, index[k])
     return product
 
 
 @inlined
-def _add_row(entries: Entries, row: int | np.uint64, factor: float, out: Floats) -> None:
+def _add_row(entries: Entries, row: int | np.uint64, factor: PerColumn, out: Floats) -> None:
     start, index, weight = entries
     for k in range(start[row], start[row + np.uint64(1)]):
-        out[index[k]] += weight[k] * factor
+        store(out, index[k], load(out, index[k]) + weight[k] * factor)
 
 
 @kernel
@@ -92,11 +93,11 @@ class SparseRows:
 
     def weighted_sum(self, factors: Floats) -> Floats:
         """Return Z' factors. Any factors past the last row are ignored."""
-        return self._scattered(_add_rows, read_only(factors))
+        return self._scattered(_add_rows, factors, read_only(factors))
 
     def gram_times(self, conductance: Floats, x: Floats) -> Floats:
-        """Return Z' diag(conductance) Z x, in one pass over Z."""
-        return self._scattered(_add_flows, read_only(conductance), read_only(x))
+        """Return Z' diag(conductance) Z x, for a vector or one block, in one pass over Z."""
+        return self._scattered(_add_flows, x, read_only(conductance), read_only(x))
 
     def gram_diagonal(self, conductance: Floats) -> Floats:
         """Return the diagonal of Z' diag(conductance) Z."""
@@ -116,13 +117,15 @@ class SparseRows:
         matrix = self.matrix
         return type(matrix)((weights, matrix.indices, matrix.indptr), matrix.shape)
 
-    def _scattered(self, add: Callable[..., None], *arguments: object) -> Floats:
-        """Run a kernel over all the rows, with each thread adding to a vector of its own."""
+    def _scattered(self, add: Callable[..., None], like: Floats, *arguments: object) -> Floats:
+        """Run a kernel over all the rows, with each thread adding to its own vector, or block if `like` is one."""
         affordable_copies = self.matrix.nnz // (_ENTRIES_PER_COPY * self.width)
         blocks = balanced_blocks(self.matrix.indptr, most=min(_MOST_COPIES, affordable_copies))
-        parts = np.zeros((len(blocks), self.width))
+        parts = [zeros(self.width, like) for _ in blocks]
         run_each(add, [(*block, self._entries, *arguments, part) for block, part in zip(blocks, parts, strict=True)])
-        return parts[0] if len(parts) == 1 else parts.sum(axis=0)
+        for part in parts[1:]:
+            parts[0] += part
+        return parts[0]
 
     def sums_of_squares(self, columns: Floats) -> Floats:
         """Multiply the rows by several columns, and add up the squares of each row's products."""

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, final
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, Floats
+from fastbtl.compute.arrays import INDEX, Floats, by_row, every, inverted
 from fastbtl.compute.blas import serial_blas
+from fastbtl.compute.lanes import column_groups, pack
 from fastbtl.compute.vectors import dot, largest, norm
 from fastbtl.errors import ConvergenceError
 from fastbtl.laplacian import tuning
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 _MOST_ITERATIONS = 10_000  # of one solve, past which something is wrong
 _CHOLESKY_CONDITION = 1e10  # as the prior bounds it; up to here a dense inverse keeps six digits, and as a rule more
 _DENSE_RTOL = 1e-10
+_ENTRIES_FOR_BLOCKS = 12  # of Z, for each unknown
 
 IsDone = Callable[[Floats, Floats], bool]  # of a solution and its residual
 
@@ -96,26 +98,30 @@ class GeneralCurvature(Curvature):
 
     def _multiply(self, x: Floats) -> Floats:
         product = self._rows.gram_times(self.conductance, x)
-        product += self.shift * x
+        product += by_row(self.shift, x)
         return product
 
     def _iterate(self, rhs: Floats, is_done: IsDone, budget: int | None, guess: Floats | None = None) -> Iterate:
-        """Run preconditioned conjugate gradients, in the flexible form, since the stand-in is solved with rounding."""
+        """Run preconditioned conjugate gradients on a vector, or on each column of a block.
+
+        They take the flexible form, since the stand-in is solved with rounding.
+        """
         budget = _MOST_ITERATIONS if budget is None else budget
-        x = np.zeros(len(rhs)) if guess is None else guess.copy()
+        x = np.zeros(rhs.shape) if guess is None else guess.copy()
         residual = rhs.copy() if guess is None else rhs - self._multiply(x)
-        direction = image = np.zeros(len(rhs))
-        energy = 1.0
+        direction = image = np.zeros(rhs.shape)
+        inverse_energy = np.zeros(rhs.shape[1:])
         for iterations in range(budget):
             if not residual.any() or is_done(x, residual):
                 return Iterate(x, iterations, True)
             preconditioned = self.free_part(self._preconditioner.apply(residual))
-            direction = preconditioned - dot(preconditioned, image) / energy * direction
+            direction = preconditioned - dot(preconditioned, image) * inverse_energy * direction
             image = self._multiply(direction)
-            energy = float(dot(direction, image))
-            if not energy > 0:
+            energy = np.asarray(dot(direction, image))
+            if not (np.all(energy >= 0) and energy.any()):  # a block's spare columns have none
                 return Iterate(x, iterations, False)
-            length = dot(direction, residual) / energy
+            inverse_energy = inverted(energy)
+            length = dot(direction, residual) * inverse_energy
             x += length * direction
             residual -= length * image
         return Iterate(x, budget, is_done(x, residual))
@@ -164,9 +170,9 @@ class GeneralCurvature(Curvature):
         """Each error is within `rtol` of its solution, in the energy norm."""
 
         def solve(rhs: Floats) -> Floats:
-            return self._converge(rhs, lambda x, r: bool(self._bound.energy(r) <= rtol**2 * dot(rhs, x)), None).x
+            return self._converge(rhs, lambda x, r: every(self._bound.energy(r) <= rtol**2 * dot(rhs, x)), None).x
 
-        return _by_column(solve, columns)
+        return self._by_parts(solve, columns)
 
     def probe(self, columns: Floats, guess: Floats | None = None) -> Floats:
         if self.is_small:
@@ -174,9 +180,9 @@ class GeneralCurvature(Curvature):
                 return self.dense_inverse @ columns
 
         def is_done(x: Floats, residual: Floats) -> bool:
-            return self._bound.energy(residual) <= tuning.PROBE_ERROR**2
+            return every(self._bound.energy(residual) <= tuning.PROBE_ERROR**2)
 
-        return _by_column(lambda rhs: self._converge(rhs, is_done, None).x, columns)
+        return self._by_parts(lambda rhs: self._converge(rhs, is_done, None).x, columns)
 
     def noise_factor(self) -> "csc_array":
         of_rows = self._rows.scaled(np.sqrt(self.conductance)).T
@@ -191,10 +197,15 @@ class GeneralCurvature(Curvature):
     def local_variances(self, contrast: Contrast) -> Floats:
         return self._blocks.variances(contrast)
 
+    def _by_parts(self, solve: Callable[[Floats], Floats], columns: Floats) -> Floats:
+        """Solve a block at a time where the products take most of the time, and otherwise a column at a time.
 
-def _by_column(solve: Callable[[Floats], Floats], columns: Floats) -> Floats:
-    """A block of columns would save little time, since it falls out of the cache, and would take far more memory."""
-    solutions = np.empty(columns.shape)
-    for j in range(columns.shape[1]):
-        solutions[:, j] = solve(np.ascontiguousarray(columns[:, j]))
-    return solutions
+        A block reads the rows once for all its columns, but its vectors fall out of the cache.
+        """
+        count = columns.shape[1]
+        has_many_rows = self._rows.matrix.nnz >= _ENTRIES_FOR_BLOCKS * self.inner_size
+        solutions = np.empty(columns.shape)
+        for part in column_groups(count) if has_many_rows else (slice(j, j + 1) for j in range(count)):
+            solved = solve(pack(columns[:, part]))
+            solutions[:, part] = solved.reshape(len(solved), -1)[:, : part.stop - part.start]
+        return solutions

@@ -19,6 +19,6 @@ class PriorBound:
         self._prior = prior
         self.widest_sd = float(np.sqrt(prior.largest_variance))
 
-    def energy(self, residual: Floats) -> float:
-        """Return r'P^-1 r, which is no less than the energy e'He of the error."""
-        return float(dot(residual, self._prior.solve(residual)))
+    def energy(self, residual: Floats) -> Floats:
+        """Return r'P^-1 r for each column, which is no less than the energy e'He of the error."""
+        return dot(residual, self._prior.solve(residual))
