@@ -77,7 +77,9 @@ def sizes_of(outcome: object) -> dict[str, int]:
     if not isinstance(outcome, Result):
         return {}
     steps = {"iterations": outcome.info.iterations, "newton_steps": outcome.info.newton_steps}
-    return {"items": len(outcome.items), "pairs": len(view_of(outcome).fit.rows.pairs.tally), **steps}
+    rows = view_of(outcome).fit.rows
+    size = {"pairs": len(rows.pairs.tally)} if rows.teams is None else {"rows": rows.size}
+    return {"items": len(outcome.items), **size, **steps}
 
 
 def best_time(job: Callable[[], object], rounds: int = 3) -> float:

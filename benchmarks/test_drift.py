@@ -150,3 +150,22 @@ def test_surface_forecasts(singles, once, report):
     report(games=drift_alone.games, drift=drift_alone.log_loss, with_surfaces=with_surfaces.log_loss)
     assert with_surfaces.games == drift_alone.games
     assert with_surfaces.log_loss <= drift_alone.log_loss - 0.003
+
+
+@pytest.mark.parametrize("settings", [{}, {"date": "tourney_date", **SETTINGS}], ids=["static", "drift"])
+@pytest.mark.parametrize("source", ["file", "frame"])
+def test_an_update_with_one_more_week(data_folder, tmp_path, source, settings, in_turns, report):
+    table = pl.read_csv(data_folder / "tennis_atp.csv.gz").filter(pl.col("tourney_date") < 20241028)
+    is_new = pl.col("tourney_date") >= 20241021
+    parts = {"earlier": table.filter(~is_new), "week": table.filter(is_new), "all": table}
+    if source == "file":
+        for name, part in parts.items():
+            part.write_csv(tmp_path / f"{name}.csv")
+        parts = {name: tmp_path / f"{name}.csv" for name in parts}
+    update = partial(fastbtl.fit(parts["earlier"], **settings).update, parts["week"])
+    refit = partial(fastbtl.fit, parts["all"], **settings)
+    seconds, whole = in_turns(update, refit, 7)
+    error = np.nanmax(np.abs(update().scores - refit().scores))
+    report(seconds=seconds, refit=whole, share=seconds / whole, error=error)
+    assert error <= 1e-6
+    assert seconds / whole <= 0.6

@@ -51,6 +51,7 @@ def warm_up() -> None:
     fit(Choices.from_rankings([[0, 1, 2], [2, 1, 0]]), method="mle")
     resistance.of_edges(Comparisons.from_games(*simulate.lattice(3100)))
     _warm_models(rng)
+    _warm_teams(rng)
     _warm_solver(rng)
     _warm_special_graphs(rng)
     _warm_large_fits(rng)
@@ -75,6 +76,15 @@ def _warm_models(rng: np.random.Generator) -> None:
         days = rng.integers(9000, size=len(a)).astype("datetime64[D]")
         fit(a, b, won, lost, date=days, drift=0.3).stderr()
         fit(a, b, won, lost, date=days, drift=0.3, group=label, group_sd=0.3).stderr()
+
+
+def _warm_teams(rng: np.random.Generator) -> None:
+    for items, games in ((30, 3000), (3100, 20_000)):  # either side of the size where errors are exact
+        members = (rng.integers(items, size=(games, 1)) + np.arange(4)) % items
+        columns = {"date": rng.integers(9, size=games).astype("datetime64[D]"), "group": rng.integers(2, size=games)}
+        for terms in ({}, {"drift": 0.3, "group_sd": 0.3, **columns}):
+            result = fit(members[:, :2], members[:, 2:], outcome=rng.integers(2, size=games), **terms)
+            result.predict(members[:, :2], members[:, 2:], shrink=True)
 
 
 def _warm_solver(rng: np.random.Generator) -> None:

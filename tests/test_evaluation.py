@@ -5,8 +5,9 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastbtl import Comparisons, DataError, evaluate, fit
+from fastbtl import Comparisons, DataError, DataWarning, evaluate, fit
 from tests.model.test_springs import FIRST_DAY, season
+from tests.results.examples import GAMES
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +76,21 @@ def test_counts_are_split_into_games():
 def test_bad_plans(games, options, message):
     with pytest.raises(DataError, match=message):
         evaluate(games, **options)
+
+
+def test_the_scores_of_win_draw_and_loss():
+    found = evaluate(GAMES, model="davidson", prior=1)
+    chances = found.predictions["win", "draw", "loss"].to_numpy()
+    happened = GAMES["outcome"].to_numpy()[found.predictions["row"], None] == [1, 0.5, 0]
+    assert found.outcome_log_loss == pytest.approx(-np.log(chances[happened]).mean())
+    assert found.rps == pytest.approx(np.mean((chances - happened).cumsum(axis=1)[:, :2] ** 2))
+    with_no_draws = evaluate(GAMES, prior=1)
+    assert (with_no_draws.outcome_log_loss, with_no_draws.rps) == (None, None)
+
+
+def test_a_row_has_a_number_only_where_it_is_known():
+    a, b = [0, 1, 1, 2, 0, 2], [1, 1, 2, 0, 2, 1]
+    with pytest.warns(DataWarning, match="self-comparison"):
+        dated, merged = Comparisons.from_games(a, b, date=["2024-01-01"] * 6), Comparisons.from_games(a, b)
+    assert evaluate(dated, prior=1).predictions["row"].to_list() == [0, 2, 3, 4, 5]
+    assert evaluate(merged, prior=1).predictions["row"].null_count() == 5

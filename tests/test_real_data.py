@@ -201,3 +201,46 @@ def test_formula_one_is_read_as_it_is(data_folder):
     board = fit(data_folder / "f1_results.csv.gz").to_frame(counts=True)
     found = board.select("item", pl.col("wins") + pl.col("draws")).filter(pl.col("wins") > 0)
     assert dict(found.rows()) == dict(wins.rows())
+
+
+def test_the_flat_lizards_give_the_published_coefficients(data_folder):
+    """Whiting and others (2006) give a score of its own to each of the two lizards whose throats were not measured.
+
+    One of them never lost. Its score is then infinite, and its contests tell nothing of the coefficients.
+    """
+    contests = pl.read_csv(data_folder / "flatlizards_contests.csv").filter(pl.col("winner") != "lizard096")
+    published = {"throat.PC1": -0.09, "throat.PC3": 0.34, "head.length": -1.13, "SVL": 0.19}
+    lizards = pl.read_csv(data_folder / "flatlizards_items.csv")
+    features = lizards.select("item", *published, lizard099=pl.col("item") == "lizard099")
+    with pytest.warns(DataWarning, match="4 blanks"):
+        result = fit(contests, features=features, prior=1e10)
+    assert {name: round(result.coef[name], 2) for name in published} == published
+
+
+@allows("walkover", "same member twice", "disconnected")
+def test_the_best_at_doubles(data_folder):
+    board = fit(data_folder / "atp_doubles.csv.gz").to_frame(min_games=800)
+    assert set(board["item"][:3]) == {"103184", "103185", "102110"}  # the Bryan brothers, and Daniel Nestor
+
+
+@allows("twice in one event")
+def test_the_champions_of_formula_one(data_folder):
+    path = data_folder / "f1_results.csv.gz"
+    result = fit(path, entrant=["driver", "constructor"], codes={"": "last"}, date="date", drift=0.3)
+    for year, driver, car in ((2004, "michael-schumacher", "ferrari"), (2023, "max-verstappen", "red-bull")):
+        board = result.at(f"{year}-07-01").to_frame(active_since=f"{year}-01-01")
+        assert board.filter(rank=1)["item"].to_list() == [driver, car]
+
+
+def test_the_margins_of_the_nfl_are_least_squares(data_folder):
+    games = pl.read_csv(data_folder / "nfl.csv.gz")
+    result = fit(data_folder / "nfl.csv.gz", model="margin", home_advantage=True)
+    design = 1.0 * (games["team1"].to_numpy()[:, None] == result.items) - (
+        games["team2"].to_numpy()[:, None] == result.items
+    )
+    design = np.column_stack([design, 1 - games["neutral"]])
+    margins = (games["score1"] - games["score2"]).to_numpy()
+    theta, _, rank, _ = np.linalg.lstsq(design, margins, rcond=1e-10)
+    sd = np.sqrt(np.sum((margins - design @ theta) ** 2) / (len(games) - rank))
+    assert_allclose([*result.scores, result.coef["home"], result.margin_sd], [*theta, sd], atol=1e-6)
+    assert_allclose(result.stderr(), sd * np.sqrt(np.diag(oracles.pinv(design.T @ design)))[:-1], atol=1e-6)

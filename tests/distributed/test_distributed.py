@@ -161,10 +161,35 @@ def test_bad_rows_are_placed(client, games, tmp_path, monkeypatch):
         assert str(remote.value) == str(local.value)
 
 
-@pytest.mark.parametrize("options", [{"method": "asr"}, {"covariates": ["x"]}, {"home_advantage": True}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "asr"},
+        {"covariates": ["x"]},
+        {"home_advantage": True},
+        {"members": "&"},
+        {"features": "x.csv"},
+        {"model": "margin"},
+    ],
+)
 def test_what_is_not_supported_is_named(client, games, options):
     with pytest.raises(DataError, match=f"{next(iter(options))}.* not supported"):
         fit_on_cluster(dd.from_pandas(games, 2), client=client, **options)
+
+
+def test_teams_are_refused(client):
+    doubles = dd.from_pandas(pd.DataFrame({"winner1": [1], "winner2": [2], "loser1": [3], "loser2": [4]}), 1)
+    for columns in ({}, {"a": ["winner1", "winner2"], "b": "loser1"}):
+        with pytest.raises(DataError, match=r"teams.* is not supported on a cluster"):
+            fit_on_cluster(doubles, client=client, **columns)
+
+
+def test_a_gathered_fit_is_updated_unless_it_lost_its_dates(client):
+    frame = pd.DataFrame({"x": [0, 1, 2], "y": [1, 2, 0], "day": ["2024-01-01"] * 3})
+    result = fit_on_cluster(dd.from_pandas(frame, 1), client=client, a="x", b="y")
+    assert result.update(frame).games.tolist() == [4, 4, 4]
+    with pytest.raises(DataError, match="did not keep its games' dates"):
+        fit_on_cluster(dd.from_pandas(frame, 1), client=client, a="x", b="y", date="day").update(frame)
 
 
 @allows("disconnected")

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 from fastbtl import Comparisons, DataError, DataWarning, evaluate, fit, resistance
 from fastbtl.laplacian import tuning
-from tests import worlds
+from tests import oracles, worlds
 from tests.conftest import allows
 from tests.oracles import by_item
 
@@ -240,9 +241,7 @@ def test_an_estimated_prior_maximises_the_evidence():
     share = 1.0 * (games.margins > 0)
     estimate = fit(games.a, games.b, outcome=share, prior="estimate").prior
     design = games.design(games.world(ITEMS, 1.0))
-    evidence = [
-        worlds.oracles.log_evidence(design, share, 1 - share, k * estimate * np.eye(ITEMS)) for k in (1, 0.99, 1.01)
-    ]
+    evidence = [oracles.log_evidence(design, share, 1 - share, k * estimate * np.eye(ITEMS)) for k in (1, 0.99, 1.01)]
     assert np.argmax(evidence) == 0
 
 
@@ -268,3 +267,14 @@ def test_evaluation_forecasts_from_earlier_games_alone():
     assert found.predictions["a"].to_list() == last["a"].to_list()
     assert_array_equal(found.predictions["row"], np.flatnonzero(is_last))
     assert evaluate(Comparisons.from_games(games.a, games.b, games.share)).games == 250
+
+
+def test_busy_players_need_few_steps():
+    """Each meets only those of about the same skill, which makes the graph deep. Only a sample of it is solved."""
+    rng = np.random.default_rng(0)
+    lobbies = rng.integers(1470, size=(20_000, 1)) + np.argsort(rng.random((20_000, 30)))[:, :10]
+    design = sp.csr_array((np.tile(np.repeat([1, -1], 5), 20_000), lobbies.ravel(), np.arange(0, 200_001, 10)))
+    won = rng.random(20_000) < expit(design @ np.linspace(-5, 5, design.shape[1]))
+    result = fit(lobbies[:, :5], lobbies[:, 5:], outcome=won, prior=0.01)
+    assert_allclose(design.T @ (won - expit(design @ result.scores)), 0.01 * result.scores, atol=1e-6)
+    assert result.info.iterations < 60

@@ -36,12 +36,44 @@ WITH_TERMS = {
     "drift_and_groups": OPTIONS["drift"] | OPTIONS["groups"] | {"fixed": {0: 1.0}},
     "drift_and_groups_alone": {"date": "date", "drift": 0.5, "group": "topic", "group_sd": np.inf},
 }
-KINDS = [*OPTIONS, "rankings", "one_day", "thin", "knock_out", "newcomer", "one_day_and_group", *WITH_TERMS]
+WITH_POINTS = GAMES.with_columns(
+    partner=pl.when(_ROW % 5 > 0).then(4 + _ROW % 3),
+    rival=pl.Series(7 + _ROW % 2),
+    won=pl.Series(_ROW * 7 % 11),
+    lost=5,
+)
+OF_VERSION_3 = {
+    "teams": {"a": ["a", "partner"], "b": ["b", "rival"], "outcome": "outcome", "date": "date", "drift": 0.5},
+    "margin": {"score_a": "won", "score_b": "lost", "model": "margin", "date": "date", "half_life": 100},
+    "features": {"features": {"item": range(5), "height": [1.0, 3.0, 2.0, 5.0, 4.0]}, "covariates": ["x"]},
+}
+KINDS = [
+    *OPTIONS,
+    *OF_VERSION_3,
+    "races",
+    "frozen",
+    "rankings",
+    "one_day",
+    "thin",
+    "knock_out",
+    "newcomer",
+    "one_day_and_group",
+    *WITH_TERMS,
+]
 
 
 def example(kind):
     if kind == "rankings":
         return fit(Choices.from_rankings([[0, {1, 2}, 3], [3, 1, 0], [2, 0, 1], [1, 3, 2]]), method="mle")
+    if kind in OF_VERSION_3:
+        return fit(WITH_POINTS, **OF_VERSION_3[kind])
+    if kind == "races":
+        races = GAMES.select(
+            "date", "topic", race=_ROW // 3, driver=_ROW % 4, car=4 + _ROW // 2 % 3, position=1 + _ROW * 5 % 7
+        )
+        return fit(races, entrant=["driver", "car"], date="date", drift=0.5, group="topic", group_sd=0.4)
+    if kind == "frozen":
+        return fit(GAMES.with_columns(a=pl.col("a") + 4), fixed=example("rao_kupper"), **OPTIONS["rao_kupper"])
     if kind == "thin":
         return fit(_ROW[:40], _ROW[1:41], 2 + _ROW[:40] % 2, 1 * (_ROW[:40] % 7 == 0))
     if kind == "knock_out":

@@ -24,7 +24,7 @@ def assert_same(found, expected, tolerance):
         # Rounding alone orders the rows of items that share a rank.
         frames = (each.to_frame(**board).sort("item") for each in (one, other))
         assert_frame_equal(*frames, rel_tol=tolerance, abs_tol=tolerance)
-        fixtures = [0, 1], 2, dict.fromkeys(expected.coef, 1)
+        fixtures = [0, 1], 2, dict.fromkeys(expected.coef.keys() - {"size", "height"}, 1)
         assert_allclose(one.probabilities(*fixtures), other.probabilities(*fixtures), atol=tolerance)
     for name in (
         "method",
@@ -32,6 +32,7 @@ def assert_same(found, expected, tolerance):
         "prior",
         "drift",
         "group_sd",
+        "margin_sd",
         "draw",
         "draw_stderr",
         "coef",
@@ -51,7 +52,8 @@ def test_a_result_comes_back_whole(kind, tmp_path):
     for copy in (load(tmp_path / "saved"), pickle.loads(pickle.dumps(result))):
         assert_same(copy, result, 1e-13)
         assert (copy.info, copy.items.dtype, copy.to_html()) == (result.info, result.items.dtype, result.to_html())
-        assert_array_equal(copy.suggest_pairs(2), result.suggest_pairs(2))
+        if kind not in ("teams", "races"):
+            assert_array_equal(copy.suggest_pairs(2), result.suggest_pairs(2))
     assert_allclose(fit([0], [1], [2], [1], method="mle", init=copy).scores, [np.log(2) / 2, -np.log(2) / 2])
 
 
@@ -66,7 +68,9 @@ def test_every_kind_of_fit_has_a_saved_file():
 
 
 @allows("does not exist")
-@pytest.mark.parametrize("kind", ["wls", "mle", "rankings", "newcomer", "drift_and_groups"])
+@pytest.mark.parametrize(
+    "kind", ["wls", "mle", "rankings", "newcomer", "drift_and_groups", "races", "features", "frozen", "margin"]
+)
 def test_one_wrong_bit_in_any_member_name_is_refused(kind, tmp_path):
     example(kind).save(path := tmp_path / "saved")
     whole = path.read_bytes()

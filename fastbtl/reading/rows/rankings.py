@@ -130,9 +130,9 @@ def _circumstances_of_events(cells: Cells, event: pl.Series) -> Iterator[tuple[s
     for role, values in circumstances(cells):
         column = pl.Series(values)
         if role != "row":
-            require_none(
-                _varies(column, event), cells.series(getattr(cells.request, role)), ", but differs within its event"
-            )
+            first = pl.DataFrame({role: column, "event": event}).select(pl.col(role).first().over("event"))[role]
+            given = cells.series(getattr(cells.request, role))
+            require_none(column.ne_missing(first), given, ", but differs within its event")
         yield role, column
 
 
