@@ -81,6 +81,13 @@ class OpenSkill:
         return self._model.predict_win(teams)[0]
 
 
+class CalibratedOpenSkill(OpenSkill):
+    """It forecasts by the logistic law that it rates by. Its own `predict_win` is Gaussian, and more confident."""
+
+    def chance(self, teams):
+        return expit(standardised_lead(teams, self._model.beta / np.sqrt(2)))  # its noise is for a team, not a player
+
+
 class TrueSkill:
     def __init__(self, **settings):
         self._model = trueskill.TrueSkill(draw_probability=0, **settings)
@@ -88,9 +95,13 @@ class TrueSkill:
         self.after = self._model.rate
 
     def chance(self, teams):
-        winners, losers = teams
-        lead = sum(player.mu for player in winners) - sum(player.mu for player in losers)
-        return ndtr(lead / np.sqrt(sum(player.sigma**2 + self._model.beta**2 for player in (*winners, *losers))))
+        return ndtr(standardised_lead(teams, self._model.beta))
+
+
+def standardised_lead(teams, beta):
+    winners, losers = teams
+    lead = sum(player.mu for player in winners) - sum(player.mu for player in losers)
+    return lead / np.sqrt(sum(player.sigma**2 + beta**2 for player in (*winners, *losers)))
 
 
 def online_log_loss(system, matches, periods):
@@ -121,12 +132,11 @@ def test_doubles_forecasts(data_folder, once, report):
     period = (pl.col("date") - start).dt.total_days() // 28
     periods = found.predictions.group_by(first_day=start + pl.duration(days=28 * period)).agg("row").sort("first_day")
     matches = table["date", "winner1_id", "winner2_id", "loser1_id", "loser2_id"].rows()
-    losses = {}
-    for system in (OpenSkill, TrueSkill):
-        loss = partial(online_log_loss, matches=matches, periods=periods.rows())
-        losses[system.__name__] = loss(system())
-        settings = product((1.0, 1.5, 2.0, 3.0), (0.04, 0.08, 0.16))
-        losses[f"tuned_{system.__name__}"] = min(loss(system(sigma=sigma, tau=tau)) for sigma, tau in settings)
+    loss = partial(online_log_loss, matches=matches, periods=periods.rows())
+    losses = {"OpenSkill": loss(OpenSkill()), "TrueSkill": loss(TrueSkill())}
+    for name, system in (("tuned_OpenSkill", CalibratedOpenSkill), ("tuned_TrueSkill", TrueSkill)):
+        settings = product((1.25, 1.5, 1.75, 2.0), (0.05, 0.07, 0.09, 0.11))
+        losses[name] = min(loss(system(sigma=sigma, tau=tau)) for sigma, tau in settings)
     report(games=found.games, unknown=found.unknown, fastbtl=found.log_loss, **losses)
     assert found.log_loss <= 0.638
     assert found.log_loss < min(losses["OpenSkill"], losses["TrueSkill"])

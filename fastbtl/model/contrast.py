@@ -122,7 +122,8 @@ class Contrast:
         """Return z' matrix z for each row z, and the part of it that comes from the matrix's diagonal."""
         forms = np.zeros(len(self))
         for index, weight in zip(self.index, self.weight, strict=True):
-            forms += weight * np.sum(self.weight * matrix[index, self.index], axis=0)
+            products = weight * self.weight * matrix[index, self.index]
+            forms = np.vstack([forms, products]).sum(axis=0)
         return forms, np.sum(self.weight**2 * matrix[self.index, self.index], axis=0)
 
     def parted(self, inner_size: int) -> tuple["Contrast", "Contrast"]:
