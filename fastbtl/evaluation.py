@@ -32,9 +32,9 @@ class Evaluation:
     games, unknown : float
         The games scored, and those left out because they could not be predicted.
     predictions : polars.DataFrame
-        A row for each row scored: its number in the data as `row`, `a`, `b`, any `date` and `group`, the `fold` that
-        predicted it, its `games`, a's `outcome`, and the forecast `share`, `win`, `draw` and `loss`. For rankings there
-        is a row for each `entrant`, whose `outcome` is 1 if it won.
+        A row for each row scored: `a`, `b`, any `date` and `group`, the `fold` that predicted it, its `games`, a's
+        `outcome`, the forecast `share`, `win`, `draw` and `loss`, and its number in the data as `row`. For rankings
+        there is a row for each `entrant`, whose `outcome` is 1 if it won.
     outcome_log_loss, rps : float or None
         The log-loss of win, draw and loss as three results, and their ranked probability score, averaged over its two
         steps. They are None where the model gives draws no chance.

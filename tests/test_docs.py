@@ -25,8 +25,10 @@ EXAMPLES = {
 
 def commands_in(text):
     """Whole lines and inline code, except patterns such as `fastbtl fit FILE`."""
-    found = re.findall(r"(?:^|&& |`)fastbtl ((?:demo|fit|predict|evaluate|diagnose|suggest)\b[^`\n]*)", text, re.M)
-    return [line for line in found if line != "fit" and not re.search("FILE|RESULT", line)]
+    found = re.findall(
+        r"(?:^|&& |`)fastbtl ((?:demo|fit|update|predict|evaluate|diagnose|suggest)\b[^`\n]*)", text, re.M
+    )
+    return [line for line in found if " " in line and not re.search("FILE|RESULT", line)]
 
 
 def verdicts(a, b, rng, **columns):
@@ -47,6 +49,11 @@ def files(tmp_path_factory):
     league = pl.DataFrame({"home": names[a], "away": names[b], "result": np.array(list("ADH"))[side], "date": days})
     tennis = {"winner_id": a, "loser_id": b, "winner_name": names[a], "loser_name": names[b], "tourney_date": days}
     essays = np.asarray(first_pairs(range(500), 4), int)
+    entry = np.arange(400)
+    races = pl.DataFrame(
+        {"race": entry // 8, "driver": names[entry % 8], "car": entry // 2 % 4, "date": days[entry // 8 * 40]}
+    )
+    races = races.with_columns(position=np.ravel([rng.permutation([*"123456", "DNF", "DNS"]) for _ in range(50)]))
     tables = {
         "votes": votes[:1500],
         "more_votes": votes[1500:],
@@ -58,6 +65,12 @@ def files(tmp_path_factory):
         "next_year": verdicts(a, b + 500, rng),
         "picks": pl.DataFrame({"first": names[a], "second": names[b], "third": "New", "picked": names[a]}),
         "bouts": pl.DataFrame({"red": names[a], "blue": names[b], "won": np.array(["Blue", "NC", "Red"])[side]}),
+        "doubles": pl.DataFrame(
+            {"winner1": a, "winner2": 8 + a * b % 5, "loser1": b, "loser2": 13 + b % 3, "date": days}
+        ),
+        "scores": league.select("home", "away", "date", home_score=20 + a + side, away_score=20 + b),
+        "teams": pl.DataFrame({"item": names, "budget": rng.normal(size=8)}),
+        "races": races,
     }
     for name, table in tables.items():
         table.write_csv(folder / f"{name}.csv")
@@ -97,7 +110,7 @@ def test_commands_run(name, run):
         run(line)
 
 
-@pytest.mark.parametrize("command", ["", "demo", "fit", "predict", "evaluate", "diagnose", "suggest"])
+@pytest.mark.parametrize("command", ["", "demo", "fit", "update", "predict", "evaluate", "diagnose", "suggest"])
 def test_the_commands_in_the_help_run(command, run):
     examples = " ".join(run(f"{command} --help").partition("Examples:")[2].split())
     run("fit league.csv --save league.fastbtl")

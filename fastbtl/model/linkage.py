@@ -3,13 +3,25 @@
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Ints
+from fastbtl.compute.jit import kernel
 from fastbtl.data.coded import factor
 from fastbtl.data.labels import Index
 from fastbtl.data.rows import Rows
 from fastbtl.laplacian.graph.components import Components, connected
-from fastbtl.laplacian.graph.edges import Edges, with_ring
+from fastbtl.laplacian.graph.edges import Edges, root_of, with_ring
 from fastbtl.model.problem import Problem
 from fastbtl.model.spec import Spec
+
+
+@kernel
+def _unite_participants(start: Ints, member: Ints, parent: Ints) -> None:
+    for row in range(len(start) - 1):
+        root = root_of(parent, member[start[row]])
+        for k in range(start[row] + 1, start[row + 1]):
+            if parent[member[k]] != root:  # which is soon rare
+                other = root_of(parent, member[k])
+                parent[max(root, other)] = min(root, other)
+                root = min(root, other)
 
 
 def links_of(rows: Rows) -> Edges:
@@ -17,7 +29,9 @@ def links_of(rows: Rows) -> Edges:
     if rows.teams is None:
         return rows.games.edges
     participants = rows.participants
-    return Edges(participants.member, participants.spread(participants.leads), len(rows.items))
+    parent = np.arange(len(rows.items), dtype=INDEX)
+    _unite_participants(participants.start, participants.member, parent)
+    return Edges(np.arange(len(parent), dtype=INDEX), parent, len(parent))
 
 
 def ranked_together(rows: Rows, spec: Spec, problem: Problem) -> Components:

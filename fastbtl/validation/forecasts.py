@@ -72,6 +72,6 @@ def _those_predicted(table: Table) -> Forecasts:
     games = table["games"] * table["outcome"] if "entrant" in table else table["games"]  # a field counts once
     order = np.argsort(table["row"], kind="stable")
     predicted = {name: values[order[is_predicted[order]]] for name, values in table.items()}
-    row = predicted["row"]
+    row = predicted.pop("row")  # so that it comes last
     predicted["row"] = np.ma.masked_array(np.nan_to_num(row).astype(np.int64), np.isnan(row))
     return Forecasts(predicted, float(games[~is_predicted].sum()))

@@ -185,7 +185,7 @@ def add_throughput(out: Floats, edges: Edges, conductance: Floats, drop: Floats,
 
 
 @inlined
-def _root(parent: Ints, vertex: int) -> int:
+def root_of(parent: Ints, vertex: int) -> int:
     """Find the root of a vertex's tree, and halve the path to it on the way."""
     while parent[vertex] != vertex:
         parent[vertex] = parent[parent[vertex]]
@@ -196,8 +196,8 @@ def _root(parent: Ints, vertex: int) -> int:
 @plain_kernel
 def _unite(edges: Edges, parent: Ints, joins: Mask) -> None:
     for e in range(len(edges.a)):
-        one = _root(parent, edges.a[e])
-        other = _root(parent, edges.b[e])
+        one = root_of(parent, edges.a[e])
+        other = root_of(parent, edges.b[e])
         joins[e] = one != other
         if one != other:
             parent[max(one, other)] = min(one, other)
