@@ -202,6 +202,8 @@ def _log_ratios(posterior: Posterior, theta: Floats, names: list[str], rows: Row
         return float(dot(nudged - slopes.conductance[: len(nudged)], gap_variances)) / nudge
 
     def log_ratio(name: str) -> float:
+        if name == "margin_sd":
+            return _log_ratio_of_margins(problem, theta, rows, gap_variances)
         informed = squares = 0.0  # N - T, and Q
         pull = np.zeros(len(theta))
         for contrast, precision, mean, centred_variance in _rows_set_by(name, problem, covariance):
@@ -209,21 +211,25 @@ def _log_ratios(posterior: Posterior, theta: Floats, names: list[str], rows: Row
             informed += np.sum(1 - precision * (within_items(contrast) + centred_variance))
             squares += float(dot(precision * away, away))
             pull -= contrast.weighted_sum(precision * away, len(theta))
-        if not squares > 0:
-            return _LONGEST_STEP
-        return np.log(max((informed - change_in_curvature(pull)) / squares, _LEAST_RATIO))
+        return _log_of(informed - change_in_curvature(pull), squares)
 
-    def of_margins() -> float:
-        """Here the rows are the games. One that has faded takes up only that part of a degree of freedom."""
-        games = problem.observations.slopes(theta)
-        decay = rows.columns.numbers.get("decay", np.ones(rows.size))
-        coefficients = len(games.border) - len(problem.border_prior.fixed.positions)
-        fitted = dot(decay * games.conductance, gap_variances) + coefficients * np.average(decay, weights=decay)
-        if not games.loss > 0:
-            return _LONGEST_STEP
-        return np.log(max((rows.row_weights.sum() - fitted) / (2 * games.loss), _LEAST_RATIO))
+    return np.array([log_ratio(name) for name in names])
 
-    return np.array([of_margins() if name == "margin_sd" else log_ratio(name) for name in names])
+
+def _log_ratio_of_margins(problem: Problem, theta: Floats, rows: Rows, gap_variances: Floats) -> float:
+    """Here the rows are the games. One that has faded takes up only that part of a degree of freedom."""
+    games = problem.observations.slopes(theta)
+    decay = rows.columns.numbers.get("decay", np.ones(rows.size))
+    coefficients = len(games.border) - len(problem.border_prior.fixed.positions)
+    fitted = dot(decay * games.conductance, gap_variances) + coefficients * np.average(decay, weights=decay)
+    return _log_of(rows.row_weights.sum() - fitted, 2 * games.loss)
+
+
+def _log_of(degrees_of_freedom: float, squares: float) -> float:
+    """Return the log of their ratio, kept finite."""
+    if not squares > 0:
+        return _LONGEST_STEP
+    return np.log(max(degrees_of_freedom / squares, _LEAST_RATIO))
 
 
 def _variance_finders(covariance: Covariance) -> tuple[Callable[[Contrast], Floats], Callable[[Combinations], Floats]]:

@@ -9,6 +9,7 @@ from fastbtl.errors import warn
 from fastbtl.model.context import Context
 from fastbtl.model.problem import Problem
 from fastbtl.model.terms.scores import Scores
+from fastbtl.results.fit import Fit
 from fastbtl.results.fixtures import context_in
 from fastbtl.results.view import View, Viewed
 
@@ -38,19 +39,14 @@ def carried_over(earlier: View, rows: Rows, problem: Problem) -> Floats:
         scores = earlier.scores_of(position[items].clip(min=0), context_in(fit, context, rows.columns))
         return np.where(position[items] >= 0, scores, np.nan)
 
-    theta = problem.origin()
-    for coefficients in predictor.coefficients:
-        values = [fit.coef.get(name, 0.0) for name in coefficients.names]
-        theta[predictor.block_of(coefficients)] = values * coefficients.units
-    if type(fit.likelihood) is type(problem.observations.likelihood):
-        theta[predictor.size :] = fit.parameter
-
+    theta = _with_earlier_border(fit, problem)
     for term in predictor.terms:
         if not isinstance(term, Scores):
             continue
         block = theta[predictor.block_of(term)]
         is_same = _is_same_day(term, fit.predictor.nodes, position)
         np.copyto(block[: len(is_same)], fit.theta[: len(is_same)], where=is_same)
+
         others = np.r_[np.flatnonzero(~is_same), len(is_same) : term.size]
         items = term.item[others]
         guess = earlier_scores(items, term.context_at(term.key[others]))
@@ -59,6 +55,18 @@ def carried_over(earlier: View, rows: Rows, problem: Problem) -> Floats:
         elif (predicted := predictor.features.scores(items, Context())) is not None:
             guess -= predicted.times(theta[predictor.block_of(predictor.features)])
         block[others] = np.where(np.isnan(guess), block[others], guess)
+    return theta
+
+
+def _with_earlier_border(fit: Fit, problem: Problem) -> Floats:
+    """Return the problem's origin, with the earlier coefficients and the likelihood's own parameter."""
+    predictor = problem.predictor
+    theta = problem.origin()
+    for coefficients in predictor.coefficients:
+        values = [fit.coef.get(name, 0.0) for name in coefficients.names]
+        theta[predictor.block_of(coefficients)] = values * coefficients.units
+    if type(fit.likelihood) is type(problem.observations.likelihood):
+        theta[predictor.size :] = fit.parameter
     return theta
 
 

@@ -20,6 +20,7 @@ from fastbtl.reading.request import Request
 from fastbtl.reading.roles.header import Header
 from fastbtl.reading.rows.cells import require_none
 from fastbtl.reading.rows.columns import tidied
+from fastbtl.reading.rows.matrices import TOTALS
 from fastbtl.reading.rows.numbers import numbers
 from fastbtl.support.checks import require_valid
 from fastbtl.support.text import is_paths
@@ -73,7 +74,15 @@ def _read(table: Table | None, decimal: str | None) -> FeatureTable:
             values = [_feature(column, decimal, has_decimal_commas=table.has_decimal_commas) for column in columns]
     except RowError as error:
         raise _placed(error, loaded) from None
-    return FeatureTable(items[position], names, np.column_stack(values))
+    return _without_totals(FeatureTable(items[position], names, np.column_stack(values)))
+
+
+def _without_totals(table: FeatureTable) -> FeatureTable:
+    """Leave out a last row of totals, which would move the means. One that does not add up is an item."""
+    others = table.values[:-1]
+    if str(table.items[-1]).lower() in TOTALS and np.allclose(table.values[-1], np.nansum(others, axis=0)):
+        return FeatureTable(table.items[:-1], table.names, others)
+    return table
 
 
 def _placed(error: RowError, loaded: Loaded) -> DataError:

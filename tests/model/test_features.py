@@ -99,6 +99,13 @@ def test_every_form_of_table_gives_one_result(saved):
         assert_allclose(result.scores, expected.scores, atol=1e-9)
 
 
+@pytest.mark.parametrize(("height", "items"), [(7, ["a", "b", "c"]), (5, ["Total", "a", "b", "c"])])
+def test_a_last_row_that_adds_up_is_no_item(height, items):
+    table = {"item": ["a", "b", "c", "Total"], "height": [1, 2, 4, height]}
+    result = fit(["a", "b", "c", "a"], ["b", "c", "a", "c"], features=table)
+    assert sorted(result.items) == items
+
+
 def test_an_item_that_has_not_played_yet_is_forecast_in_an_evaluation():
     games = pl.DataFrame({"a": A, "b": B, "outcome": GAMES.share})
     found = evaluate(games, test=pl.DataFrame({"a": [15], "b": [0], "outcome": [1]}), features=TABLE)

@@ -17,7 +17,7 @@ from fastbtl.reading.rows.pooling import CheckedTable
 from fastbtl.support.checks import SMALLEST, require_valid
 from fastbtl.support.wording import by_interface, option
 
-_TOTALS = ("all", "total", "totals", "sum", "grand total", "wins", "losses", "pts", "points")
+TOTALS = ("all", "total", "totals", "sum", "grand total", "wins", "losses", "pts", "points")
 _EMPTY = BLANKS | {"x", "xx", "xxx", "--", "---", "\\", ".", *"\N{EM DASH}\N{EN DASH}\N{MULTIPLICATION SIGN}"}
 
 
@@ -59,7 +59,7 @@ def _wins(grid: Labels, table: Table, request: Request) -> Floats:
 
 def _without_totals(grid: Labels, table: Table, request: Request) -> Labels:
     """Leave out a last row of totals. One that does not add up could be an item, and is refused."""
-    if len(grid) < 2 or grid[-1, 0].lower() not in _TOTALS:
+    if len(grid) < 2 or grid[-1, 0].lower() not in TOTALS:
         return grid
     wins = _wins(grid, table, request).reshape(len(grid) - 1, -1)
     if not np.allclose(wins[-1], wins[:-1].sum(axis=0)):
