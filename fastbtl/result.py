@@ -246,7 +246,7 @@ class Result(Viewed):
         Returns
         -------
         float or numpy.ndarray
-            NaN across components, unless drift or groups relate them, and on a date before an item's first game.
+            NaN on a date before an item's first game, and across components as for `difference`.
         """
         win, draw, _ = self.probabilities(a, b, covariates, date=date, group=group, **options)
         return win + draw / 2
@@ -356,7 +356,7 @@ class Result(Viewed):
         Parameters
         ----------
         reference : label, optional
-            Give the error of each score minus this item's (NaN in other components).
+            Give the error of each score minus this item's. Other components are as for `difference`.
         kind : str, optional
 
         Returns
@@ -423,7 +423,7 @@ class Result(Viewed):
         Returns
         -------
         gap, stderr : float or numpy.ndarray
-            NaN across components.
+            NaN across components, unless a prior relates them, as it does with drift, groups, teams or features.
         """
         sides, shape = fixtures_of(self._view.fit, a, b)
         gap, variance = differences(self._view, sides, self._view.uncertainty.checked(kind))

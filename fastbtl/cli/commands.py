@@ -17,7 +17,8 @@ from fastbtl.cli.outputs import BOARD_FORMS, FRAME_FORMS, Target, check_targets
 from fastbtl.cli.terminal import say, show, table, working
 from fastbtl.compute.arrays import Labels
 from fastbtl.compute.threads import using_threads
-from fastbtl.data.rows import Rows, with_items
+from fastbtl.data.pooling import with_items
+from fastbtl.data.rows import Rows
 from fastbtl.design.schedules import first_pairs
 from fastbtl.errors import DataError, collected_warnings
 from fastbtl.evaluation import scored

@@ -18,7 +18,7 @@ from fastbtl.reading.request import Request, requested
 from fastbtl.reading.roles.header import Header, key
 from fastbtl.reading.roles.matching import completed
 from fastbtl.reading.rows.columns import holds_lists_of_labels, parts_in, tidied, tidied_lists
-from fastbtl.reading.rows.pooling import unplayed_rows
+from fastbtl.reading.rows.joining import unplayed_rows
 from fastbtl.reading.rows.table import read_rows
 from fastbtl.results.fit import Fit
 from fastbtl.results.fixtures import (

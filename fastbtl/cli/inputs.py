@@ -31,7 +31,7 @@ class ReadOptions(NamedTuple):
 
     def rows(self, paths: list[str], *, keep_rows: bool = False, advise: bool = True) -> Rows:
         from fastbtl.reading.reader import read_files
-        from fastbtl.reading.rows.pooling import rows_in
+        from fastbtl.reading.rows.joining import rows_in
 
         with working("reading"):
             request = requested(self.keywords)

@@ -30,12 +30,6 @@ class Ledger(NamedTuple):
         last_day = np.max(days, axis=0) if days else None
         return Ledger(self.wins + other.wins, self.draws + other.draws, self.losses + other.losses, last_day)
 
-    def extended(self, count: int) -> "Ledger":
-        """Add `count` items with no games at the end."""
-        at_end = (0, count)
-        last_day = None if self.last_day is None else np.pad(self.last_day, at_end, constant_values=-np.inf)
-        return Ledger(np.pad(self.wins, at_end), np.pad(self.draws, at_end), np.pad(self.losses, at_end), last_day)
-
 
 def results(wins: Wins) -> tuple[Floats, Floats, Floats]:
     """Count a's wins, the draws and b's wins. A share counts as the most draws that could make it."""

@@ -1,14 +1,15 @@
-"""Join two sets of rows, whose items are matched by label."""
+"""Add items to rows, and join two sets of rows. Items are matched by label."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fastbtl.compute.arrays import NO_VALUES, Ints, Labels, read_only
+from fastbtl.compute.arrays import INDEX, NO_VALUES, Ints, Labels, read_only
 from fastbtl.data.assembly import assemble
+from fastbtl.data.coded import objects, text_labels
 from fastbtl.data.columns import Columns, joined_columns
-from fastbtl.data.labels import united
+from fastbtl.data.labels import Index, united
 from fastbtl.data.ledger import Ledger
 from fastbtl.data.lineups import Lineups
 from fastbtl.data.pairs import Counts, is_uneven
@@ -17,7 +18,7 @@ from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.edges import Edges, join
 
 
-def among(rows: Rows, items: Labels, position: Ints) -> Rows:
+def restated(rows: Rows, items: Labels, position: Ints) -> Rows:
     """Restate rows among more items. `position` has the place there of each of their own."""
     if items is rows.items:
         return rows
@@ -48,13 +49,23 @@ def among(rows: Rows, items: Labels, position: Ints) -> Rows:
     )
 
 
+def with_items(rows: Rows, labels: Labels) -> Rows:
+    """Add, after the others, those of these items that the rows lack. Where ids meet text, all become text."""
+    known = rows.items
+    if isinstance(known[0], str) != isinstance(labels[0], str):
+        known = text_labels(known)
+        labels = text_labels(labels)
+    added = labels[Index(known).find(labels) < 0]
+    return restated(rows, objects([*known.tolist(), *added.tolist()]), np.arange(len(known), dtype=INDEX))
+
+
 def pooled(first: Rows, second: Rows) -> Rows:
     """Put the rows of the second after those of the first."""
     if (first.sets is None) != (second.sets is None):
         raise DataError("rankings and games between two sides cannot be pooled")
     items, (of_first, of_second) = united(first.items, second.items)
-    first = among(first, items, of_first)
-    second = among(second, items, of_second)
+    first = restated(first, items, of_first)
+    second = restated(second, items, of_second)
     columns = joined_columns([first.columns, second.columns], [first.size, second.size])
     has_teams = first.teams is not None or second.teams is not None  # beside teams, an item is a team of one
     teams = first.sides.followed_by(second.sides) if has_teams else None

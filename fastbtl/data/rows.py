@@ -7,11 +7,9 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints, Labels, Mask, read_only
+from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints, Labels, Mask
 from fastbtl.compute.vectors import dot
-from fastbtl.data.coded import objects, text_labels
 from fastbtl.data.columns import Columns
-from fastbtl.data.labels import Index
 from fastbtl.data.ledger import Ledger, latest_days, ledger_of, ledger_of_sets, ledger_of_teams
 from fastbtl.data.lineups import Lineups
 from fastbtl.data.pairs import Pairs, merged
@@ -33,7 +31,7 @@ class Rows:
         The label of each item.
     games
         The results of each game. With nothing to tell the rows apart, they are already merged into pairs. For choice
-        sets, these are the pairs that they break into.
+        sets, these are the pairs that they break into, and there are none if the entrants are teams.
     columns
         Whatever else is known of each row, such as its date.
     names
@@ -81,7 +79,10 @@ class Rows:
 
     @property
     def is_merged(self) -> bool:
-        """Whether `games` has one row for each pair, and so has lost which side was which."""
+        """Whether `games` has one row for each pair, and so has lost which side was which.
+
+        That holds for choice sets too, although `sets` and `columns` keep their own rows.
+        """
         return self.sets is not None or (self.columns.is_empty and self.teams is None)
 
     @property
@@ -237,22 +238,6 @@ def all_whole(parts: Iterable[bool | None]) -> bool | None:
     if False in answers:
         return False
     return None if None in answers else True
-
-
-def with_items(rows: Rows, labels: Labels) -> Rows:
-    """Add, after the others, those of these items that the rows lack. Where ids meet text, all become text."""
-    known = rows.items
-    if isinstance(known[0], str) != isinstance(labels[0], str):
-        known = text_labels(known)
-        labels = text_labels(labels)
-    added = labels[Index(known).find(labels) < 0].tolist()
-    items = objects([*known.tolist(), *added])
-    games = rows.games._replace(edges=rows.games.edges._replace(n=len(items)))
-    names, roles = (
-        None if each is None else objects([*each, *[None] * len(added)]) for each in (rows.names, rows.roles)
-    )
-    counted = None if rows.counted is None else rows.counted.extended(len(added))
-    return replace(rows, items=read_only(items), games=games, names=names, roles=roles, counted=counted)
 
 
 class Data:

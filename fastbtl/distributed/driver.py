@@ -35,8 +35,8 @@ from fastbtl.model.building import build_problem
 from fastbtl.model.likelihoods.likelihood import Likelihood
 from fastbtl.model.spec import Spec
 from fastbtl.reading.request import Request, requested
+from fastbtl.reading.rows.checked import report
 from fastbtl.reading.rows.lookalikes import warn_of_lookalikes
-from fastbtl.reading.rows.pooling import report
 from fastbtl.result import Result
 from fastbtl.results.fit import Fit, Info
 from fastbtl.results.view import View, Viewed

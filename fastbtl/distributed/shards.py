@@ -21,7 +21,8 @@ from fastbtl.distributed.sources import Reader
 from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.edges import Edges, degrees
 from fastbtl.reading.request import Request
-from fastbtl.reading.rows.pooling import CheckedTable, Games, games_in
+from fastbtl.reading.rows.checked import CheckedTable
+from fastbtl.reading.rows.joining import Games, games_in
 from fastbtl.support.checks import SMALLEST
 from fastbtl.support.wording import Flags, current_flags, option, using_flags
 

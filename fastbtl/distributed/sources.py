@@ -23,7 +23,7 @@ from fastbtl.reading.reader import as_paths, faults_in, read_files, read_or_expl
 from fastbtl.reading.refusals import explained
 from fastbtl.reading.request import Request
 from fastbtl.reading.roles.matching import chosen_table, completed
-from fastbtl.reading.rows.pooling import CheckedTable
+from fastbtl.reading.rows.checked import CheckedTable
 from fastbtl.reading.rows.table import columns_to_load
 from fastbtl.support.text import is_paths
 

@@ -138,7 +138,7 @@ def fit_with_weak_prior(spec: Spec, fit: Callable[[Spec], Fitted], precision: fl
         _, problem, free = fit(weak.unfixed())
     item = problem.predictor.nodes.item
     mean_scores = sum_by(item, free.theta[: len(item)]) / np.bincount(item)  # over an item's days or groups
-    found = fit(weak._replace(leads=mean_scores[fixed]))
+    found = fit(weak._replace(above_mean=mean_scores[fixed]))
     return found._replace(estimate=found.estimate.after(free))
 
 

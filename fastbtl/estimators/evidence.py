@@ -24,7 +24,8 @@ from fastbtl.inference.covariance.sample import Sample
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.model.building import with_prior_of
-from fastbtl.model.contrast import Combinations, Contrast
+from fastbtl.model.contrast import Contrast
+from fastbtl.model.design import Design
 from fastbtl.model.likelihoods.margin import unit_of_score
 from fastbtl.model.observations import PairObservations
 from fastbtl.model.problem import Problem
@@ -190,8 +191,7 @@ def _log_ratios(posterior: Posterior, theta: Floats, names: list[str], rows: Row
     problem = posterior.problem
     slopes = problem.slopes(theta, expected=True)
     covariance = covariance_of(posterior.curvature(slopes, _TRACE_RTOL))
-    within_items, between_items = _variance_finders(covariance)
-    gap_variances = between_items(problem.observations.design.inner_rows())
+    within_items, gap_variances = _variances(covariance, problem.observations.design)
 
     def change_in_curvature(pull: Floats) -> float:
         if problem.observations.likelihood.is_quadratic:
@@ -220,8 +220,7 @@ def _log_ratio_of_margins(problem: Problem, theta: Floats, rows: Rows, gap_varia
     """Here the rows are the games. One that has faded takes up only that part of a degree of freedom."""
     games = problem.observations.slopes(theta)
     decay = rows.columns.numbers.get("decay", np.ones(rows.size))
-    coefficients = len(games.border) - len(problem.border_prior.fixed.positions)
-    fitted = dot(decay * games.conductance, gap_variances) + coefficients * np.average(decay, weights=decay)
+    fitted = dot(decay * games.conductance, gap_variances)
     return _log_of(rows.row_weights.sum() - fitted, 2 * games.loss)
 
 
@@ -232,12 +231,17 @@ def _log_of(degrees_of_freedom: float, squares: float) -> float:
     return np.log(max(degrees_of_freedom / squares, _LEAST_RATIO))
 
 
-def _variance_finders(covariance: Covariance) -> tuple[Callable[[Contrast], Floats], Callable[[Combinations], Floats]]:
-    """Return how to find the variances of rows within one item, and of rows between items."""
+def _variances(covariance: Covariance, design: Design) -> tuple[Callable[[Contrast], Floats], Floats]:
+    """Return how to find the variances of rows within one item, and the variance of each game's gap."""
+    imitated = np.reshape([design.without_border().gaps(x) for x in covariance.curvature.absorbed], (-1, design.rows))
+    unabsorbed = -imitated
+    unabsorbed[: len(design.border)] += design.border  # a likelihood's parameter is no part of a gap
+    of_border = covariance.through_border(unabsorbed)
     if covariance.is_small:
-        return covariance.roughly, covariance.roughly
+        with_border_still = covariance.roughly(design.inner_rows()) - covariance.through_border(imitated)
+        return covariance.roughly, with_border_still + of_border
     sample = Sample(covariance, next(covariance.draws(single=covariance.inner_size >= _ONE_PROBE_FROM)))
-    return sample.within_items, sample.between_items
+    return sample.within_items, sample.between_items(design.inner_rows()) + of_border
 
 
 def _has_half_wins(problem: Problem) -> bool:

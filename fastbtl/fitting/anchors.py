@@ -9,7 +9,8 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, Floats, Label, Labels
 from fastbtl.data.coded import objects
 from fastbtl.data.labels import Index, name_some, plain_label
-from fastbtl.data.rows import Rows, with_items
+from fastbtl.data.pooling import with_items
+from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
 from fastbtl.model.elo import ELO_BASE
 from fastbtl.model.likelihoods.table import has_draw_parameter

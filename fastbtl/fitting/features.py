@@ -7,7 +7,7 @@ import numpy as np
 from fastbtl.compute.arrays import Labels
 from fastbtl.data.features import FeatureTable
 from fastbtl.data.labels import Index, name_some, united
-from fastbtl.data.pooling import among
+from fastbtl.data.pooling import restated
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
 from fastbtl.support.checks import require_within
@@ -57,4 +57,4 @@ def with_featured_items(rows: Rows, table: FeatureTable | None) -> Rows:
         names = name_some(table.items, np.flatnonzero(np.isnan(table.values).any(axis=1)))
         warn(f"{option('features')} has {how_many(blanks, 'blank')}, for {names}; each takes its feature's mean")
     items, (position, _) = united(rows.items, table.items)
-    return among(rows, items, position)
+    return restated(rows, items, position)

@@ -32,7 +32,7 @@ _CLASHES = [
     ("firth", "features"),
     ("fixed", "features"),
 ]
-_SET_BY_PRIOR = ("term", "teams", "features")  # under these, the level of the scores is
+_SET_BY_PRIOR = ("term", "teams", "features")  # under each of these, a prior sets the level of the scores
 
 
 class FitOptions(NamedTuple):
@@ -194,7 +194,11 @@ def spec_for(rows: Rows, options: FitOptions, summary: Callable[[], PairSummary]
 
 
 def _automatic(options: FitOptions) -> tuple[str, ...]:
-    is_automatic = {"method": options.method is None, "prior": options.prior == "auto"}
+    is_automatic = {
+        "method": options.method is None,
+        "prior": options.prior == "auto",
+        "margin_sd": _margin_sd(options) == "estimate",
+    }
     return tuple(name for name, answer in is_automatic.items() if answer)
 
 

@@ -3,14 +3,18 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from fastbtl.data.labels import label_of
 from fastbtl.data.rows import Rows
+from fastbtl.errors import DataError
 from fastbtl.estimators.default_method import summarise
 from fastbtl.estimators.estimate import Settings
 from fastbtl.estimators.methods import METHODS
 from fastbtl.fitting.anchors import with_frozen_items
 from fastbtl.fitting.features import feature_table, with_featured_items
 from fastbtl.fitting.options import FitOptions, spec_for
-from fastbtl.fitting.warm_start import Contained, carried_over, warn_if_mostly_absent
+from fastbtl.fitting.warm_start import FitOfPart, carried_over, warn_if_mostly_absent
 from fastbtl.model.building import rows_by_separate_group
 from fastbtl.model.linkage import ranked_together
 from fastbtl.model.spec import Spec
@@ -20,6 +24,7 @@ from fastbtl.support.progress import Stopwatch
 from fastbtl.support.wording import offering
 
 TUNABLE = ("max_iter", "rtol", "preconditioner", "prior")  # what a message may advise the caller of `fit` to change
+_FEWEST_SPARE_GAMES = 10  # beyond one for each item, which give a spread to about a quarter
 
 
 def fit_rows(rows: Rows, options: FitOptions, stopwatch: Stopwatch, rounds: int = 0) -> Fit:
@@ -32,7 +37,7 @@ def fit_rows(rows: Rows, options: FitOptions, stopwatch: Stopwatch, rounds: int 
         fit = fit_spec(rows, spec, solver_settings(rows, options, stopwatch), options.threads)
         plain_settings = Settings(options.preconditioner, options.rtol, options.max_iter)
         separate_groups = {
-            code: fit_spec(games, fit.spec, plain_settings, options.threads)
+            code: _fit_group(games, code, fit.spec, plain_settings, options.threads)
             for code, games in rows_by_separate_group(rows, fit.spec)
         }
     info = replace(fit.info, seconds=stopwatch.finish(), rounds=rounds)
@@ -41,6 +46,18 @@ def fit_rows(rows: Rows, options: FitOptions, stopwatch: Stopwatch, rounds: int 
     )
     fit.warn_of_doubts()
     return fit
+
+
+def _fit_group(games: Rows, code: int, spec: Spec, settings: Settings, threads: int | None) -> Fit:
+    """Fit one group alone. It estimates its own `margin_sd`, unless it has too few games for that."""
+    spare_games = games.row_weights.sum() - np.count_nonzero(games.ledger.games)
+    if "margin_sd" in spec.automatic and spare_games >= _FEWEST_SPARE_GAMES:
+        spec = spec._replace(margin_sd="estimate")
+    try:
+        return fit_spec(games, spec, settings, threads)
+    except DataError as error:
+        name = label_of(games.columns.categories["group"].values, code)
+        raise DataError(f"in the group {name}, {error}") from None
 
 
 def fit_spec(rows: Rows, spec: Spec, settings: Settings, threads: int | None = None) -> Fit:
@@ -55,10 +72,10 @@ def solver_settings(rows: Rows, options: FitOptions, stopwatch: Stopwatch) -> Se
     if options.init is None:
         return settings
     earlier = view_of(options.init)
-    is_contained = isinstance(options.init, Contained)
-    if not is_contained:
+    is_of_part = isinstance(options.init, FitOfPart)
+    if not is_of_part:
         warn_if_mostly_absent(earlier, rows)
     needed_multigrid = earlier.fit.info.preconditioner == "amg" and options.drift is None
     if needed_multigrid and options.preconditioner == "auto":  # the earlier stages would only stall again
         settings = settings._replace(preconditioner="amg")
-    return settings._replace(start=partial(carried_over, earlier, rows), is_start_close=is_contained)
+    return settings._replace(start=partial(carried_over, earlier, rows), is_start_close=is_of_part)

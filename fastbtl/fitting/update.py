@@ -5,15 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from fastbtl.data.labels import Index, name_some
 from fastbtl.data.pooling import pooled
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError
+from fastbtl.estimators.margins import LEAST_SPREAD
 from fastbtl.fitting.anchors import Anchors
 from fastbtl.fitting.features import feature_table
 from fastbtl.fitting.inputs import as_rows, is_table
 from fastbtl.fitting.options import FitOptions
 from fastbtl.fitting.run import fit_rows
-from fastbtl.fitting.warm_start import Contained
+from fastbtl.fitting.warm_start import FitOfPart
+from fastbtl.model.likelihoods.margin import unit_of_score
 from fastbtl.reading.request import OF_TEXT_FILES, overridden
 from fastbtl.results.fit import Fit
 from fastbtl.results.view import View
@@ -50,7 +53,10 @@ def keywords_for_table(earlier: Rows, named: dict[str, Any], *, is_file: bool) -
 
 def updated(fit: Fit, later: Rows, features: object, stopwatch: Stopwatch) -> Fit:
     """Fit the earlier games and the `later` ones. Any `features` add to the earlier table."""
-    rows = pooled(fit.rows, _like(fit, later))
+    fit.require_games("updates")
+    _require_same_sides(fit.rows, later)
+    _require_same_columns(fit.rows, later)
+    rows = pooled(fit.rows, _with_half_life_of(fit.rows, later))
     options = _settings_of(fit)
     if (newer := feature_table(features, rows)) is not None:
         if fit.spec.features is None:
@@ -59,27 +65,54 @@ def updated(fit: Fit, later: Rows, features: object, stopwatch: Stopwatch) -> Fi
     return fit_rows(rows, options, stopwatch)
 
 
-def _like(fit: Fit, later: Rows) -> Rows:
-    """Give the later rows the earlier half-life, and refuse what cannot be joined to the earlier rows."""
-    earlier = fit.rows
-    fit.require_games("updates")
-    lost_its_dates = earlier.counted is not None and earlier.counted.last_day is not None
-    if lost_its_dates or ("decay" in earlier.columns and "half_life" not in earlier.columns):
-        raise DataError("this result did not keep its games' dates or its half-life, so fit all the games again")
-    if earlier.sets is None and later.sets is None:
-        _require_same_kind_of_sides(earlier, later)
-    for name in ("date", "sampling_weights", *earlier.columns.categories):
-        if name in earlier.columns and name not in later.columns:
-            raise DataError(f"the earlier games have {option(name)}, so the new ones need it too")
-    if "half_life" not in earlier.columns or "half_life" in later.columns:
-        return later
-    half_life = np.full(later.size, earlier.columns.numbers["half_life"][-1])
-    return replace(later, columns=later.columns.with_numbers(half_life=half_life))
-
-
-def _require_same_kind_of_sides(earlier: Rows, later: Rows) -> None:
+def _require_same_sides(earlier: Rows, later: Rows) -> None:
     if earlier.teams is None and later.teams is not None:
         raise DataError("the earlier games are between single items, and update cannot add teams; fit all the games")
+    if earlier.roles is None or later.roles is not None:
+        return
+    position = Index(earlier.items).find_alike(later.items)
+    has_no_role = (position < 0) | np.equal(earlier.roles[position], None)  # type: ignore[call-overload]
+    if has_no_role.any():
+        raise DataError(
+            f"the new events do not tell the role of {name_some(later.items, np.flatnonzero(has_no_role))}; "
+            f"give them as a table, with the same {option('entrant')} columns as before"
+        )
+
+
+def _require_same_columns(earlier: Rows, later: Rows) -> None:
+    before, after = _options_given(earlier), _options_given(later)
+    if missing := before - after:
+        raise DataError(f"the earlier games have {min(missing)}, so the new ones need it too")
+    if added := after - before:
+        raise DataError(f"the earlier games have no {min(added)}, so leave it out, or fit all the games again")
+
+
+def _options_given(rows: Rows) -> set[str]:
+    """Name, as a message would, the columns that must be in all the games or in none."""
+    columns = rows.columns
+    names = [name for name in ("date", "sampling_weights", *columns.categories) if name in columns]
+    return {option(name) for name in names} | {f"{name!r} in {option('covariates')}" for name in columns.covariates}
+
+
+def _with_half_life_of(earlier: Rows, later: Rows) -> Rows:
+    half_lives = earlier.columns.numbers.get("half_life")
+    lost_its_dates = earlier.counted is not None and earlier.counted.last_day is not None
+    if lost_its_dates or ("decay" in earlier.columns and half_lives is None):
+        raise DataError("this result did not keep its games' dates or its half-life, so fit all the games again")
+    half_life = np.inf if half_lives is None else half_lives[-1]
+    if np.any(later.columns.numbers.get("half_life", half_life) != half_life):
+        raise DataError(f"update keeps the earlier settings, so it cannot change {option('half_life')}")
+    if half_lives is None:
+        return later
+    return replace(later, columns=later.columns.with_numbers(half_life=np.full(later.size, half_life)))
+
+
+def _has_stale_margin_sd(fit: Fit) -> bool:
+    """One at its floor is no estimate, and groups that are fitted alone each need their own."""
+    spec = fit.spec
+    if "margin_sd" not in spec.automatic:
+        return False
+    return spec.has_separate_groups or spec.scale("margin_sd") < 2 * LEAST_SPREAD * unit_of_score(fit.rows, spec)
 
 
 def _settings_of(fit: Fit) -> FitOptions:
@@ -92,11 +125,11 @@ def _settings_of(fit: Fit) -> FitOptions:
         model=spec.model,
         prior="auto" if "prior" in spec.automatic else spec.prior,
         fixed=anchors if len(anchors.labels) else None,
-        margin_sd=spec.margin_sd,
+        margin_sd=None if _has_stale_margin_sd(fit) else spec.margin_sd,
         features=spec.features,
         preconditioner=fit.preconditioner,
         rtol=fit.rtol,
         threads=fit.threads,
-        init=Contained(View(fit)),
+        init=FitOfPart(View(fit)),
         **scales,
     )

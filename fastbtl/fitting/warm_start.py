@@ -14,7 +14,7 @@ from fastbtl.results.fixtures import context_in
 from fastbtl.results.view import View, Viewed
 
 
-class Contained(Viewed):
+class FitOfPart(Viewed):
     """An earlier result whose games are known to be among those that are fitted now."""
 
 

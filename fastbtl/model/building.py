@@ -81,10 +81,10 @@ def score_prior(rows: Rows, spec: Spec, linked: Ints | None = None) -> ScorePrio
 
 
 def _prior_means(component: Ints, spec: Spec) -> Floats:
-    """Give each item the mean of the fixed scores in its component, less their leads, or 0 if there are none."""
+    """Give each item the mean of the fixed scores in its component, less `above_mean`, or 0 if there are none."""
     items, scores = spec.fixed
-    if spec.leads is not None:
-        scores = scores - spec.leads
+    if spec.above_mean is not None:
+        scores = scores - spec.above_mean
     totals = sum_by(component[items], scores, len(component))
     counts = sum_by(component[items], np.ones(len(scores)), len(component))
     return (totals * inverted(counts))[component]
@@ -105,8 +105,8 @@ def observe(rows: Rows, predictor: Predictor, likelihood: Likelihood) -> PairObs
     if rows.is_merged:
         _require_symmetry(*predictor.further, likelihood)
     # Merging puts the lower node first, and keeps nothing of a row but its two nodes and its wins.
-    joins_two_nodes = predictor.is_laplacian and predictor.size == predictor.nodes.size
-    can_merge = joins_two_nodes and likelihood.is_symmetric and not likelihood.reads_points
+    is_just_two_nodes = predictor.is_laplacian and predictor.size == predictor.nodes.size
+    can_merge = is_just_two_nodes and likelihood.is_symmetric and not likelihood.reads_points
     if can_merge and not isinstance(predictor.nodes, VaryingScores):
         return PairObservations.of_pairs(likelihood, rows.pairs)
     games = rows.weighted()

@@ -25,7 +25,7 @@ class Spec(NamedTuple):
         The standard deviation of each term that was asked for beside the scores, by the term's name.
     fixed
         The items whose scores are given.
-    leads
+    above_mean
         How far each fixed score is above the mean of a Gaussian prior. With None, the fixed items are average.
     pseudo_games
         Those of the automatic prior, if it added any.
@@ -36,7 +36,7 @@ class Spec(NamedTuple):
     fixed_later
         The given scores of items that have no games yet, by label.
     automatic
-        Which of "method" and "prior" were left to the default, and so would be chosen afresh for more games.
+        Which of "method", "prior" and "margin_sd" the fit was left to choose.
     """
 
     method: MethodName = "lsq"
@@ -44,7 +44,7 @@ class Spec(NamedTuple):
     prior: PriorChoice = "auto"
     scales: Mapping[str, Scale] = {}
     fixed: Fixed = Fixed()
-    leads: Floats | None = None
+    above_mean: Floats | None = None
     pseudo_games: PseudoGames | None = None
     margin_sd: Scale | None = None
     features: FeatureTable | None = None
@@ -84,4 +84,4 @@ class Spec(NamedTuple):
         return self._replace(prior=prior, margin_sd=margin_sd, scales={**self.scales, **numbers})
 
     def unfixed(self) -> "Spec":
-        return self._replace(fixed=Fixed(), leads=None)
+        return self._replace(fixed=Fixed(), above_mean=None)

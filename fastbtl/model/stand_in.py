@@ -60,8 +60,9 @@ def _next_of_side(sign: Ints, entry: int, stop: int, side: int) -> int:
 
 @kernel
 def _pair_members(first: int, last: int, start: Ints, node: Ints, sign: Ints, claim: Floats, found: Ints) -> int:
-    """Pair the k-th member of each side with the k-th of the other, and keep the pair by the sum of their claims.
+    """Pair the k-th member of each side with the k-th of the other, and keep some of the pairs.
 
+    The chance to be kept is the sum of the two nodes' `claim`, which is less for a node with more games.
     Each row of `found` gets two nodes and their row of the design, with the one node twice if it has no partner.
     """
     count = 0
@@ -72,8 +73,8 @@ def _pair_members(first: int, last: int, start: Ints, node: Ints, sign: Ints, cl
         while of_a < stop or of_b < stop:
             a = node[of_a if of_a < stop else of_b]
             b = node[of_b if of_b < stop else of_a]
-            lot = of_a * _GOLDEN
-            if a == b or lot - np.floor(lot) < claim[a] + claim[b]:
+            uniform = of_a * _GOLDEN - np.floor(of_a * _GOLDEN)
+            if a == b or uniform < claim[a] + claim[b]:
                 found[count, 0], found[count, 1], found[count, 2] = a, b, row
                 count += 1
             of_a = _next_of_side(sign, of_a + 1, stop, 1)

@@ -18,7 +18,8 @@ from fastbtl.reading.formats.table import Table
 from fastbtl.reading.refusals import explained
 from fastbtl.reading.request import Request, requested
 from fastbtl.reading.roles.matching import chosen_table
-from fastbtl.reading.rows.pooling import CheckedTable, rows_in
+from fastbtl.reading.rows.checked import CheckedTable
+from fastbtl.reading.rows.joining import rows_in
 from fastbtl.reading.rows.table import read_table
 from fastbtl.support.text import Paths, is_paths, printable
 

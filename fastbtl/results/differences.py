@@ -14,7 +14,7 @@ from fastbtl.support.wording import option
 
 def differences(view: View, sides: Fixtures, kind: Kind) -> tuple[Floats, Floats]:
     """Return the gaps and their variances, which are both NaN where the sides cannot be compared."""
-    if sides.has_teams:
+    if sides.has_several_a_side:
         return _between_teams(view, sides, kind)
     a, b = sides.a.member, sides.b.member
     gap = np.where(view.are_linked(a, b), view.scores[a] - view.scores[b], np.nan)

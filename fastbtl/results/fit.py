@@ -97,8 +97,10 @@ class Fit:
         """The items that have games, features or a fixed score."""
         has_score = self.components.sizes[self.components.label] > 1
         has_score[self.spec.fixed.positions] = True
-        if self.rows.roles is not None:  # an item may be the only one in its role
+        if self.rows.roles is not None:  # an item may be the only one in its role, or the only one with none
             has_score |= self.rows.ledger.games > 0
+            if self.spec.features is not None:
+                has_score |= Index(self.spec.features.items).find_alike(self.rows.items) >= 0
         return has_score
 
     @cached_property

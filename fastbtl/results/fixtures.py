@@ -32,7 +32,7 @@ class Fixtures(NamedTuple):
     context: Context
 
     @property
-    def has_teams(self) -> bool:
+    def has_several_a_side(self) -> bool:
         return len(self.a.member) + len(self.b.member) > 2 * len(self.a)
 
     def select(self, rows: Mask) -> "Fixtures":
@@ -70,7 +70,7 @@ def unknown_groups(fit: Fit, columns: Columns) -> UnknownGroups | None:
     return UnknownGroups(rows, _unknown_group(fit, label_of(names, codes[rows[0]])))
 
 
-def located(fit: Fit, side: ArrayLike, name: str, unknown: Unknown) -> tuple[Lineups, Ints]:
+def _sides_of(fit: Fit, side: ArrayLike, name: str, unknown: Unknown) -> tuple[Lineups, Ints]:
     """Find the items in a user's sides. Also return each side's number, in the shape that they were given in.
 
     Only a fit of teams takes a row of labels for one side.
@@ -107,8 +107,8 @@ def fixtures_of(
     unknown: Unknown = "error",
 ) -> tuple[Fixtures, tuple[int, ...]]:
     """Check a user's arguments, and return them as fixtures, with the shape that they broadcast to."""
-    sides_a, of_a = located(fit, a, "a", unknown)
-    sides_b, of_b = located(fit, b, "b", unknown)
+    sides_a, of_a = _sides_of(fit, a, "a", unknown)
+    sides_b, of_b = _sides_of(fit, b, "b", unknown)
     try:
         of_a, of_b = np.broadcast_arrays(of_a, of_b)
     except ValueError:
@@ -136,7 +136,7 @@ def field_of(
     fit: Fit, field: ArrayLike, date: object, group: ArrayLike | None, unknown: Unknown
 ) -> tuple[Lineups, Context]:
     """Check the entrants of one race, and return them with its day and group."""
-    entrants, numbers = located(fit, field, "field", unknown)
+    entrants, numbers = _sides_of(fit, field, "field", unknown)
     if numbers.ndim != 1 or not len(numbers):
         raise DataError("field must list the entrants of one race")
     known = [frozenset(team.tolist()) for team in np.split(entrants.member, entrants.start[1:-1]) if team.min() >= 0]

@@ -88,9 +88,9 @@ def _gaps(view: View, fixtures: Fixtures, unknown: Unknown) -> tuple[Floats, Fix
         of_a = np.where(a.member < 0, a.spread(_score_of_stranger(view, opponents=b.leads)), of_a)
         of_b = np.where(b.member < 0, b.spread(_score_of_stranger(view, opponents=a.leads)), of_b)
     are_comparable = view.are_linked(a.leads, b.leads) | (a.leads < 0) | (b.leads < 0)
-    lead = np.where(are_comparable, a.totals(of_a) - b.totals(of_b), np.nan)
+    of_scores = np.where(are_comparable, a.totals(of_a) - b.totals(of_b), np.nan)
     context = with_sizes(view, fixtures).context.filled_from(view.context)
-    return lead + fit.predictor.advantage(a.leads, b.leads, context).times(fit.theta), Fixtures(a, b, context)
+    return of_scores + fit.predictor.advantage(a.leads, b.leads, context).times(fit.theta), Fixtures(a, b, context)
 
 
 def with_sizes(view: View, fixtures: Fixtures) -> Fixtures:

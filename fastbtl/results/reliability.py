@@ -47,7 +47,7 @@ def _variances(view: View, rows: Rows, prior: PriorChoice) -> tuple[float, float
     leads = fit.spec.fixed.values - np.nanmean(
         view.scores
     )  # centres the prior on the field, and not on the fixed items
-    asked = fit.spec._replace(method="mle", prior=prior, leads=leads, pseudo_games=None)
+    asked = fit.spec._replace(method="mle", prior=prior, above_mean=leads, pseudo_games=None)
     # Among equal items the estimate stops at its limit, which is the answer and no cause for a warning.
     with view.uncertainty.working(), collected_warnings():
         spec, problem, estimate = maximum_likelihood(rows, asked, Settings(fit.preconditioner))

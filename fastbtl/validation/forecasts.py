@@ -13,7 +13,7 @@ from fastbtl.errors import DataError, collected_warnings, warn
 from fastbtl.fitting.features import feature_table
 from fastbtl.fitting.options import FitOptions
 from fastbtl.fitting.run import fit_rows
-from fastbtl.fitting.warm_start import Contained
+from fastbtl.fitting.warm_start import FitOfPart
 from fastbtl.results.frames import Table
 from fastbtl.results.view import View
 from fastbtl.support.progress import Stopwatch
@@ -45,7 +45,7 @@ def forecast(rows: Rows, test: Rows | None, plan: EvaluationOptions, options: Fi
             view = View(fit_rows(training, options, Stopwatch(announce=False)))
             by_fold.append(table_of(view, held_out, fold))
             if plan.start is not None:  # this fit has seen only earlier games, so the next may start from it
-                options = options._replace(init=Contained(view))
+                options = options._replace(init=FitOfPart(view))
     _warn_once_of_each_kind(messages)
     return _those_predicted({name: np.concatenate([table[name] for table in by_fold]) for name in by_fold[0]})
 

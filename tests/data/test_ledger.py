@@ -7,7 +7,8 @@ from numpy.testing import assert_array_equal
 
 from fastbtl import Comparisons
 from fastbtl.data.columns import as_dates
-from fastbtl.data.rows import rows_of, with_items
+from fastbtl.data.pooling import with_items
+from fastbtl.data.rows import rows_of
 
 
 def test_an_added_item_has_no_last_day():

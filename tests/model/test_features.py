@@ -106,6 +106,18 @@ def test_a_last_row_that_adds_up_is_no_item(height, items):
     assert sorted(result.items) == items
 
 
+def test_a_driver_with_features_and_no_races_has_a_score():
+    races = pl.DataFrame({"event": [1, 1, 2, 2], "driver": [*"ABAB"], "car": [*"xyyx"], "position": [1, 2, 2, 1]})
+    result = fit(races, entrant=["driver", "car"], features={"item": [*"ABCxy"], "age": [20, 30, 40, 0, 0]})
+    assert np.isfinite(result.scores).all()
+
+
+def test_a_fault_in_a_separate_group_names_it():
+    a, b = [0, 1, 0, 1, 2, 0, 2, 0], [1, 0, 1, 0, 0, 2, 0, 2]
+    with pytest.raises(DataError, match="in the group 'p', feature 'x' never differs"):
+        fit(a, b, group=[*"ppppqqqq"], group_sd=np.inf, features={"item": [0, 1, 2], "x": [1, 1, 2]})
+
+
 def test_an_item_that_has_not_played_yet_is_forecast_in_an_evaluation():
     games = pl.DataFrame({"a": A, "b": B, "outcome": GAMES.share})
     found = evaluate(games, test=pl.DataFrame({"a": [15], "b": [0], "outcome": [1]}), features=TABLE)

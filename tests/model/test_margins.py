@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import minimize_scalar
 from scipy.stats import norm
 
-from fastbtl import Comparisons, DataError, DataWarning, fit, read
+from fastbtl import Comparisons, DataError, DataWarning, fit, load, read
 from fastbtl.laplacian import tuning
 from tests import oracles, worlds
 from tests.conftest import allows
@@ -98,6 +99,39 @@ def test_estimated_settings_maximise_the_marginal_likelihood():
 
     best = np.array([result.margin_sd, result.drift, result.prior])
     assert evidence(*best) > max(evidence(*best * (1 + nudge)) for nudge in np.r_[np.eye(3), -np.eye(3)] / 200)
+
+
+@pytest.mark.parametrize(("exact_size", "within"), [(3000, 1e-4), (0, 0.02)])
+@pytest.mark.parametrize("prior", [1e-4, 0.05])
+def test_margin_sd_maximises_the_marginal_likelihood_with_features(prior, exact_size, within, monkeypatch):
+    monkeypatch.setattr(tuning, "EXACT_SIZE", exact_size)
+    values = np.random.default_rng(2).normal(size=(ITEMS, 5))
+    result = fitted(prior=prior, features={"item": range(ITEMS)} | dict(zip("uvwxy", values.T, strict=True)))
+    design = np.column_stack([DESIGN, DESIGN[:, :ITEMS] @ values])
+    precision = np.diag(np.r_[np.full(ITEMS, prior), np.zeros(6)])
+
+    def minus_twice_log_evidence(sd):
+        hessian = design.T @ design / sd**2 + precision
+        pull = design.T @ GAMES.margins / sd**2
+        squares = GAMES.margins @ GAMES.margins / sd**2 - pull @ np.linalg.solve(hessian, pull)
+        return 2 * len(design) * np.log(sd) + squares + np.linalg.slogdet(hessian)[1]
+
+    best = minimize_scalar(minus_twice_log_evidence, bounds=(1, 99)).x
+    assert result.margin_sd == pytest.approx(best, rel=within)
+
+
+def test_a_group_that_is_fitted_alone_has_its_own_spread(tmp_path):
+    group = np.repeat(["close", "wide", "few"], [100, 95, 5])
+    margins = GAMES.margins * np.where(group == "wide", 10, 1)
+    games = pl.DataFrame({"a": A, "b": B, "score_a": margins, "score_b": 0, "kind": group})
+    options = {"model": "margin", "prior": 1e-3}
+    fit(games[10:], **options, group="kind", group_sd=np.inf).update(games[:10]).save(tmp_path / "saved")
+    result = load(tmp_path / "saved")
+    for name in ("close", "wide"):
+        alone = fit(games.filter(kind=name), **options)
+        assert result.group(name).margin_sd == pytest.approx(alone.margin_sd, rel=1e-4)
+        assert result.predict(0, 1, group=name) == pytest.approx(alone.predict(0, 1), rel=1e-4)
+    assert result.group("few").margin_sd == result.margin_sd
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e6])

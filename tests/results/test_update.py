@@ -141,12 +141,37 @@ def test_results_of_version_1_are_updated(kind):
     )
 
 
+@allows("does not exist")
+def test_a_half_life_may_be_repeated_but_not_changed():
+    first = fit(GAMES[:200], **COLUMNS, date="day", half_life=1000)
+    assert_same_board(first.update(GAMES[200:], half_life=1000), first.update(GAMES[200:]))
+    with pytest.raises(DataError, match="cannot change half_life"):
+        first.update(GAMES[200:], half_life=30)
+
+
+def test_a_margin_sd_at_its_floor_is_estimated_afresh():
+    games = pl.DataFrame({"a": [*"ABAABAC"], "b": [*"BCCBCCA"], "score_a": [3, 4, 7, 20, 0, 1, 9], "score_b": 0})
+    with pytest.warns(DataWarning, match="explain every margin"):
+        first = fit(games[:3], model="margin")
+    assert first.update(games[3:]).margin_sd == pytest.approx(fit(games, model="margin").margin_sd)
+
+
+def test_new_events_must_be_of_the_same_kind():
+    races = pl.DataFrame({"event": [1, 1, 2, 2], "driver": [*"ABAB"], "car": [*"xyyx"], "position": [1, 2, 2, 1]})
+    with pytest.raises(DataError, match="cannot add teams"):
+        fit(races, entrant="driver").update(races, entrant=["driver", "car"])
+    first = fit(races, entrant=["driver", "car"])
+    with pytest.raises(DataError, match="do not tell the role of 'C'"):
+        first.update(races.with_columns(pl.col("driver").replace("A", "C")), entrant="driver")
+
+
 def test_what_cannot_be_added_is_refused():
     first = fit(GAMES[:200], **COLUMNS, date="day", drift=0.5)
     for data, keywords, message in [
         ((["p0"], ["p1"]), {}, "the earlier games have date, so the new ones need it too"),
         ((GAMES,), {"drift": 1}, "update keeps the earlier settings, and cannot be combined with drift"),
-        ((GAMES,), {"covariates": ["x"]}, "cannot pool covariates"),
+        ((GAMES,), {"covariates": ["x"]}, "the earlier games have no 'x' in covariates, so leave it out"),
+        ((GAMES,), {"half_life": 30}, "cannot change half_life"),
         ((GAMES,), {"a": ["red", "red2"], "b": "blue"}, "cannot add teams"),
         ((GAMES,), {"features": FEATURES}, "only for a fit that was made with them"),
         ((Choices.from_rankings([["p0", "p1"]], date=["2024-01-01"]),), {}, "cannot be pooled"),

@@ -1,4 +1,4 @@
-"""What covariates and features share: a few named coefficients with no prior, which form the border of theta."""
+"""What covariates and features share: a few named coefficients, which form the border of theta."""
 
 from collections.abc import Mapping
 

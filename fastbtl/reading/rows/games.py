@@ -13,9 +13,9 @@ from fastbtl.errors import DataError, RowError
 from fastbtl.reading.request import Request
 from fastbtl.reading.roles.layouts import order_of
 from fastbtl.reading.rows.cells import Cells, derived, require_none
+from fastbtl.reading.rows.checked import CheckedTable
 from fastbtl.reading.rows.circumstances import circumstances
 from fastbtl.reading.rows.doubts import doubts, with_counts, without_wrong_guesses
-from fastbtl.reading.rows.pooling import CheckedTable
 from fastbtl.reading.rows.teams import names_of_members, with_teams
 from fastbtl.reading.rows.verdicts import margins_in, require_clear_side, shares_in_one_cell
 from fastbtl.support.checks import LARGEST, require_valid

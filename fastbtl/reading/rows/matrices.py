@@ -11,9 +11,9 @@ from fastbtl.data.series import as_text, series_of
 from fastbtl.errors import DataError, RowError
 from fastbtl.reading.formats.table import Table
 from fastbtl.reading.request import Request
+from fastbtl.reading.rows.checked import CheckedTable
 from fastbtl.reading.rows.columns import tidied
 from fastbtl.reading.rows.numbers import BLANKS, NUMBER, numbers
-from fastbtl.reading.rows.pooling import CheckedTable
 from fastbtl.support.checks import SMALLEST, require_valid
 from fastbtl.support.wording import by_interface, option
 

@@ -9,10 +9,10 @@ from fastbtl.compute.arrays import Floats, Ints, Mask
 from fastbtl.data.series import as_text, distinct
 from fastbtl.errors import RowError, renumbered
 from fastbtl.reading.rows.cells import Cells, require_none
+from fastbtl.reading.rows.checked import CheckedTable
 from fastbtl.reading.rows.circumstances import circumstances
 from fastbtl.reading.rows.doubts import doubts, unused, with_counts
 from fastbtl.reading.rows.numbers import BLANKS
-from fastbtl.reading.rows.pooling import CheckedTable
 from fastbtl.reading.rows.teams import plain_ids, roles_of_members, with_teams
 from fastbtl.reading.rows.verdicts import NO_RESULT, as_code
 from fastbtl.support.text import few, how_many

@@ -10,12 +10,12 @@ from fastbtl.reading.request import Request
 from fastbtl.reading.roles.header import Header, key
 from fastbtl.reading.roles.matching import completed
 from fastbtl.reading.rows.cells import NO, YES, Cells, derived, word
+from fastbtl.reading.rows.checked import CheckedTable
 from fastbtl.reading.rows.columns import as_scores, holds_lists_of_labels, part_of, parts_in, tidied, tidied_lists
 from fastbtl.reading.rows.doubts import suspected
 from fastbtl.reading.rows.games import read_games
 from fastbtl.reading.rows.matrices import read_matrix
 from fastbtl.reading.rows.numbers import BLANKS
-from fastbtl.reading.rows.pooling import CheckedTable
 from fastbtl.reading.rows.rankings import read_choices, read_finishers
 from fastbtl.support.checks import MAX_EDGES, require_within
 from fastbtl.support.text import few

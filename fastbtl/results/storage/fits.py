@@ -47,8 +47,8 @@ def arrays_of_fit(fit: Fit) -> Arrays:
         "fixed/item": spec.fixed.positions,
         "fixed/score": spec.fixed.values,
     }
-    if spec.leads is not None:
-        arrays["fixed/lead"] = spec.leads
+    if spec.above_mean is not None:
+        arrays["fixed/lead"] = spec.above_mean
     if spec.parameter is not None:
         arrays["fixed/parameter"] = spec.parameter
     if spec.features is not None:
@@ -60,6 +60,8 @@ def arrays_of_fit(fit: Fit) -> Arrays:
     arrays |= _arrays_of_theta(fit)
     for code, of_group in fit.separate_groups.items():
         arrays |= in_folder(f"group_{code}", _arrays_of_theta(of_group))
+        if of_group.spec.margin_sd is not None:
+            arrays[f"group_{code}/margin_sd"] = np.array([of_group.spec.margin_sd])
     return arrays
 
 
@@ -74,15 +76,20 @@ def read_fit(description: Description, saved: Folder, rows: Rows) -> Fit:
 
     separate_groups = {}
     for code, games in rows_by_separate_group(rows, spec):
-        problem = build_problem(games, spec)
-        theta = _theta(saved / f"group_{code}", problem)
-        separate_groups[code] = Fit(
-            games, spec, problem, theta, ranked_together(games, spec, problem), info, preconditioner
-        )
+        separate_groups[code] = _separate_group(saved / f"group_{code}", games, spec, info, preconditioner)
     problem = build_problem(rows, spec)
     components = Components(label, int(label.max()) + 1)
     return Fit(
         rows, spec, problem, _theta(saved, problem), components, info, preconditioner, None, separate_groups, rtol
+    )
+
+
+def _separate_group(saved: Folder, games: Rows, spec: Spec, info: Info, preconditioner: PreconditionerName) -> Fit:
+    if spec.margin_sd is not None:
+        spec = spec.with_numbers(margin_sd=saved.finite("margin_sd", 1, 1 / LARGEST, LARGEST).item())
+    problem = build_problem(games, spec)
+    return Fit(
+        games, spec, problem, _theta(saved, problem), ranked_together(games, spec, problem), info, preconditioner
     )
 
 
@@ -112,9 +119,9 @@ def _spec(description: Description, saved: Folder, rows: Rows) -> Spec:
     scales = {name: float(scale) for name, scale in description["terms"].items()}
     fixed_items = saved.indices("fixed/item", items)
     fixed = Fixed(fixed_items, saved.finite("fixed/score", len(fixed_items), -LARGEST, LARGEST))
-    leads = saved.finite("fixed/lead", len(fixed_items), -LARGEST, LARGEST) if "fixed/lead" in saved else None
+    above_mean = saved.finite("fixed/lead", len(fixed_items), -LARGEST, LARGEST) if "fixed/lead" in saved else None
     pseudo_games = _pseudo_games(saved / "pseudo_games", items) if settings["prior"] == "auto" else None
-    spec = Spec(settings["method"], settings["model"], settings["prior"], scales, fixed, leads, pseudo_games)
+    spec = Spec(settings["method"], settings["model"], settings["prior"], scales, fixed, above_mean, pseudo_games)
     spec = spec._replace(
         margin_sd=_margin_sd(settings),
         features=_features(description["features"], saved / "features", rows.items),

@@ -1,6 +1,6 @@
 """Join the checked rows of several tables into Rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -20,29 +20,11 @@ from fastbtl.data.rankings import ranked_rows
 from fastbtl.data.rows import Rows, all_whole, rows_of_sets
 from fastbtl.data.series import as_text, distinct
 from fastbtl.data.sets import Sets
-from fastbtl.errors import DataError, warn
+from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.reading.request import Request
+from fastbtl.reading.rows.checked import CheckedTable, report
 from fastbtl.reading.rows.lookalikes import warn_of_lineups, warn_of_lookalikes
-from fastbtl.support.text import how_many
-
-
-class CheckedTable(NamedTuple):
-    """The checked rows of one table, in a frame whose columns are named after their roles.
-
-    Games have `a` and `b` and, unless a always won, the fields of `Counts`. A column `covariate 0` holds the first
-    covariate. Finishers have `event`, numbered from 0, `entrant` and `position`. A side that is a team is a list.
-    """
-
-    frame: pl.DataFrame
-    request: Request
-    whole: bool | None = None  # as in Rows
-    skipped: int = 0
-    notes: tuple[str, ...] = ()  # warnings
-    remedy_for_skipped: str = ""
-    length: int = 0  # of the whole table, in which the column `row` has each row's number
-    names: pl.DataFrame | None = None  # of the members of teams, beside each `label` as text
-    roles: pl.DataFrame | None = None  # likewise
 
 
 class Games(NamedTuple):
@@ -211,11 +193,3 @@ def unplayed_rows(table: CheckedTable) -> tuple[Rows, Ints]:
     no_picks = np.zeros(len(fields), np.int64)
     sets = Sets(fields.start, fields.member, no_picks, np.ones(len(fields)), np.arange(len(fields)))
     return rows_of_sets(items, sets, _columns(events, table.request), teams), frame["place"].to_numpy()
-
-
-def report(notes: Iterable[str], skipped: int, remedy_for_skipped: str = "") -> None:
-    """Issue each distinct warning once, and say how many rows were skipped."""
-    for note in dict.fromkeys(notes):
-        warn(note)
-    if skipped:
-        warn(f"skipped {how_many(skipped, 'row')} with no result yet, or with a blank side{remedy_for_skipped}")
