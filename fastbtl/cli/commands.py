@@ -260,6 +260,8 @@ def evaluate(
     rows = reading.rows(files, keep_rows=True, advise=test_file is None)
     test = None if test_file is None else reading.rows([test_file], keep_rows=True, advise=False)
     options = modelling.options._replace(progress=sys.stderr.isatty())
+    if test is None and plan.start is None and "date" in rows.columns:
+        say(f"each of {plan.folds} folds is predicted from later games too; to use only earlier ones, pass --start")
     evaluation = scored(forecast(rows, test, plan, options))
     if plot:
         pictures.write_calibration(plot, evaluation)

@@ -32,6 +32,7 @@ from fastbtl.results.fixtures import (
 from fastbtl.results.frames import Table, as_frame
 from fastbtl.results.prediction import PredictionOptions, expected_gaps, predict, win_chances
 from fastbtl.results.view import View
+from fastbtl.support.text import few
 from fastbtl.support.wording import option
 
 _OF_RESULTS = (
@@ -101,6 +102,9 @@ def _say_what_is_assumed(fit: Fit, request: Request, *, has_venue: bool) -> None
     if has_venue and request.home is None:
         exception = ", except on neutral ground" if request.neutral else ""
         say(f"home: {request.b if request.order.is_reversed else request.a}{exception}")
+    entrants = requested({"entrant": fit.rows.keywords.get("entrant")}).names
+    if fit.rows.roles is not None and 0 < len(request.roles.get("entrant", ())) < len(entrants):
+        warn(f"the fit's entrants had the columns {few(entrants)}; what this table lacks is taken to be equal for all")
     if len(fit.groups) and not request.group:
         warn(f"no group is given, so the overall scores are used; if a column holds it, pass {option('group')}")
 
@@ -119,7 +123,10 @@ def _refuse_strangers(fit: Fit, rows: Rows, loaded: Loaded, place_of_side: Ints)
         stranger = sides.member.argmin()
         place = _place(loaded, int(sides.spread(place_of_side)[stranger]))
         label = label_of(rows.items, rows.sides.member[stranger])
-        raise DataError(f"{place}: unknown item {label}; pass --unknown nan to leave it blank, or --unknown prior")
+        remedy = "pass --unknown nan to leave it blank, or --unknown prior"
+        if fit.predictor.has_teams and rows.teams is None:
+            remedy = f"if it is a whole team, pass {option('members')}; otherwise {remedy}"
+        raise DataError(f"{place}: unknown item {label}; {remedy}")
     if unknown := unknown_groups(fit, rows.columns):
         place = _place(loaded, int(place_of_side[rows.first_sides[unknown.rows[0]]]))
         raise DataError(f"{place}: {unknown.cause}; to use the overall scores, pass --unknown prior")

@@ -54,6 +54,7 @@ def keywords_for_table(earlier: Rows, named: dict[str, Any], *, is_file: bool) -
 def updated(fit: Fit, later: Rows, features: object, stopwatch: Stopwatch) -> Fit:
     """Fit the earlier games and the `later` ones. Any `features` add to the earlier table."""
     fit.require_games("updates")
+    _require_kept_dates(fit.rows)
     _require_same_sides(fit.rows, later)
     _require_same_columns(fit.rows, later)
     rows = pooled(fit.rows, _with_half_life_of(fit.rows, later))
@@ -63,6 +64,12 @@ def updated(fit: Fit, later: Rows, features: object, stopwatch: Stopwatch) -> Fi
             raise DataError(f"update takes {option('features')} only for a fit that was made with them")
         options = options._replace(features=fit.spec.features.updated(newer))
     return fit_rows(rows, options, stopwatch)
+
+
+def _require_kept_dates(earlier: Rows) -> None:
+    lost_its_dates = earlier.counted is not None and earlier.counted.last_day is not None
+    if lost_its_dates or ("decay" in earlier.columns and "half_life" not in earlier.columns):
+        raise DataError("this result did not keep its games' dates or its half-life, so fit all the games again")
 
 
 def _require_same_sides(earlier: Rows, later: Rows) -> None:
@@ -96,9 +103,6 @@ def _options_given(rows: Rows) -> set[str]:
 
 def _with_half_life_of(earlier: Rows, later: Rows) -> Rows:
     half_lives = earlier.columns.numbers.get("half_life")
-    lost_its_dates = earlier.counted is not None and earlier.counted.last_day is not None
-    if lost_its_dates or ("decay" in earlier.columns and half_lives is None):
-        raise DataError("this result did not keep its games' dates or its half-life, so fit all the games again")
     half_life = np.inf if half_lives is None else half_lives[-1]
     if np.any(later.columns.numbers.get("half_life", half_life) != half_life):
         raise DataError(f"update keeps the earlier settings, so it cannot change {option('half_life')}")

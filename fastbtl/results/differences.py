@@ -4,7 +4,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats
 from fastbtl.errors import DataError
-from fastbtl.results.fixtures import Fixtures
+from fastbtl.results.fixtures import Fixtures, warn_of_unlike_roles
 from fastbtl.results.prediction import expected_gaps, gaps_over_theta, with_sizes
 from fastbtl.results.uncertainty import Kind
 from fastbtl.results.variances import gap_variances
@@ -14,6 +14,7 @@ from fastbtl.support.wording import option
 
 def differences(view: View, sides: Fixtures, kind: Kind) -> tuple[Floats, Floats]:
     """Return the gaps and their variances, which are both NaN where the sides cannot be compared."""
+    warn_of_unlike_roles(view.fit, sides)
     if sides.has_several_a_side:
         return _between_teams(view, sides, kind)
     a, b = sides.a.member, sides.b.member

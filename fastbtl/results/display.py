@@ -125,8 +125,8 @@ def _movement(board: Board) -> Iterator[TextColumn]:
 
 
 def _places_moved(places: int | None) -> str:
-    if places is None:
-        return "new"
+    if places is None:  # it is new, or the earlier board's filters left it out
+        return "-"
     return f"{places:+,}" if places else "0"
 
 

@@ -207,7 +207,23 @@ def context_in(fit: Fit, context: Context, columns: Columns) -> Context:
     return Context(context.day if fit.predictor.reads_day else None, group, covariates)
 
 
+def warn_of_unlike_roles(fit: Fit, fixtures: Fixtures) -> None:
+    """Warn where one side has a car, say, and the other has none."""
+    if fit.rows.roles is None:
+        return
+    a, b, _ = fixtures
+    roles = np.append(fit.rows.roles, np.array([None]))  # the last is that of a stranger
+    has_none = np.equal(roles, None)  # type: ignore[call-overload]
+    is_known = a.totals(1.0 * has_none[a.member]) + b.totals(1.0 * has_none[b.member]) == 0
+    for role in dict.fromkeys(roles[~has_none]):
+        has_it = 1.0 * (roles == role)
+        if np.any(is_known & (a.totals(has_it[a.member]) != b.totals(has_it[b.member]))):
+            warn(f"some sides have no {role} and others do, but no race tells how one role compares with another")
+            return
+
+
 def warn_of_omitted(fit: Fit, fixtures: Fixtures) -> None:
+    warn_of_unlike_roles(fit, fixtures)
     covariates = fit.predictor.covariates
     if not covariates.has_size and np.any(fixtures.a.sizes != fixtures.b.sizes):
         warn("the fit saw no sides of unequal size, so a member more or less counts only by its own score")

@@ -12,7 +12,7 @@ from fastbtl.model.likelihoods.likelihood import Chances
 from fastbtl.model.sparse_rows import SparseRows
 from fastbtl.model.teams import summed
 from fastbtl.model.terms.covariates import SIZE
-from fastbtl.results.fixtures import Fixtures, Unknown
+from fastbtl.results.fixtures import Fixtures, Unknown, warn_of_unlike_roles
 from fastbtl.results.view import View
 from fastbtl.support.checks import require_choice
 from fastbtl.support.options import About
@@ -60,6 +60,7 @@ def win_chances(view: View, entrants: Lineups, sizes: Ints, context: Context, un
     """
     starts = np.cumsum(sizes) - sizes
     against_first = Fixtures(entrants, entrants.select(starts.repeat(sizes)), context)
+    warn_of_unlike_roles(view.fit, against_first)
     fields = np.split(expected_gaps(view, against_first, unknown), starts[1:])
     with np.errstate(invalid="ignore"):
         return np.concatenate([view.fit.likelihood.chances_to_lead(scores) for scores in fields])

@@ -37,6 +37,8 @@ def test_teams_are_fitted_forecast_and_evaluated(run):
     assert_allclose(table(run(f"predict r all.csv {teams} --format csv"))["share"], forecast)
     held_out = table(run(f"evaluate all.csv {teams} {POINTS} --format csv"))
     assert held_out["a"][0] == " & ".join(GAMES["red", "red2"].row(0))
+    Path("next.csv").write_text("a,b\np1 & p2,p3 & p4\n")
+    assert "if it is a whole team, pass --members" in run("predict r next.csv").err
     for command in ("diagnose", "suggest"):
         assert "cannot be combined with teams" in run(f"{command} all.csv {teams} {POINTS}").err
 
@@ -63,6 +65,9 @@ def test_races_are_fitted_forecast_and_evaluated(run):
     chances = table(run("predict r grid.csv --format csv"))
     for _, field in chances.group_by("race"):
         assert_allclose(field["win"], load("r").win_chances(field["driver", "car"]))
+    races.TABLE[:6].drop("position", "car").write_csv("drivers.csv")
+    assert "what this table lacks is taken to be equal" in run("predict r drivers.csv").err
+    assert "predicted from later games too" in run(f"evaluate {reading}").err
     assert "drawing lots scores 1.7918" in run(f"evaluate {reading}").out
 
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 
-from fastbtl import Choices, DataError, evaluate, fit
+from fastbtl import Choices, DataError, DataWarning, evaluate, fit
 from fastbtl.laplacian import tuning
 from tests import worlds
 from tests.oracles import by_item
@@ -188,3 +188,17 @@ def test_a_sample_is_centred_as_the_scores_are():
     draws = fit([0, 1], [1, 2], [5, 3], [2, 4], items=range(4)).sample(10)
     assert_allclose(draws[:, :3].sum(axis=1), 0, atol=1e-6)
     assert np.isnan(draws[:, 3]).all()
+
+
+def test_sides_with_unlike_roles_get_a_warning():
+    result = fitted(["driver", "car"], {})
+    (ann, red), (bo, blue) = TABLE["driver", "car"][:2].rows()
+    result.win_chances([ann, bo])
+    result.win_chances([[ann, red], [blue, "stranger"]], unknown="prior")
+    for ask in (
+        lambda: result.win_chances([[ann, red], [bo]]),
+        lambda: result.difference(ann, red),
+        lambda: result.predict(ann, red),
+    ):
+        with pytest.warns(DataWarning, match="some sides have no (car|driver) and others do"):
+            ask()

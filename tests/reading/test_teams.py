@@ -47,6 +47,34 @@ def test_layouts(saved, text, keywords):
     assert_as_arrays(fit(saved(text), **keywords))
 
 
+@pytest.mark.parametrize("kind", [list, tuple, np.array])
+@pytest.mark.parametrize(
+    "labels", [["O'Neil", "Lee, Ann", "1860 Munich", "Elm"], [7, 10, 100, 12]], ids=["text", "ids"]
+)
+def test_lists_that_pandas_saved_as_text(saved, kind, labels):
+    label_of = dict(zip(["Alder", "Birch", "Cedar", "Elm"], labels, strict=True))
+    sides = [[kind([label_of[name] for name in team]) for team in side] for side in (WINNERS, LOSERS)]
+    path = saved(pd.DataFrame({"winner": sides[0], "loser": sides[1]}).to_csv(index=False))
+    expected = {str(label_of[name]): score for name, score in by_item(fit(WINNERS, LOSERS)).items()}
+    assert by_item(fit(path, members=",")) == pytest.approx(expected)
+
+
+def test_lists_saved_as_text_are_pointed_out(saved):
+    with pytest.warns(DataWarning, match='pass members=","'):
+        read(saved(pd.DataFrame({"winner": WINNERS, "loser": LOSERS}).to_csv(index=False)))
+
+
+@allows("skipped")
+def test_codes_that_belong_to_another_column_are_pointed_out(saved):
+    path = saved("race,driver,position,status\n1,A,1,\n1,B,2,\n1,C,,DNF\n1,D,,DNS")
+    with pytest.warns(DataWarning) as caught:
+        read(path, codes={"DNF": "last"})
+    assert "reads only 'position', which never holds 'DNF'" in str(caught[0].message)
+    assert 'pass codes={"": "last"}' in str(caught[1].message)
+    for blank in ("", None, np.nan):
+        assert read(path, codes={blank: "last"}, where={"status": ["", "DNF"]}).items.tolist() == [*"ABC"]
+
+
 def test_columns_of_lists(saved, tmp_path):
     frame = pl.DataFrame({"winner": WINNERS, "loser": LOSERS})
     frame.write_parquet(tmp_path / "games.parquet")

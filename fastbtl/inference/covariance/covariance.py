@@ -87,10 +87,9 @@ class Covariance(ABC):
 
     def of_columns(self, columns: Floats) -> Floats:
         """Return the exact variance of the combination in each column, at one solve each."""
-        solved = self.curvature.solve(columns)
         if self.factor is None:
-            return dot(solved, columns).clip(min=0)
-        return np.square(self._noise_in(self.factor, solved)).sum(axis=0)
+            return self.curvature.variances(columns).clip(min=0)
+        return np.square(self._noise_in(self.factor, self.curvature.solve(columns))).sum(axis=0)
 
     @cached_property
     def dense(self) -> Floats:

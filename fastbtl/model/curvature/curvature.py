@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, by_row
+from fastbtl.compute.vectors import dot
 from fastbtl.laplacian.accuracy import Tolerance
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
@@ -166,6 +167,10 @@ class Curvature(ABC):
         of_inner, of_border = rhs[: self.inner_size], rhs[self.inner_size :]
         border = self.solve_schur(of_border - np.einsum("kn,n...->k...", self.absorbed, of_inner))
         return np.concatenate([inner_solution - np.einsum("kn,k...->n...", self.absorbed, border), border])
+
+    def variances(self, columns: Floats) -> Floats:
+        """Return c' H^-1 c for each column c."""
+        return dot(self.solve(columns), columns)
 
     def solve(self, columns: Floats, rtol: float = 1e-10) -> Floats:
         """Solve the whole Hessian for some columns."""

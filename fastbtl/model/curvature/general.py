@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 _MOST_ITERATIONS = 10_000  # of one solve, past which something is wrong
 _CHOLESKY_CONDITION = 1e10  # as the prior bounds it; up to here a dense inverse keeps six digits, and as a rule more
 _DENSE_RTOL = 1e-10
+_VARIANCE_RTOL = 1e-4  # which gives a variance to eight digits
 _ENTRIES_FOR_BLOCKS = 12  # of Z, for each unknown
 
 IsDone = Callable[[Floats, Floats], bool]  # of a solution and its residual
@@ -173,6 +174,13 @@ class GeneralCurvature(Curvature):
             return self._converge(rhs, lambda x, r: every(self._bound.energy(r) <= rtol**2 * dot(rhs, x)), None).x
 
         return self._by_parts(solve, columns)
+
+    def variances(self, columns: Floats) -> Floats:
+        """The error of c'x + r'x, with the residual r, is the square of that of x. So a rough solve will do."""
+        inner = self.free_part(columns)
+        x = self.solve_inner(inner, _VARIANCE_RTOL)
+        residual = inner - self._by_parts(self._multiply, x)
+        return dot(self.with_border(columns, x), columns) + dot(residual, x)
 
     def probe(self, columns: Floats, guess: Floats | None = None) -> Floats:
         if self.is_small:

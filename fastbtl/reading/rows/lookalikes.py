@@ -1,5 +1,7 @@
 """Labels stay as they were typed. Point out those that may not be the items that they seem."""
 
+import re
+
 import polars as pl
 
 from fastbtl.compute.arrays import Labels
@@ -15,6 +17,7 @@ _BLANKS = "nan|n/?a|null|none|inf"  # which may be items, though not among numbe
 _FOLDING = {r"[\s'\"\p{Pi}\p{Pf}]": "", r"\p{Pd}": "-", r"\.(\p{L})|\.0?$": "$1"}
 _MOST_SHOWN = 3
 _MARKS = ("&", "+", "/", ";", "|", ",", " and ")  # between the members of a team
+PRINTED_LIST = r"^[\[(][^\[\]]*[\])]$"  # such as ['Ann', 'Bo']
 _LABELS_SAMPLED = 500
 _IN_EITHER_PLACE = 0.2  # of the first parts of labels. A maker before its model's name never comes second.
 
@@ -32,6 +35,8 @@ def warn_of_lineups(items: Labels) -> None:
     labels = items[:: 1 + len(items) // _LABELS_SAMPLED].tolist()
     if not isinstance(labels[0], str):
         return
+    if all(re.match(PRINTED_LIST, label) for label in labels):
+        labels = [label[1:-1] for label in labels]
     for mark in _MARKS:
         teams = [[part.strip() for part in label.split(mark)] for label in labels if mark in label]
         if 2 * len(teams) <= len(labels):

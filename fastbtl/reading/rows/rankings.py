@@ -8,6 +8,7 @@ import polars as pl
 from fastbtl.compute.arrays import Floats, Ints, Mask
 from fastbtl.data.series import as_text, distinct
 from fastbtl.errors import RowError, renumbered
+from fastbtl.reading.request import Request
 from fastbtl.reading.rows.cells import Cells, require_none
 from fastbtl.reading.rows.checked import CheckedTable
 from fastbtl.reading.rows.circumstances import circumstances
@@ -40,7 +41,9 @@ def read_finishers(cells: Cells) -> CheckedTable:
         notes.append(
             f"a position below 1 is taken to be ahead of 1; if it marks those who did not finish, {_last('0')}"
         )
-    has_blanks = not request.is_fixtures and not request.codes and np.isnan(position).any()
+    has_blanks = not request.is_fixtures and bool(cells.words(request.position) & BLANKS.difference(_meanings(request)))
+    if not request.is_fixtures:
+        notes += _codes_for_another_column(cells)
     remedy = f"; if a blank position is behind all the others, {_last('')}" if has_blanks else ""
     skipped = len(cells.frame) - len(events)
     return checked._replace(skipped=skipped, remedy_for_skipped=remedy, notes=tuple(notes), roles=roles)
@@ -50,13 +53,31 @@ def _last(value: str) -> str:
     return "pass " + by_interface(f'codes={{"{value}": "last"}}', f"--code {value}=last")
 
 
+def _meanings(request: Request) -> dict[float | str, str]:
+    """A code for a blank, or for NaN, serves every spelling of a blank that has none of its own."""
+    meanings = {as_code(value): meaning for value, meaning in request.codes}
+    of_blank = meanings.get("", meanings.get("nan"))
+    return meanings if of_blank is None else {**dict.fromkeys(BLANKS, of_blank), **meanings}
+
+
+def _codes_for_another_column(cells: Cells) -> list[str]:
+    """Where a position is blank and no code is ever used, a column such as a status most likely has the words."""
+    request = cells.request
+    words = cells.words(request.position)
+    coded = [value for value, _ in request.codes if as_code(value) not in BLANKS]
+    if not coded or not words & BLANKS or set(map(as_code, words)) & set(map(as_code, coded)):
+        return []
+    return [
+        f"{option('codes')} reads only {request.position!r}, which never holds {few(coded)}; "
+        f"to leave rows out by another column, pass {option('where')}"
+    ]
+
+
 def _positions(cells: Cells) -> Floats:
     """Read the positions, with NaN for a row to skip. Those that the codes put last are all tied."""
     request = cells.request
     column = distinct(cells.series(request.position))
-    meanings = {as_code(value): meaning for value, meaning in request.codes}
-    if "" in meanings:
-        meanings = dict.fromkeys(BLANKS, meanings[""]) | meanings
+    meanings = _meanings(request)
     meaning = np.array([meanings.get(as_code(value), "") for value in column.values])[column.codes]
     position = np.where(meaning == "last", _LAST, np.nan)
     try:

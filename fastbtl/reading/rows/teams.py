@@ -13,6 +13,7 @@ from fastbtl.errors import DataError, renumbered
 from fastbtl.reading.roles.header import key
 from fastbtl.reading.rows.cells import Cells, derived
 from fastbtl.reading.rows.columns import as_lists, one_a_row
+from fastbtl.reading.rows.lookalikes import PRINTED_LIST
 from fastbtl.support.text import few
 from fastbtl.support.wording import option
 
@@ -56,9 +57,20 @@ def _members_in(column: pl.Series, mark: str | None) -> pl.DataFrame:
         with renumbered(members["row"].to_numpy()):
             checked_labels(distinct(members["member"]), column.name)
     if mark is not None:
-        members = members.with_columns(as_text(members["member"]).str.split(mark)).explode("member")
+        members = members.with_columns(_split(as_text(members["member"]), mark)).explode("member")
         members = members.with_columns(pl.col("member").str.strip_chars()).filter(pl.col("member") != "")
     return members.with_columns(plain_ids(pl.col("member"))) if members["member"].dtype == pl.String else members
+
+
+def _split(cells: pl.Series, mark: str) -> pl.Series:
+    """Part the members in each cell. Commas also part a list as Python or NumPy prints it, which pandas saves so."""
+    if mark != "," or not cells.filter(cells != "").str.contains(PRINTED_LIST).all():
+        return cells.str.split(mark)
+    inside = cells.str.slice(1).str.head(-1)
+    is_numbers = inside.str.contains(r"^[\d.\s]+$")  # between which NumPy prints no commas
+    inside = inside.str.replace_all(r"\s+", ",").zip_with(is_numbers, inside)
+    members = inside.str.extract_all(r"""'[^']*'|"[^"]*"|[^,\s][^,]*""")  # in quotes, or up to a comma
+    return members.list.eval(pl.element().str.replace(r"""^['"](.*)['"]$""", "$1"))
 
 
 def plain_ids(text: pl.Expr) -> pl.Expr:
