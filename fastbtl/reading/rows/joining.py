@@ -142,11 +142,15 @@ def _encoded_teams(*columns: pl.Series) -> tuple[Labels, list[Lineups]]:
 
 def _names(frame: pl.DataFrame, sides: Edges) -> Labels:
     """Take each item's name from the last row that gives one."""
-    mentions = frame.select(name=pl.concat_list("name_a", "name_b")).explode("name")
-    mentions = mentions.with_columns(item=np.column_stack([sides.a, sides.b]).ravel())
-    last = mentions.drop_nulls().unique("item", keep="last")
     names = np.full(sides.n, None, object)
-    names[last["item"]] = last["name"].to_list()
+    named_in = np.full(sides.n, -1)
+    for column, items in ((frame["name_a"], sides.a), (frame["name_b"], sides.b)):
+        rows = column.is_not_null().arg_true().to_numpy().astype(np.int64)
+        last_row = np.full(sides.n, -1)
+        np.maximum.at(last_row, items[rows], rows)
+        is_later = last_row > named_in
+        names[is_later] = column.gather(last_row[is_later]).to_list()
+        named_in[is_later] = last_row[is_later]
     return read_only(names)
 
 
