@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Labels
+from fastbtl.compute.arrays import Floats, Labels, Mask
 from fastbtl.data.labels import Index, united
 from fastbtl.errors import DataError
 from fastbtl.support.wording import option
@@ -16,6 +16,10 @@ class FeatureTable(NamedTuple):
     items: Labels
     names: list[str]
     values: Floats
+
+    def lists(self, items: Labels) -> Mask:
+        """Tell which of these items have a row."""
+        return Index(self.items).find_alike(items) >= 0
 
     def centred(self, items: Labels) -> Floats:
         """Return these items' rows, less the table's means. A blank, or an item with no row, takes the mean."""

@@ -190,13 +190,16 @@ class Index:
 
     def locate_pairs(self, a: ArrayLike, b: ArrayLike) -> tuple[Ints, Ints]:
         """Return the positions of two sets of labels, broadcast against each other."""
-        first = self.locate(a)
-        second = self.locate(b)
-        try:
-            first, second = np.broadcast_arrays(first, second)
-        except ValueError:
-            raise DataError(f"a and b have unequal shapes, {first.shape} and {second.shape}") from None
-        return first, second
+        return paired(self.locate(a), self.locate(b))
+
+
+def paired(a: Ints, b: Ints) -> tuple[Ints, Ints]:
+    """Broadcast the two sides against each other."""
+    try:
+        first, second = np.broadcast_arrays(a, b)
+    except ValueError:
+        raise DataError(f"a and b have unequal shapes, {a.shape} and {b.shape}") from None
+    return first, second
 
 
 def _folded(label: object) -> str:
@@ -266,14 +269,19 @@ def positions_among(items: object, labels: Labels, columns: list[Ints]) -> tuple
     return index.items, [position.astype(INDEX)[codes] for codes in columns]
 
 
+def of_one_type(first: Labels, second: Labels) -> tuple[Labels, Labels]:
+    """Make both lists text, where ids meet text."""
+    if isinstance(first[0], str) == isinstance(second[0], str):
+        return first, second
+    return text_labels(first), text_labels(second)
+
+
 def united(first: Labels, second: Labels) -> tuple[Labels, list[Ints]]:
     """Return the labels of two lists, and the positions of each list's among them. Ids that meet text become text.
 
     The first list keeps its order if it has all the labels. Otherwise they are sorted.
     """
-    if isinstance(first[0], str) != isinstance(second[0], str):
-        first = text_labels(first)
-        second = text_labels(second)
+    first, second = of_one_type(first, second)
     position = Index(first).find(second)
     if (position >= 0).all():
         return first, [np.arange(len(first), dtype=INDEX), position.astype(INDEX)]

@@ -7,9 +7,9 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Ints, Labels, read_only
 from fastbtl.data.assembly import assemble
-from fastbtl.data.coded import objects, text_labels
+from fastbtl.data.coded import objects
 from fastbtl.data.columns import Columns, joined_columns
-from fastbtl.data.labels import Index, united
+from fastbtl.data.labels import Index, of_one_type, united
 from fastbtl.data.ledger import Ledger
 from fastbtl.data.lineups import Lineups
 from fastbtl.data.pairs import Counts, is_uneven
@@ -51,10 +51,7 @@ def restated(rows: Rows, items: Labels, position: Ints) -> Rows:
 
 def with_items(rows: Rows, labels: Labels) -> Rows:
     """Add, after the others, those of these items that the rows lack. Where ids meet text, all become text."""
-    known = rows.items
-    if isinstance(known[0], str) != isinstance(labels[0], str):
-        known = text_labels(known)
-        labels = text_labels(labels)
+    known, labels = of_one_type(rows.items, labels)
     added = labels[Index(known).find(labels) < 0]
     return restated(rows, objects([*known.tolist(), *added.tolist()]), np.arange(len(known), dtype=INDEX))
 
@@ -72,8 +69,8 @@ def pooled(first: Rows, second: Rows) -> Rows:
     pool = _pooled_games if first.sets is None else _pooled_sets
     return replace(
         pool(first, second, columns, teams),
-        names=_latest(first.names, second.names),
-        roles=_latest(first.roles, second.roles),
+        names=latest_given(first.names, second.names),
+        roles=latest_given(first.roles, second.roles),
         keywords=first.keywords,
     )
 
@@ -102,7 +99,7 @@ def _pooled_sets(first: Rows, second: Rows, columns: Columns, teams: Lineups | N
     return replace(rows, unequal_weights=is_uneven(sets.weight), counted=counted)
 
 
-def _latest(earlier: Labels | None, later: Labels | None) -> Labels | None:
+def latest_given(earlier: Labels | None, later: Labels | None) -> Labels | None:
     """Take each item's name, or its role, from the later rows if they give one."""
     if earlier is None or later is None:
         return later if earlier is None else earlier

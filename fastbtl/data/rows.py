@@ -186,7 +186,7 @@ class Rows:
             return count_firsts(self.games.edges, self.games.wins.of_a, self.games.wins.of_b)
         if self.merged_firsts is None:
             return np.zeros(len(self.items))
-        return np.pad(self.merged_firsts, (0, len(self.items) - len(self.merged_firsts)))
+        return self.merged_firsts
 
     def select(self, which: Mask | Ints) -> "Rows":
         """Keep some of the rows, and all of the items."""

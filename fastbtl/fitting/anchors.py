@@ -9,7 +9,7 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, Floats, Label, Labels
 from fastbtl.data.coded import objects
 from fastbtl.data.labels import Index, name_some, plain_label
-from fastbtl.data.pooling import with_items
+from fastbtl.data.pooling import latest_given, with_items
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
 from fastbtl.model.elo import ELO_BASE
@@ -70,7 +70,7 @@ def with_frozen_items(rows: Rows, fixed: GivenScores) -> Rows:
             return new
         known = np.full(len(rows.items), None, object)
         known[position] = earlier[is_scored]
-        return known if new is None else np.where([bool(each) for each in new], new, known)
+        return latest_given(known, new)
 
     return replace(rows, names=completed(rows.names, frozen.names), roles=completed(rows.roles, frozen.roles))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import Labels
 from fastbtl.data.features import FeatureTable
-from fastbtl.data.labels import Index, name_some, united
+from fastbtl.data.labels import name_some, united
 from fastbtl.data.pooling import restated
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
@@ -46,7 +46,7 @@ def with_featured_items(rows: Rows, table: FeatureTable | None) -> Rows:
     if shared := rows.columns.covariates.keys() & set(table.names):
         raise DataError(f"{min(shared)!r} is both a covariate and a column of {option('features')}; rename one")
     has_games = rows.ledger.games > 0
-    is_unlisted = has_games & (Index(table.items).find_alike(rows.items) < 0)
+    is_unlisted = has_games & ~table.lists(rows.items)
     if np.array_equal(is_unlisted, has_games):
         listed = name_some(table.items, np.arange(len(table.items)))
         raise DataError(f"no item in {option('features')} has any games; it lists {listed}")

@@ -5,7 +5,6 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, Ints
 from fastbtl.compute.jit import kernel
 from fastbtl.data.coded import factor
-from fastbtl.data.labels import Index
 from fastbtl.data.rows import Rows
 from fastbtl.laplacian.graph.components import Components, connected
 from fastbtl.laplacian.graph.edges import Edges, root_of, with_ring
@@ -52,5 +51,4 @@ def ranked_together(rows: Rows, spec: Spec, problem: Problem) -> Components:
 def _on_one_scale(rows: Rows, spec: Spec) -> Ints:
     if spec.features is None:
         return spec.fixed.positions
-    is_listed = Index(spec.features.items).find_alike(rows.items) >= 0
-    return np.flatnonzero(is_listed | (rows.ledger.games > 0)).astype(INDEX)
+    return np.flatnonzero(spec.features.lists(rows.items) | (rows.ledger.games > 0)).astype(INDEX)

@@ -14,7 +14,7 @@ from fastbtl.errors import DataError, RowError, renumbered
 from fastbtl.reading.formats.files import tables_in
 from fastbtl.reading.formats.frames import frame_table
 from fastbtl.reading.formats.source import opened
-from fastbtl.reading.formats.table import Loaded, Table
+from fastbtl.reading.formats.table import Table
 from fastbtl.reading.reader import as_paths, faults_in
 from fastbtl.reading.request import Request
 from fastbtl.reading.roles.header import Header
@@ -73,7 +73,7 @@ def _read(table: Table | None, decimal: str | None) -> FeatureTable:
             items, (position,) = encode({_ITEM: distinct(labels)})
             values = [_feature(column, decimal, has_decimal_commas=table.has_decimal_commas) for column in columns]
     except RowError as error:
-        raise _placed(error, loaded) from None
+        raise loaded.placed(error) from None
     return _without_totals(FeatureTable(items[position], names, np.column_stack(values)))
 
 
@@ -83,10 +83,6 @@ def _without_totals(table: FeatureTable) -> FeatureTable:
     if str(table.items[-1]).lower() in TOTALS and np.allclose(table.values[-1], np.nansum(others, axis=0)):
         return FeatureTable(table.items[:-1], table.names, others)
     return table
-
-
-def _placed(error: RowError, loaded: Loaded) -> DataError:
-    return error if loaded.place is None else DataError(f"{loaded.place(error.row)}: {error.cause}")
 
 
 def _feature(column: pl.Series, decimal: str | None, *, has_decimal_commas: bool) -> Floats:

@@ -100,7 +100,7 @@ class Fit:
         if self.rows.roles is not None:  # an item may be the only one in its role, or the only one with none
             has_score |= self.rows.ledger.games > 0
             if self.spec.features is not None:
-                has_score |= Index(self.spec.features.items).find_alike(self.rows.items) >= 0
+                has_score |= self.spec.features.lists(self.rows.items)
         return has_score
 
     @cached_property

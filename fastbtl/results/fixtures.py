@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from fastbtl.compute.arrays import Floats, Ints, Mask
 from fastbtl.data.coded import Coded, factor
 from fastbtl.data.columns import Columns, category, days_of
-from fastbtl.data.labels import Index, label_of, name_some
+from fastbtl.data.labels import Index, label_of, name_some, paired
 from fastbtl.data.lineups import Lineups
 from fastbtl.data.rows import Rows
 from fastbtl.data.teams import holds_teams, members_of
@@ -109,10 +109,7 @@ def fixtures_of(
     """Check a user's arguments, and return them as fixtures, with the shape that they broadcast to."""
     sides_a, of_a = _sides_of(fit, a, "a", unknown)
     sides_b, of_b = _sides_of(fit, b, "b", unknown)
-    try:
-        of_a, of_b = np.broadcast_arrays(of_a, of_b)
-    except ValueError:
-        raise DataError(f"a and b have unequal shapes, {of_a.shape} and {of_b.shape}") from None
+    of_a, of_b = paired(of_a, of_b)
     columns = {name: _covariate(fit, name, values, of_a) for name, values in (covariates or {}).items()}
     day, code = day_and_group(fit, date, group, unknown)
     given = [of_a, day, code, *columns.values()]

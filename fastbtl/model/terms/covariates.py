@@ -1,5 +1,7 @@
 """Numbers that favour a's side of a game, such as home advantage, or having more members than b's."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints
@@ -50,15 +52,15 @@ class Covariates(Coefficients):
         values = dict(rows.columns.covariates)
         if self.has_size:
             values[SIZE] = Matchups(rows).gaps_in_size()
-        self._fill(columns, Context(covariates=values))
+        self._fill(columns, values)
 
-    def _fill(self, columns: Floats, context: Context) -> None:
+    def _fill(self, columns: Floats, values: Mapping[str, Floats]) -> None:
         for row, name in enumerate(self.names):
-            columns[row] = context.covariates.get(name, 0.0) / self.units[row]
+            columns[row] = values.get(name, 0.0) / self.units[row]
 
     def advantage(self, a: Ints, b: Ints, context: Context) -> Contrast:
         columns = np.empty((self.size, len(a)))
-        self._fill(columns, context)
+        self._fill(columns, context.covariates)
         return Contrast.weighing(columns)
 
     def prior(self) -> Gaussian:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from fastbtl.compute.arrays import Mask
+from fastbtl.errors import DataError, RowError
 
 HEADER_SEARCH = 50  # the rows in which a header is looked for
 MAX_COLUMNS = 10_000
@@ -18,6 +19,10 @@ class Loaded(NamedTuple):
     place: Callable[[int], str] | None = None  # names a row, such as "line 7"; a frame's rows go by their number
     is_filler: Mask | None = None  # the rows that are blank, or repeat the header
     is_padded: bool = False  # its text may have spaces around it, which mean nothing
+
+    def placed(self, error: RowError) -> DataError:
+        """Restate a fault so that it names its row as the file does."""
+        return error if self.place is None else DataError(f"{self.place(error.row)}: {error.cause}")
 
 
 class Table(NamedTuple):

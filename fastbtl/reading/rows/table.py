@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from fastbtl.compute.arrays import Ints, Mask
-from fastbtl.errors import DataError, RowError
+from fastbtl.errors import RowError
 from fastbtl.reading.formats.table import Loaded, Table
 from fastbtl.reading.request import Request
 from fastbtl.reading.roles.header import Header, key
@@ -49,9 +49,7 @@ def read_rows(table: Table, request: Request) -> tuple[CheckedTable, Ints]:
         with cells.only(is_kept) as kept:
             checked = read(kept)
     except RowError as error:
-        if loaded.place is None:
-            raise
-        raise DataError(f"{loaded.place(error.row)}: {error.cause}") from None
+        raise loaded.placed(error) from None
     return checked._replace(notes=(*checked.notes, *notes), length=len(cells.frame)), np.flatnonzero(is_kept)
 
 
@@ -86,10 +84,11 @@ def _load(table: Table, request: Request) -> tuple[Cells, Loaded]:
     # These are passed over if they hold lists or objects.
     optional = {"name_a", "name_b", "draw", "neutral"}.intersection(request.guessed)
     extras = [name for role in optional for name in request.roles[role]]
+    of_sides = _may_hold_teams(request)
     columns = []
     for name, (position, steps) in paths.items():
         series = part_of(loaded.columns[positions.index(position)].alias(name), steps)
-        if name in _may_hold_teams(request) and holds_lists_of_labels(series):
+        if name in of_sides and holds_lists_of_labels(series):
             columns.append(tidied_lists(series))
             continue
         if name == request.score and parts_in(series):
