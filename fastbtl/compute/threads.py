@@ -14,12 +14,13 @@ from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from fastbtl.compute.arrays import Ints
 from fastbtl.support.checks import require_count
 
 Value = TypeVar("Value")
+Other = TypeVar("Other")
 Blocks = Sequence[tuple[int, int]]
 
 _LEAST_WORK = 50_000  # array entries that repay waking a thread
@@ -190,6 +191,12 @@ def run(function: Callable[..., Value], blocks: Blocks, *arguments: object) -> l
     if len(blocks) == 1:
         return [function(*blocks[0], *arguments)]
     return run_each(function, [(*block, *arguments) for block in blocks])
+
+
+def side_by_side(first: Callable[[], Value], second: Callable[[], Other]) -> tuple[Value, Other]:
+    """Return the results of two jobs that share no state. A helper, if there is one, does the second on one core."""
+    of_first, of_second = run_each(lambda job: job(), [(first,), (second,)])
+    return cast(Value, of_first), cast(Other, of_second)
 
 
 def in_chunks(function: Callable[[slice], Value], length: int) -> list[Value]:

@@ -286,6 +286,6 @@ def united(first: Labels, second: Labels) -> tuple[Labels, list[Ints]]:
     if (position >= 0).all():
         return first, [np.arange(len(first), dtype=INDEX), position.astype(INDEX)]
     if first.dtype == second.dtype and first.dtype.kind == "i":
-        labels = np.union1d(first, second)
+        labels = np.sort(np.concatenate([first, second[position < 0]]))
         return labels, [np.searchsorted(labels, each).astype(INDEX) for each in (first, second)]
     return encode({"the first": first, "the second": second})

@@ -31,7 +31,7 @@ class Pairs(NamedTuple):
         return int(np.count_nonzero((self.wins.of_a == 0) | (self.wins.of_b == 0)))
 
     def select(self, which: Mask | Ints) -> "Pairs":
-        return Pairs(Edges(self.edges.a[which], self.edges.b[which], self.edges.n), self.tally[which])
+        return Pairs(self.edges.select(which), self.tally[which])
 
     def total(self, function: Callable[..., Floats], *arguments: object) -> Floats:
         """Serve as the `Total` for pairs that are all on this machine."""

@@ -8,7 +8,7 @@ import numpy as np
 from fastbtl.compute.arrays import Floats, Mask, read_only
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.pairs import Pairs, Total
-from fastbtl.laplacian.graph.edges import Edges, add_net_flow, degrees, scatter_from_edges
+from fastbtl.laplacian.graph.edges import Edges, add_net_flow, degrees, ends_among, scatter_from_edges
 
 _FEW_OPPONENTS = 3.5  # a grid has 4, which is enough to measure a slope across it
 _FEW_GAMES = 5
@@ -46,7 +46,7 @@ def count_games(pairs: Pairs) -> Floats:
 
 def _opponents_among(pairs: Pairs, members: Mask) -> Floats:
     """Count each member's opponents that are members too. Other items have 0."""
-    is_among = members[pairs.edges.a] & members[pairs.edges.b]
+    is_among = ends_among(pairs.edges, members) == 2
     return degrees(pairs.edges, is_among.astype(float))
 
 

@@ -1,6 +1,6 @@
 """Damped inexact Newton steps for any convex loss. It knows no model, and not where the data are."""
 
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -54,6 +54,26 @@ class Objective(Protocol[At]):
         """Return the gradient norm that rounding alone can leave."""
 
 
+class Start(NamedTuple, Generic[At]):
+    """The `point` to start from. `at_origin` is the gradient's norm at the origin, which sets the scale of `rtol`.
+
+    `nonlinearity` is the largest share of the gradient that an exact step is expected to leave.
+    """
+
+    point: At
+    at_origin: float
+    nonlinearity: float = 1.0
+
+
+def start_from(objective: Objective[At], guess: Floats | None) -> Start[At]:
+    """Start from the guess, unless there is none or the origin has less loss."""
+    point = objective.at(objective.origin())
+    at_origin = float(norm(point.descent))
+    if guess is not None:
+        point = min(point, objective.at(guess), key=lambda candidate: candidate.loss)
+    return Start(point, at_origin)
+
+
 class Minimum(NamedTuple):
     theta: Floats
     steps: int
@@ -61,19 +81,18 @@ class Minimum(NamedTuple):
     residual: float
 
 
-def minimise(objective: Objective[At], start: At | None, rtol: float, max_iter: int | None) -> Minimum:
+def minimise(objective: Objective[At], start: Start[At], rtol: float, max_iter: int | None) -> Minimum:
     """Stop when the gradient is `rtol` of its value at the origin, and an accurate step was small in every score."""
-    point = objective.at(objective.origin())
-    at_zero = float(norm(point.descent)) or 1.0
-    if start is not None:
-        point = min(point, start, key=lambda candidate: candidate.loss)
-    goal = rtol * at_zero
+    point, at_origin, nonlinearity = start
+    del start  # so that the first point's memory is free after a step
+    at_origin = at_origin or 1.0
+    goal = rtol * at_origin
     small_step = 0.3 * np.sqrt(rtol)  # convergence is quadratic, so the next would be well under rtol
     left = float(norm(point.descent))
     iterations = 0
     for steps in range(1, _MOST_STEPS + 1):
-        target = _residual_allowed(left, at_zero, goal)
-        is_flat = left <= _FLAT * at_zero or (steps > _USUAL_STEPS and left <= objective.rounding_floor(point))
+        target = _residual_allowed(left, at_origin, goal, nonlinearity)
+        is_flat = left <= _FLAT * at_origin or (steps > _USUAL_STEPS and left <= objective.rounding_floor(point))
         may_be_last = target <= goal or is_flat
         budget = None if max_iter is None else max_iter - iterations
         solved = objective.direction(point, StoppingRule(target, budget, measured=may_be_last))
@@ -85,11 +104,11 @@ def minimise(objective: Objective[At], start: At | None, rtol: float, max_iter: 
         left = float(norm(point.descent))
         settled = may_be_last and largest(step) <= small_step and objective.overreach(point.theta, step) <= small_step
         if settled and (left <= goal or left <= objective.rounding_floor(point)):
-            return Minimum(point.theta, steps, iterations, left / at_zero)
+            return Minimum(point.theta, steps, iterations, left / at_origin)
     remedies = {} if max_iter is None else {"max_iter": "raise {}"}
     raise ConvergenceError(
         f"the fit did not converge in {steps} Newton steps and {iterations} iterations "
-        f"(relative gradient {left / at_zero:.1e}, last step {largest(step):.1e})"
+        f"(relative gradient {left / at_origin:.1e}, last step {largest(step):.1e})"
         + advice(**remedies, rtol="raise {}", prior="set a larger {}")
     )
 
@@ -105,10 +124,10 @@ def approach(objective: Objective[At], start: Floats) -> Floats:
     return point.theta
 
 
-def _residual_allowed(left: float, at_zero: float, goal: float) -> float:
+def _residual_allowed(left: float, at_origin: float, goal: float, most_nonlinearity: float) -> float:
     """Solve only as far as the next step's nonlinearity allows, and no further than the goal needs."""
-    nonlinearity = np.sqrt(left / at_zero) * left
-    return min(max(nonlinearity, 0.3 * goal), _FORCING * left)
+    nonlinearity = min(np.sqrt(left / at_origin), most_nonlinearity)
+    return min(max(nonlinearity * left, 0.3 * goal), _FORCING * left)
 
 
 def _line_search(objective: Objective[At], point: At, step: Floats) -> At:

@@ -8,8 +8,8 @@ from fastbtl.compute.arrays import EPSILON, Floats
 from fastbtl.compute.vectors import largest, norm
 from fastbtl.errors import ConvergenceError, DataError
 from fastbtl.estimators.estimate import Estimate, Settings
-from fastbtl.estimators.head_start import with_head_start
-from fastbtl.estimators.newton import minimise
+from fastbtl.estimators.head_start import head_start, suits_head_start
+from fastbtl.estimators.newton import Start, minimise, start_from
 from fastbtl.laplacian.accuracy import error_share
 from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.model.curvature.curvature import Curvature
@@ -21,6 +21,7 @@ _BORDER_RTOL = 1e-4  # an error in what the scores absorb only slows Newton's me
 _STEPS_BETWEEN_DOUBTS = 40  # accurate ones; so many suggest that they are rounding noise, and would never end
 _MOST_NOISE = 0.1  # of such a step
 _LOOSEST_RTOL = 0.5
+_ERROR_FROM_CLOSE_START = 0.3  # of the tolerance, so that an update adds little to the error of a refit beside it
 _COLLINEAR = 1e-11  # of a covariate's information, if no more is left once the other unknowns have absorbed theirs
 
 
@@ -41,16 +42,21 @@ class Posterior:
         self._curvature: Curvature | None = None
         self._accurate_steps = 0
 
-    def mode(self, start: Floats | None, rtol: float | None = None) -> Estimate:
+    def mode(self, guess: Floats | None, rtol: float | None = None) -> Estimate:
         """Find the minimum. It must exist in the scores: the prior is proper, or the wins link every two items."""
-        point = None if start is None else self.at(self.problem.admissible(start))
-        if point is not None and self._settings.is_start_close and self._curvature is None:
-            point = with_head_start(self.problem, point, lambda patch: Posterior(patch, Settings()))
         self._accurate_steps = 0
-        found = minimise(self, point, rtol or self._settings.rtol, self._settings.max_iter)
+        found = minimise(self, self._start(guess), rtol or self._settings.rtol, self._settings.max_iter)
         curvature = cast(Curvature, self._curvature)
         self._refuse_if_unresolved(curvature, found.theta)
         return Estimate.of(found.theta, curvature.system, found.iterations, found.residual, found.steps)
+
+    def _start(self, guess: Floats | None) -> Start[Point]:
+        if guess is None:
+            return start_from(self, None)
+        is_first_fit = self._curvature is None
+        if self._settings.is_start_close and is_first_fit and suits_head_start(self.problem):
+            return head_start(self.problem, guess, lambda patch: Posterior(patch, Settings()))
+        return start_from(self, self.problem.admissible(guess))
 
     def origin(self) -> Floats:
         return self.problem.origin()
@@ -95,10 +101,11 @@ class Posterior:
     def _accurate_step(self, curvature: Curvature, point: Point, rule: StoppingRule) -> Iterate:
         components = curvature.components
         inner = point.theta[: curvature.inner_size]
+        share = error_share(self._settings.rtol) * (_ERROR_FROM_CLOSE_START if self._settings.is_start_close else 1)
 
         def tolerance(step: Floats) -> Floats:
             """Allow the fit's own error, or what the next step must correct anyway."""
-            of_fit = error_share(self._settings.rtol) * components.largest(inner + step)
+            of_fit = share * components.largest(inner + step)
             size = components.largest(step)
             of_next_step = 0.1 * size * np.minimum(size, 0.01)
             return components.spread(np.maximum(np.maximum(of_fit, of_next_step), 0.01 * EPSILON))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, Mask
-from fastbtl.laplacian.graph.edges import Edges, degrees, differences
+from fastbtl.laplacian.graph.edges import Edges, degrees, differences, touching
 from fastbtl.laplacian.inverse.probes import edge_columns
 from fastbtl.model.contrast import Combinations, Contrast
 from fastbtl.model.sparse_rows import SparseRows
@@ -74,14 +74,14 @@ class Design(NamedTuple):
     def involving(self, nodes: Mask) -> Ints:
         """Find the rows that involve any of these nodes."""
         if self.inner is None:
-            return np.flatnonzero(nodes[self.edges.a] | nodes[self.edges.b])
+            return touching(self.edges, nodes)
         flags = np.pad(nodes.astype(float), (0, self.inner_size - len(nodes)))
         return np.flatnonzero(self.inner.magnitudes().times(flags))
 
     def scaled_columns(self, factors: Floats, border: Floats, games: Ints | slice = slice(None)) -> "csc_array":
         """Return a column for each of some games: its `inner_rows` times its factor, above its part of `border`."""
         if self.inner is None:
-            return edge_columns(Edges(self.edges.a[games], self.edges.b[games], self.edges.n), factors, border)
+            return edge_columns(self.edges.select(games), factors, border)
         import scipy.sparse as sp
 
         of_inner = self.inner[games].scaled(factors)

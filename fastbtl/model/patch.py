@@ -1,5 +1,7 @@
 """The part of a problem that concerns a few nodes, with all else held where it is."""
 
+from typing import cast
+
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats, Ints, Mask
@@ -26,36 +28,37 @@ class _Nodes(Scores):
         return self._prior
 
 
-def patch_of(
-    problem: Problem, games: PairObservations, rows: Ints, theta: Floats, is_free: Mask
-) -> tuple[Problem, Ints]:
+def patch_of(problem: Problem, rows: Ints, theta: Floats, is_free: Mask) -> tuple[Problem, Ints]:
     """Return the problem of the free nodes and their neighbours, and the position in theta of each of its unknowns.
 
-    The Hessian must be a Laplacian, `games` are the problem's observations, and `rows` are those with a free node.
+    The problem must be of games between two nodes. `rows` are the positions in its `edges` of those with a free end.
     """
+    observed = cast(PairObservations, problem.observations)
     whole = problem.prior
-    springs = np.flatnonzero(is_free[whole.springs.a] | is_free[whole.springs.b])
-    ends = games.design.edges.a[rows], games.design.edges.b[rows], whole.springs.a[springs], whole.springs.b[springs]
+    near = problem.edges.select(rows)
     is_kept = is_free.copy()
-    for nodes in ends:
-        is_kept[nodes] = True
+    is_kept[near.a] = is_kept[near.b] = True
     kept = np.flatnonzero(is_kept)
-    place = np.zeros(whole.size, INDEX)
+    place = np.empty(whole.size, INDEX)
     place[kept] = np.arange(len(kept))
-    a, b, child, parent = (place[nodes] for nodes in ends)
+    edges = Edges(place[near.a], place[near.b], len(kept))
+
+    is_game = rows < observed.design.rows
+    games = rows[is_game]
+    springs = rows[~is_game] - observed.design.rows
 
     held = np.flatnonzero(~is_free[kept]).astype(INDEX)
     prior = Gaussian(
         size=len(kept),
         shift=whole.shift[kept] if len(whole.shift) else whole.shift,
         mean=None if whole.mean is None else whole.mean[kept],
-        springs=Edges(child, parent, len(kept)),
+        springs=edges.select(~is_game),
         stiffness=whole.stiffness[springs],
         fixed=Fixed(held, theta[kept[held]]),
     )
     predictor = Predictor(_Nodes(prior), [], *problem.predictor.coefficients, has_teams=False)
-    design = Design(Edges(a, b, len(kept)), games.design.border[:, rows])
-    pseudo_games = None if problem.pseudo_games is None else problem.pseudo_games[rows]
-    patch = Problem(predictor, PairObservations(games.likelihood, games.wins[rows], design), pseudo_games)
+    design = Design(edges.select(is_game), observed.design.border[:, games])
+    pseudo_games = None if problem.pseudo_games is None else problem.pseudo_games[games]
+    patch = Problem(predictor, PairObservations(observed.likelihood, observed.wins[games], design), pseudo_games)
     patch.border_prior = problem.border_prior.all_fixed_at(theta, start=len(kept))
     return patch, np.r_[kept, whole.size : len(theta)]

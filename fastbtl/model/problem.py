@@ -94,16 +94,17 @@ class Problem:
         theta = np.concatenate([np.zeros(self.predictor.size), self.observations.likelihood.start])
         if self.prior.mean is not None:
             theta[: self.prior.size] = self.prior.mean
-        return self._with_fixed_values(theta)
+        return self.with_fixed_values(theta)
 
-    def _with_fixed_values(self, theta: Floats) -> Floats:
+    def with_fixed_values(self, theta: Floats) -> Floats:
+        """Put the fixed values into theta, in place."""
         theta[self.prior.fixed.positions] = self.prior.fixed.values
         theta[self.prior.size :][self.border_prior.fixed.positions] = self.border_prior.fixed.values
         return theta
 
     def admissible(self, guess: Floats) -> Floats:
         """Return a guess at theta with the fixed scores put in and the centring done."""
-        theta = self._with_fixed_values(guess.copy())
+        theta = self.with_fixed_values(guess.copy())
         scores = theta[: self.predictor.nodes.size]
         components = self.graph.topology().components
         components.subtract(scores, self.centred(components) * components.totals(scores) / components.sizes)

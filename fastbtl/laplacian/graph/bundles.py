@@ -67,7 +67,7 @@ def factor_bundles(
     spring_count = edges.n - len(bundles.roots)
     first_spring = len(edges.a) - spring_count
     conductance = conductance if len(conductance) else np.ones(len(edges.a))
-    leak = degrees(Edges(edges.a[:first_spring], edges.b[:first_spring], edges.n), conductance[:first_spring])
+    leak = degrees(edges.select(slice(first_spring)), conductance[:first_spring])
     if len(shift):
         leak += shift
     share, inverse_pivot = np.empty((2, edges.n), precision)

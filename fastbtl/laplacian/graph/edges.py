@@ -28,6 +28,10 @@ class Edges(NamedTuple):
     b: Ints
     n: int
 
+    def select(self, which: Mask | Ints | slice) -> "Edges":
+        """Keep some of the edges, and all of the vertices."""
+        return Edges(self.a[which], self.b[which], self.n)
+
 
 @plain_inlined
 def _flow(edges: Edges, conductance: Floats, drop: Floats, x: Floats, out: Floats, e: int | np.uint64) -> Floats:
@@ -170,6 +174,24 @@ def incidence_matrix(edges: Edges) -> "csr_array":
 def crossing(edges: Edges, label: Ints) -> Mask:
     """Flag the edges whose ends have different labels."""
     return differences(edges, label.astype(float)) != 0
+
+
+@plain_kernel
+def _count_flagged_ends(edges: Edges, is_flagged: Ints, counts: Ints) -> None:
+    for e in range(len(counts)):
+        counts[e] = is_flagged[edges.a[e]] + is_flagged[edges.b[e]]
+
+
+def ends_among(edges: Edges, vertices: Mask) -> Ints:
+    """Count how many of each edge's two ends are among the flagged vertices."""
+    counts = np.empty(len(edges.a), np.uint8)
+    _count_flagged_ends(edges, read_only(vertices).view(np.uint8), counts)
+    return counts
+
+
+def touching(edges: Edges, vertices: Mask) -> Ints:
+    """Find the edges that have an end among the flagged vertices."""
+    return np.flatnonzero(ends_among(edges, vertices) > 0)
 
 
 @plain_kernel

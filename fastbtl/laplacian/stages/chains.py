@@ -16,7 +16,7 @@ from fastbtl.compute.calls import Call
 from fastbtl.compute.jit import kernel, pass_kernel, summing_kernel
 from fastbtl.compute.lanes import load, store, zero, zeros
 from fastbtl.compute.schedules import Pass
-from fastbtl.compute.threads import balanced_blocks
+from fastbtl.compute.threads import balanced_blocks, side_by_side
 from fastbtl.compute.vectors import take
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
@@ -58,6 +58,17 @@ def _bundles_in_core(topology: Topology) -> tuple[Ints, Ints]:
     parent_row = row.take(bundles.parent.take(order))
     panel_sizes = np.bincount(panels(bundles))
     return parent_row, np.r_[0, np.cumsum(panel_sizes)]
+
+
+def _factor_in_core(core: Core) -> BundleFactor:
+    """Factor the bundles, and put the factor in the order of the core's rows."""
+    topology = core.topology
+    bundles = cast(Bundles, topology.bundles)
+    _, share, inverse_pivot = factor_bundles(bundles, topology.edges, core.conductance, core.shift, core.precision)
+    share = take(share, core.vertices, np.empty_like(share))
+    inverse_pivot = take(inverse_pivot, core.vertices, np.empty_like(inverse_pivot))
+    parent, _ = topology.memo(_bundles_in_core)
+    return BundleFactor(parent, share, inverse_pivot)
 
 
 @kernel
@@ -151,17 +162,14 @@ class Chains(Stage):
     def __init__(self, core: Core, coarse: Floats | None = None) -> None:
         super().__init__(core)
         topology = core.topology
-        bundles = cast(Bundles, topology.bundles)
-        _, share, inverse_pivot = factor_bundles(bundles, topology.edges, core.conductance, core.shift, core.precision)
-        share = take(share, core.vertices, np.empty_like(share))
-        inverse_pivot = take(inverse_pivot, core.vertices, np.empty_like(inverse_pivot))
-        parent, self._panel_bounds = topology.memo(_bundles_in_core)
-        self._factor = BundleFactor(parent, share, inverse_pivot)
         self._hats = topology.memo(_hats)
         if coarse is None:
             knots = int(self._hats.knot.max()) + 2  # from 0 to the one after the last stretch
-            coarse = _coarse_inverse(core, knots)
+            self._factor, coarse = side_by_side(partial(_factor_in_core, core), partial(_coarse_inverse, core, knots))
+        else:
+            self._factor = _factor_in_core(core)
         self._coarse = coarse
+        _, self._panel_bounds = topology.memo(_bundles_in_core)
 
     def passes(self, r: Floats, z: Floats) -> list[Pass]:
         hats = self._hats

@@ -33,28 +33,42 @@ def drift_term(rows: Rows, spec: Spec) -> Term:
 
 
 class _Nodes(NamedTuple):
-    """Room for the item, the parent and the day of each node, and for the node of each member of a row."""
+    """Room for the item, the parent, the day and the spring's length of each node."""
 
     owner: Ints
     parent: Ints
     day: Floats
-    of_member: Ints
+    length: Floats
+
+
+class _Latest(NamedTuple):
+    """Each item's newest node so far and its day, or -1 and NaN."""
+
+    node: Ints
+    day: Floats
 
 
 @plain_kernel
-def _number_by_date(by_date: Ints, start: Ints, member: Ints, days: Floats, latest: Ints, nodes: _Nodes) -> int:
-    """Make a node whenever an item plays on a new day, and return their number. `latest` holds each item's newest."""
+def _number_by_date(
+    by_date: Ints, start: Ints, member: Ints, days: Floats, latest: _Latest, nodes: _Nodes, node_of_member: Ints
+) -> int:
+    """Make a node whenever an item plays on a new day, and return their number."""
     count = 0
     for row in by_date:
-        for k in range(start[row], start[row + 1]):
+        day = days[row]
+        for k in range(np.uint64(start[row]), np.uint64(start[row + 1])):
             item = member[k]
-            if latest[item] < 0 or nodes.day[latest[item]] != days[row]:
-                nodes.owner[count] = item
-                nodes.parent[count] = count if latest[item] < 0 else latest[item]
-                nodes.day[count] = days[row]
-                latest[item] = count
-                count += 1
-            nodes.of_member[k] = latest[item]
+            previous = latest.node[item]
+            is_new_day = latest.day[item] != day
+            # Written always and kept only on a new day: the test would be mispredicted.
+            slot = np.uint64(count)
+            nodes.owner[slot] = item
+            nodes.parent[slot] = count if previous < 0 else previous
+            nodes.day[slot] = day
+            nodes.length[slot] = 0.0 if previous < 0 else (day - latest.day[item]) / YEAR
+            node_of_member[k] = latest.node[item] = count if is_new_day else previous
+            latest.day[item] = day
+            count += int(is_new_day)
     return count
 
 
@@ -79,20 +93,25 @@ class Drift(_OfDrift, VaryingScores):
         _, by_date = group((days - first_day).astype(INDEX), int(span) + 1)
 
         participants = rows.participants
-        owner, parent, self.node_of_member = (np.empty(len(participants.member), INDEX) for _ in range(3))
-        day = np.empty(len(owner))
-        nodes = _Nodes(owner, parent, day, self.node_of_member)
-        self._latest = np.full(len(rows.items), -1)
-        played = int(_number_by_date(by_date, participants.start, participants.member, days, self._latest, nodes))
+        start, member = participants.start, participants.member
+        items = len(rows.items)
+        room = len(member) + items  # only the pages that get written take memory
+        nodes = _Nodes(np.empty(room, INDEX), np.empty(room, INDEX), np.empty(room), np.empty(room))
+        latest = _Latest(np.full(items, -1), np.full(items, np.nan))
+        self.node_of_member = np.empty(len(member), INDEX)
+        played = int(_number_by_date(by_date, start, member, days, latest, nodes, self.node_of_member))
 
-        idle = np.flatnonzero(self._latest < 0)
+        idle = np.flatnonzero(latest.node < 0)
         super().__init__(played + len(idle), scale)
-        self._latest[idle] = np.arange(played, self.size)
-        self.owner = np.concatenate([owner[:played], idle.astype(INDEX)])
-        self.parent = np.concatenate([parent[:played], self._latest[idle].astype(INDEX)])
-        self.key = np.concatenate([day[:played], np.full(len(idle), np.nan)])
-        self.length = (self.key - self.key.take(self.parent)) / YEAR
+        self.owner = nodes.owner[: self.size]
+        self.parent = nodes.parent[: self.size]
+        self.key = nodes.day[: self.size]
+        self.length = nodes.length[: self.size]
+        self.owner[played:] = idle
+        self.parent[played:] = latest.node[idle] = np.arange(played, self.size)
+        self.key[played:] = np.nan
         self.length[played:] = 0
+        self._latest = latest.node
         self.position = (self.key - first_day) / max(_KNOT_DAYS, span / _MOST_KNOTS)
         self.position[played:] = 0
 
