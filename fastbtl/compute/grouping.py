@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints
+from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints, read_only
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.threads import Blocks, even_blocks, team_size
 
@@ -58,6 +58,32 @@ def group(keys: Ints, groups: int) -> tuple[Ints, Ints]:
     rows = np.empty(len(keys), INDEX)
     _place_rows(keys, counts[0], rows)
     return start, rows
+
+
+@plain_kernel
+def _invert(order: Ints, place: Ints) -> None:
+    for i in range(len(order)):
+        place[order[i]] = i
+
+
+def places_in(order: Ints) -> Ints:
+    """Invert a permutation: return the place at which `order` lists each row."""
+    place = np.empty_like(order)
+    _invert(order, place)
+    return place
+
+
+@plain_kernel
+def _look_up(table: Ints, keys: Ints, found: Ints) -> None:
+    for i in range(len(keys)):
+        found[i] = table[keys[i]]
+
+
+def looked_up(table: Ints, keys: Ints) -> Ints:
+    """Return table[keys], for keys that are known to be in range. NumPy would first widen and check them."""
+    found = np.empty(len(keys), table.dtype)
+    _look_up(read_only(table), read_only(keys), found)
+    return found
 
 
 def sum_by(keys: Ints, values: Floats, groups: int = 0) -> Floats:

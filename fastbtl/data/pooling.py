@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Ints, Labels, read_only
+from fastbtl.compute.grouping import looked_up
 from fastbtl.data.assembly import assemble
 from fastbtl.data.coded import objects
 from fastbtl.data.columns import Columns, joined_columns
@@ -39,7 +40,7 @@ def restated(rows: Rows, items: Labels, position: Ints) -> Rows:
     return replace(
         rows,
         items=read_only(items),
-        games=rows.games._replace(edges=Edges(position.take(edges.a), position.take(edges.b), n)),
+        games=rows.games._replace(edges=Edges(looked_up(position, edges.a), looked_up(position, edges.b), n)),
         sets=None if rows.sets is None else rows.sets._replace(member=position[rows.sets.member]),
         teams=None if rows.teams is None else rows.teams.with_members(position[rows.teams.member]),
         names=moved(rows.names, None),

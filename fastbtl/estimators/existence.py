@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastbtl.compute import grouping
 from fastbtl.compute.arrays import NO_INDICES, Ints, Labels
 from fastbtl.compute.jit import plain_kernel
 from fastbtl.data.labels import name_some
@@ -57,9 +58,9 @@ def result_marks(pairs: Pairs) -> Ints:
 
 def lone_extremes(marks: Ints, fixed: Ints) -> Extremes | None:
     """Find the items, other than fixed ones, that never lose or never win; None if there are none."""
-    unbeaten = np.setdiff1d(np.flatnonzero(marks == _HAS_WON), fixed)
-    winless = np.setdiff1d(np.flatnonzero(marks == _HAS_LOST), fixed)
-    extremes = Extremes(unbeaten, winless)
+    of_free = marks.copy()
+    of_free[fixed] = 0
+    extremes = Extremes(unbeaten=np.flatnonzero(of_free == _HAS_WON), winless=np.flatnonzero(of_free == _HAS_LOST))
     return None if extremes.is_empty else extremes
 
 
@@ -97,7 +98,10 @@ def strong_components(pairs: Pairs, fixed: Ints = NO_INDICES) -> Ints:
     mutual = Edges(a, np.where(one_sided, a, b), n)  # a one-sided pair becomes a loop, which joins nothing
     root, _ = spanning_forest(with_ring(mutual, fixed))
     winner, loser = _wins_between(pairs, root)
-    return strong_groups(winner, loser, n)[root] if len(winner) else root
+    if not len(winner):
+        return root
+    _, by_loser = grouping.group(loser, n)  # which spares SciPy a slower sort of each winner's arcs
+    return strong_groups(winner.take(by_loser), loser.take(by_loser), n)[root]
 
 
 def find_extremes(pairs: Pairs, fixed: Ints = NO_INDICES) -> Extremes | None:

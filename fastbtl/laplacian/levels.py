@@ -33,8 +33,9 @@ class Levels:
             return slice(None), components, components.spread(1 / components.sizes)
         weight = np.where(components.spread(self.centred), 1.0, self._shift)
         vertices: Ints | slice = slice(None)
-        if np.count_nonzero(weight) < _FEW_BEARERS * len(weight):
-            vertices = np.flatnonzero(weight)
+        is_bearer = weight != 0
+        if np.count_nonzero(is_bearer) < _FEW_BEARERS * len(weight):
+            vertices = np.flatnonzero(is_bearer)
             components = Components(components.label[vertices], components.count)
             weight = weight[vertices]
         return vertices, components, weight / components.spread(components.totals(weight))

@@ -11,7 +11,6 @@ from fastbtl.compute.jit import kernel
 from fastbtl.compute.lanes import load, store
 from fastbtl.laplacian.graph.edges import Edges, degrees
 
-_PANELS = 2  # more would leave too few vertices at each position to sort by degree
 _LARGEST_PANEL = 50_000  # vertices that one thread solves as fast as two
 
 
@@ -29,8 +28,18 @@ class Bundles(NamedTuple):
 
 
 def panels(bundles: Bundles) -> Ints:
-    """Number each vertex's panel from 0. They split a large graph's bundles into parts for threads to solve."""
-    return bundles.owner % INDEX(_PANELS if len(bundles.owner) > _LARGEST_PANEL else 1)
+    """Number each vertex's panel 0 or 1. They split a large graph's bundles, by odd and even owners, for two threads.
+
+    More panels would leave too few vertices at each position to sort by degree.
+    """
+    return bundles.owner & INDEX(len(bundles.owner) > _LARGEST_PANEL)
+
+
+def panel_bounds(bundles: Bundles) -> Ints:
+    """Return where each panel begins and the last ends, if the vertices are sorted by panel."""
+    vertices = len(bundles.owner)
+    in_second = np.count_nonzero(panels(bundles))
+    return np.array([0, vertices - in_second, vertices] if in_second else [0, vertices])
 
 
 class BundleFactor(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Ints
-from fastbtl.compute.grouping import lay_out, sorting_chunks
+from fastbtl.compute.grouping import lay_out, places_in, sorting_chunks
 from fastbtl.compute.hints import AHEAD, CACHED, SCATTER_AHEAD, later, prefetch, prefetch_entries, successor
 from fastbtl.compute.jit import kernel, plain_inlined, plain_kernel
 from fastbtl.compute.threads import balanced_blocks, run, run_each
@@ -89,8 +89,7 @@ def build_pattern(edges: Edges, counts: Ints, order: Ints, *, with_edges: bool) 
     Unless `order` is empty, vertex order[i] of the edges becomes vertex i.
     """
     entries = 2 * len(edges.a)
-    position = np.empty_like(order)
-    position[order] = np.arange(len(order), dtype=INDEX)
+    position = places_in(order)
     start = lay_out(counts, order)
     pattern = Pattern(start, np.empty(entries, INDEX), np.empty(entries if with_edges else 0, INDEX))
     chunks = sorting_chunks(len(edges.a))

@@ -96,7 +96,8 @@ class Topology:
         label = np.zeros(self.edges.n, INDEX)
         of_core = self.search.components
         if of_core.count > 1:
-            label[self.core_vertices] = of_core.label
+            in_later = np.flatnonzero(of_core.label > 0)  # usually few, beside one large component
+            label[self.core_vertices[in_later]] = of_core.label[in_later]
         if self.elimination:
             return Components(label, inherit_labels(self.elimination.steps, label, of_core.count))
         return Components(label, of_core.count)

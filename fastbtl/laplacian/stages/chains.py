@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fastbtl.compute.arrays import INDEX, Floats, Ints, inverted
 from fastbtl.compute.blas import serial_blas
 from fastbtl.compute.calls import Call
+from fastbtl.compute.grouping import looked_up, places_in
 from fastbtl.compute.jit import kernel, pass_kernel, summing_kernel
 from fastbtl.compute.lanes import load, store, zero, zeros
 from fastbtl.compute.schedules import Pass
@@ -20,7 +21,7 @@ from fastbtl.compute.threads import balanced_blocks, side_by_side
 from fastbtl.compute.vectors import take
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
-from fastbtl.laplacian.graph.bundles import BundleFactor, Bundles, factor_bundles, panels, solve_bundles
+from fastbtl.laplacian.graph.bundles import BundleFactor, Bundles, factor_bundles, panel_bounds, solve_bundles
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.laplacian.graph.topology import Topology
 from fastbtl.laplacian.stages.stage import Stage
@@ -42,7 +43,7 @@ class _Hats(NamedTuple):
 
 def _hats(topology: Topology) -> _Hats:
     """Split the core's rows into stretches that lie between the same two knots."""
-    position = cast(Bundles, topology.bundles).position.take(topology.core_order)
+    position = take(cast(Bundles, topology.bundles).position, topology.core_order, np.empty(topology.edges.n))
     knot = position.astype(INDEX)
     start = np.r_[0, np.flatnonzero(knot[1:] != knot[:-1]) + 1, len(knot)].astype(INDEX)
     bounds = np.array([0, *(stop for _, stop in balanced_blocks(start))])
@@ -53,11 +54,8 @@ def _bundles_in_core(topology: Topology) -> tuple[Ints, Ints]:
     """Return the row of each row's parent, and the bounds of the panels."""
     bundles = cast(Bundles, topology.bundles)
     order = topology.core_order
-    row = np.empty_like(order)
-    row[order] = np.arange(len(order), dtype=INDEX)
-    parent_row = row.take(bundles.parent.take(order))
-    panel_sizes = np.bincount(panels(bundles))
-    return parent_row, np.r_[0, np.cumsum(panel_sizes)]
+    parent_row = looked_up(places_in(order), looked_up(bundles.parent, order))
+    return parent_row, panel_bounds(bundles)
 
 
 def _factor_in_core(core: Core) -> BundleFactor:

@@ -62,16 +62,16 @@ class VaryingScores(Scores):
         return self.node_of_member
 
     def prior(self) -> Gaussian:
-        is_root = self.parent == np.arange(self.size)
-        children = np.flatnonzero(~is_root).astype(INDEX)
-        springs = Edges(children, self.parent[children], self.size)
-        stiffness = 1 / (self.scale**2 * self.length[children])
+        is_root = self.parent == np.arange(self.size, dtype=INDEX)
+        children = np.flatnonzero(~is_root)
+        springs = Edges(children.astype(INDEX), self.parent.take(children), self.size)
+        stiffness = 1 / (self.scale**2 * self.length.take(children))
         if self._is_offset:
             roots = np.flatnonzero(is_root)
             return Gaussian(self.size, springs=springs, stiffness=stiffness, fixed=Fixed(roots, np.zeros(len(roots))))
         prior = super().prior()
         if len(prior.shift):
-            prior.shift[children] = 0
+            prior.shift[:] *= is_root
         return prior._replace(springs=springs, stiffness=stiffness)
 
     def bundles(self) -> Bundles:
