@@ -17,7 +17,8 @@ def _unannounced(stage: str) -> None:
 class Settings(NamedTuple):
     """How to solve. `begin` is told the name of each stage as it starts.
 
-    `start` makes a guess at theta. It `is_start_close` if it comes from a fit of some of the same games.
+    `start` makes a guess at theta. If that comes from a fit of some of the same games, `new_games` counts the others
+    for each item.
     """
 
     preconditioner: PreconditionerName = "auto"
@@ -25,7 +26,7 @@ class Settings(NamedTuple):
     max_iter: int | None = None
     start: Callable[[Problem], Floats] | None = None
     begin: Callable[[str], None] = _unannounced
-    is_start_close: bool = False
+    new_games: Floats | None = None
 
     def guess(self, problem: Problem) -> Floats | None:
         return None if self.start is None else self.start(problem)

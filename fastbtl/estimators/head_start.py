@@ -1,6 +1,7 @@
-"""Improve a guess that is good nearly everywhere, as an earlier fit is after a few more games.
+"""Improve on an earlier fit as the start for a few more games.
 
 Newton's first steps would be spent on the few scores that move far. They cost far less on a patch of those alone.
+Which nodes the patch takes decides only how long a fit takes, since Newton's method then solves the whole problem.
 """
 
 from collections.abc import Callable
@@ -8,22 +9,21 @@ from collections.abc import Callable
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, Mask
+from fastbtl.compute.grouping import sum_by
+from fastbtl.compute.jit import plain_kernel
 from fastbtl.compute.threads import side_by_side
 from fastbtl.compute.vectors import norm
 from fastbtl.estimators.newton import Objective, Start, approach
-from fastbtl.laplacian.graph.edges import Edges, degrees, touching
+from fastbtl.laplacian.graph.edges import degrees, touching
 from fastbtl.model.observations import PairObservations
 from fastbtl.model.patch import patch_of
 from fastbtl.model.problem import Problem
 from fastbtl.model.slopes import Point
-from fastbtl.model.terms.varying import VaryingScores
 
 _FEWEST_ROWS = 20_000  # below which a whole step costs hardly more than setting a patch up
-_LARGEST_PATCH = 0.25  # of the rows
-_FAR = 0.03  # of a score; over a shorter move, the loss is nearly quadratic
-_ANCESTORS = 30  # of a node that moves far, after which the springs have taken up most of the move
-_STRONG_TIE = 0.2  # of a node's conductance; with so much on edges to nodes that move, it follows them
-_ROUNDS_OF_FOLLOWERS = 3
+_LARGEST_PATCH = 0.25  # of the edges
+_STEADYING_ROWS = 50  # with more behind it, one game moves a score so little that the loss is nearly quadratic
+_STRONG_TIE = 0.1  # of an item's rows; with so many against nodes that move, it follows them
 _NONLINEARITY_AFTER_PATCH = 0.004  # of the gradient; about what an exact step leaves once no score has far to go
 
 ObjectiveOf = Callable[[Problem], Objective[Point]]
@@ -36,12 +36,12 @@ def suits_head_start(problem: Problem) -> bool:
     return has_patches and games.design.rows >= _FEWEST_ROWS and not games.likelihood.is_quadratic
 
 
-def head_start(problem: Problem, guess: Floats, objective_of: ObjectiveOf) -> Start[Point]:
-    """Start from the guess, with the scores that have far to go moved to about their best values if they are few."""
+def head_start(problem: Problem, guess: Floats, new_games: Floats, objective_of: ObjectiveOf) -> Start[Point]:
+    """Start from the guess, with the scores that each item's `new_games` move far put near their best values."""
 
     def measure_and_patch() -> tuple[float, Floats | None]:
         at_origin = float(norm(problem.at(problem.origin()).descent))
-        return at_origin, _patched(problem, guess, objective_of)
+        return at_origin, _patched(problem, guess, _moving_far(problem, new_games), objective_of)
 
     # Either job would leave a second core mostly idle.
     found, _ = side_by_side(measure_and_patch, problem.graph.topology)
@@ -51,44 +51,43 @@ def head_start(problem: Problem, guess: Floats, objective_of: ObjectiveOf) -> St
     return Start(problem.at(problem.admissible(patched)), at_origin, _NONLINEARITY_AFTER_PATCH)
 
 
-def _patched(problem: Problem, guess: Floats, objective_of: ObjectiveOf) -> Floats | None:
-    """Return the guess with its patch solved, or None if the patch is too large to save time."""
-    theta = problem.with_fixed_values(guess.copy())
-    is_free = _moving_far(problem, problem.at(theta))
-    rows = touching(problem.edges, is_free)
-    if len(rows) > _LARGEST_PATCH * len(problem.edges.a):
+def _patched(problem: Problem, guess: Floats, is_free: Mask, objective_of: ObjectiveOf) -> Floats | None:
+    """Return the guess with the free nodes solved for, or None if they are too many to save time."""
+    near = touching(problem.edges, is_free)
+    if len(near) > _LARGEST_PATCH * len(problem.edges.a):
         return None
-    if len(rows):
-        patch, unknowns = patch_of(problem, rows, theta, is_free)
+    theta = problem.with_fixed_values(guess.copy())
+    if len(near):
+        patch, unknowns = patch_of(problem, near, theta, is_free)
         theta[unknowns] = approach(objective_of(patch), theta[unknowns])
     return theta
 
 
-def _moving_far(problem: Problem, point: Point) -> Mask:
-    """Flag the nodes that their own games would move far, and those that they would drag along."""
-    nodes = problem.predictor.nodes
-    design = problem.observations.design
-    conductance = point.slopes.conductance
-    of_own_games = design.at_nodes(conductance[: design.rows])
-    is_moving = np.abs(point.descent[: nodes.size]) > _FAR * of_own_games
-    if isinstance(nodes, VaryingScores):
-        _add_ancestors(is_moving, nodes.parent)
-    else:
-        _add_followers(is_moving, design.edges, conductance, of_own_games)
+def _moving_far(problem: Problem, new_games: Floats) -> Mask:
+    """Flag the nodes that the new games are likely to move far, and those that they would drag along."""
+    games = problem.observations.design.edges
+    item = problem.predictor.nodes.item
+    rows_of_node = degrees(games)
+    most_rows = _STEADYING_ROWS * np.sqrt(new_games)  # the surprise in some games grows as the root of their number
+    is_moved_by_games = _latest_nodes(item, rows_of_node, most_rows)
+
+    near = games.select(touching(games, is_moved_by_games))
+    ties = np.bincount(item[np.r_[near.a, near.b]], minlength=len(new_games))
+    follows = ties > _STRONG_TIE * sum_by(item, rows_of_node)
+    is_moving = _latest_nodes(item, rows_of_node, np.maximum(most_rows, _STEADYING_ROWS * follows))
     is_moving[problem.prior.fixed.positions] = False
     return is_moving
 
 
-def _add_ancestors(is_moving: Mask, parent: Ints) -> None:
-    generation: Ints = np.flatnonzero(is_moving)
-    for _ in range(_ANCESTORS):
-        generation = parent[generation]
-        generation = generation[~is_moving[generation]]
-        is_moving[generation] = True
+@plain_kernel
+def _count_back(item: Ints, rows_of_node: Floats, rows_left: Floats, is_within: Mask) -> None:
+    for node in range(len(item) - 1, -1, -1):
+        rows_left[item[node]] -= rows_of_node[node]
+        is_within[node] = rows_left[item[node]] > 0
 
 
-def _add_followers(is_moving: Mask, edges: Edges, conductance: Floats, degree: Floats) -> None:
-    for _ in range(_ROUNDS_OF_FOLLOWERS):
-        near = touching(edges, is_moving)
-        tie = degrees(edges.select(near), conductance[near])
-        is_moving |= tie > _STRONG_TIE * degree
+def _latest_nodes(item: Ints, rows_of_node: Floats, most_rows: Floats) -> Mask:
+    """Flag each item's last nodes, as far back as they have fewer than its `most_rows` between them."""
+    is_within = np.empty(len(item), bool)
+    _count_back(item, rows_of_node, most_rows.copy(), is_within)
+    return is_within

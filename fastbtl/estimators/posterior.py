@@ -21,7 +21,7 @@ _BORDER_RTOL = 1e-4  # an error in what the scores absorb only slows Newton's me
 _STEPS_BETWEEN_DOUBTS = 40  # accurate ones; so many suggest that they are rounding noise, and would never end
 _MOST_NOISE = 0.1  # of such a step
 _LOOSEST_RTOL = 0.5
-_ERROR_FROM_CLOSE_START = 0.3  # of the tolerance, so that an update adds little to the error of a refit beside it
+_ERROR_OF_UPDATE = 0.3  # of the tolerance, so that an update adds little to the error of a refit beside it
 _COLLINEAR = 1e-11  # of a covariate's information, if no more is left once the other unknowns have absorbed theirs
 
 
@@ -53,9 +53,10 @@ class Posterior:
     def _start(self, guess: Floats | None) -> Start[Point]:
         if guess is None:
             return start_from(self, None)
+        new_games = self._settings.new_games
         is_first_fit = self._curvature is None
-        if self._settings.is_start_close and is_first_fit and suits_head_start(self.problem):
-            return head_start(self.problem, guess, lambda patch: Posterior(patch, Settings()))
+        if new_games is not None and is_first_fit and suits_head_start(self.problem):
+            return head_start(self.problem, guess, new_games, lambda patch: Posterior(patch, Settings()))
         return start_from(self, self.problem.admissible(guess))
 
     def origin(self) -> Floats:
@@ -101,7 +102,9 @@ class Posterior:
     def _accurate_step(self, curvature: Curvature, point: Point, rule: StoppingRule) -> Iterate:
         components = curvature.components
         inner = point.theta[: curvature.inner_size]
-        share = error_share(self._settings.rtol) * (_ERROR_FROM_CLOSE_START if self._settings.is_start_close else 1)
+        share = error_share(self._settings.rtol)
+        if self._settings.new_games is not None:
+            share *= _ERROR_OF_UPDATE
 
         def tolerance(step: Floats) -> Floats:
             """Allow the fit's own error, or what the next step must correct anyway."""

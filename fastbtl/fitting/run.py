@@ -72,10 +72,11 @@ def solver_settings(rows: Rows, options: FitOptions, stopwatch: Stopwatch) -> Se
     if options.init is None:
         return settings
     earlier = view_of(options.init)
-    is_of_part = isinstance(options.init, FitOfPart)
-    if not is_of_part:
+    if isinstance(options.init, FitOfPart):
+        settings = settings._replace(new_games=options.init.new_games(rows))
+    else:
         warn_if_mostly_absent(earlier, rows)
     needed_multigrid = earlier.fit.info.preconditioner == "amg" and options.drift is None
     if needed_multigrid and options.preconditioner == "auto":  # the earlier stages would only stall again
         settings = settings._replace(preconditioner="amg")
-    return settings._replace(start=partial(carried_over, earlier, rows), is_start_close=is_of_part)
+    return settings._replace(start=partial(carried_over, earlier, rows))

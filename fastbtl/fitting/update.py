@@ -58,7 +58,7 @@ def updated(fit: Fit, later: Rows, features: object, stopwatch: Stopwatch) -> Fi
     _require_same_sides(fit.rows, later)
     _require_same_columns(fit.rows, later)
     rows = pooled(fit.rows, _with_half_life_of(fit.rows, later))
-    options = _settings_of(fit)
+    options = _settings_of(fit)._replace(init=FitOfPart(View(fit), later))
     if (newer := feature_table(features, rows)) is not None:
         if fit.spec.features is None:
             raise DataError(f"update takes {option('features')} only for a fit that was made with them")
@@ -134,6 +134,5 @@ def _settings_of(fit: Fit) -> FitOptions:
         preconditioner=fit.preconditioner,
         rtol=fit.rtol,
         threads=fit.threads,
-        init=FitOfPart(View(fit)),
         **scales,
     )

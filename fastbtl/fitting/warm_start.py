@@ -1,8 +1,11 @@
 """Start a fit from an earlier one."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, Mask
+from fastbtl.compute.grouping import sum_by
 from fastbtl.data.labels import Index
 from fastbtl.data.rows import Rows
 from fastbtl.errors import warn
@@ -14,8 +17,16 @@ from fastbtl.results.fixtures import context_in
 from fastbtl.results.view import View, Viewed
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class FitOfPart(Viewed):
-    """An earlier result whose games are known to be among those that are fitted now."""
+    """An earlier result whose games are known to be among those that are fitted now. The `later` rows are the rest."""
+
+    later: Rows
+
+    def new_games(self, rows: Rows) -> Floats:
+        """Count the later games of each of the items of all the rows."""
+        position = Index(rows.items).find_alike(self.later.items)
+        return sum_by(position, self.later.ledger.games, len(rows.items))
 
 
 def warn_if_mostly_absent(earlier: View, rows: Rows) -> None:

@@ -45,7 +45,7 @@ def forecast(rows: Rows, test: Rows | None, plan: EvaluationOptions, options: Fi
             view = View(fit_rows(training, options, Stopwatch(announce=False)))
             by_fold.append(table_of(view, held_out, fold))
             if plan.start is not None:  # this fit has seen only earlier games, so the next may start from it
-                options = options._replace(init=FitOfPart(view))
+                options = options._replace(init=FitOfPart(view, held_out))
     _warn_once_of_each_kind(messages)
     return _those_predicted({name: np.concatenate([table[name] for table in by_fold]) for name in by_fold[0]})
 
