@@ -55,6 +55,7 @@ def warm_up() -> None:
     _warm_solver(rng)
     _warm_special_graphs(rng)
     _warm_large_fits(rng)
+    _warm_updates(rng)
 
 
 def _warm_large_fits(rng: np.random.Generator) -> None:
@@ -62,6 +63,16 @@ def _warm_large_fits(rng: np.random.Generator) -> None:
     a, b = simulate.graph("random", 120_000)
     days = rng.integers(9000, size=len(a)).astype("datetime64[D]")
     fit(a, b, *rng.integers(1, 5, (2, len(a))), date=days, drift=0.3, threads=2).stderr()
+
+
+def _warm_updates(rng: np.random.Generator) -> None:
+    """Only a large fit's update starts with a patch."""
+    a, b = simulate.graph("random", 40_000)
+    wins = rng.integers(1, 5, (2, len(a)))
+    days = rng.integers(9000, size=len(a)).astype("datetime64[D]")
+    new_game = [-1], [0], [1], [1]
+    fit(a, b, *wins, method="mle").update(*new_game)
+    fit(a, b, *wins, date=days, drift=0.3).update(*new_game, date=days[:1])
 
 
 def _warm_models(rng: np.random.Generator) -> None:

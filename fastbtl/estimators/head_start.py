@@ -5,6 +5,7 @@ Which nodes the patch takes decides only how long a fit takes, since Newton's me
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,13 @@ _NONLINEARITY_AFTER_PATCH = 0.004  # of the gradient; about what an exact step l
 ObjectiveOf = Callable[[Problem], Objective[Point]]
 
 
+class _Origin(NamedTuple):
+    """What is needed of the origin, whose whole `Point` would take much memory."""
+
+    loss: float
+    gradient_norm: float
+
+
 def suits_head_start(problem: Problem) -> bool:
     """Tell whether the problem is large, nonlinear, and of a kind that has patches."""
     games = problem.observations
@@ -39,16 +47,23 @@ def suits_head_start(problem: Problem) -> bool:
 def head_start(problem: Problem, guess: Floats, new_games: Floats, objective_of: ObjectiveOf) -> Start[Point]:
     """Start from the guess, with the scores that each item's `new_games` move far put near their best values."""
 
-    def measure_and_patch() -> tuple[float, Floats | None]:
-        at_origin = float(norm(problem.at(problem.origin()).descent))
-        return at_origin, _patched(problem, guess, _moving_far(problem, new_games), objective_of)
+    def measure_and_patch() -> tuple[_Origin, Floats | None]:
+        return _measure_origin(problem), _patched(problem, guess, _moving_far(problem, new_games), objective_of)
 
-    # Either job would leave a second core mostly idle.
+    # The solver will need the topology. Finding it, like solving the patch, is work for one core.
     found, _ = side_by_side(measure_and_patch, problem.graph.topology)
-    at_origin, patched = found
+    origin, patched = found
+    point = problem.at(problem.admissible(guess if patched is None else patched))
+    if not point.loss < origin.loss:  # a new game with a wild covariate, say, has made the guess worthless
+        return Start(problem.at(problem.origin()), origin.gradient_norm)
     if patched is None:
-        return Start(problem.at(problem.admissible(guess)), at_origin)
-    return Start(problem.at(problem.admissible(patched)), at_origin, _NONLINEARITY_AFTER_PATCH)
+        return Start(point, origin.gradient_norm)
+    return Start(point, origin.gradient_norm, _NONLINEARITY_AFTER_PATCH)
+
+
+def _measure_origin(problem: Problem) -> _Origin:
+    point = problem.at(problem.origin())
+    return _Origin(point.loss, float(norm(point.descent)))
 
 
 def _patched(problem: Problem, guess: Floats, is_free: Mask, objective_of: ObjectiveOf) -> Floats | None:

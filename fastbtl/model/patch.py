@@ -28,24 +28,24 @@ class _Nodes(Scores):
         return self._prior
 
 
-def patch_of(problem: Problem, rows: Ints, theta: Floats, is_free: Mask) -> tuple[Problem, Ints]:
+def patch_of(problem: Problem, near: Ints, theta: Floats, is_free: Mask) -> tuple[Problem, Ints]:
     """Return the problem of the free nodes and their neighbours, and the position in theta of each of its unknowns.
 
-    The problem must be of games between two nodes. `rows` are the positions in its `edges` of those with a free end.
+    The problem must be of games between two nodes. `near` has the positions of its `edges` that touch a free node.
     """
     observed = cast(PairObservations, problem.observations)
     whole = problem.prior
-    near = problem.edges.select(rows)
+    a, b, _ = problem.edges.select(near)
     is_kept = is_free.copy()
-    is_kept[near.a] = is_kept[near.b] = True
+    is_kept[a] = is_kept[b] = True
     kept = np.flatnonzero(is_kept)
     place = np.empty(whole.size, INDEX)
     place[kept] = np.arange(len(kept))
-    edges = Edges(place[near.a], place[near.b], len(kept))
+    edges = Edges(place[a], place[b], len(kept))
 
-    is_game = rows < observed.design.rows
-    games = rows[is_game]
-    springs = rows[~is_game] - observed.design.rows
+    is_game = near < observed.design.rows  # the springs come after the games
+    games = near[is_game]
+    springs = near[~is_game] - observed.design.rows
 
     held = np.flatnonzero(~is_free[kept]).astype(INDEX)
     prior = Gaussian(

@@ -109,6 +109,12 @@ with event.install_recorder("numba:compile") as compiled:
     for drift in (0.3, 0.001):  # such stiff springs need double precision
         fastbtl.fit(a, b, won, lost, date=days, drift=drift).stderr()
     fastbtl.fit(a, b, won, lost, date=days, drift=0.3, group=rng.integers(3, size=len(a)), group_sd=0.3).stderr()
+    a, b, won, lost = fastbtl.simulate.comparisons("random", 50_000).counts
+    days = rng.integers(400, size=len(a)).astype("datetime64[D]")
+    new_games = [-1, 0], [1, 2], [1, 1], [1, 2]
+    fastbtl.fit(a, b, won, lost, prior=1, method="mle").update(*new_games)
+    fastbtl.fit(a, b, won, lost, date=days, drift=0.3).update(*new_games, date=days[:2])
+    a, b, _, _ = fastbtl.simulate.comparisons("random", 4000).counts
     for orders in (1, 12):
         solver = fastbtl.LaplacianSolver.from_edges(a, b, 10 ** rng.uniform(0, orders, len(a)), preconditioner="amg")
         solver.solve(rng.normal(size=(max(a.max(), b.max()) + 1, 17)))

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fastbtl.compute.arrays import INDEX
 from fastbtl.compute.lanes import WIDTH, pack
 from fastbtl.compute.threads import using_threads
-from fastbtl.laplacian.graph.edges import Edges, add_net_flow, crossing, degrees, sum_at_ends
+from fastbtl.laplacian.graph.edges import Edges, add_net_flow, crossing, degrees, ends_among, sum_at_ends, touching
 
 
 @pytest.fixture(params=[(0, 3), (1, 2), (50, 40), (500, 20), (120_001, 100_000), (120_001, 300)], ids=str)
@@ -57,3 +57,9 @@ def test_sums_at_the_ends(edges):
 def test_the_edges_that_cross_between_labels(edges):
     label = np.random.default_rng(0).integers(3, size=edges.n)
     assert_array_equal(crossing(edges, label), label[edges.a] != label[edges.b])
+
+
+def test_the_edges_with_ends_among_some_vertices(edges):
+    flagged = np.random.default_rng(0).random(edges.n) < 0.3
+    assert_array_equal(ends_among(edges, flagged), flagged[edges.a].astype(int) + flagged[edges.b])
+    assert_array_equal(touching(edges, flagged), np.flatnonzero(flagged[edges.a] | flagged[edges.b]))

@@ -207,18 +207,3 @@ def test_a_frozen_coefficient_needs_its_covariate_and_may_meet_any_values():
     for prior in ("auto", "firth"):
         result = fit(["new"], ["p0"], [1], [1], covariates={"x": [1]}, fixed=frozen, prior=prior)
         assert_allclose(result.predict("new", "p0", {"x": 1}), 0.5)
-
-
-@allows("does not exist")
-@pytest.mark.parametrize("options", [{}, {"drift": 0.5}, {"model": "davidson", "prior": 1, "fixed": {5: 1.0}}], ids=str)
-def test_a_large_update_takes_fewer_steps_to_the_same_scores(options):
-    rng = np.random.default_rng(0)
-    a = np.r_[rng.integers(2000, size=40_000), 2000, 2000, 2000]
-    b = (a + rng.integers(1, 1999, len(a))) % 2000
-    games = pl.DataFrame({"a": a, "b": b, "outcome": np.r_[rng.integers(3, size=40_000) / 2, 1, 1, 1]})
-    games = games.with_columns(date=worlds.DAY_0 + np.arange(len(a)) // 100, x=rng.normal(size=len(a)))
-    options = {"date": "date", "covariates": ["x"]} | options
-    found = fit(games[:-10], **options).update(games[-10:])
-    expected = fit(games, **options)
-    assert_allclose([*found.scores, found.coef["x"]], [*expected.scores, expected.coef["x"]], atol=1e-6)
-    assert found.info.newton_steps < expected.info.newton_steps

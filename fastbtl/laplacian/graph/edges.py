@@ -185,7 +185,7 @@ def _count_flagged_ends(edges: Edges, is_flagged: Ints, counts: Ints) -> None:
 def ends_among(edges: Edges, vertices: Mask) -> Ints:
     """Count how many of each edge's two ends are among the flagged vertices."""
     counts = np.empty(len(edges.a), np.uint8)
-    _count_flagged_ends(edges, read_only(vertices).view(np.uint8), counts)
+    _count_flagged_ends(edges, read_only(vertices, bool).view(np.uint8), counts)
     return counts
 
 
