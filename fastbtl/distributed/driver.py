@@ -25,7 +25,7 @@ from fastbtl.estimators.fading import without_faded
 from fastbtl.estimators.least_squares import warn_if_compressed
 from fastbtl.estimators.maximum_likelihood import settle_prior
 from fastbtl.estimators.methods import METHODS
-from fastbtl.estimators.newton import minimise, start_from
+from fastbtl.estimators.newton import Guess, minimise
 from fastbtl.estimators.schedule import Schedule
 from fastbtl.fitting.options import FitOptions, spec_for
 from fastbtl.fitting.run import TUNABLE, fit_rows, solver_settings
@@ -216,7 +216,7 @@ class _Solver:
         objective = ShardedPosterior(self.rounds, self.shards, problem, loss, settings, spec.pseudo_games)
         if guess is None and settings.start is not None:
             guess = objective.stand_in.admissible(settings.start(problem))
-        found = minimise(objective, start_from(objective, guess), settings.rtol, settings.max_iter)
+        found = minimise(objective, None if guess is None else Guess(guess), settings.rtol, settings.max_iter)
         self.components = objective.stand_in.graph.components
         steps = 0 if loss.is_quadratic else found.steps
         estimate = Estimate.of(found.theta, objective.hessian.stand_in.system, found.iterations, found.residual, steps)

@@ -5,16 +5,14 @@ Which nodes the patch takes decides only how long a fit takes, since Newton's me
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, Mask
 from fastbtl.compute.grouping import sum_by
 from fastbtl.compute.jit import plain_kernel
-from fastbtl.compute.threads import side_by_side
-from fastbtl.compute.vectors import norm
-from fastbtl.estimators.newton import Objective, Start, approach
+from fastbtl.compute.threads import start_early
+from fastbtl.estimators.newton import Guess, Objective, approach
 from fastbtl.laplacian.graph.edges import degrees, touching
 from fastbtl.model.observations import PairObservations
 from fastbtl.model.patch import patch_of
@@ -30,13 +28,6 @@ _NONLINEARITY_AFTER_PATCH = 0.004  # of the gradient; about what an exact step l
 ObjectiveOf = Callable[[Problem], Objective[Point]]
 
 
-class _Origin(NamedTuple):
-    """What is needed of the origin, whose whole `Point` would take much memory."""
-
-    loss: float
-    gradient_norm: float
-
-
 def suits_head_start(problem: Problem) -> bool:
     """Tell whether the problem is large, nonlinear, and of a kind that has patches."""
     games = problem.observations
@@ -44,38 +35,18 @@ def suits_head_start(problem: Problem) -> bool:
     return has_patches and games.design.rows >= _FEWEST_ROWS and not games.likelihood.is_quadratic
 
 
-def head_start(problem: Problem, guess: Floats, new_games: Floats, objective_of: ObjectiveOf) -> Start[Point]:
-    """Start from the guess, with the scores that each item's `new_games` move far put near their best values."""
-
-    def measure_and_patch() -> tuple[_Origin, Floats | None]:
-        return _measure_origin(problem), _patched(problem, guess, _moving_far(problem, new_games), objective_of)
-
-    # The solver will need the topology. Finding it, like solving the patch, is work for one core.
-    found, _ = side_by_side(measure_and_patch, problem.graph.topology)
-    origin, patched = found
-    point = problem.at(problem.admissible(guess if patched is None else patched))
-    if not point.loss < origin.loss:  # a new game with a wild covariate, say, has made the guess worthless
-        return Start(problem.at(problem.origin()), origin.gradient_norm)
-    if patched is None:
-        return Start(point, origin.gradient_norm)
-    return Start(point, origin.gradient_norm, _NONLINEARITY_AFTER_PATCH)
-
-
-def _measure_origin(problem: Problem) -> _Origin:
-    point = problem.at(problem.origin())
-    return _Origin(point.loss, float(norm(point.descent)))
-
-
-def _patched(problem: Problem, guess: Floats, is_free: Mask, objective_of: ObjectiveOf) -> Floats | None:
-    """Return the guess with the free nodes solved for, or None if they are too many to save time."""
+def head_start(problem: Problem, theta: Floats, new_games: Floats, objective_of: ObjectiveOf) -> Guess:
+    """Put the scores that each item's `new_games` move far near their best values, unless they are too many."""
+    start_early(problem.graph.topology)  # the solver will need it, and a patch leaves a second core idle
+    is_free = _moving_far(problem, new_games)
     near = touching(problem.edges, is_free)
     if len(near) > _LARGEST_PATCH * len(problem.edges.a):
-        return None
-    theta = problem.with_fixed_values(guess.copy())
+        return Guess(problem.admissible(theta))
+    theta = problem.with_fixed_values(theta.copy())
     if len(near):
         patch, unknowns = patch_of(problem, near, theta, is_free)
         theta[unknowns] = approach(objective_of(patch), theta[unknowns])
-    return theta
+    return Guess(problem.admissible(theta), _NONLINEARITY_AFTER_PATCH)
 
 
 def _moving_far(problem: Problem, new_games: Floats) -> Mask:

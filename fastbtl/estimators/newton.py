@@ -1,6 +1,6 @@
 """Damped inexact Newton steps for any convex loss. It knows no model, and not where the data are."""
 
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -54,24 +54,11 @@ class Objective(Protocol[At]):
         """Return the gradient norm that rounding alone can leave."""
 
 
-class Start(NamedTuple, Generic[At]):
-    """The `point` to start from. `at_origin` is the gradient's norm at the origin, which sets the scale of `rtol`.
+class Guess(NamedTuple):
+    """A theta to start from. An exact step from there is expected to leave at most `nonlinearity` of the gradient."""
 
-    `nonlinearity` is the largest share of the gradient that an exact step is expected to leave.
-    """
-
-    point: At
-    at_origin: float
+    theta: Floats
     nonlinearity: float = 1.0
-
-
-def start_from(objective: Objective[At], guess: Floats | None) -> Start[At]:
-    """Start from the guess, unless there is none or the origin has less loss."""
-    point = objective.at(objective.origin())
-    at_origin = float(norm(point.descent))
-    if guess is not None:
-        point = min(point, objective.at(guess), key=lambda candidate: candidate.loss)
-    return Start(point, at_origin)
 
 
 class Minimum(NamedTuple):
@@ -81,11 +68,14 @@ class Minimum(NamedTuple):
     residual: float
 
 
-def minimise(objective: Objective[At], start: Start[At], rtol: float, max_iter: int | None) -> Minimum:
+def minimise(objective: Objective[At], guess: Guess | None, rtol: float, max_iter: int | None) -> Minimum:
     """Stop when the gradient is `rtol` of its value at the origin, and an accurate step was small in every score."""
-    point, at_origin, nonlinearity = start
-    del start  # so that the first point's memory is free after a step
-    at_origin = at_origin or 1.0
+    point = objective.at(objective.origin())
+    at_origin = float(norm(point.descent)) or 1.0
+    nonlinearity = 1.0
+    if guess is not None:
+        point = min(point, objective.at(guess.theta), key=lambda candidate: candidate.loss)
+        nonlinearity = guess.nonlinearity
     goal = rtol * at_origin
     small_step = 0.3 * np.sqrt(rtol)  # convergence is quadratic, so the next would be well under rtol
     left = float(norm(point.descent))

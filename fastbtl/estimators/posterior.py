@@ -9,7 +9,7 @@ from fastbtl.compute.vectors import largest, norm
 from fastbtl.errors import ConvergenceError, DataError
 from fastbtl.estimators.estimate import Estimate, Settings
 from fastbtl.estimators.head_start import head_start, suits_head_start
-from fastbtl.estimators.newton import Start, minimise, start_from
+from fastbtl.estimators.newton import Guess, minimise
 from fastbtl.laplacian.accuracy import error_share
 from fastbtl.laplacian.iteration.cg import Iterate, StoppingRule
 from fastbtl.model.curvature.curvature import Curvature
@@ -42,22 +42,21 @@ class Posterior:
         self._curvature: Curvature | None = None
         self._accurate_steps = 0
 
-    def mode(self, guess: Floats | None, rtol: float | None = None) -> Estimate:
+    def mode(self, start: Floats | None, rtol: float | None = None) -> Estimate:
         """Find the minimum. It must exist in the scores: the prior is proper, or the wins link every two items."""
+        guess = None if start is None else self._guess_from(start)
         self._accurate_steps = 0
-        found = minimise(self, self._start(guess), rtol or self._settings.rtol, self._settings.max_iter)
+        found = minimise(self, guess, rtol or self._settings.rtol, self._settings.max_iter)
         curvature = cast(Curvature, self._curvature)
         self._refuse_if_unresolved(curvature, found.theta)
         return Estimate.of(found.theta, curvature.system, found.iterations, found.residual, found.steps)
 
-    def _start(self, guess: Floats | None) -> Start[Point]:
-        if guess is None:
-            return start_from(self, None)
+    def _guess_from(self, start: Floats) -> Guess:
         new_games = self._settings.new_games
-        is_first_fit = self._curvature is None
+        is_first_fit = self._curvature is None  # a later one starts from a mode that has seen the new games
         if new_games is not None and is_first_fit and suits_head_start(self.problem):
-            return head_start(self.problem, guess, new_games, lambda patch: Posterior(patch, Settings()))
-        return start_from(self, self.problem.admissible(guess))
+            return head_start(self.problem, start, new_games, lambda patch: Posterior(patch, Settings()))
+        return Guess(self.problem.admissible(start))
 
     def origin(self) -> Floats:
         return self.problem.origin()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, Mask
-from fastbtl.compute.grouping import sum_by
+from fastbtl.compute.grouping import looked_up, sum_by
 from fastbtl.data.labels import Index
 from fastbtl.data.rows import Rows
 from fastbtl.errors import warn
@@ -87,4 +87,5 @@ def _is_same_day(term: Scores, earlier: Scores, position: Ints) -> Mask:
     Nodes are numbered by date, so that is all of the earlier ones if only later games were added.
     """
     count = min(term.size, earlier.size) if term.reads_day and earlier.reads_day else 0
-    return (position[term.item[:count]] == earlier.item[:count]) & (term.key[:count] == earlier.key[:count])
+    is_same_item = looked_up(position, term.item[:count]) == earlier.item[:count]
+    return is_same_item & (term.key[:count] == earlier.key[:count])

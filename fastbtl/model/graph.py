@@ -1,6 +1,7 @@
 """The graph on the scores' nodes, whose edges are the games and then the springs. Its set-up is made once."""
 
 from functools import cached_property
+from threading import Lock
 
 import numpy as np
 
@@ -21,15 +22,23 @@ class ScoreGraph:
         self.fixed = nodes.fixed_nodes().positions
         self.grounding = Grounding(edges, self.fixed)
         self._topology: Topology | None = None
+        self._lock = Lock()
 
     def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_topology": None}
+        return self.__dict__ | {"_topology": None, "_lock": None}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        self.__dict__.update(state, _lock=Lock())
 
     def topology(self, *, weighted: bool = True) -> Topology:
-        """Return the solver's set-up. One that is not `weighted` is cheaper, and serves only unit conductances."""
-        if self._topology is None or (weighted and not self._topology.weighted):
-            self._topology = Topology(self.grounding.edges, weighted=weighted, bundles=self._nodes.bundles())
-        return self._topology
+        """Return the solver's set-up. One that is not `weighted` is cheaper, and serves only unit conductances.
+
+        If another thread is making it, this one waits for that.
+        """
+        with self._lock:
+            if self._topology is None or (weighted and not self._topology.weighted):
+                self._topology = Topology(self.grounding.edges, weighted=weighted, bundles=self._nodes.bundles())
+            return self._topology
 
     @cached_property
     def components(self) -> Components:

@@ -105,6 +105,8 @@ class Problem:
     def admissible(self, guess: Floats) -> Floats:
         """Return a guess at theta with the fixed scores put in and the centring done."""
         theta = self.with_fixed_values(guess.copy())
+        if self.predictor.prior_sets_level:
+            return theta
         scores = theta[: self.predictor.nodes.size]
         components = self.graph.topology().components
         components.subtract(scores, self.centred(components) * components.totals(scores) / components.sizes)

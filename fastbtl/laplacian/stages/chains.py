@@ -58,17 +58,6 @@ def _bundles_in_core(topology: Topology) -> tuple[Ints, Ints]:
     return parent_row, panel_bounds(bundles)
 
 
-def _factor_in_core(core: Core) -> BundleFactor:
-    """Factor the bundles, and put the factor in the order of the core's rows."""
-    topology = core.topology
-    bundles = cast(Bundles, topology.bundles)
-    _, share, inverse_pivot = factor_bundles(bundles, topology.edges, core.conductance, core.shift, core.precision)
-    share = take(share, core.vertices, np.empty_like(share))
-    inverse_pivot = take(inverse_pivot, core.vertices, np.empty_like(inverse_pivot))
-    parent, _ = topology.memo(_bundles_in_core)
-    return BundleFactor(parent, share, inverse_pivot)
-
-
 @kernel
 def _add_energies(edges: Edges, conductance: Floats, shift: Floats, position: Floats, energies: Floats) -> None:
     """Add H'AH to `energies`, where H has a hat in each column."""
@@ -101,10 +90,11 @@ def _add_energies(edges: Edges, conductance: Floats, shift: Floats, position: Fl
                 energies[knots[one], knots[two]] += weight * drops[one] * drops[two]
 
 
-def _coarse_inverse(core: Core, knots: int) -> Floats:
+def _coarse_inverse(core: Core) -> Floats:
     """Return the inverse of H'AH, where H has a hat in each column."""
-    energies = np.zeros((knots, knots))
     position = cast(Bundles, core.topology.bundles).position
+    knots = int(position.max()) + 2  # from 0 to the one after the last vertex
+    energies = np.zeros((knots, knots))
     _add_energies(core.topology.edges, core.conductance, core.shift, position, energies)
     scale = np.sqrt(inverted(np.diag(energies)))
     both_scales = np.outer(scale, scale)
@@ -159,15 +149,23 @@ class Chains(Stage):
 
     def __init__(self, core: Core, coarse: Floats | None = None) -> None:
         super().__init__(core)
-        topology = core.topology
-        self._hats = topology.memo(_hats)
         if coarse is None:
-            knots = int(self._hats.knot.max()) + 2  # from 0 to the one after the last stretch
-            self._factor, coarse = side_by_side(partial(_factor_in_core, core), partial(_coarse_inverse, core, knots))
+            _, coarse = side_by_side(self._set_up_fine_level, partial(_coarse_inverse, core))
         else:
-            self._factor = _factor_in_core(core)
+            self._set_up_fine_level()
         self._coarse = coarse
-        _, self._panel_bounds = topology.memo(_bundles_in_core)
+
+    def _set_up_fine_level(self) -> None:
+        """Factor the bundles, and lay the factor and the hats out in the order of the core's rows."""
+        core = self.core
+        topology = core.topology
+        bundles = cast(Bundles, topology.bundles)
+        _, share, inverse_pivot = factor_bundles(bundles, topology.edges, core.conductance, core.shift, core.precision)
+        share = take(share, core.vertices, np.empty_like(share))
+        inverse_pivot = take(inverse_pivot, core.vertices, np.empty_like(inverse_pivot))
+        parent, self._panel_bounds = topology.memo(_bundles_in_core)
+        self._factor = BundleFactor(parent, share, inverse_pivot)
+        self._hats = topology.memo(_hats)
 
     def passes(self, r: Floats, z: Floats) -> list[Pass]:
         hats = self._hats
