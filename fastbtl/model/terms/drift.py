@@ -103,10 +103,9 @@ class Drift(_OfDrift, VaryingScores):
 
         idle = np.flatnonzero(latest.node < 0)
         super().__init__(played + len(idle), scale)
-        self.owner = nodes.owner[: self.size]
-        self.parent = nodes.parent[: self.size]
-        self.key = nodes.day[: self.size]
-        self.length = nodes.length[: self.size]
+        for values in nodes:
+            values.resize(self.size, refcheck=False)  # which gives the spare room back, with no copy
+        self.owner, self.parent, self.key, self.length = nodes
         self.owner[played:] = idle
         self.parent[played:] = latest.node[idle] = np.arange(played, self.size)
         self.key[played:] = np.nan
