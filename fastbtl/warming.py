@@ -70,7 +70,8 @@ def _warm_updates(rng: np.random.Generator) -> None:
     a, b = simulate.graph("random", 40_000)
     wins = rng.integers(1, 5, (2, len(a)))
     days = rng.integers(9000, size=len(a)).astype("datetime64[D]")
-    new_game = [-1], [0], [1], [1]
+    newcomer = a.max() + 1
+    new_game = [newcomer], [0], [1], [1]
     fit(a, b, *wins, method="mle").update(*new_game)
     fit(a, b, *wins, date=days, drift=0.3).update(*new_game, date=days[:1])
 

@@ -1,4 +1,4 @@
-"""Counting sort, shared by everything that groups rows by an index."""
+"""Counting sort, and other passes over arrays of indices."""
 
 import numpy as np
 
@@ -80,7 +80,10 @@ def _look_up(table: Ints, keys: Ints, found: Ints) -> None:
 
 
 def looked_up(table: Ints, keys: Ints) -> Ints:
-    """Return table[keys], for keys that are known to be in range. NumPy would first widen and check them."""
+    """Return table[keys], for keys that are known to be in range. NumPy would first widen and check them.
+
+    It is for a table of integers. `vectors.take` does the same for vectors and blocks of floats.
+    """
     found = np.empty(len(keys), table.dtype)
     _look_up(read_only(table), read_only(keys), found)
     return found

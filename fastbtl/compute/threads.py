@@ -193,8 +193,8 @@ def run(function: Callable[..., Value], blocks: Blocks, *arguments: object) -> l
     return run_each(function, [(*block, *arguments) for block in blocks])
 
 
-def side_by_side(first: Callable[[], Value], second: Callable[[], Other]) -> tuple[Value, Other]:
-    """Return the results of two jobs that share no state. A helper, if there is one, does the second on one core."""
+def run_both(first: Callable[[], Value], second: Callable[[], Other]) -> tuple[Value, Other]:
+    """Return the results of two jobs, which run at once if a helper is free. Neither may write what the other reads."""
     of_first, of_second = run_each(lambda job: job(), [(first,), (second,)])
     return cast(Value, of_first), cast(Other, of_second)
 

@@ -99,4 +99,4 @@ def joined_forests(one: Edges, other: Edges) -> Edges:
 
 def _forest(edges: Edges) -> Edges:
     _, joins = spanning_forest(edges)
-    return Edges(edges.a[joins], edges.b[joins], edges.n)
+    return edges.select(joins)

@@ -69,7 +69,8 @@ def strong_groups(winner: Ints, loser: Ints, n: int) -> Ints:
     import scipy.sparse as sp
     from scipy.sparse.csgraph import connected_components
 
-    arcs = sp.csr_array((np.ones(len(winner), bool), (winner, loser)), (n, n))
+    _, by_loser = grouping.group(loser, n)  # which spares SciPy a slower sort of each winner's arcs
+    arcs = sp.csr_array((np.ones(len(winner), bool), (winner.take(by_loser), loser.take(by_loser))), (n, n))
     _, group = connected_components(arcs, connection="strong")
     return group
 
@@ -98,10 +99,7 @@ def strong_components(pairs: Pairs, fixed: Ints = NO_INDICES) -> Ints:
     mutual = Edges(a, np.where(one_sided, a, b), n)  # a one-sided pair becomes a loop, which joins nothing
     root, _ = spanning_forest(with_ring(mutual, fixed))
     winner, loser = _wins_between(pairs, root)
-    if not len(winner):
-        return root
-    _, by_loser = grouping.group(loser, n)  # which spares SciPy a slower sort of each winner's arcs
-    return strong_groups(winner.take(by_loser), loser.take(by_loser), n)[root]
+    return strong_groups(winner, loser, n)[root] if len(winner) else root
 
 
 def find_extremes(pairs: Pairs, fixed: Ints = NO_INDICES) -> Extremes | None:

@@ -66,11 +66,11 @@ class _Leverages:
         return edge_resistances(self._problem.edges, between, diagonal, [(currents, self._voltages)])
 
 
-def firth(problem: Problem, settings: Settings, start: Floats | None) -> Estimate:
+def firth(problem: Problem, settings: Settings) -> Estimate:
     """Find the penalised estimate. The Hessian must be a Laplacian."""
     leverages = _Leverages(problem, settings)
     posterior = Posterior(problem, settings)
-    estimate = Estimate(problem.origin() if start is None else problem.admissible(start), 0, 0.0, "", 0)
+    estimate = Estimate(problem.origin(), 0, 0.0, "", 0)
     earlier_change = np.inf
     for update in range(_MOST_UPDATES):
         theta = estimate.theta

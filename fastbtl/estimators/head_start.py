@@ -22,7 +22,7 @@ from fastbtl.model.slopes import Point
 _FEWEST_ROWS = 20_000  # below which a whole step costs hardly more than setting a patch up
 _LARGEST_PATCH = 0.25  # of the edges
 _STEADYING_ROWS = 50  # with more behind it, one game moves a score so little that the loss is nearly quadratic
-_STRONG_TIE = 0.1  # of an item's rows; with so many against nodes that move, it follows them
+_DRAGGING_SHARE = 0.1  # of an item's rows; if more have an end that moves, the item is dragged along
 _NONLINEARITY_AFTER_PATCH = 0.004  # of the gradient; about what an exact step leaves once no score has far to go
 
 ObjectiveOf = Callable[[Problem], Objective[Point]]
@@ -50,17 +50,22 @@ def head_start(problem: Problem, theta: Floats, new_games: Floats, objective_of:
 
 
 def _moving_far(problem: Problem, new_games: Floats) -> Mask:
-    """Flag the nodes that the new games are likely to move far, and those that they would drag along."""
+    """Flag the nodes that the new games are likely to move far, and those that they would drag along.
+
+    An item with few rows moves as a whole. Of any other, only the last nodes are taken, which under drift are its
+    latest days. That misses the few moves that a game reported years late, or one in a rare group, can cause.
+    """
     games = problem.observations.design.edges
     item = problem.predictor.nodes.item
-    rows_of_node = degrees(games)
+    rows_of_node = degrees(games)  # a row may merge several games, which only makes the patch larger than it need be
     most_rows = _STEADYING_ROWS * np.sqrt(new_games)  # the surprise in some games grows as the root of their number
-    is_moved_by_games = _latest_nodes(item, rows_of_node, most_rows)
+    is_moved_by_games = _last_nodes(item, rows_of_node, most_rows)
 
-    near = games.select(touching(games, is_moved_by_games))
-    ties = np.bincount(item[np.r_[near.a, near.b]], minlength=len(new_games))
-    follows = ties > _STRONG_TIE * sum_by(item, rows_of_node)
-    is_moving = _latest_nodes(item, rows_of_node, np.maximum(most_rows, _STEADYING_ROWS * follows))
+    a, b, _ = games.select(touching(games, is_moved_by_games))
+    disturbed_rows = np.bincount(item[np.r_[a, b]], minlength=len(new_games))
+    is_dragged = disturbed_rows > _DRAGGING_SHARE * sum_by(item, rows_of_node)
+    most_rows[is_dragged] = most_rows[is_dragged].clip(min=_STEADYING_ROWS)  # as far as one new game would move it
+    is_moving = _last_nodes(item, rows_of_node, most_rows)
     is_moving[problem.prior.fixed.positions] = False
     return is_moving
 
@@ -72,7 +77,7 @@ def _count_back(item: Ints, rows_of_node: Floats, rows_left: Floats, is_within: 
         is_within[node] = rows_left[item[node]] > 0
 
 
-def _latest_nodes(item: Ints, rows_of_node: Floats, most_rows: Floats) -> Mask:
+def _last_nodes(item: Ints, rows_of_node: Floats, most_rows: Floats) -> Mask:
     """Flag each item's last nodes, as far back as they have fewer than its `most_rows` between them."""
     is_within = np.empty(len(item), bool)
     _count_back(item, rows_of_node, most_rows.copy(), is_within)

@@ -132,7 +132,7 @@ def _with_given_prior(rows: Rows, spec: Spec, settings: Settings) -> Fitted:
     if spec.to_estimate:
         return maximise_evidence(rows, spec, problem, settings, start)
     if spec.prior == "firth":
-        return Fitted(spec, problem, firth(problem, settings, start))
+        return Fitted(spec, problem, firth(problem, settings))
     return Fitted(spec, problem, Posterior(problem, settings).mode(start))
 
 
@@ -143,8 +143,10 @@ def _with_automatic_prior(rows: Rows, spec: Spec, schedule: Schedule, settings: 
     def solve(chosen: Spec, guess: Floats | None) -> Fitted:
         has_same_graph = len(chosen.fixed.positions) == len(spec.fixed.positions)
         problem = with_prior_of(chosen, plain, rows) if has_same_graph else build_problem(rows, chosen)
-        start = settings.guess(problem) if guess is None else guess
-        return Fitted(chosen, problem, Posterior(problem, settings).mode(start))
+        if guess is None:
+            return Fitted(chosen, problem, Posterior(problem, settings).mode(settings.guess(problem)))
+        refitting = settings._replace(new_games=None)  # the guess has seen them
+        return Fitted(chosen, problem, Posterior(problem, refitting).mode(guess))
 
     return fit_with_automatic_prior(rows, spec, schedule, solve)
 

@@ -55,7 +55,11 @@ class Objective(Protocol[At]):
 
 
 class Guess(NamedTuple):
-    """A theta to start from. An exact step from there is expected to leave at most `nonlinearity` of the gradient."""
+    """A theta to start from.
+
+    If it is known to be close, `nonlinearity` is the most of the gradient that any exact step from there on should
+    leave. Each step's solve then goes that far, which saves steps.
+    """
 
     theta: Floats
     nonlinearity: float = 1.0
@@ -74,8 +78,7 @@ def minimise(objective: Objective[At], guess: Guess | None, rtol: float, max_ite
     at_origin = float(norm(point.descent)) or 1.0
     nonlinearity = 1.0
     if guess is not None:
-        point = min(point, objective.at(guess.theta), key=lambda candidate: candidate.loss)
-        nonlinearity = guess.nonlinearity
+        point, nonlinearity = _better_start(point, objective.at(guess.theta), guess.nonlinearity)
     goal = rtol * at_origin
     small_step = 0.3 * np.sqrt(rtol)  # convergence is quadratic, so the next would be well under rtol
     left = float(norm(point.descent))
@@ -101,6 +104,11 @@ def minimise(objective: Objective[At], guess: Guess | None, rtol: float, max_ite
         f"(relative gradient {left / at_origin:.1e}, last step {largest(step):.1e})"
         + advice(**remedies, rtol="raise {}", prior="set a larger {}")
     )
+
+
+def _better_start(origin: At, guessed: At, nonlinearity: float) -> tuple[At, float]:
+    """Keep to the guess unless it is worse than the origin, as one new game with a wild covariate can make it."""
+    return (guessed, nonlinearity) if guessed.loss < origin.loss else (origin, 1.0)
 
 
 def approach(objective: Objective[At], start: Floats) -> Floats:

@@ -21,7 +21,6 @@ _BORDER_RTOL = 1e-4  # an error in what the scores absorb only slows Newton's me
 _STEPS_BETWEEN_DOUBTS = 40  # accurate ones; so many suggest that they are rounding noise, and would never end
 _MOST_NOISE = 0.1  # of such a step
 _LOOSEST_RTOL = 0.5
-_ERROR_OF_UPDATE = 0.3  # of the tolerance, so that an update adds little to the error of a refit beside it
 _COLLINEAR = 1e-11  # of a covariate's information, if no more is left once the other unknowns have absorbed theirs
 
 
@@ -101,9 +100,7 @@ class Posterior:
     def _accurate_step(self, curvature: Curvature, point: Point, rule: StoppingRule) -> Iterate:
         components = curvature.components
         inner = point.theta[: curvature.inner_size]
-        share = error_share(self._settings.rtol)
-        if self._settings.new_games is not None:
-            share *= _ERROR_OF_UPDATE
+        share = self._settings.tolerance_used * error_share(self._settings.rtol)
 
         def tolerance(step: Floats) -> Floats:
             """Allow the fit's own error, or what the next step must correct anyway."""

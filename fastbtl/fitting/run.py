@@ -24,6 +24,8 @@ from fastbtl.support.progress import Stopwatch
 from fastbtl.support.wording import offering
 
 TUNABLE = ("max_iter", "rtol", "preconditioner", "prior")  # what a message may advise the caller of `fit` to change
+# A fit from the origin usually ends well within its tolerance. One from nearby would stop as soon as it was inside.
+_TOLERANCE_OF_UPDATE = 0.3
 _FEWEST_SPARE_GAMES = 10  # beyond one for each item, which give a spread to about a quarter
 
 
@@ -72,10 +74,12 @@ def solver_settings(rows: Rows, options: FitOptions, stopwatch: Stopwatch) -> Se
     if options.init is None:
         return settings
     earlier = view_of(options.init)
-    if isinstance(options.init, FitOfPart):
-        settings = settings._replace(new_games=options.init.new_games(rows))
-    else:
+    if not isinstance(options.init, FitOfPart):
         warn_if_mostly_absent(earlier, rows)
+    if options.prior == "firth":  # its loss can have several minima, and the start would choose among them
+        return settings
+    if isinstance(options.init, FitOfPart):
+        settings = settings._replace(new_games=options.init.new_games(rows), tolerance_used=_TOLERANCE_OF_UPDATE)
     needed_multigrid = earlier.fit.info.preconditioner == "amg" and options.drift is None
     if needed_multigrid and options.preconditioner == "auto":  # the earlier stages would only stall again
         settings = settings._replace(preconditioner="amg")

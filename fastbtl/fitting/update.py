@@ -1,11 +1,12 @@
 """Add games to those of an earlier fit, and fit them all with the same settings."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from fastbtl.data.labels import Index, name_some
+from fastbtl.compute.arrays import Labels
+from fastbtl.data.labels import Index, name_some, of_one_type
 from fastbtl.data.pooling import pooled
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError
@@ -31,10 +32,21 @@ def later_rows(earlier: Rows, data: tuple[Any, ...], columns: dict[str, Any]) ->
     if settings := columns.keys() & options_of(FitOptions).keys():
         raise DataError(f"update keeps the earlier settings, and cannot be combined with {option(min(settings))}")
     if is_table(data):
-        return as_rows(data, keywords_for_table(earlier, columns, is_file=is_paths(data[0])))
+        later = as_rows(data, keywords_for_table(earlier, columns, is_file=is_paths(data[0])))
+        _warn_of_misspelt_items(earlier, later)
+        return later
     if len(data) > 1 and "members" in earlier.keywords:
         columns = {"members": earlier.keywords["members"]} | columns
     return as_rows(data, columns)
+
+
+def _warn_of_misspelt_items(earlier: Rows, later: Rows) -> None:
+    """The reader has seen only the new table, so it cannot have noticed "brazil" beside an earlier "Brazil"."""
+    from fastbtl.reading.rows.lookalikes import warn_of_new_lookalikes  # which loads Polars
+
+    known, labels = of_one_type(earlier.items, later.items)
+    if isinstance(known[0], str) and len(added := labels[Index(known).find(labels) < 0]):
+        warn_of_new_lookalikes(known, added)
 
 
 def keywords_for_table(earlier: Rows, named: dict[str, Any], *, is_file: bool) -> dict[str, Any]:
@@ -55,6 +67,7 @@ def updated(fit: Fit, later: Rows, features: object, stopwatch: Stopwatch) -> Fi
     """Fit the earlier games and the `later` ones. Any `features` add to the earlier table."""
     fit.require_games("updates")
     _require_kept_dates(fit.rows)
+    _require_same_kind_of_label(fit.rows, later)
     _require_same_sides(fit.rows, later)
     _require_same_columns(fit.rows, later)
     rows = pooled(fit.rows, _with_half_life_of(fit.rows, later))
@@ -70,6 +83,22 @@ def _require_kept_dates(earlier: Rows) -> None:
     lost_its_dates = earlier.counted is not None and earlier.counted.last_day is not None
     if lost_its_dates or ("decay" in earlier.columns and "half_life" not in earlier.columns):
         raise DataError("this result did not keep its games' dates or its half-life, so fit all the games again")
+
+
+def _require_same_kind_of_label(earlier: Rows, later: Rows) -> None:
+    """Refuse ids in one set of games and bare names in the other, which would make two items of each."""
+    if (earlier.names is None) == (later.names is None):
+        return
+    with_ids, other = (later, earlier) if earlier.names is None else (earlier, later)
+    names = set(cast(Labels, with_ids.names).tolist())
+    is_name = np.array([label in names for label in other.items.tolist()])
+    is_name &= Index(with_ids.items).find_alike(other.items) < 0
+    if is_name.any():
+        before, now = ("ids", "names") if with_ids is earlier else ("names", "ids")
+        raise DataError(
+            f"the earlier games give items by their {before} and the new ones by their {now}, which would count "
+            f"{name_some(other.items, np.flatnonzero(is_name))} twice; give the {before} as the sides"
+        )
 
 
 def _require_same_sides(earlier: Rows, later: Rows) -> None:

@@ -6,7 +6,7 @@ It runs on the calling thread, since one product is over before another thread c
 import numpy as np
 
 from fastbtl.compute.arrays import INDEX, NO_INDICES, Floats, Ints, read_only
-from fastbtl.compute.grouping import group
+from fastbtl.compute.grouping import group, places_in
 from fastbtl.compute.jit import kernel
 from fastbtl.compute.lanes import WIDTH, column_groups, load, pack, store
 from fastbtl.compute.tiles import put_tile
@@ -62,8 +62,7 @@ class WholeProduct:
         counts = count_ends(matrix.edges)
         order = _order_of_rows(counts.sum(axis=0, dtype=INDEX))
         self._order = order
-        self._position = np.empty_like(order)
-        self._position[order] = np.arange(len(order))
+        self._position = places_in(order)
         pattern = build_pattern(matrix.edges, counts, order, with_edges=len(matrix.conductance) > 0)
         shift = matrix.shift[order] if len(matrix.shift) and len(order) else matrix.shift
         self._graph = weigh(pattern, matrix.conductance, shift)

@@ -43,7 +43,7 @@ class Problem:
         games = observations.design.edges
         springs = predictor.prior.springs
         of_nodes = np.searchsorted(springs.a, springs.a.dtype.type(games.n))  # the scores' own springs come first
-        self.edges = join(games, Edges(springs.a[:of_nodes], springs.b[:of_nodes], games.n))
+        self.edges = join(games, springs.select(slice(of_nodes)))
         self.graph = ScoreGraph(predictor.nodes, self.edges)
         self.border_prior = BorderPrior(predictor, observations.likelihood)
 
@@ -105,7 +105,7 @@ class Problem:
     def admissible(self, guess: Floats) -> Floats:
         """Return a guess at theta with the fixed scores put in and the centring done."""
         theta = self.with_fixed_values(guess.copy())
-        if self.predictor.prior_sets_level:
+        if self.predictor.prior_sets_level:  # nothing is centred, so the topology need not be waited for
             return theta
         scores = theta[: self.predictor.nodes.size]
         components = self.graph.topology().components

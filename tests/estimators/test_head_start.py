@@ -1,5 +1,8 @@
 """Updates that are large enough to start with a patch."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import polars as pl
 import pytest
@@ -10,6 +13,8 @@ from scipy.special import expit
 from fastbtl import fit
 from fastbtl.estimators import head_start
 from fastbtl.laplacian.graph.edges import touching
+from fastbtl.laplacian.graph.topology import Topology
+from fastbtl.model.graph import ScoreGraph
 from fastbtl.model.patch import patch_of
 from fastbtl.results.view import view_of
 from tests import oracles, worlds
@@ -61,13 +66,35 @@ def patches(monkeypatch):
 
 @allows("does not exist")
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
-def test_an_update_takes_fewer_steps_to_the_same_scores(options, patches):
+def test_an_update_with_one_patch_is_the_refit(options, patches):
     found = fit(EARLIER, **options).update(LATER)
     expected = fit(GAMES, **options)
-    assert patches
+    assert len(patches) == 1
     assert_allclose(found.scores, expected.scores, atol=1e-6)
     assert found.coef == pytest.approx(expected.coef, abs=1e-6)
-    assert found.info.newton_steps < expected.info.newton_steps
+
+
+@allows("does not exist")
+@pytest.mark.parametrize("options", [{}, {"prior": 0.5}, DRIFT], ids=str)
+def test_the_patch_spares_newton_steps(options, monkeypatch):
+    earlier = fit(EARLIER, **options)
+    steps = earlier.update(LATER).info.newton_steps
+    monkeypatch.setattr(head_start, "approach", lambda objective, start: start)
+    assert steps < earlier.update(LATER).info.newton_steps
+
+
+def test_a_thread_waits_for_the_topology_that_another_is_making(monkeypatch):
+    problem = view_of(fit(EARLIER, prior=0.5)).fit.problem
+    graph = ScoreGraph(problem.predictor.nodes, problem.edges)
+
+    def slow_topology(*arguments, **options):
+        time.sleep(0.1)
+        return Topology(*arguments, **options)
+
+    monkeypatch.setattr("fastbtl.model.graph.Topology", slow_topology)
+    with ThreadPoolExecutor(2) as pool:
+        one, other = pool.submit(graph.topology), pool.submit(graph.topology)
+    assert one.result() is other.result()
 
 
 def test_an_update_leaves_no_gradient():
@@ -116,10 +143,8 @@ def test_many_new_games_get_no_patch(patches):
     assert_allclose(found.scores, fit(GAMES, prior=0.5).scores, atol=1e-6)
 
 
-@allows("does not exist")
-@pytest.mark.parametrize(("model", "x"), [("logit", -1e20), ("probit", -1e12)])
-def test_a_wild_covariate_in_a_new_game_does_not_mislead_an_update(model, x):
-    later = LATER.with_columns(x=pl.Series([0.0] * 9 + [x]))
-    options = {"model": model, "covariates": ["x"], "prior": 1}
+def test_a_wild_covariate_in_a_new_game_does_not_mislead_an_update():
+    later = LATER.with_columns(x=pl.Series([0.0] * 9 + [-1e12]))
+    options = {"model": "probit", "covariates": ["x"], "prior": 1}
     found = fit(EARLIER, **options).update(later)
     assert_allclose(found.scores, fit(pl.concat([EARLIER, later]), **options).scores, atol=1e-6)

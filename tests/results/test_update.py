@@ -207,3 +207,36 @@ def test_a_frozen_coefficient_needs_its_covariate_and_may_meet_any_values():
     for prior in ("auto", "firth"):
         result = fit(["new"], ["p0"], [1], [1], covariates={"x": [1]}, fixed=frozen, prior=prior)
         assert_allclose(result.predict("new", "p0", {"x": 1}), 0.5)
+
+
+def test_firth_s_maximum_does_not_depend_on_the_start():
+    """The drifter, who beat the worst item and lost to the best, has a maximum near each of them."""
+    ladder = [(rung + 1, rung, 90, 10) for rung in range(5)]
+    drifter = 6
+    earlier, later = [*ladder, (drifter, 0, 1, 0)], [(drifter, 5, 0, 1), (1, 0, 9, 1)]
+    first = fit(*zip(*earlier, strict=True), prior="firth")
+    everything = list(zip(*earlier, *later, strict=True))
+    expected = fit(*everything, prior="firth").scores
+    assert_allclose(first.update(*zip(*later, strict=True)).scores, expected, atol=1e-6)
+    assert_allclose(fit(*everything, prior="firth", init=first).scores, expected, atol=1e-6)
+
+
+def test_a_new_label_that_looks_like_an_earlier_one_is_pointed_out():
+    first = fit(pl.DataFrame({"winner": ["Brazil", "Peru"], "loser": ["Peru", "Brazil"]}), prior=1)
+    with pytest.warns(DataWarning, match="'Brazil' and 'brazil'"):
+        first.update(pl.DataFrame({"winner": ["brazil", "Chile"], "loser": ["Peru", "Peru"]}))
+    assert first.update(pl.DataFrame({"winner": ["Chile"], "loser": ["Brazil"]})).items.tolist() == [
+        "Brazil",
+        "Chile",
+        "Peru",
+    ]
+
+
+def test_names_are_not_added_beside_their_ids():
+    names = pl.DataFrame({"winner_name": ["Ann", "Bo"], "loser_name": ["Bo", "Ann"]})
+    with_ids = names.with_columns(winner_id=pl.Series([1, 2]), loser_id=pl.Series([2, 1]))
+    with pytest.raises(DataError, match="count 'Ann', 'Bo' twice; give the ids"):
+        fit(with_ids).update(names)
+    with pytest.raises(DataError, match="count 'Ann', 'Bo' twice; give the names"):
+        fit(names).update(with_ids)
+    assert fit(with_ids).update([1], [2]).items.tolist() == [1, 2]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastbtl.compute.arrays import INDEX, Floats, Ints
+from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.compute.hints import BAND_AHEAD, earlier, prefetch, prefetch_row
 from fastbtl.compute.jit import kernel
 from fastbtl.compute.lanes import load, store
@@ -32,7 +32,8 @@ def panels(bundles: Bundles) -> Ints:
 
     More panels would leave too few vertices at each position to sort by degree.
     """
-    return bundles.owner & INDEX(len(bundles.owner) > _LARGEST_PANEL)
+    is_large = len(bundles.owner) > _LARGEST_PANEL
+    return bundles.owner & 1 if is_large else np.zeros_like(bundles.owner)
 
 
 def panel_bounds(bundles: Bundles) -> Ints:

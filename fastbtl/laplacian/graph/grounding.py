@@ -21,7 +21,7 @@ class Grounding:
         is_b_fixed = is_fixed[whole.b]
         self._inner = np.flatnonzero(~is_a_fixed & ~is_b_fixed)
         self._boundary = np.flatnonzero(is_a_fixed != is_b_fixed)
-        self.edges = Edges(whole.a[self._inner], whole.b[self._inner], whole.n)
+        self.edges = whole.select(self._inner)
         a, b = whole.a[self._boundary], whole.b[self._boundary]
         flipped = is_a_fixed[self._boundary]
         self._free_end = np.where(flipped, b, a)

@@ -48,7 +48,7 @@ def conducting(listed: Edges, conductances: ArrayLike | None, name: str) -> tupl
         is_used &= conductance > 0
     if is_used.all():
         return listed, conductance, None
-    edges = Edges(listed.a[is_used], listed.b[is_used], listed.n)
+    edges = listed.select(is_used)
     if len(conductance):
         conductance = conductance[is_used]
     return edges, conductance, is_used

@@ -17,7 +17,7 @@ from fastbtl.compute.grouping import looked_up, places_in
 from fastbtl.compute.jit import kernel, pass_kernel, summing_kernel
 from fastbtl.compute.lanes import load, store, zero, zeros
 from fastbtl.compute.schedules import Pass
-from fastbtl.compute.threads import balanced_blocks, side_by_side
+from fastbtl.compute.threads import balanced_blocks, run_both
 from fastbtl.compute.vectors import take
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.core import Core
@@ -150,7 +150,7 @@ class Chains(Stage):
     def __init__(self, core: Core, coarse: Floats | None = None) -> None:
         super().__init__(core)
         if coarse is None:
-            _, coarse = side_by_side(self._set_up_fine_level, partial(_coarse_inverse, core))
+            _, coarse = run_both(self._set_up_fine_level, partial(_coarse_inverse, core))
         else:
             self._set_up_fine_level()
         self._coarse = coarse

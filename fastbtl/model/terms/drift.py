@@ -95,7 +95,7 @@ class Drift(_OfDrift, VaryingScores):
         participants = rows.participants
         start, member = participants.start, participants.member
         items = len(rows.items)
-        room = len(member) + items  # only the pages that get written take memory
+        room = len(member) + items  # for idle items too; only the pages that get written take memory
         nodes = _Nodes(np.empty(room, INDEX), np.empty(room, INDEX), np.empty(room), np.empty(room))
         latest = _Latest(np.full(items, -1), np.full(items, np.nan))
         self.node_of_member = np.empty(len(member), INDEX)
@@ -104,7 +104,7 @@ class Drift(_OfDrift, VaryingScores):
         idle = np.flatnonzero(latest.node < 0)
         super().__init__(played + len(idle), scale)
         for values in nodes:
-            values.resize(self.size, refcheck=False)  # which gives the spare room back, with no copy
+            values.resize(self.size, refcheck=False)  # frees the spare room; safe while no view of them exists
         self.owner, self.parent, self.key, self.length = nodes
         self.owner[played:] = idle
         self.parent[played:] = latest.node[idle] = np.arange(played, self.size)

@@ -27,7 +27,16 @@ def warn_of_lookalikes(items: Labels) -> None:
     labels = series_of(items, "label")
     if labels.dtype == pl.String:
         _warn_of_damage(labels)
-        _warn_of_twins(labels)
+        folded = _folded(labels)
+        _warn_of_twins(labels, folded, is_twin=~folded.is_first_distinct())
+
+
+def warn_of_new_lookalikes(known: Labels, added: Labels) -> None:
+    """Warn of added labels that look like known ones. Both are text."""
+    labels = pl.concat([series_of(known, "label"), series_of(added, "label")])
+    folded = _folded(labels)
+    is_added = pl.int_range(len(labels), eager=True) >= len(known)
+    _warn_of_twins(labels, folded, is_twin=is_added & folded.is_in(folded[: len(known)].implode()))
 
 
 def warn_of_lineups(items: Labels) -> None:
@@ -59,12 +68,17 @@ def _warn_of_damage(labels: pl.Series) -> None:
         warn(f"some labels look like damaged cells, and count as items as they are: {few(damaged)}")
 
 
-def _warn_of_twins(labels: pl.Series) -> None:
+def _folded(labels: pl.Series) -> pl.Series:
+    """Spell each label in a way that its lookalikes share."""
     is_ascii = labels.str.len_bytes().sum() == labels.str.len_chars().sum()
     folded = (labels if is_ascii else labels.str.normalize("NFKC")).str.to_lowercase()
     for pattern, replacement in _FOLDING.items():
         folded = folded.str.replace_all(pattern, replacement)
-    twins = (~folded.is_first_distinct()).arg_true()
+    return folded
+
+
+def _warn_of_twins(labels: pl.Series, folded: pl.Series, is_twin: pl.Series) -> None:
+    twins = is_twin.arg_true()
     if not len(twins):
         return
     shown = []
