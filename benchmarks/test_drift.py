@@ -168,5 +168,5 @@ def test_an_update_with_one_more_week(data_folder, tmp_path, source, settings, i
     error = np.nanmax(np.abs(update().scores - refit().scores))
     report(seconds=seconds, refit=whole, share=seconds / whole, error=error)
     assert error <= 1e-6
-    # From a frame and with no drift, the refit is so quick that choosing the automatic prior is much of either job.
-    assert seconds / whole <= (0.5 if source == "file" or settings else 0.7)
+    from_frame = 0.6 if settings else 0.7  # a frame spares the refit most of its reading
+    assert seconds / whole <= (0.5 if source == "file" else from_frame)
