@@ -32,21 +32,10 @@ def later_rows(earlier: Rows, data: tuple[Any, ...], columns: dict[str, Any]) ->
     if settings := columns.keys() & options_of(FitOptions).keys():
         raise DataError(f"update keeps the earlier settings, and cannot be combined with {option(min(settings))}")
     if is_table(data):
-        later = as_rows(data, keywords_for_table(earlier, columns, is_file=is_paths(data[0])))
-        _warn_of_misspelt_items(earlier, later)
-        return later
+        return as_rows(data, keywords_for_table(earlier, columns, is_file=is_paths(data[0])))
     if len(data) > 1 and "members" in earlier.keywords:
         columns = {"members": earlier.keywords["members"]} | columns
     return as_rows(data, columns)
-
-
-def _warn_of_misspelt_items(earlier: Rows, later: Rows) -> None:
-    """The reader has seen only the new table, so it cannot have noticed "brazil" beside an earlier "Brazil"."""
-    from fastbtl.reading.rows.lookalikes import warn_of_new_lookalikes  # which loads Polars
-
-    known, labels = of_one_type(earlier.items, later.items)
-    if isinstance(known[0], str) and len(added := labels[Index(known).find(labels) < 0]):
-        warn_of_new_lookalikes(known, added)
 
 
 def keywords_for_table(earlier: Rows, named: dict[str, Any], *, is_file: bool) -> dict[str, Any]:
@@ -70,6 +59,7 @@ def updated(fit: Fit, later: Rows, features: object, stopwatch: Stopwatch) -> Fi
     _require_same_kind_of_label(fit.rows, later)
     _require_same_sides(fit.rows, later)
     _require_same_columns(fit.rows, later)
+    _warn_of_misspelt_items(fit.rows, later)
     rows = pooled(fit.rows, _with_half_life_of(fit.rows, later))
     options = _settings_of(fit)._replace(init=FitOfPart(View(fit), later))
     if (newer := feature_table(features, rows)) is not None:
@@ -77,6 +67,15 @@ def updated(fit: Fit, later: Rows, features: object, stopwatch: Stopwatch) -> Fi
             raise DataError(f"update takes {option('features')} only for a fit that was made with them")
         options = options._replace(features=fit.spec.features.updated(newer))
     return fit_rows(rows, options, stopwatch)
+
+
+def _warn_of_misspelt_items(earlier: Rows, later: Rows) -> None:
+    """The new games were read alone, so nothing can have noticed "brazil" beside an earlier "Brazil"."""
+    known, labels = of_one_type(earlier.items, later.items)
+    if isinstance(known[0], str) and len(added := labels[Index(known).find(labels) < 0]):
+        from fastbtl.reading.rows.lookalikes import warn_of_new_lookalikes  # which loads Polars
+
+        warn_of_new_lookalikes(known, added)
 
 
 def _require_kept_dates(earlier: Rows) -> None:

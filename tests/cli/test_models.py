@@ -96,6 +96,13 @@ def test_an_update_shows_what_moved_and_may_replace_its_result(run):
     assert "never overwritten" in run("update r rest.csv -o r --format csv").err
 
 
+def test_an_update_points_out_a_misspelt_item(run):
+    Path("earlier.csv").write_text("winner,loser\nBrazil,Peru\nPeru,Brazil\n")
+    Path("later.csv").write_text("winner,loser\nbrazil,Peru\nPeru,brazil\n")
+    run("fit earlier.csv --save r")
+    assert "'Brazil' and 'brazil'" in run("update r later.csv").err
+
+
 def test_a_saved_result_of_any_name_is_frozen(run):
     settings = f"{SIDES} {POINTS} --covariate x --model davidson"
     run(f"fit first.csv {settings} --save r")

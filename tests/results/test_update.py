@@ -225,6 +225,9 @@ def test_a_new_label_that_looks_like_an_earlier_one_is_pointed_out():
     first = fit(pl.DataFrame({"winner": ["Brazil", "Peru"], "loser": ["Peru", "Brazil"]}), prior=1)
     with pytest.warns(DataWarning, match="'Brazil' and 'brazil'"):
         first.update(pl.DataFrame({"winner": ["brazil", "Chile"], "loser": ["Peru", "Peru"]}))
+    with pytest.warns(DataWarning, match="'Brazil' and 'brazil'"):
+        first.update(["brazil"], ["Peru"])
+    assert len(first.update(["\udc80"], ["Peru"]).items) == 3
     assert first.update(pl.DataFrame({"winner": ["Chile"], "loser": ["Brazil"]})).items.tolist() == [
         "Brazil",
         "Chile",

@@ -33,7 +33,9 @@ def warn_of_lookalikes(items: Labels) -> None:
 
 def warn_of_new_lookalikes(known: Labels, added: Labels) -> None:
     """Warn of added labels that look like known ones. Both are text."""
-    labels = pl.concat([series_of(known, "label"), series_of(added, "label")])
+    labels = series_of([*known.tolist(), *added.tolist()], "label")
+    if labels.dtype != pl.String:  # text that is no valid Unicode
+        return
     folded = _folded(labels)
     is_added = pl.int_range(len(labels), eager=True) >= len(known)
     _warn_of_twins(labels, folded, is_twin=is_added & folded.is_in(folded[: len(known)].implode()))
