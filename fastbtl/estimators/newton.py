@@ -74,11 +74,7 @@ class Minimum(NamedTuple):
 
 def minimise(objective: Objective[At], guess: Guess | None, rtol: float, max_iter: int | None) -> Minimum:
     """Stop when the gradient is `rtol` of its value at the origin, and an accurate step was small in every score."""
-    point = objective.at(objective.origin())
-    at_origin = float(norm(point.descent)) or 1.0
-    nonlinearity = 1.0
-    if guess is not None:
-        point, nonlinearity = _better_start(point, objective.at(guess.theta), guess.nonlinearity)
+    point, at_origin, nonlinearity = _start(objective, guess)
     goal = rtol * at_origin
     small_step = 0.3 * np.sqrt(rtol)  # convergence is quadratic, so the next would be well under rtol
     left = float(norm(point.descent))
@@ -106,9 +102,18 @@ def minimise(objective: Objective[At], guess: Guess | None, rtol: float, max_ite
     )
 
 
-def _better_start(origin: At, guessed: At, nonlinearity: float) -> tuple[At, float]:
-    """Keep to the guess unless it is worse than the origin, as one new game with a wild covariate can make it."""
-    return (guessed, nonlinearity) if guessed.loss < origin.loss else (origin, 1.0)
+def _start(objective: Objective[At], guess: Guess | None) -> tuple[At, float, float]:
+    """Return the first point, the gradient's norm at the origin, and the most nonlinearity to expect.
+
+    A guess is dropped if it is worse than the origin, as one new game with a wild covariate can make it.
+    """
+    origin = objective.at(objective.origin())
+    at_origin = float(norm(origin.descent)) or 1.0
+    if guess is not None:
+        guessed = objective.at(guess.theta)
+        if guessed.loss < origin.loss:
+            return guessed, at_origin, guess.nonlinearity
+    return origin, at_origin, 1.0
 
 
 def approach(objective: Objective[At], start: Floats) -> Floats:
