@@ -70,17 +70,19 @@ def fit_spec(rows: Rows, spec: Spec, settings: Settings, threads: int | None = N
 
 
 def solver_settings(rows: Rows, options: FitOptions, stopwatch: Stopwatch) -> Settings:
-    settings = Settings(options.preconditioner, options.rtol, options.max_iter, begin=stopwatch.begin)
+    """Gather what the solver needs of the options, with what it can learn from any earlier fit."""
+    from_origin = Settings(options.preconditioner, options.rtol, options.max_iter, begin=stopwatch.begin)
     if options.init is None:
-        return settings
+        return from_origin
     earlier = view_of(options.init)
-    if not isinstance(options.init, FitOfPart):
-        warn_if_mostly_absent(earlier, rows)
-    if options.prior == "firth":  # its loss can have several minima, and the start would choose among them
-        return settings
+    from_earlier = from_origin._replace(start=partial(carried_over, earlier, rows))
     if isinstance(options.init, FitOfPart):
-        settings = settings._replace(new_games=options.init.new_games(rows), tolerance_used=_TOLERANCE_OF_UPDATE)
+        new_games = options.init.new_games(rows)
+        from_earlier = from_earlier._replace(new_games=new_games, tolerance_used=_TOLERANCE_OF_UPDATE)
+    else:
+        warn_if_mostly_absent(earlier, rows)
     needed_multigrid = earlier.fit.info.preconditioner == "amg" and options.drift is None
     if needed_multigrid and options.preconditioner == "auto":  # the earlier stages would only stall again
-        settings = settings._replace(preconditioner="amg")
-    return settings._replace(start=partial(carried_over, earlier, rows))
+        from_earlier = from_earlier._replace(preconditioner="amg")
+    # Firth's loss can have several minima, and a start would choose among them.
+    return from_origin if options.prior == "firth" else from_earlier
