@@ -7,6 +7,7 @@ as MacKay's update it points there. Broyden's method speeds that up. The spread 
 """
 
 from collections.abc import Callable, Iterator
+from itertools import compress
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -97,7 +98,7 @@ def maximise_evidence(rows: Rows, spec: Spec, problem: Problem, settings: Settin
         start = estimate.theta
         search.step(_log_ratios(posterior, start, names, rows))
     search.warn_of_limits()
-    spec = search.applied_to(spec)
+    spec = search.applied_to(spec)._replace(at_limit=search.names_at_limit)
     posterior.problem = with_prior_of(spec, problem, rows)
     return Fitted(spec, posterior.problem, posterior.mode(start).after(estimate))
 
@@ -131,9 +132,9 @@ class _Search:
         self._logs = logs
         self._rounds += 1
         if self._rounds == _MOST_ROUNDS and not self.has_settled:
-            raise ConvergenceError(
-                f"the estimate of the prior did not settle in {_MOST_ROUNDS} rounds; give it as a number"
-            )
+            unsettled = " and ".join(map(option, self._names))
+            remedy = "give it as a number" if len(self._names) == 1 else "give one of them as a number"
+            raise ConvergenceError(f"the estimate of {unsettled} did not settle in {_MOST_ROUNDS} rounds; {remedy}")
 
     def _direction(self, ratios: Floats) -> Floats:
         is_at_limit = (self._logs >= self._most) & (ratios > 0) | (self._logs <= self._least) & (ratios < 0)
@@ -146,9 +147,14 @@ class _Search:
         self._jacobian = -np.eye(len(ratios))
         return _LONGEST_STEP * np.sign(ratios) * free
 
+    @property
+    def names_at_limit(self) -> tuple[str, ...]:
+        is_at_limit = (self._logs <= self._least + _AT_LIMIT) | (self._logs >= self._most - _AT_LIMIT)
+        return tuple(compress(self._names, is_at_limit))
+
     def warn_of_limits(self) -> None:
         for name, log, least, most in zip(self._names, self._logs, self._least, self._most, strict=True):
-            if least + _AT_LIMIT < log < most - _AT_LIMIT:
+            if name not in self.names_at_limit:
                 continue
             is_small = log > (least + most) / 2
             how = "no more than chance would give" if is_small else "so much that it has no finite estimate"

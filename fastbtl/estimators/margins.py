@@ -30,6 +30,7 @@ def with_residual_spread(rows: Rows, fitted: Fitted) -> Fitted:
     spread = float(np.sqrt(squares / freedom))
     if spread < LEAST_SPREAD:
         warn(f"the scores explain every margin exactly, so {option('margin_sd')} and all the errors are next to 0")
+        spec = spec._replace(at_limit=("margin_sd",))
     spec = spec.with_numbers(margin_sd=spec.scale("margin_sd") * max(spread, LEAST_SPREAD))
     return Fitted(spec, with_prior_of(spec, problem, rows), estimate)
 

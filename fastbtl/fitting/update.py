@@ -10,14 +10,13 @@ from fastbtl.data.labels import Index, name_some, of_one_type
 from fastbtl.data.pooling import pooled
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError
-from fastbtl.estimators.margins import LEAST_SPREAD
 from fastbtl.fitting.anchors import Anchors
 from fastbtl.fitting.features import feature_table
 from fastbtl.fitting.inputs import as_rows, is_table
 from fastbtl.fitting.options import FitOptions
 from fastbtl.fitting.run import fit_rows
 from fastbtl.fitting.warm_start import FitOfPart
-from fastbtl.model.likelihoods.margin import unit_of_score
+from fastbtl.model.spec import Spec
 from fastbtl.reading.request import OF_TEXT_FILES, overridden
 from fastbtl.results.fit import Fit
 from fastbtl.results.view import View
@@ -139,28 +138,29 @@ def _with_half_life_of(earlier: Rows, later: Rows) -> Rows:
     return replace(later, columns=later.columns.with_numbers(half_life=np.full(later.size, half_life)))
 
 
-def _has_stale_margin_sd(fit: Fit) -> bool:
-    """One at its floor is no estimate, and groups that are fitted alone each need their own."""
-    spec = fit.spec
-    if "margin_sd" not in spec.automatic:
-        return False
-    return spec.has_separate_groups or spec.scale("margin_sd") < 2 * LEAST_SPREAD * unit_of_score(fit.rows, spec)
-
-
 def _settings_of(fit: Fit) -> FitOptions:
     """What was estimated stays as it is. What was left to a default is chosen afresh, as in a fit of all the games."""
     spec = fit.spec
     anchors = Anchors.of_spec(spec, fit.rows.items)
     scales: dict[str, Any] = dict(spec.scales)
-    return FitOptions(
+    options = FitOptions(
         method=None if "method" in spec.automatic else spec.method,
         model=spec.model,
         prior="auto" if "prior" in spec.automatic else spec.prior,
         fixed=anchors if len(anchors.labels) else None,
-        margin_sd=None if _has_stale_margin_sd(fit) else spec.margin_sd,
+        margin_sd=spec.margin_sd,
         features=spec.features,
         preconditioner=fit.preconditioner,
         rtol=fit.rtol,
         threads=fit.threads,
         **scales,
     )
+    to_estimate: dict[str, Any] = dict.fromkeys(_stale_estimates(spec), "estimate")
+    return options._replace(**to_estimate)
+
+
+def _stale_estimates(spec: Spec) -> tuple[str, ...]:
+    """A value at its limit is no estimate. And groups that are fitted alone each need a `margin_sd` of their own."""
+    if spec.has_separate_groups and "margin_sd" in spec.automatic:
+        return (*spec.at_limit, "margin_sd")
+    return spec.at_limit

@@ -37,6 +37,8 @@ class Spec(NamedTuple):
         The given scores of items that have no games yet, by label.
     automatic
         Which of "method", "prior" and "margin_sd" the fit was left to choose.
+    at_limit
+        The settings whose estimates stopped at a limit, since the games told nothing of them.
     """
 
     method: MethodName = "lsq"
@@ -52,6 +54,7 @@ class Spec(NamedTuple):
     parameter: Floats | None = None
     fixed_later: Mapping[Any, float] = {}
     automatic: tuple[str, ...] = ()
+    at_limit: tuple[str, ...] = ()
 
     @property
     def feature_names(self) -> list[str]:

@@ -243,3 +243,27 @@ def test_names_are_not_added_beside_their_ids():
     with pytest.raises(DataError, match="count 'Ann', 'Bo' twice; give the names"):
         fit(names).update(with_ids)
     assert fit(with_ids).update([1], [2]).items.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("prior", {"prior": "estimate"}),
+        ("drift", {"date": "day", "drift": "estimate"}),
+        ("group_sd", {"group": "court"}),
+    ],
+)
+def test_an_estimate_that_stopped_at_its_limit_is_made_afresh(name, settings, tmp_path):
+    """The first games are all even. Then A wins on clay in one year, and loses on grass in the next."""
+    wins = [(5, 5), (5, 5), (45, 5), (15, 35)]
+    games = pl.DataFrame(wins, ["wins_a", "wins_b"], orient="row").with_columns(
+        a=pl.lit("A"),
+        b=pl.lit("B"),
+        day=pl.Series([f"{year}-01-01" for year in range(2020, 2024)]),
+        court=pl.Series(["clay", "grass"] * 2),
+    )
+    with pytest.warns(DataWarning, match="stopped at its limit"):
+        fit(games[:2], **settings).save(tmp_path / "saved")
+    later, whole = load(tmp_path / "saved").update(games[2:]), fit(games, **settings)
+    assert getattr(later, name) == pytest.approx(getattr(whole, name), rel=1e-4)
+    assert getattr(later.update(games[:2]), name) == getattr(later, name)

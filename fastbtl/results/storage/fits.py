@@ -34,7 +34,7 @@ def describe_fit(fit: Fit) -> Description:
         "preconditioner": fit.preconditioner,
     }
     scales = {name: "inf" if scale == math.inf else scale for name, scale in spec.scales.items()}
-    settings |= {"margin_sd": spec.margin_sd, "rtol": fit.rtol, "automatic": spec.automatic}
+    settings |= {"margin_sd": spec.margin_sd, "rtol": fit.rtol, "automatic": spec.automatic, "at_limit": spec.at_limit}
     fixed = {"coef": dict(spec.coef), "later": list(spec.fixed_later.items())}
     features = None if spec.features is None else spec.features.names
     return {"settings": settings, "terms": scales, "fixed": fixed, "features": features, "info": asdict(fit.info)}
@@ -129,8 +129,10 @@ def _spec(description: Description, saved: Folder, rows: Rows) -> Spec:
         parameter=saved.finite("fixed/parameter") if "fixed/parameter" in saved else None,
         fixed_later={label: float(score) for label, score in description["fixed"]["later"]},
         automatic=tuple(settings["automatic"]),
+        at_limit=tuple(settings.get("at_limit", ())),
     )
     require(spec.method in get_args(MethodName) and 0 <= spec.precision <= LARGEST, "list of settings")
+    require(set(spec.at_limit) <= {"prior", "margin_sd", *scales}, "list of settings")
     require(all(scale >= 0 for scale in scales.values()), "list of terms")
     return spec
 
