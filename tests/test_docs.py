@@ -59,6 +59,7 @@ def files(tmp_path_factory):
         "more_votes": votes[1500:],
         "league": league,
         "games": league,
+        "this_week": league[-20:],
         "tennis": pl.DataFrame(tennis | {"surface": np.array(["clay", "grass"])[a * b % 2]}),
         "fixtures": pl.DataFrame({"player_a": ["GPT 4", "3"], "player_b": ["Model B", "A newcomer"]}),
         "judged": verdicts(*essays, rng, judge=rng.integers(12, size=1000)),

@@ -170,7 +170,7 @@ def _publish(view: View, showing: Showing, target: Target, extras: _Extras) -> N
     _write_board(target, form, board, notes)
 
 
-@app.command(epilog=_examples("update league.fastbtl league.csv --save league.fastbtl"))
+@app.command(epilog=_examples("update league.fastbtl this_week.csv --save league.fastbtl"))
 @with_groups
 def update(
     result: Saved,

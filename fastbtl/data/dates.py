@@ -8,7 +8,7 @@ import polars as pl
 from fastbtl.compute.arrays import Floats, Mask
 from fastbtl.data.series import as_text, distinct
 from fastbtl.errors import RowError
-from fastbtl.support.wording import advice
+from fastbtl.support.wording import advice, option
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _EXCEL_EPOCH = date(1899, 12, 30).toordinal() - _EPOCH
@@ -46,7 +46,7 @@ def days(series: pl.Series, date_format: str | None = None) -> Floats:
         day = _days_in_any_format(series)
     is_valid = (day >= _FIRST_DAY) & (day <= _LAST_DAY)
     if not is_valid.all():
-        raise _unreadable(series, int(is_valid.argmin()))
+        raise _unreadable(series, int(is_valid.argmin()), date_format)
     return day
 
 
@@ -124,10 +124,12 @@ def _parsed(text: pl.Series, *formats: str) -> Floats:
     return pl.select(pl.coalesce(readings)).to_series().to_physical().to_numpy().astype(float)
 
 
-def _unreadable(series: pl.Series, row: int) -> RowError:
+def _unreadable(series: pl.Series, row: int, date_format: str | None) -> RowError:
     if not as_text(series)[row].strip():
         where = "" if series.name == "date" else f" in {series.name}"
         return RowError(row, f"the date{where} is missing")
+    if date_format is not None:
+        return RowError(row, f"cannot read the date {series[row]!r} under {option('date_format', date_format)}")
     formats = "pass {} with strptime codes, %s for Unix time, or excel for a spreadsheet's serial numbers"
     remedy = advice("write it as 2024-03-01", date_format=formats)
     return RowError(row, f"cannot read the date {series[row]!r}{remedy}")

@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbtl.compute.arrays import INDEX, Ints, Labels
+from fastbtl.compute.arrays import INDEX, Ints, Labels, Mask
 from fastbtl.data.coded import FEW_ROWS, Coded, Column, factor, is_missing, length, objects, text_labels
 from fastbtl.data.integers import encode_integers
 from fastbtl.errors import DataError, RowError
@@ -279,13 +279,23 @@ def of_one_type(first: Labels, second: Labels) -> tuple[Labels, Labels]:
 def united(first: Labels, second: Labels) -> tuple[Labels, list[Ints]]:
     """Return the labels of two lists, and the positions of each list's among them. Ids that meet text become text.
 
-    The first list keeps its order if it has all the labels. Otherwise they are sorted.
+    If the first list is sorted, so are they. Otherwise a user chose its order, so the others come after it.
     """
     first, second = of_one_type(first, second)
+    in_place = np.arange(len(first), dtype=INDEX)
     position = Index(first).find(second)
     if (position >= 0).all():
-        return first, [np.arange(len(first), dtype=INDEX), position.astype(INDEX)]
+        return first, [in_place, position.astype(INDEX)]
+    labels, (of_first, of_second) = _sorted_together(first, second, is_new=position < 0)
+    if (of_first[:-1] < of_first[1:]).all():
+        return labels, [of_first, of_second]
+    order = np.r_[of_first, np.sort(of_second[position < 0])]
+    new_position = np.argsort(order).astype(INDEX)
+    return labels[order], [in_place, new_position[of_second]]
+
+
+def _sorted_together(first: Labels, second: Labels, is_new: Mask) -> tuple[Labels, list[Ints]]:
     if first.dtype == second.dtype and first.dtype.kind == "i":
-        labels = np.sort(np.concatenate([first, second[position < 0]]))
+        labels = np.sort(np.concatenate([first, second[is_new]]))
         return labels, [np.searchsorted(labels, each).astype(INDEX) for each in (first, second)]
     return encode({"the first": first, "the second": second})

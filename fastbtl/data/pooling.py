@@ -10,7 +10,7 @@ from fastbtl.compute.grouping import looked_up
 from fastbtl.data.assembly import assemble
 from fastbtl.data.coded import objects
 from fastbtl.data.columns import Columns, joined_columns
-from fastbtl.data.labels import Index, of_one_type, united
+from fastbtl.data.labels import Index, label_of, of_one_type, united
 from fastbtl.data.ledger import Ledger
 from fastbtl.data.lineups import Lineups
 from fastbtl.data.pairs import Counts, is_uneven
@@ -71,7 +71,7 @@ def pooled(first: Rows, second: Rows) -> Rows:
     return replace(
         pool(first, second, columns, teams),
         names=latest_given(first.names, second.names),
-        roles=latest_given(first.roles, second.roles),
+        roles=pooled_roles(items, first.roles, second.roles),
         keywords=first.keywords,
     )
 
@@ -101,7 +101,22 @@ def _pooled_sets(first: Rows, second: Rows, columns: Columns, teams: Lineups | N
 
 
 def latest_given(earlier: Labels | None, later: Labels | None) -> Labels | None:
-    """Take each item's name, or its role, from the later rows if they give one."""
+    """Take each item's name or role from the later rows if they give one."""
     if earlier is None or later is None:
         return later if earlier is None else earlier
     return np.where(np.equal(later, None), earlier, later)  # type: ignore[call-overload]
+
+
+def pooled_roles(items: Labels, earlier: Labels | None, later: Labels | None) -> Labels | None:
+    """Take each item's role from the rows that give one. Where both do, they must agree."""
+    roles = latest_given(earlier, later)
+    if earlier is None or roles is None:
+        return roles
+    has_changed = np.not_equal(earlier, None) & (earlier != roles)  # type: ignore[call-overload]
+    if has_changed.any():
+        at = has_changed.argmax()
+        raise DataError(
+            f"{label_of(items, at)} is in the column {earlier[at]!r} of the earlier events and in {roles[at]!r} of the "
+            "new ones; give the new columns the same names as before"
+        )
+    return roles

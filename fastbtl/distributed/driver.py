@@ -122,7 +122,7 @@ def _sharded_games(
     if not len(found.items):
         raise DataError("there are no games")
     require_within(MAX_VERTICES, len(found.items), "items")
-    warn_of_lookalikes(found.items)
+    warn_of_lookalikes(found.items, categories={})
 
     stopwatch.begin("assemble")
     shards = shuffle(rounds, partitions, found)

@@ -9,13 +9,17 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, inverted, read_only
 from fastbtl.compute.grouping import sum_by
+from fastbtl.data.columns import as_dates
 from fastbtl.data.pairs import Pairs, Total
 from fastbtl.data.rows import Ledger, Rows
+from fastbtl.errors import warn
 from fastbtl.estimators.existence import Extremes
 from fastbtl.laplacian.graph.edges import crossing, sum_at_ends
 
 FADED = 0.1  # of a win or a loss; with less, a score's standard error is above 3
 _AS_GOOD_AS_NONE = 0.01  # of an item's games
+_ERASED = 0.5**10  # of a game's weight, after ten half-lives
+_STRAY_SHARE = 0.02  # of the rows
 
 
 def wins_and_losses(pairs: Pairs) -> Floats:
@@ -24,6 +28,18 @@ def wins_and_losses(pairs: Pairs) -> Floats:
     wins = sum_at_ends(pairs.edges, wins_a, wins_b)
     losses = sum_at_ends(pairs.edges, wins_b, wins_a)
     return np.array([wins, losses])
+
+
+def warn_of_stray_dates(rows: Rows) -> None:
+    """Warn where a few games come so long after all the others that they alone count, as with a mistyped year."""
+    if "decay" not in rows.columns:
+        return
+    decay, days = rows.columns.numbers["decay"], rows.columns.numbers["date"]
+    counts = decay > _ERASED
+    if np.count_nonzero(counts) > _STRAY_SHARE * len(decay) or decay[~counts].max() > _ERASED * decay[counts].min():
+        return
+    before, after = as_dates(np.array([days[~counts].max(), days[counts].min()]))
+    warn(f"no game lies between {before} and {after}, so the half-life erases all but the last few; check their dates")
 
 
 def without_faded(pairs: Pairs) -> Pairs:

@@ -8,8 +8,8 @@ import numpy as np
 
 from fastbtl.compute.arrays import INDEX, Floats, Label, Labels
 from fastbtl.data.coded import objects
-from fastbtl.data.labels import Index, name_some, plain_label
-from fastbtl.data.pooling import latest_given, with_items
+from fastbtl.data.labels import Index, name_some, plain_label, united
+from fastbtl.data.pooling import latest_given, pooled_roles, restated
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
 from fastbtl.model.elo import ELO_BASE
@@ -62,17 +62,18 @@ def with_frozen_items(rows: Rows, fixed: GivenScores) -> Rows:
     view = view_of(fixed)
     frozen = view.fit.rows
     is_scored = view.component >= 0
-    rows = with_items(rows, frozen.items[is_scored])
-    position = Index(rows.items).find_alike(frozen.items[is_scored])
+    items, (of_rows, of_frozen) = united(rows.items, frozen.items[is_scored])
+    rows = restated(rows, items, of_rows)
 
-    def completed(new: Labels | None, earlier: Labels | None) -> Labels | None:
-        if earlier is None:
-            return new
-        known = np.full(len(rows.items), None, object)
-        known[position] = earlier[is_scored]
-        return latest_given(known, new)
+    def among_items(values: Labels | None) -> Labels | None:
+        if values is None:
+            return None
+        placed = np.full(len(items), None, object)
+        placed[of_frozen] = values[is_scored]
+        return placed
 
-    return replace(rows, names=completed(rows.names, frozen.names), roles=completed(rows.roles, frozen.roles))
+    names = latest_given(among_items(frozen.names), rows.names)
+    return replace(rows, names=names, roles=pooled_roles(items, among_items(frozen.roles), rows.roles))
 
 
 def with_anchors(spec: Spec, rows: Rows, fixed: GivenScores) -> Spec:

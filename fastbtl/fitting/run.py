@@ -10,6 +10,7 @@ from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError
 from fastbtl.estimators.default_method import summarise
 from fastbtl.estimators.estimate import Settings
+from fastbtl.estimators.fading import warn_of_stray_dates
 from fastbtl.estimators.methods import METHODS
 from fastbtl.fitting.anchors import with_frozen_items
 from fastbtl.fitting.features import feature_table, with_featured_items
@@ -35,6 +36,7 @@ def fit_rows(rows: Rows, options: FitOptions, stopwatch: Stopwatch, rounds: int 
     options = options._replace(features=features)
     rows = with_featured_items(with_frozen_items(rows, options.fixed), features)
     spec = spec_for(rows, options, lambda: summarise(rows.pairs))
+    warn_of_stray_dates(rows)
     with offering(*TUNABLE):
         fit = fit_spec(rows, spec, solver_settings(rows, options, stopwatch), options.threads)
         plain_settings = Settings(options.preconditioner, options.rtol, options.max_iter)

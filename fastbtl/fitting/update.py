@@ -1,18 +1,17 @@
 """Add games to those of an earlier fit, and fit them all with the same settings."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from fastbtl.compute.arrays import Labels
-from fastbtl.data.labels import Index, name_some, of_one_type
 from fastbtl.data.pooling import pooled
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError
 from fastbtl.fitting.anchors import Anchors
 from fastbtl.fitting.features import feature_table
 from fastbtl.fitting.inputs import as_rows, is_table
+from fastbtl.fitting.later_games import check_later_games
 from fastbtl.fitting.options import FitOptions
 from fastbtl.fitting.run import fit_rows
 from fastbtl.fitting.warm_start import FitOfPart
@@ -55,10 +54,7 @@ def updated(fit: Fit, later: Rows, features: object, stopwatch: Stopwatch) -> Fi
     """Fit the earlier games and the `later` ones. Any `features` add to the earlier table."""
     fit.require_games("updates")
     _require_kept_dates(fit.rows)
-    _require_same_kind_of_label(fit.rows, later)
-    _require_same_sides(fit.rows, later)
-    _require_same_columns(fit.rows, later)
-    _warn_of_misspelt_items(fit.rows, later)
+    check_later_games(fit.rows, later)
     rows = pooled(fit.rows, _with_half_life_of(fit.rows, later))
     options = _settings_of(fit)._replace(init=FitOfPart(View(fit), later))
     if (newer := feature_table(features, rows)) is not None:
@@ -68,64 +64,10 @@ def updated(fit: Fit, later: Rows, features: object, stopwatch: Stopwatch) -> Fi
     return fit_rows(rows, options, stopwatch)
 
 
-def _warn_of_misspelt_items(earlier: Rows, later: Rows) -> None:
-    """The new games were read alone, so nothing can have noticed "brazil" beside an earlier "Brazil"."""
-    known, labels = of_one_type(earlier.items, later.items)
-    if isinstance(known[0], str) and len(added := labels[Index(known).find(labels) < 0]):
-        from fastbtl.reading.rows.lookalikes import warn_of_new_lookalikes  # which loads Polars
-
-        warn_of_new_lookalikes(known, added)
-
-
 def _require_kept_dates(earlier: Rows) -> None:
     lost_its_dates = earlier.counted is not None and earlier.counted.last_day is not None
     if lost_its_dates or ("decay" in earlier.columns and "half_life" not in earlier.columns):
         raise DataError("this result did not keep its games' dates or its half-life, so fit all the games again")
-
-
-def _require_same_kind_of_label(earlier: Rows, later: Rows) -> None:
-    """Refuse ids in one set of games and bare names in the other, which would make two items of each."""
-    if (earlier.names is None) == (later.names is None):
-        return
-    with_ids, other = (later, earlier) if earlier.names is None else (earlier, later)
-    names = set(cast(Labels, with_ids.names).tolist())
-    is_name = np.array([label in names for label in other.items.tolist()])
-    is_name &= Index(with_ids.items).find_alike(other.items) < 0
-    if is_name.any():
-        before, now = ("ids", "names") if with_ids is earlier else ("names", "ids")
-        raise DataError(
-            f"the earlier games give items by their {before} and the new ones by their {now}, which would count "
-            f"{name_some(other.items, np.flatnonzero(is_name))} twice; give the {before} as the sides"
-        )
-
-
-def _require_same_sides(earlier: Rows, later: Rows) -> None:
-    if earlier.teams is None and later.teams is not None:
-        raise DataError("the earlier games are between single items, and update cannot add teams; fit all the games")
-    if earlier.roles is None or later.roles is not None:
-        return
-    position = Index(earlier.items).find_alike(later.items)
-    has_no_role = (position < 0) | np.equal(earlier.roles[position], None)  # type: ignore[call-overload]
-    if has_no_role.any():
-        raise DataError(
-            f"the new events do not tell the role of {name_some(later.items, np.flatnonzero(has_no_role))}; "
-            f"give them as a table, with the same {option('entrant')} columns as before"
-        )
-
-
-def _require_same_columns(earlier: Rows, later: Rows) -> None:
-    before, after = _options_given(earlier), _options_given(later)
-    if missing := before - after:
-        raise DataError(f"the earlier games have {min(missing)}, so the new ones need it too")
-    if added := after - before:
-        raise DataError(f"the earlier games have no {min(added)}, so leave it out, or fit all the games again")
-
-
-def _options_given(rows: Rows) -> set[str]:
-    """Name, as a message would, the columns that must be in all the games or in none."""
-    columns = rows.columns
-    names = [name for name in ("date", "sampling_weights", *columns.categories) if name in columns]
-    return {option(name) for name in names} | {f"{name!r} in {option('covariates')}" for name in columns.covariates}
 
 
 def _with_half_life_of(earlier: Rows, later: Rows) -> Rows:

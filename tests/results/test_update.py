@@ -32,6 +32,7 @@ GAMES = pl.DataFrame(
 )
 COLUMNS = {"a": "red", "b": "blue", "score_a": "for", "score_b": "against"}
 FEATURES = {"item": [f"p{number}" for number in range(12)] + ["new"], "height": np.sin(np.arange(13))}
+RACES = pl.DataFrame({"event": [1, 1, 2, 2], "driver": [*"ABAB"], "car": [*"xyyx"], "position": [1, 2, 2, 1]})
 SETTINGS = {
     "default": {},
     "wls": {"method": "wls"},
@@ -157,12 +158,11 @@ def test_a_margin_sd_at_its_floor_is_estimated_afresh():
 
 
 def test_new_events_must_be_of_the_same_kind():
-    races = pl.DataFrame({"event": [1, 1, 2, 2], "driver": [*"ABAB"], "car": [*"xyyx"], "position": [1, 2, 2, 1]})
     with pytest.raises(DataError, match="cannot add teams"):
-        fit(races, entrant="driver").update(races, entrant=["driver", "car"])
-    first = fit(races, entrant=["driver", "car"])
+        fit(RACES, entrant="driver").update(RACES, entrant=["driver", "car"])
+    first = fit(RACES, entrant=["driver", "car"])
     with pytest.raises(DataError, match="do not tell the role of 'C'"):
-        first.update(races.with_columns(pl.col("driver").replace("A", "C")), entrant="driver")
+        first.update(RACES.with_columns(pl.col("driver").replace("A", "C")), entrant="driver")
 
 
 def test_what_cannot_be_added_is_refused():
@@ -267,3 +267,84 @@ def test_an_estimate_that_stopped_at_its_limit_is_made_afresh(name, settings, tm
     later, whole = load(tmp_path / "saved").update(games[2:]), fit(games, **settings)
     assert getattr(later, name) == pytest.approx(getattr(whole, name), rel=1e-4)
     assert getattr(later.update(games[:2]), name) == getattr(later, name)
+
+
+def test_a_name_is_not_added_beside_its_id_once_both_kinds_are_on_the_board():
+    games = pl.DataFrame({"winner_id": [1, 3], "winner_name": ["Ann", "Cy"], "loser_id": 2, "loser_name": "Bo"})
+    mixed = fit(games[:1], prior=1).update(["Cy"], ["2"])
+    with pytest.raises(DataError, match="count 'Cy' twice"):
+        mixed.update(games[1:])
+
+
+@pytest.mark.parametrize("label", [int, "p{}".format], ids=["ids", "text"])
+@pytest.mark.parametrize("seed", range(4))
+def test_an_update_lists_the_items_as_the_whole_fit_does(label, seed):
+    labels = np.array([label(number) for number in np.random.default_rng(seed).permutation(6)])
+    frozen = fit(labels[[0, 1, 2]], labels[[1, 2, 0]], prior=1)
+    a, b = labels[[3, 4, 5]], labels[[0, 3, 1]]
+    later = fit(a[:1], b[:1], fixed=frozen, prior=1).update(a[1:], b[1:])
+    whole = fit(a, b, fixed=frozen, prior=1)
+    assert later.items.tolist() == whole.items.tolist() == sorted(labels.tolist())
+    assert_allclose(later.scores, whole.scores, atol=1e-7)
+
+
+def test_an_order_that_the_user_gave_is_kept_when_items_are_added():
+    ring = (["z", "a", "m"], ["a", "m", "z"], [3, 2, 1], [1, 1, 1])
+    given = {"items": ["z", "a", "m"], "prior": 1}
+    later = fit(*ring, **given).update(["y", "b"], ["a", "z"])
+    whole = fit([*ring[0], "y", "b"], [*ring[1], "a", "z"], [3, 2, 1, 1, 1], [1, 1, 1, 0, 0], prior=1)
+    assert later.items.tolist() == [*"zamby"]
+    assert by_item(later) == pytest.approx(by_item(whole))
+    assert fit(*ring, **given, features={"item": [*"abmz"], "height": [1, 2, 3, 5]}).items.tolist() == [*"zamb"]
+    assert fit(*ring, **given, fixed=fit(["a", "b"], ["b", "a"])).items.tolist() == [*"zamb"]
+
+
+def test_an_item_keeps_its_role(tmp_path):
+    swapped = RACES.rename({"driver": "car", "car": "driver"})
+    entrant = ["driver", "car"]
+    first = fit(RACES, entrant=entrant)
+    for attempt in (lambda: first.update(swapped), lambda: fit(swapped, entrant=entrant, fixed=first)):
+        with pytest.raises(DataError, match="'A' is in the column 'driver' of the earlier events and in 'car'"):
+            attempt()
+
+    paths = [tmp_path / "first.csv", tmp_path / "swapped.csv"]
+    RACES.write_csv(paths[0])
+    swapped.write_csv(paths[1])
+    with pytest.warns(DataWarning, match="in different columns"):
+        assert "role" not in fit(paths, entrant=entrant).to_frame().columns
+
+
+def test_lone_members_among_teams_are_pointed_out():
+    with pytest.warns(DataWarning, match="each new side has one"):
+        fit(RACES, entrant=["driver", "car"]).update(RACES, entrant="driver")
+    doubles = fit([["A", "B"], ["A", "C"]], [["C", "D"], ["B", "D"]])
+    with pytest.warns(DataWarning, match="each new side has one"):
+        with_singles = doubles.update(["A", "B"], ["C", "D"])
+    assert with_singles.update(["A"], ["B"]).games.sum() == 14
+
+
+@allows("cluster", "judges")
+@pytest.mark.parametrize(("kind", "settings"), [("group", {"group_sd": 0.3}), ("judge", {})])
+@pytest.mark.parametrize(("earlier", "later"), [("World Cup", "world cup"), (12, "12.0")])
+def test_a_group_or_a_judge_that_looks_like_another_is_pointed_out(kind, settings, earlier, later):
+    first, second = (pl.DataFrame({"winner": [1, 2], "loser": [2, 1], "x": label}) for label in (earlier, later))
+    options = {kind: "x", "prior": 1, **settings}
+    message = f"count as different {kind}s: '{earlier}' and '{later}'"
+    with pytest.warns(DataWarning, match=message):
+        fit(first, **options).update(second)
+    with pytest.warns(DataWarning, match=message):
+        fit(pl.concat([first, second], how="vertical_relaxed"), **options)
+
+
+def test_a_date_in_another_format_is_refused_by_the_remembered_one():
+    games = pl.DataFrame({"winner": [1, 2], "loser": [2, 1], "day": ["01/02/2024", "2024-02-02"]})
+    first = fit(games[:1], date="day", date_format="%d/%m/%Y", prior=1)
+    with pytest.raises(DataError, match="cannot read the date '2024-02-02' under date_format=\"%d/%m/%Y\""):
+        first.update(games[1:])
+
+
+def test_a_mistyped_year_that_erases_the_other_games_is_pointed_out():
+    first = fit(GAMES[:200], **COLUMNS, date="day", half_life=300, prior=1)
+    last_day = GAMES[:200]["day"].max()
+    with pytest.warns(DataWarning, match=f"no game lies between {last_day} and 2062-01-01"):
+        first.update(GAMES[200:201].with_columns(day=pl.lit("2062-01-01")))

@@ -20,11 +20,12 @@ from fastbtl.data.rankings import ranked_rows
 from fastbtl.data.rows import Rows, all_whole, rows_of_sets
 from fastbtl.data.series import as_text, distinct
 from fastbtl.data.sets import Sets
-from fastbtl.errors import DataError
+from fastbtl.errors import DataError, warn
 from fastbtl.laplacian.graph.edges import Edges
 from fastbtl.reading.request import Request
 from fastbtl.reading.rows.checked import CheckedTable, report
 from fastbtl.reading.rows.lookalikes import warn_of_lineups, warn_of_lookalikes
+from fastbtl.support.text import few
 
 
 class Games(NamedTuple):
@@ -52,13 +53,12 @@ def rows_in(tables: Sequence[CheckedTable], request: Request, *, keep_rows: bool
     frame = _joined(tables, keep_rows=keep_rows)
     with using_threads():
         rows = _ranked(frame, tables[0].request) if "event" in frame else _paired(frame, tables, keep_rows)
-    warn_of_lookalikes(rows.items)
+    warn_of_lookalikes(rows.items, rows.columns.categories)
     if rows.teams is None:
         warn_of_lineups(rows.items)
         return replace(rows, keywords=request.as_keywords())
     names = _by_label([table.names for table in tables], rows.items)
-    roles = _by_label([table.roles for table in tables], rows.items)
-    return replace(rows, names=names, roles=roles, keywords=request.as_keywords())
+    return replace(rows, names=names, roles=_roles(tables, rows.items), keywords=request.as_keywords())
 
 
 def _joined(tables: Sequence[CheckedTable], *, keep_rows: bool) -> pl.DataFrame:
@@ -152,6 +152,17 @@ def _names(frame: pl.DataFrame, sides: Edges) -> Labels:
         names[is_later] = column.gather(last_row[is_later]).to_list()
         named_in[is_later] = last_row[is_later]
     return read_only(names)
+
+
+def _roles(tables: Sequence[CheckedTable], items: Labels) -> Labels | None:
+    """Give each item's role. As within one table, there are none if a label stands in two kinds of column."""
+    given = [table.roles for table in tables if table.roles is not None]
+    if len(given) > 1:
+        labels = pl.concat(given).unique(maintain_order=True)["label"]
+        if len(shared := labels.filter(labels.is_duplicated())):
+            warn(f"the tables have {few(shared)} in different columns; each label is taken for one item, with no role")
+            return None
+    return _by_label(given, items)
 
 
 def _by_label(parts: Sequence[pl.DataFrame | None], items: Labels) -> Labels | None:

@@ -1,10 +1,14 @@
 """Labels stay as they were typed. Point out those that may not be the items that they seem."""
 
 import re
+from collections.abc import Mapping
 
 import polars as pl
 
 from fastbtl.compute.arrays import Labels
+from fastbtl.data.coded import Coded
+from fastbtl.data.labels import Index, of_one_type
+from fastbtl.data.rows import Rows
 from fastbtl.data.series import series_of
 from fastbtl.errors import warn
 from fastbtl.support.text import few
@@ -22,23 +26,42 @@ _LABELS_SAMPLED = 500
 _IN_EITHER_PLACE = 0.2  # of the first parts of labels. A maker before its model's name never comes second.
 
 
-def warn_of_lookalikes(items: Labels) -> None:
-    """Warn of labels that look like damaged cells, and of labels that look like each other."""
-    labels = series_of(items, "label")
-    if labels.dtype == pl.String:
-        _warn_of_damage(labels)
+def warn_of_lookalikes(items: Labels, categories: Mapping[str, Coded]) -> None:
+    """Warn of items that look like damaged cells, and of items, groups or judges that look like each other."""
+    for kind, given in _labels_by_kind(items, categories).items():
+        labels = series_of(given, "label")
+        if labels.dtype != pl.String:
+            continue
+        if kind == "item":
+            _warn_of_damage(labels)
         folded = _folded(labels)
-        _warn_of_twins(labels, folded, is_twin=~folded.is_first_distinct())
+        _warn_of_twins(kind, labels, folded, is_twin=~folded.is_first_distinct())
 
 
-def warn_of_new_lookalikes(known: Labels, added: Labels) -> None:
-    """Warn of added labels that look like known ones. Both are text."""
+def warn_of_new_lookalikes(earlier: Rows, later: Rows) -> None:
+    """Warn of items, groups or judges that only the later rows have, and that look like earlier ones."""
+    of_later = _labels_by_kind(later.items, later.columns.categories)
+    for kind, of_earlier in _labels_by_kind(earlier.items, earlier.columns.categories).items():
+        if not len(of_earlier) or not len(of_later[kind]):
+            continue
+        known, given = of_one_type(of_earlier, of_later[kind])
+        if isinstance(known[0], str):
+            _warn_of_added_twins(kind, known, added=given[Index(known).find(given) < 0])
+
+
+def _labels_by_kind(items: Labels, categories: Mapping[str, Coded]) -> dict[str, Labels]:
+    return {"item": items} | {kind: categories[kind].values for kind in ("group", "judge") if kind in categories}
+
+
+def _warn_of_added_twins(kind: str, known: Labels, added: Labels) -> None:
+    if not len(added):
+        return
     labels = series_of([*known.tolist(), *added.tolist()], "label")
     if labels.dtype != pl.String:  # text that is no valid Unicode
         return
     folded = _folded(labels)
     is_added = pl.int_range(len(labels), eager=True) >= len(known)
-    _warn_of_twins(labels, folded, is_twin=is_added & folded.is_in(folded[: len(known)].implode()))
+    _warn_of_twins(kind, labels, folded, is_twin=is_added & folded.is_in(folded[: len(known)].implode()))
 
 
 def warn_of_lineups(items: Labels) -> None:
@@ -79,7 +102,7 @@ def _folded(labels: pl.Series) -> pl.Series:
     return folded
 
 
-def _warn_of_twins(labels: pl.Series, folded: pl.Series, is_twin: pl.Series) -> None:
+def _warn_of_twins(kind: str, labels: pl.Series, folded: pl.Series, is_twin: pl.Series) -> None:
     twins = is_twin.arg_true()
     if not len(twins):
         return
@@ -90,4 +113,4 @@ def _warn_of_twins(labels: pl.Series, folded: pl.Series, is_twin: pl.Series) -> 
     if len(twins) > _MOST_SHOWN:
         shown.append(f"and {len(twins) - _MOST_SHOWN:,} more")
     ways = "case, spacing, quotes, dashes, dots, Unicode form or a final '.0'"
-    warn(f"some labels differ only in {ways}, and count as different items: {'; '.join(shown)}")
+    warn(f"some labels differ only in {ways}, and count as different {kind}s: {'; '.join(shown)}")
