@@ -18,7 +18,7 @@ class Settings(NamedTuple):
     """How to solve. `begin` is told the name of each stage as it starts.
 
     `start` makes a guess at theta. If that comes from a fit of some of the same games, `new_games` counts the others
-    for each item. A likelihood fit takes only the share `tolerance_used` of the error that `rtol` allows in a score.
+    for each item. A likelihood fit leaves in a score only `share_of_tolerance` of the error that `rtol` allows.
     """
 
     preconditioner: PreconditionerName = "auto"
@@ -27,7 +27,7 @@ class Settings(NamedTuple):
     start: Callable[[Problem], Floats] | None = None
     begin: Callable[[str], None] = _unannounced
     new_games: Floats | None = None
-    tolerance_used: float = 1.0
+    share_of_tolerance: float = 1.0
 
     def guess(self, problem: Problem) -> Floats | None:
         return None if self.start is None else self.start(problem)

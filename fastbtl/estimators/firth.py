@@ -67,7 +67,11 @@ class _Leverages:
 
 
 def firth(problem: Problem, settings: Settings) -> Estimate:
-    """Find the penalised estimate. The Hessian must be a Laplacian."""
+    """Find the penalised estimate. The Hessian must be a Laplacian.
+
+    The loss can have several minima, among which a start would choose. So nothing of an earlier fit is used.
+    """
+    settings = Settings(settings.preconditioner, settings.rtol, settings.max_iter)
     leverages = _Leverages(problem, settings)
     posterior = Posterior(problem, settings)
     estimate = Estimate(problem.origin(), 0, 0.0, "", 0)

@@ -23,7 +23,7 @@ _FEWEST_ROWS = 20_000  # below which a whole step costs hardly more than setting
 _LARGEST_PATCH = 0.25  # of the edges
 _STEADYING_ROWS = 50  # with more behind it, one game moves a score so little that the loss is nearly quadratic
 _DRAGGING_SHARE = 0.1  # of an item's rows; if more have an end that moves, the item is dragged along
-_NONLINEARITY_AFTER_PATCH = 0.004  # of the gradient; about what an exact step leaves once no score has far to go
+_NONLINEARITY_NEARBY = 0.004  # of the gradient; about what an exact step leaves once no score has far to go
 
 ObjectiveOf = Callable[[Problem], Objective[Point]]
 
@@ -43,31 +43,32 @@ def head_start(problem: Problem, theta: Floats, new_games: Floats, objective_of:
     if len(near) > _LARGEST_PATCH * len(problem.edges.a):
         return Guess(problem.admissible(theta))
     theta = problem.with_fixed_values(theta.copy())
-    if len(near):
+    if len(near):  # otherwise no score had far to go in the first place
         patch, unknowns = patch_of(problem, near, theta, is_free)
         theta[unknowns] = approach(objective_of(patch), theta[unknowns])
-    return Guess(problem.admissible(theta), _NONLINEARITY_AFTER_PATCH)
+    return Guess(problem.admissible(theta), _NONLINEARITY_NEARBY)
 
 
 def _moving_far(problem: Problem, new_games: Floats) -> Mask:
     """Flag the nodes that the new games are likely to move far, and those that they would drag along.
 
-    An item with few rows moves as a whole. Of any other, only the last nodes are taken, which under drift are its
-    latest days. That misses the few moves that a game reported years late, or one in a rare group, can cause.
+    Each item has a budget of rows, which is spent on its nodes from the last one backwards. With one node an item,
+    that takes the items with few rows and none of the busy ones. Under drift it takes a busy item's latest days, and
+    with groups its last groups, which is only a guess. A game reported years late, or one in a rare group, is missed.
     """
     games = problem.observations.design.edges
     item = problem.predictor.nodes.item
     rows_of_node = degrees(games)  # a row may merge several games, which only makes the patch larger than it need be
-    most_rows = _STEADYING_ROWS * np.sqrt(new_games)  # the surprise in some games grows as the root of their number
-    is_moved_by_games = _last_nodes(item, rows_of_node, most_rows)
+    budget = _STEADYING_ROWS * np.sqrt(new_games)  # the surprise in some games grows as the root of their number
+    is_moved_node = _last_nodes(item, rows_of_node, budget)
 
-    a, b, _ = games.select(touching(games, is_moved_by_games))
+    a, b, _ = games.select(touching(games, is_moved_node))
     disturbed_rows = np.bincount(item[np.r_[a, b]], minlength=len(new_games))
-    is_dragged = disturbed_rows > _DRAGGING_SHARE * sum_by(item, rows_of_node)
-    most_rows[is_dragged] = most_rows[is_dragged].clip(min=_STEADYING_ROWS)  # as far as one new game would move it
-    is_moving = _last_nodes(item, rows_of_node, most_rows)
-    is_moving[problem.prior.fixed.positions] = False
-    return is_moving
+    is_dragged_item = disturbed_rows > _DRAGGING_SHARE * sum_by(item, rows_of_node)
+    wider_budget = np.maximum(budget, _STEADYING_ROWS * is_dragged_item)  # as if it had one new game itself
+    is_free = _last_nodes(item, rows_of_node, wider_budget)
+    is_free[problem.prior.fixed.positions] = False
+    return is_free
 
 
 @plain_kernel
@@ -77,8 +78,8 @@ def _count_back(item: Ints, rows_of_node: Floats, rows_left: Floats, is_within: 
         is_within[node] = rows_left[item[node]] > 0
 
 
-def _last_nodes(item: Ints, rows_of_node: Floats, most_rows: Floats) -> Mask:
-    """Flag each item's last nodes, as far back as they have fewer than its `most_rows` between them."""
+def _last_nodes(item: Ints, rows_of_node: Floats, budget: Floats) -> Mask:
+    """Flag each item's last nodes, as far back as they have fewer rows than its `budget` between them."""
     is_within = np.empty(len(item), bool)
-    _count_back(item, rows_of_node, most_rows.copy(), is_within)
+    _count_back(item, rows_of_node, budget.copy(), is_within)
     return is_within

@@ -57,12 +57,12 @@ class Objective(Protocol[At]):
 class Guess(NamedTuple):
     """A theta to start from.
 
-    If it is known to be close, `nonlinearity` is the most of the gradient that any exact step from there on should
-    leave. Each step's solve then goes that far, which saves steps.
+    If it is known to be close, `most_nonlinearity` is the share of the gradient that an exact step from there on may
+    leave. Each step's solve then goes that far, which saves steps. The default claims nothing.
     """
 
     theta: Floats
-    nonlinearity: float = 1.0
+    most_nonlinearity: float = 1.0
 
 
 class Minimum(NamedTuple):
@@ -74,13 +74,13 @@ class Minimum(NamedTuple):
 
 def minimise(objective: Objective[At], guess: Guess | None, rtol: float, max_iter: int | None) -> Minimum:
     """Stop when the gradient is `rtol` of its value at the origin, and an accurate step was small in every score."""
-    point, at_origin, nonlinearity = _start(objective, guess)
+    point, at_origin, most_nonlinearity = _start(objective, guess)
     goal = rtol * at_origin
     small_step = 0.3 * np.sqrt(rtol)  # convergence is quadratic, so the next would be well under rtol
     left = float(norm(point.descent))
     iterations = 0
     for steps in range(1, _MOST_STEPS + 1):
-        target = _residual_allowed(left, at_origin, goal, nonlinearity)
+        target = _residual_allowed(left, at_origin, goal, most_nonlinearity)
         is_flat = left <= _FLAT * at_origin or (steps > _USUAL_STEPS and left <= objective.rounding_floor(point))
         may_be_last = target <= goal or is_flat
         budget = None if max_iter is None else max_iter - iterations
@@ -112,7 +112,7 @@ def _start(objective: Objective[At], guess: Guess | None) -> tuple[At, float, fl
     if guess is not None:
         guessed = objective.at(guess.theta)
         if guessed.loss < origin.loss:
-            return guessed, at_origin, guess.nonlinearity
+            return guessed, at_origin, guess.most_nonlinearity
     return origin, at_origin, 1.0
 
 

@@ -100,7 +100,7 @@ class Posterior:
     def _accurate_step(self, curvature: Curvature, point: Point, rule: StoppingRule) -> Iterate:
         components = curvature.components
         inner = point.theta[: curvature.inner_size]
-        share = self._settings.tolerance_used * error_share(self._settings.rtol)
+        share = self._settings.share_of_tolerance * error_share(self._settings.rtol)
 
         def tolerance(step: Floats) -> Floats:
             """Allow the fit's own error, or what the next step must correct anyway."""

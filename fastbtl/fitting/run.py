@@ -25,8 +25,9 @@ from fastbtl.support.progress import Stopwatch
 from fastbtl.support.wording import offering
 
 TUNABLE = ("max_iter", "rtol", "preconditioner", "prior")  # what a message may advise the caller of `fit` to change
-# A fit from the origin usually ends well within its tolerance. One from nearby would stop as soon as it was inside.
-_TOLERANCE_OF_UPDATE = 0.3
+# A fit from the origin usually ends well within its tolerance. One from a fit of most of the same games would stop as
+# soon as it was inside, so it gets only a share, which makes the two agree.
+_SHARE_FROM_NEARBY = 0.3
 _FEWEST_SPARE_GAMES = 10  # beyond one for each item, which give a spread to about a quarter
 
 
@@ -73,18 +74,15 @@ def fit_spec(rows: Rows, spec: Spec, settings: Settings, threads: int | None = N
 
 def solver_settings(rows: Rows, options: FitOptions, stopwatch: Stopwatch) -> Settings:
     """Gather what the solver needs of the options, with what it can learn from any earlier fit."""
-    from_origin = Settings(options.preconditioner, options.rtol, options.max_iter, begin=stopwatch.begin)
+    settings = Settings(options.preconditioner, options.rtol, options.max_iter, begin=stopwatch.begin)
     if options.init is None:
-        return from_origin
+        return settings
     earlier = view_of(options.init)
-    from_earlier = from_origin._replace(start=partial(carried_over, earlier, rows))
     if isinstance(options.init, FitOfPart):
-        new_games = options.init.new_games(rows)
-        from_earlier = from_earlier._replace(new_games=new_games, tolerance_used=_TOLERANCE_OF_UPDATE)
+        settings = settings._replace(new_games=options.init.new_games(rows), share_of_tolerance=_SHARE_FROM_NEARBY)
     else:
         warn_if_mostly_absent(earlier, rows)
     needed_multigrid = earlier.fit.info.preconditioner == "amg" and options.drift is None
     if needed_multigrid and options.preconditioner == "auto":  # the earlier stages would only stall again
-        from_earlier = from_earlier._replace(preconditioner="amg")
-    # Firth's loss can have several minima, and a start would choose among them.
-    return from_origin if options.prior == "firth" else from_earlier
+        settings = settings._replace(preconditioner="amg")
+    return settings._replace(start=partial(carried_over, earlier, rows))

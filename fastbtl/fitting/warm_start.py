@@ -24,9 +24,10 @@ class FitOfPart(Viewed):
     later: Rows
 
     def new_games(self, rows: Rows) -> Floats:
-        """Count the later games of each of the items of all the rows."""
+        """Count the later games of each of the items of all the rows. However light they are, they count as one."""
         position = Index(rows.items).find_alike(self.later.items)
-        return sum_by(position, self.later.ledger.games, len(rows.items))
+        games = self.later.ledger.games
+        return sum_by(position, np.maximum(games, games > 0), len(rows.items))
 
 
 def warn_if_mostly_absent(earlier: View, rows: Rows) -> None:

@@ -45,7 +45,7 @@ class ScoreGraph:
         """The sets of nodes whose scores are comparable. Fixed scores are all on one scale."""
         if len(self.fixed):
             return connected(with_ring(self.edges, self.fixed))
-        return (self._topology or self.topology()).components
+        return (self._topology or self.topology()).components  # either kind has them, and is whole once it is set
 
     @property
     def item_components(self) -> Components:

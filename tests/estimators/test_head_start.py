@@ -148,3 +148,9 @@ def test_a_wild_covariate_in_a_new_game_does_not_mislead_an_update():
     options = {"model": "probit", "covariates": ["x"], "prior": 1}
     found = fit(EARLIER, **options).update(later)
     assert_allclose(found.scores, fit(pl.concat([EARLIER, later]), **options).scores, atol=1e-6)
+
+
+def test_light_games_still_free_a_newcomer(patches):
+    light = GAMES.with_columns(weight=pl.lit(1e-3))
+    fit(light[:-10], weights="weight", prior=1e-3).update(light[-10:])
+    assert patches[0][[VISITOR, NEWCOMER]].all()

@@ -95,7 +95,8 @@ class Drift(_OfDrift, VaryingScores):
         participants = rows.participants
         start, member = participants.start, participants.member
         items = len(rows.items)
-        room = len(member) + items  # for idle items too; only the pages that get written take memory
+        # The kernel writes one slot ahead, and idle items need a node each. Unwritten pages take no memory.
+        room = len(member) + items
         nodes = _Nodes(np.empty(room, INDEX), np.empty(room, INDEX), np.empty(room), np.empty(room))
         latest = _Latest(np.full(items, -1), np.full(items, np.nan))
         self.node_of_member = np.empty(len(member), INDEX)
