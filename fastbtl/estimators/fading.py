@@ -35,10 +35,13 @@ def warn_of_stray_dates(rows: Rows) -> None:
     if "decay" not in rows.columns:
         return
     decay, days = rows.columns.numbers["decay"], rows.columns.numbers["date"]
-    counts = decay > _ERASED
-    if np.count_nonzero(counts) > _STRAY_SHARE * len(decay) or decay[~counts].max() > _ERASED * decay[counts].min():
+    is_recent = decay > _ERASED
+    if not is_recent.any():
+        warn("the half-life erases every game, since it counts from a much later row that is no game; check its date")
         return
-    before, after = as_dates(np.array([days[~counts].max(), days[counts].min()]))
+    if is_recent.mean() > _STRAY_SHARE or decay[~is_recent].max() > _ERASED * decay[is_recent].min():
+        return
+    before, after = as_dates(np.array([days[~is_recent].max(), days[is_recent].min()]))
     warn(f"no game lies between {before} and {after}, so the half-life erases all but the last few; check their dates")
 
 

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 
-from fastbtl import Choices, Comparisons, DataError, DataWarning, fit, load
+from fastbtl import Choices, Comparisons, DataError, DataWarning, evaluate, fit, load
 from tests import oracles, worlds
 from tests.conftest import allows
 from tests.oracles import by_item
@@ -348,3 +348,15 @@ def test_a_mistyped_year_that_erases_the_other_games_is_pointed_out():
     last_day = GAMES[:200]["day"].max()
     with pytest.warns(DataWarning, match=f"no game lies between {last_day} and 2062-01-01"):
         first.update(GAMES[200:201].with_columns(day=pl.lit("2062-01-01")))
+
+
+def test_a_fold_may_hold_out_the_only_game_that_has_not_faded():
+    games = pl.concat([GAMES[:200], GAMES[:1].with_columns(pl.col("day").dt.offset_by("40y"))])
+    with pytest.warns(DataWarning, match="no game lies between"):
+        assert evaluate(games, **COLUMNS, date="day", half_life=300, prior=1).games == 201
+
+
+def test_a_mistyped_year_in_a_row_that_is_no_game_is_pointed_out():
+    dates = ["2024-01-01", "2024-01-02", "2062-01-01"]
+    with pytest.warns(DataWarning, match="erases every game"):
+        fit([0, 1, 0], [1, 0, 1], weights=[1, 1, 0], date=dates, half_life=300, prior=1)
