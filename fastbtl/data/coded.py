@@ -137,6 +137,11 @@ def text_labels(labels: Labels) -> Labels:
     return objects(list(map(plain_text, labels.tolist())))
 
 
+def is_none(values: Labels) -> Mask:
+    """Flag the entries that are None, such as the names or roles that no row gave."""
+    return np.equal(values, None)  # type: ignore[call-overload]
+
+
 def is_missing(value: object) -> bool:
     """Tell whether a value is None, NaN, pandas' NA or empty text."""
     return value is None or type(value).__name__ in ("NAType", "NaTType") or value != value or value == ""

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastbtl.compute.arrays import INDEX, Ints, Labels, Mask
+from fastbtl.compute.grouping import places_in
 from fastbtl.data.coded import FEW_ROWS, Coded, Column, factor, is_missing, length, objects, text_labels
 from fastbtl.data.integers import encode_integers
 from fastbtl.errors import DataError, RowError
@@ -290,8 +291,7 @@ def united(first: Labels, second: Labels) -> tuple[Labels, list[Ints]]:
     if (of_first[:-1] < of_first[1:]).all():
         return labels, [of_first, of_second]
     order = np.r_[of_first, np.sort(of_second[position < 0])]
-    new_position = np.argsort(order).astype(INDEX)
-    return labels[order], [in_place, new_position[of_second]]
+    return labels[order], [in_place, places_in(order)[of_second]]
 
 
 def _sorted_together(first: Labels, second: Labels, is_new: Mask) -> tuple[Labels, list[Ints]]:

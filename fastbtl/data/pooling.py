@@ -8,7 +8,7 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, NO_VALUES, Ints, Labels, read_only
 from fastbtl.compute.grouping import looked_up
 from fastbtl.data.assembly import assemble
-from fastbtl.data.coded import objects
+from fastbtl.data.coded import is_none, objects
 from fastbtl.data.columns import Columns, joined_columns
 from fastbtl.data.labels import Index, label_of, of_one_type, united
 from fastbtl.data.ledger import Ledger
@@ -19,6 +19,13 @@ from fastbtl.errors import DataError
 from fastbtl.laplacian.graph.edges import Edges, join
 
 
+def placed(values: np.ndarray, position: Ints, items: int, for_others: object) -> np.ndarray:
+    """Put each item's value at its `position` among so many `items`."""
+    spread = np.full(items, for_others, values.dtype)
+    spread[position] = values
+    return spread
+
+
 def restated(rows: Rows, items: Labels, position: Ints) -> Rows:
     """Restate rows among more items. `position` has the place there of each of their own."""
     if items is rows.items:
@@ -26,11 +33,7 @@ def restated(rows: Rows, items: Labels, position: Ints) -> Rows:
     n = len(items)
 
     def moved(values: np.ndarray | None, for_others: object) -> Any:
-        if values is None:
-            return None
-        spread = np.full(n, for_others, values.dtype)
-        spread[position] = values
-        return spread
+        return None if values is None else placed(values, position, n, for_others)
 
     edges = rows.games.edges
     counted = rows.counted
@@ -104,7 +107,7 @@ def latest_given(earlier: Labels | None, later: Labels | None) -> Labels | None:
     """Take each item's name or role from the later rows if they give one."""
     if earlier is None or later is None:
         return later if earlier is None else earlier
-    return np.where(np.equal(later, None), earlier, later)  # type: ignore[call-overload]
+    return np.where(is_none(later), earlier, later)
 
 
 def pooled_roles(items: Labels, earlier: Labels | None, later: Labels | None) -> Labels | None:
@@ -112,7 +115,7 @@ def pooled_roles(items: Labels, earlier: Labels | None, later: Labels | None) ->
     roles = latest_given(earlier, later)
     if earlier is None or roles is None:
         return roles
-    has_changed = np.not_equal(earlier, None) & (earlier != roles)  # type: ignore[call-overload]
+    has_changed = ~is_none(earlier) & (earlier != roles)
     if has_changed.any():
         at = has_changed.argmax()
         raise DataError(

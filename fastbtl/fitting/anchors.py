@@ -9,7 +9,7 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, Floats, Label, Labels
 from fastbtl.data.coded import objects
 from fastbtl.data.labels import Index, name_some, plain_label, united
-from fastbtl.data.pooling import latest_given, pooled_roles, restated
+from fastbtl.data.pooling import latest_given, placed, pooled_roles, restated
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
 from fastbtl.model.elo import ELO_BASE
@@ -66,11 +66,7 @@ def with_frozen_items(rows: Rows, fixed: GivenScores) -> Rows:
     rows = restated(rows, items, of_rows)
 
     def among_items(values: Labels | None) -> Labels | None:
-        if values is None:
-            return None
-        placed = np.full(len(items), None, object)
-        placed[of_frozen] = values[is_scored]
-        return placed
+        return None if values is None else placed(values[is_scored], of_frozen, len(items), None)
 
     names = latest_given(among_items(frozen.names), rows.names)
     return replace(rows, names=names, roles=pooled_roles(items, among_items(frozen.roles), rows.roles))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastbtl.compute.arrays import Labels
+from fastbtl.data.coded import is_none
 from fastbtl.data.labels import Index, name_some
 from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
@@ -38,9 +39,7 @@ def _require_same_kind_of_label(earlier: Rows, later: Rows) -> None:
 
 def _bare_names(rows: Rows, with_ids: Rows) -> Labels:
     """Find the items that have no name of their own, and whose label is a name in the other rows and no id there."""
-    nameless = rows.items
-    if rows.names is not None:
-        nameless = nameless[np.equal(rows.names, None)]  # type: ignore[call-overload]
+    nameless = rows.items if rows.names is None else rows.items[is_none(rows.names)]
     if with_ids.names is None or not len(nameless):
         return nameless[:0]
     names = set(with_ids.names.tolist())
@@ -59,7 +58,7 @@ def _require_same_sides(earlier: Rows, later: Rows) -> None:
     if earlier.roles is None or later.roles is not None:
         return
     position = Index(earlier.items).find_alike(later.items)
-    has_no_role = (position < 0) | np.equal(earlier.roles[position], None)  # type: ignore[call-overload]
+    has_no_role = (position < 0) | is_none(earlier.roles[position])
     if has_no_role.any():
         raise DataError(
             f"the new events do not tell the role of {name_some(later.items, np.flatnonzero(has_no_role))}; "

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastbtl.compute.arrays import Floats, Ints, Mask
-from fastbtl.data.coded import Coded, factor
+from fastbtl.data.coded import Coded, factor, is_none
 from fastbtl.data.columns import Columns, category, days_of
 from fastbtl.data.labels import Index, label_of, name_some, paired
 from fastbtl.data.lineups import Lineups
@@ -210,7 +210,7 @@ def warn_of_unlike_roles(fit: Fit, fixtures: Fixtures) -> None:
         return
     a, b, _ = fixtures
     roles = np.append(fit.rows.roles, np.array([None]))  # the last is that of a stranger
-    has_none = np.equal(roles, None)  # type: ignore[call-overload]
+    has_none = is_none(roles)
     is_known = a.totals(1.0 * has_none[a.member]) + b.totals(1.0 * has_none[b.member]) == 0
     for role in dict.fromkeys(roles[~has_none]):
         has_it = 1.0 * (roles == role)
