@@ -288,7 +288,8 @@ def united(first: Labels, second: Labels) -> tuple[Labels, list[Ints]]:
     if (position >= 0).all():
         return first, [in_place, position.astype(INDEX)]
     labels, (of_first, of_second) = _sorted_together(first, second, is_new=position < 0)
-    if (of_first[:-1] < of_first[1:]).all():
+    first_is_sorted = (of_first[:-1] < of_first[1:]).all()
+    if first_is_sorted:
         return labels, [of_first, of_second]
     order = np.r_[of_first, np.sort(of_second[position < 0])]
     return labels[order], [in_place, places_in(order)[of_second]]

@@ -39,7 +39,11 @@ def warn_of_stray_dates(rows: Rows) -> None:
     if not is_recent.any():
         warn("the half-life erases every game, since it counts from a much later row that is no game; check its date")
         return
-    if is_recent.mean() > _STRAY_SHARE or decay[~is_recent].max() > _ERASED * decay[is_recent].min():
+    few = max(1, _STRAY_SHARE * len(decay))
+    if is_recent.all() or is_recent.sum() > few:
+        return
+    decay_over_gap = decay[~is_recent].max() / decay[is_recent].min()
+    if decay_over_gap > _ERASED:
         return
     before, after = as_dates(np.array([days[~is_recent].max(), days[is_recent].min()]))
     warn(f"no game lies between {before} and {after}, so the half-life erases all but the last few; check their dates")

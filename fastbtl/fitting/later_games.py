@@ -33,7 +33,7 @@ def _require_same_kind_of_label(earlier: Rows, later: Rows) -> None:
         if len(bare := _bare_names(other, with_ids)):
             raise DataError(
                 f"the earlier games give items by their {before} and the new ones by their {now}, which would count "
-                f"{name_some(bare, np.arange(len(bare)))} twice; give the {before} as the sides"
+                f"{name_some(bare, np.arange(len(bare)))} twice; give the {before} of these as the sides"
             )
 
 
@@ -48,7 +48,7 @@ def _bare_names(rows: Rows, with_ids: Rows) -> Labels:
 
 
 def _warn_of_lone_members(earlier: Rows, later: Rows) -> None:
-    if later.teams is None and earlier.teams is not None and earlier.teams.sizes.min() > 1:
+    if earlier.teams is not None and earlier.teams.sizes.min() > 1 and later.sides.sizes.max() == 1:
         warn("every earlier side has several members, but each new side has one, and counts as a team by itself")
 
 

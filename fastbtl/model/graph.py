@@ -45,7 +45,8 @@ class ScoreGraph:
         """The sets of nodes whose scores are comparable. Fixed scores are all on one scale."""
         if len(self.fixed):
             return connected(with_ring(self.edges, self.fixed))
-        return (self._topology or self.topology()).components  # either kind has them, and is whole once it is set
+        # Weighted or not, a topology has the components. It is stored only when finished, so this needs no lock.
+        return (self._topology or self.topology()).components
 
     @property
     def item_components(self) -> Components:

@@ -323,6 +323,14 @@ def test_lone_members_among_teams_are_pointed_out():
     assert with_singles.update(["A"], ["B"]).games.sum() == 14
 
 
+@allows("disconnected")
+@pytest.mark.parametrize("sides", [("A", "C"), ("A/B", "C/D")], ids=["singles", "another separator"])
+def test_lone_members_are_pointed_out_in_a_table_with_a_separator(sides):
+    doubles = fit(pl.DataFrame({"winner": ["A+B", "A+C"], "loser": ["C+D", "B+D"]}), members="+")
+    with pytest.warns(DataWarning, match="each new side has one"):
+        doubles.update(pl.DataFrame([sides], ["winner", "loser"], orient="row"))
+
+
 @allows("cluster", "judges")
 @pytest.mark.parametrize(("kind", "settings"), [("group", {"group_sd": 0.3}), ("judge", {})])
 @pytest.mark.parametrize(("earlier", "later"), [("World Cup", "world cup"), (12, "12.0")])
@@ -348,6 +356,12 @@ def test_a_mistyped_year_that_erases_the_other_games_is_pointed_out():
     last_day = GAMES[:200]["day"].max()
     with pytest.warns(DataWarning, match=f"no game lies between {last_day} and 2062-01-01"):
         first.update(GAMES[200:201].with_columns(day=pl.lit("2062-01-01")))
+
+
+def test_a_mistyped_year_is_pointed_out_among_a_few_rows_of_counts():
+    counts = ([0, 1, 2, 0], [1, 2, 0, 2], [500, 500, 500, 1], [400, 400, 400, 0])
+    with pytest.warns(DataWarning, match="no game lies between 2024-01-01 and 2062-01-01"):
+        fit(*counts, date=["2024-01-01"] * 3 + ["2062-01-01"], half_life=300, prior=1)
 
 
 def test_a_fold_may_hold_out_the_only_game_that_has_not_faded():
