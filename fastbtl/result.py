@@ -306,6 +306,9 @@ class Result(Viewed):
     def update(self, *data: Any, **columns: Any) -> Result:
         """The result of all the earlier games and these, with the same settings. Estimated ones stay as they are.
 
+        But `margin_sd` and `group_sd` are estimated afresh once the rows have more than doubled, as is any estimate
+        that had stopped at its limit.
+
         Parameters
         ----------
         *data

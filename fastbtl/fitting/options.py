@@ -32,6 +32,7 @@ _CLASHES = [
     ("firth", "features"),
     ("fixed", "features"),
 ]
+_ESTIMATED_BY_DEFAULT = ("margin_sd", "group_sd")
 _SET_BY_PRIOR = ("term", "teams", "features")  # under each of these, a prior sets the level of the scores
 
 
@@ -187,6 +188,8 @@ def spec_for(rows: Rows, options: FitOptions, summary: Callable[[], PairSummary]
         features=cast(FeatureTable | None, options.features),
         automatic=_automatic(options),
     )
+    by_default = [name for name in spec.to_estimate if name in _ESTIMATED_BY_DEFAULT]
+    spec = spec._replace(estimated_from=dict.fromkeys(by_default, rows.size))
     spec = with_anchors(spec, rows, options.fixed)
     if options.method is not None:  # the default was chosen to suit the games and their weights
         check_method(rows, spec, extras)

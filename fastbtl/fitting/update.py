@@ -56,12 +56,20 @@ def updated(fit: Fit, later: Rows, features: object, stopwatch: Stopwatch) -> Fi
     _require_kept_dates(fit.rows)
     check_later_games(fit.rows, later)
     rows = pooled(fit.rows, _with_half_life_of(fit.rows, later))
-    options = _settings_of(fit)._replace(init=FitOfPart(View(fit), later))
+    options = _settings_of(fit, rows)._replace(init=FitOfPart(View(fit), later))
     if (newer := feature_table(features, rows)) is not None:
         if fit.spec.features is None:
             raise DataError(f"update takes {option('features')} only for a fit that was made with them")
         options = options._replace(features=fit.spec.features.updated(newer))
-    return fit_rows(rows, options, stopwatch)
+    return _with_kept_estimates(fit_rows(rows, options, stopwatch), fit.spec)
+
+
+def _with_kept_estimates(whole: Fit, earlier: Spec) -> Fit:
+    """Record how many rows the kept estimates rest on. The fit of all the games was given them as plain numbers."""
+    if not earlier.estimated_from:
+        return whole
+    estimated_from = {**earlier.estimated_from, **whole.spec.estimated_from}
+    return replace(whole, spec=whole.spec._replace(estimated_from=estimated_from))
 
 
 def _require_kept_dates(earlier: Rows) -> None:
@@ -80,8 +88,8 @@ def _with_half_life_of(earlier: Rows, later: Rows) -> Rows:
     return replace(later, columns=later.columns.with_numbers(half_life=np.full(later.size, half_life)))
 
 
-def _settings_of(fit: Fit) -> FitOptions:
-    """What was estimated stays as it is. What was left to a default is chosen afresh, as in a fit of all the games."""
+def _settings_of(fit: Fit, all_rows: Rows) -> FitOptions:
+    """An estimate stays unless it is stale. What was left to a default is chosen as in a fit of all the games."""
     spec = fit.spec
     anchors = Anchors.of_spec(spec, fit.rows.items)
     scales: dict[str, Any] = dict(spec.scales)
@@ -97,12 +105,14 @@ def _settings_of(fit: Fit) -> FitOptions:
         threads=fit.threads,
         **scales,
     )
-    to_estimate: dict[str, Any] = dict.fromkeys(_stale_estimates(spec), "estimate")
+    to_estimate: dict[str, Any] = dict.fromkeys(_stale_estimates(spec, all_rows), "estimate")
     return options._replace(**to_estimate)
 
 
-def _stale_estimates(spec: Spec) -> tuple[str, ...]:
-    """A value at its limit is no estimate. And groups that are fitted alone each need a `margin_sd` of their own."""
-    if spec.has_separate_groups and "margin_sd" in spec.automatic:
-        return (*spec.at_limit, "margin_sd")
-    return spec.at_limit
+def _stale_estimates(spec: Spec, all_rows: Rows) -> list[str]:
+    """Name the estimates that stopped at a limit, and the default ones that rest on under half of the rows."""
+    outgrown = [name for name, size in spec.estimated_from.items() if size < all_rows.size / 2]
+    stale = [*spec.at_limit, *outgrown]
+    if spec.has_separate_groups and "margin_sd" in spec.automatic:  # each group needs one of its own
+        stale.append("margin_sd")
+    return stale

@@ -39,6 +39,8 @@ class Spec(NamedTuple):
         Which of "method", "prior" and "margin_sd" the fit was left to choose.
     at_limit
         The settings whose estimates stopped at a limit, since the games told nothing of them.
+    estimated_from
+        For "margin_sd" and "group_sd", which are estimated by default, the number of rows that an estimate rests on.
     """
 
     method: MethodName = "lsq"
@@ -55,6 +57,7 @@ class Spec(NamedTuple):
     fixed_later: Mapping[Any, float] = {}
     automatic: tuple[str, ...] = ()
     at_limit: tuple[str, ...] = ()
+    estimated_from: Mapping[str, int] = {}
 
     @property
     def feature_names(self) -> list[str]:

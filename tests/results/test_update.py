@@ -157,6 +157,34 @@ def test_a_margin_sd_at_its_floor_is_estimated_afresh():
     assert first.update(games[3:]).margin_sd == pytest.approx(fit(games, model="margin").margin_sd)
 
 
+@pytest.mark.parametrize(("name", "settings"), [("margin_sd", {}), ("group_sd", {"group": "court", "margin_sd": 1})])
+def test_a_default_estimate_stays_until_the_rows_have_more_than_doubled(name, settings, tmp_path):
+    options = COLUMNS | {"model": "margin"} | settings
+    first = fit(GAMES[:100], **options)
+    first.update(GAMES[100:150]).save(tmp_path / "saved")
+    doubled = load(tmp_path / "saved").update(GAMES[150:200])
+    assert getattr(doubled, name) == getattr(first, name)
+
+    outgrown = doubled.update(GAMES[200:210])
+    assert getattr(outgrown, name) == pytest.approx(getattr(fit(GAMES[:210], **options), name), rel=1e-3)
+    assert getattr(outgrown, name) != pytest.approx(getattr(first, name), rel=1e-2)
+    assert getattr(outgrown.update(GAMES[210:]), name) == getattr(outgrown, name)
+
+
+def test_a_column_for_neutral_ground_is_not_lost_unnoticed(saved):
+    games = GAMES.with_columns(neutral=pl.col("x") == 1)
+    options = COLUMNS | {"home_advantage": True, "prior": 1}
+    first = fit(games[:200], **options)
+    renamed = games[200:].rename({"neutral": "nowhere"})
+    with pytest.raises(DataError, match="'neutral'"):
+        first.update(renamed)
+    assert_same_board(first.update(renamed, neutral="nowhere"), fit(games, **options))
+
+    paths = [saved(games[:200].write_csv(), "first.csv"), saved(renamed.write_csv(), "later.csv")]
+    with pytest.warns(DataWarning, match="only some of the tables have a column for neutral ground"):
+        fit(paths, **options)
+
+
 def test_new_events_must_be_of_the_same_kind():
     with pytest.raises(DataError, match="cannot add teams"):
         fit(RACES, entrant="driver").update(RACES, entrant=["driver", "car"])

@@ -54,11 +54,22 @@ def rows_in(tables: Sequence[CheckedTable], request: Request, *, keep_rows: bool
     with using_threads():
         rows = _ranked(frame, tables[0].request) if "event" in frame else _paired(frame, tables, keep_rows)
     warn_of_lookalikes(rows.items, rows.columns.categories)
+    keywords = _with_found_neutral(request, tables).as_keywords()
     if rows.teams is None:
         warn_of_lineups(rows.items)
-        return replace(rows, keywords=request.as_keywords())
+        return replace(rows, keywords=keywords)
     names = _by_label([table.names for table in tables], rows.items)
-    return replace(rows, names=names, roles=_roles(tables, rows.items), keywords=request.as_keywords())
+    return replace(rows, names=names, roles=_roles(tables, rows.items), keywords=keywords)
+
+
+def _with_found_neutral(request: Request, tables: Sequence[CheckedTable]) -> Request:
+    """Name the column that was found for neutral ground, so that a later table cannot lack it unnoticed."""
+    found = {table.request.neutral for table in tables if len(table.frame)}
+    if len(found) == 1:
+        return request._replace(neutral=found.pop())
+    if None in found:
+        warn("only some of the tables have a column for neutral ground, so no game in the others counts as neutral")
+    return request
 
 
 def _joined(tables: Sequence[CheckedTable], *, keep_rows: bool) -> pl.DataFrame:

@@ -35,6 +35,7 @@ def describe_fit(fit: Fit) -> Description:
     }
     scales = {name: "inf" if scale == math.inf else scale for name, scale in spec.scales.items()}
     settings |= {"margin_sd": spec.margin_sd, "rtol": fit.rtol, "automatic": spec.automatic, "at_limit": spec.at_limit}
+    settings["estimated_from"] = dict(spec.estimated_from)
     fixed = {"coef": dict(spec.coef), "later": list(spec.fixed_later.items())}
     features = None if spec.features is None else spec.features.names
     return {"settings": settings, "terms": scales, "fixed": fixed, "features": features, "info": asdict(fit.info)}
@@ -130,9 +131,10 @@ def _spec(description: Description, saved: Folder, rows: Rows) -> Spec:
         fixed_later={label: float(score) for label, score in description["fixed"]["later"]},
         automatic=tuple(settings["automatic"]),
         at_limit=tuple(settings.get("at_limit", ())),
+        estimated_from={name: int(size) for name, size in settings.get("estimated_from", {}).items()},
     )
     require(spec.method in get_args(MethodName) and 0 <= spec.precision <= LARGEST, "list of settings")
-    require(set(spec.at_limit) <= {"prior", "margin_sd", *scales}, "list of settings")
+    require({*spec.at_limit, *spec.estimated_from} <= {"prior", "margin_sd", *scales}, "list of settings")
     require(all(scale >= 0 for scale in scales.values()), "list of terms")
     return spec
 
