@@ -19,7 +19,7 @@ from fastbtl.laplacian.graph.edges import crossing, sum_at_ends
 FADED = 0.1  # of a win or a loss; with less, a score's standard error is above 3
 _AS_GOOD_AS_NONE = 0.01  # of an item's games
 _ERASED = 0.5**10  # of a game's weight, after ten half-lives
-_STRAY_SHARE = 0.02  # of the rows
+_STRAY_SHARE = 0.02  # of the games
 
 
 def wins_and_losses(pairs: Pairs) -> Floats:
@@ -39,8 +39,9 @@ def warn_of_stray_dates(rows: Rows) -> None:
     if not is_recent.any():
         warn("the half-life erases every game, since it counts from a much later row that is no game; check its date")
         return
-    few = max(1, _STRAY_SHARE * len(decay))
-    if is_recent.all() or is_recent.sum() > few:
+    games = rows.games.wins.games if rows.sets is None else np.ones(rows.size)
+    few = max(1, _STRAY_SHARE * games.sum())
+    if is_recent.all() or games[is_recent].sum() > few:
         return
     decay_over_gap = decay[~is_recent].max() / decay[is_recent].min()
     if decay_over_gap > _ERASED:
