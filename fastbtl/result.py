@@ -304,10 +304,10 @@ class Result(Viewed):
         return win_chances(self._view, entrants, np.array([len(entrants)]), context, unknown)
 
     def update(self, *data: Any, **columns: Any) -> Result:
-        """The result of all the earlier games and these, with the same settings. Estimated ones stay as they are.
+        """The result of all the earlier games and these, with the same settings.
 
-        But `margin_sd` and `group_sd` are estimated afresh once the rows have more than doubled, as is any estimate
-        that had stopped at its limit.
+        An estimated setting keeps its value, with two exceptions. One that had stopped at its limit is estimated
+        afresh, as are `margin_sd` and `group_sd` once the rows have more than doubled.
 
         Parameters
         ----------

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints, inverted, read_only
+from fastbtl.compute.arrays import Floats, Ints, Mask, inverted, read_only
 from fastbtl.compute.grouping import sum_by
 from fastbtl.data.columns import as_dates
 from fastbtl.data.pairs import Pairs, Total
@@ -19,7 +19,7 @@ from fastbtl.laplacian.graph.edges import crossing, sum_at_ends
 FADED = 0.1  # of a win or a loss; with less, a score's standard error is above 3
 _AS_GOOD_AS_NONE = 0.01  # of an item's games
 _ERASED = 0.5**10  # of a game's weight, after ten half-lives
-_STRAY_SHARE = 0.02  # of the games
+_STRAY_SHARE = 0.02  # of the rows, or of the games
 
 
 def wins_and_losses(pairs: Pairs) -> Floats:
@@ -39,15 +39,22 @@ def warn_of_stray_dates(rows: Rows) -> None:
     if not is_recent.any():
         warn("the half-life erases every game, since it counts from a much later row that is no game; check its date")
         return
-    games = rows.games.wins.games if rows.sets is None else np.ones(rows.size)
-    few = max(1, _STRAY_SHARE * games.sum())
-    if is_recent.all() or games[is_recent].sum() > few:
+    if is_recent.all() or not _are_few(rows, is_recent):
         return
     decay_over_gap = decay[~is_recent].max() / decay[is_recent].min()
     if decay_over_gap > _ERASED:
         return
     before, after = as_dates(np.array([days[~is_recent].max(), days[is_recent].min()]))
     warn(f"no game lies between {before} and {after}, so the half-life erases all but the last few; check their dates")
+
+
+def _are_few(rows: Rows, chosen: Mask) -> bool:
+    """Tell whether rows are one game, or a small share. Weights need not be counts, so both shares are tried."""
+    games = rows.games.wins.games if rows.sets is None else np.ones(rows.size)
+    chosen_games = games[chosen].sum()
+    is_one_game = chosen.sum() == 1 and chosen_games <= 1
+    share = min(chosen.mean(), chosen_games / games.sum())
+    return bool(is_one_game or share <= _STRAY_SHARE)
 
 
 def without_faded(pairs: Pairs) -> Pairs:

@@ -33,7 +33,7 @@ def _require_same_kind_of_label(earlier: Rows, later: Rows) -> None:
         if len(bare := _bare_names(other, with_ids)):
             raise DataError(
                 f"the earlier games give items by their {before} and the new ones by their {now}, which would count "
-                f"{name_some(bare, np.arange(len(bare)))} twice; give the {before} of these as the sides"
+                f"{name_some(bare, np.arange(len(bare)))} twice; give the {before} of those items as the sides"
             )
 
 

@@ -45,7 +45,7 @@ class ScoreGraph:
         """The sets of nodes whose scores are comparable. Fixed scores are all on one scale."""
         if len(self.fixed):
             return connected(with_ring(self.edges, self.fixed))
-        # Weighted or not, a topology has the components. It is stored only when finished, so this needs no lock.
+        # Weighted or not, a topology has the components. Another thread stores it only when it is finished.
         return (self._topology or self.topology()).components
 
     @property

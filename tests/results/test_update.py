@@ -392,6 +392,25 @@ def test_a_mistyped_year_is_pointed_out_among_a_few_rows_of_counts():
         fit(*counts, date=["2024-01-01"] * 3 + ["2062-01-01"], half_life=300, prior=1)
 
 
+def test_the_scale_of_the_weights_neither_hides_a_mistyped_year_nor_invents_one():
+    ring = ([0, 1, 2] * 40, [1, 2, 0] * 40)
+    with pytest.warns(DataWarning, match="no game lies between"):
+        fit(*ring, weights=[1] * 119 + [3], date=["2024-01-01"] * 119 + ["2062-01-01"], half_life=300, prior=1)
+    two_eras = ["2000-01-01"] * 21 + ["2024-01-01"] * 99
+    light = fit(*ring, weights=[1 / 120] * 120, date=two_eras, half_life=300, prior=1)
+    assert_allclose(light.scores, 0, atol=1e-8)
+
+
+def test_a_neutral_column_that_files_spell_differently_is_still_needed(saved):
+    paths = [
+        saved(GAMES[:200].with_columns(pl.col("x").eq(1).alias(name)).write_csv(), f"{number}.csv")
+        for number, name in enumerate(["neutral", "neutral_site"])
+    ]
+    first = fit(paths, **COLUMNS, home_advantage=True, prior=1)
+    with pytest.raises(DataError, match="no column 'neutral_site'"):
+        first.update(GAMES[200:])
+
+
 def test_a_fold_may_hold_out_the_only_game_that_has_not_faded():
     games = pl.concat([GAMES[:200], GAMES[:1].with_columns(pl.col("day").dt.offset_by("40y"))])
     with pytest.warns(DataWarning, match="no game lies between"):

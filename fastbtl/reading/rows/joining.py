@@ -64,10 +64,10 @@ def rows_in(tables: Sequence[CheckedTable], request: Request, *, keep_rows: bool
 
 def _with_found_neutral(request: Request, tables: Sequence[CheckedTable]) -> Request:
     """Name the column that was found for neutral ground, so that a later table cannot lack it unnoticed."""
-    found = {table.request.neutral for table in tables if len(table.frame)}
-    if len(found) == 1:
-        return request._replace(neutral=found.pop())
-    if None in found:
+    found = [table.request.neutral for table in tables if len(table.frame)]
+    if None not in found:
+        return request._replace(neutral=found[-1])
+    if any(found):
         warn("only some of the tables have a column for neutral ground, so no game in the others counts as neutral")
     return request
 
