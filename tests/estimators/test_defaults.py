@@ -35,6 +35,7 @@ def test_the_default_is_as_accurate_as_the_likelihood_and_covers(design, games):
         ([60, 55, 97], [40, 45, 3], {}, "mle"),  # lopsided
         ([78, 78, 78], [22, 22, 22], {}, "lsq"),
         ([80, 80, 80], [20, 20, 20], {}, "mle"),  # all equally lopsided
+        ([80, 80, 40], [20, 20, 10], {}, "mle"),  # and no less so for one smaller pair
         ([99, 99, 99], [1, 1, 1], {}, "mle"),
         ([60, 55, 70], [40, 45, 30], {"prior": 0.5}, "mle"),
         ([60, 55, 70], [40, 45, 30], {"judge": [0, 0, 1]}, "mle"),
