@@ -74,4 +74,7 @@ def read_items(path: str) -> Labels:
     from fastbtl.reading.reader import faults_in
 
     with faults_in(path):
-        return Index.of(listed_items(path)).items
+        labels = listed_items(path)
+        if not labels:
+            raise DataError("it lists no items")
+        return Index.of(labels).items

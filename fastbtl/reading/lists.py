@@ -1,5 +1,6 @@
 """Files that hold no games: a list of items, or some columns of a board."""
 
+import os
 import re
 
 import polars as pl
@@ -31,7 +32,7 @@ def named_columns(path: str, *names: str) -> dict[str, pl.Series]:
 
 def listed_items(path: str) -> list[object]:
     """Read one label a line, or a table with a column of them."""
-    is_list = path == "-" or path.lower().endswith(".txt")
+    is_list = path.lower().endswith(".txt") or not os.path.isfile(path)  # a pipe can be read only once
     if not is_list and (columns := named_columns(path, *_ITEM_HEADERS)):
         return next(iter(columns.values())).drop_nulls().to_list()
     with opened(path) as source:

@@ -287,3 +287,20 @@ def test_the_table_has_room_for_the_groups_with_most_games(run):
     Path("many.csv").write_text("item_a,item_b,wins_a,wins_b,kind\n" + "".join(rows) + "A,B,50,50,\n")
     heading, *_ = run("fit many.csv --group kind --group-sd 0.3").out.splitlines()
     assert heading.split()[4:] == [f"g{number:02}" for number in range(2, 16)]
+
+
+@pytest.mark.parametrize("content", ["", "item\n"])
+def test_an_empty_list_of_items_is_refused(run, content):
+    Path("items.txt").write_text(content)
+    refusal = run("suggest games.csv --items items.txt")
+    assert (refusal.code, "items.txt: it lists no items" in refusal.err) == (2, True)
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="a pipe has no path here")
+def test_a_list_of_items_may_come_through_a_pipe(run):
+    outlet, inlet = os.pipe()
+    with open(outlet, "rb"):
+        os.write(inlet, b"W\nX\nY\nZ\n")
+        os.close(inlet)
+        schedule = run(f"suggest --items /dev/fd/{outlet} --per-item 2 --format csv")
+    assert sorted(re.findall("[W-Z]", schedule.out)) == list("WWXXYYZZ")
