@@ -36,13 +36,22 @@ def score_variances(view: View, kind: Kind, reference: int | None = None) -> Flo
 
 
 def variances_of(
-    view: View, items: Ints, kind: Kind, context: Context = LATEST_OVERALL, origin: Origin | None = None
+    view: View,
+    items: Ints,
+    kind: Kind,
+    context: Context = LATEST_OVERALL,
+    origin: Origin | None = None,
+    wanted: Mask | None = None,
 ) -> Floats:
-    """Return the variances of some scores. An `origin` is subtracted from the part of them that the games inform."""
+    """Return the variances of some scores. An `origin` is subtracted from the part of them that the games inform.
+
+    Scores that are not `wanted` only make up the origin, and their own variances mean nothing.
+    """
     scores = view.contrast(items, context)
+    asked = scores if wanted is None else scores.only_where(wanted)
     covariance = view.uncertainty.covariance(kind)
     with view.uncertainty.working():
-        variances = covariance.of_scores(scores, origin) + scores.unseen_variance
+        variances = covariance.of_scores(asked, origin) + scores.unseen_variance
     # A group that was fitted by itself shows the overall score of an item that it knows nothing of.
     return np.where(scores.exists | np.isnan(view.scores_of(items, context)), variances, np.inf)
 
@@ -87,10 +96,28 @@ def variances_among(view: View, shown: Mask, kind: Kind) -> Floats:
     mean = None if kind == "quasi" else _mean_of(view, shown)
     if mean is None:
         return score_variances(view, kind)
+    return _less_mean(view, view.everyone, LATEST_OVERALL, kind, mean, wanted=shown)
+
+
+def past_variances_among(view: View, shown: Mask, kind: Kind, items: Ints, days: Floats) -> Floats:
+    """Return the variances of some items' scores on some days, measured from the same mean as the board's scores."""
+    mean = _mean_of(view, shown)
+    if mean is None:
+        return variances_of(view, items, kind, Context(days))
+    count = len(view.everyone)
+    both = np.r_[view.everyone, items]
+    days_of_both = np.r_[np.full(count, np.nan if view.day is None else view.day), days]
+    parts = Components(mean.parts.label[both], mean.parts.count)
+    mean_of_both = Origin(parts, np.r_[mean.weights, np.zeros(len(items))])
+    is_past = np.arange(len(both)) >= count
+    return _less_mean(view, both, Context(days_of_both), kind, mean_of_both, wanted=is_past)[is_past]
+
+
+def _less_mean(view: View, items: Ints, context: Context, kind: Kind, mean: Origin, wanted: Mask) -> Floats:
     # The unseen parts u are independent, and the mean holds a share w of each. So for item i,
     # var(u_i - mean) = var(u_i) - 2 w_i var(u_i) + sum(w^2 var(u)), whose first term `variances_of` includes.
-    with_mean = mean.weights * np.nan_to_num(view.contrast(view.everyone).unseen_variance, posinf=0)
-    variances = variances_of(view, view.everyone, kind, origin=mean)
+    with_mean = mean.weights * np.nan_to_num(view.contrast(items, context).unseen_variance, posinf=0)
+    variances = variances_of(view, items, kind, context, mean, wanted)
     return (variances - 2 * with_mean + mean.mean_of(with_mean)).clip(min=0)
 
 

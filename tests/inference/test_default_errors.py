@@ -187,3 +187,16 @@ def test_items_that_left_long_ago_do_not_lower_the_reliability():
     recent = recent.with_columns(date=pl.lit("2024-01-01"))
     together = fit(pl.concat([old, recent]), date="date", half_life=365)
     assert together.reliability == pytest.approx(fit(recent).reliability, abs=0.02)
+
+
+@pytest.mark.parametrize("options", [{}, {"drift": 0.3}, {"judge": np.arange(40_000) % 50}])
+def test_a_short_board_of_a_large_fit_has_exact_errors(options):
+    """The variance of a score less the mean of several follows from those of their gaps, which are always exact."""
+    rng = np.random.default_rng(0)
+    a = np.r_[rng.integers(10, size=4000), rng.integers(3100, size=36_000)]
+    b = (a + rng.integers(1, 3100, len(a))) % 3100
+    date = np.datetime64("2024-01-01") + 100 * rng.integers(2, size=len(a))
+    result = fit(a, b, outcome=rng.integers(2, size=len(a)), date=date, prior=1, **options)
+    board = result.to_frame(intervals=True, min_games=200).sort("item")
+    gaps = result.difference(*np.indices((10, 10)).reshape(2, -1))[1].reshape(10, 10) ** 2
+    assert_allclose(board["stderr"] ** 2, gaps.mean(axis=1) - gaps.mean() / 2, rtol=1e-6)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import EPSILON, Floats, by_row
+from fastbtl.compute.arrays import EPSILON, Floats, Ints, by_row
 from fastbtl.compute.blas import serial_blas
 from fastbtl.compute.lanes import WIDTH
 from fastbtl.compute.vectors import dot
@@ -57,7 +57,8 @@ class Draw(NamedTuple):
 class Covariance(ABC):
     """`factor` is F, with a row for every unknown. With None, F F' is H, as under the model.
 
-    No variance here includes a contrast's `unseen_variance`.
+    No variance here includes a contrast's `unseen_variance`. `has_probed` tells whether any variance that `of_scores`
+    has given was an estimate.
     """
 
     def __init__(self, curvature: Curvature, factor: "csc_array | None" = None) -> None:
@@ -65,6 +66,7 @@ class Covariance(ABC):
         self.factor = factor
         self.inner_size = curvature.inner_size
         self.size = curvature.size
+        self.has_probed = False
 
     @property
     def is_small(self) -> bool:
@@ -152,15 +154,25 @@ class Covariance(ABC):
     def of_scores(self, scores: Contrast, origin: Origin | None = None) -> Floats:
         """Return the variances of some scores, as the problem centres them, or measured from an `origin`.
 
-        With an origin, the rows must be all the items in order. A large problem is probed.
+        With an origin, the first rows must be all the items in order, and only the rows that exist are answered.
+        A large problem is probed, unless those are few.
         """
         if self.is_small:
             return self._from_dense(scores) if origin is None else self._from_dense_less_mean(scores, origin)
+        if origin is not None and np.count_nonzero(scores.exists) <= self._rows_worth_solving:
+            variance = np.full(len(scores), np.nan)
+            variance[scores.exists] = self._by_solving_less_mean(scores, origin, np.flatnonzero(scores.exists))
+            return variance
         inner, on_border = scores.parted(self.inner_size)
         variance = self._of_scores_at_scale(inner, origin)
         if not len(on_border.index):
             return variance
         return (variance + self._added_by_coefficients(inner, on_border, origin)).clip(min=0)
+
+    @property
+    @abstractmethod
+    def _rows_worth_solving(self) -> int:
+        """The most scores for which a solve each is no dearer than to probe them from a new origin."""
 
     @abstractmethod
     def _of_scores_at_scale(self, scores: Contrast, origin: Origin | None) -> Floats:
@@ -179,19 +191,29 @@ class Covariance(ABC):
 
     def _from_dense_less_mean(self, scores: Contrast, origin: Origin) -> Floats:
         part = origin.parts.label
-        is_member = part == np.arange(origin.parts.count)[:, None]
-        means = np.array([scores.weighted_sum(origin.weights * members, self.size) for members in is_member])
         with serial_blas(self.size**2):
-            covariances = means @ self.dense
+            covariances = self._means(scores, origin, np.arange(origin.parts.count)) @ self.dense
         with_mean = np.sum(scores.weight * covariances[part, scores.index], axis=0)
         of_both = self._from_dense(scores) + origin.mean_of(with_mean)
         is_own_mean = origin.weights == 1
         variance = np.where(is_own_mean, 0.0, of_both - 2 * with_mean)
         cancelled = np.flatnonzero((variance < CANCELLED * of_both) & ~is_own_mean)
-        for block in _blocks(len(cancelled)):
-            rows = cancelled[block]
-            variance[rows] = self.of_columns(scores[rows].as_columns(self.size) - means[part[rows]].T)
+        variance[cancelled] = self._by_solving_less_mean(scores, origin, cancelled)
         return variance.clip(min=0)
+
+    def _by_solving_less_mean(self, scores: Contrast, origin: Origin, rows: Ints) -> Floats:
+        """Return the exact variances of some `rows` of the scores, at one solve each."""
+        variance = np.empty(len(rows))
+        for block in _blocks(len(rows)):
+            parts, part_of_row = np.unique(origin.parts.label[rows[block]], return_inverse=True)
+            means = self._means(scores, origin, parts)[part_of_row]
+            variance[block] = self.of_columns(scores[rows[block]].as_columns(self.size) - means.T)
+        return variance
+
+    def _means(self, scores: Contrast, origin: Origin, parts: Ints) -> Floats:
+        """Write the mean of the scores in each of these parts as a dense row over theta."""
+        weights = (origin.weights * (origin.parts.label == part) for part in parts)
+        return np.array([scores.weighted_sum(in_part, self.size) for in_part in weights])
 
     def through_border(self, absorbed: Floats) -> Floats:
         """Return the variance that the border adds, under the model, to quantities that absorb so much of it.

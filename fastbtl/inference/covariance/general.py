@@ -16,6 +16,7 @@ from fastbtl.model.curvature.curvature import Curvature
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
+_PROBES_FOR_FEW = 128  # that a board of few items needs at least, since their errors come from afar
 _WHOLE_BYTES = 128 * 2**20  # of probes that are kept whole, and so serve the boards of every day and group
 _KEPT_BYTES = 256 * 2**20  # of those and of parts of further ones, which serve every group on one day
 
@@ -40,8 +41,14 @@ class GeneralCovariance(Covariance):
         super().__init__(curvature, factor)
         self._kept: dict[int, _Probes] = {}
 
+    @property
+    def _rows_worth_solving(self) -> int:
+        has_further_terms = self.inner_size > self.curvature.system.edges.n
+        return 0 if has_further_terms else _PROBES_FOR_FEW  # one set of probes serves the boards of all the groups
+
     def _of_scores_at_scale(self, scores: Contrast, origin: Origin | None) -> Floats:
         """Average the squares of the errors that come from afar. The variance of the local ones is known."""
+        self.has_probed = True
         local = self.curvature.local_part(scores) if self.factor is None else None
         known = 0.0 if local is None else self._known_part(scores, local, origin)
         moments = np.zeros((2, len(scores)))

@@ -45,6 +45,10 @@ class LaplacianCovariance(Covariance):
         self._inverse = curvature.inverse
         self._has_springs = curvature.system.topology.bundles is not None
 
+    @property
+    def _rows_worth_solving(self) -> int:
+        return _FEWEST_SINGLE_PROBES if self._inverse.probes_singly else _PROBES_BEFORE_EXACT
+
     def _of_scores_at_scale(self, scores: Contrast, origin: Origin | None) -> Floats:
         if origin is None:
             of_nodes = self._of_nodes
@@ -64,6 +68,7 @@ class LaplacianCovariance(Covariance):
         bundles = self.curvature.system.topology.bundles
         if bundles is None:
             return None
+        self.has_probed = True
         springs = Edges(np.arange(self.inner_size), bundles.parent, self.inner_size)
         return Sample(self, next(self.draws())).within_items(Contrast.across(springs))
 
@@ -77,24 +82,25 @@ class LaplacianCovariance(Covariance):
                 break
             if probes >= _PROBES_BEFORE_EXACT and (exact := self._exactly(origin)) is not None:
                 return exact
-        return self._with_small_components_exact(variance, origin)
+        is_exact = self._in_small_components(origin)
+        self.has_probed |= not is_exact.all()
+        if not is_exact.any():
+            return variance
+        diagonal = variances_in_small_components(self.curvature.system, is_exact, self.factor)
+        exact = self._from_diagonal(diagonal, origin) if self.factor is None else self.curvature.free_part(diagonal)
+        return np.where(is_exact, exact, variance)
 
     def _exactly(self, origin: Origin | None) -> Floats | None:
         if self.factor is not None or self._inverse.exact_diagonal is None:
             return None
         return self._from_diagonal(self._inverse.exact_diagonal, origin)
 
-    def _with_small_components_exact(self, variance: Floats, origin: Origin | None) -> Floats:
+    def _in_small_components(self, origin: Origin | None) -> Mask:
         """Probes cannot average over a few nodes. A sandwich stays probed if an origin or a border couples them."""
         if self.factor is not None and (origin is not None or self.size > self.inner_size):
-            return variance
+            return np.zeros(self.inner_size, bool)
         components = self.curvature.components
-        is_small = components.spread(components.sizes < _SMALL_COMPONENT) > 0
-        if not is_small.any():
-            return variance
-        diagonal = variances_in_small_components(self.curvature.system, is_small, self.factor)
-        exact = self._from_diagonal(diagonal, origin) if self.factor is None else self.curvature.free_part(diagonal)
-        return np.where(is_small, exact, variance)
+        return components.spread(components.sizes < _SMALL_COMPONENT) > 0
 
     def _from_diagonal(self, diagonal: Floats, origin: Origin | None) -> Floats:
         """Go from the diagonal of the Laplacian's inverse to the variances under the model."""
