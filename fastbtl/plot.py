@@ -14,10 +14,10 @@ from fastbtl.errors import DataError, missing_extra
 from fastbtl.evaluation import Evaluation
 from fastbtl.inference.ranks import normal_quantile
 from fastbtl.result import Result, board_options
-from fastbtl.results import page
 from fastbtl.results.board import Board, build_board
 from fastbtl.results.display import labels_of
 from fastbtl.results.fixtures import fixtures_in
+from fastbtl.results.head_to_head import head_to_head as leaders_head_to_head
 from fastbtl.results.history import history as history_table
 from fastbtl.results.prediction import PredictionOptions, predict
 from fastbtl.results.uncertainty import Kind
@@ -125,7 +125,7 @@ def head_to_head(result: Result, *, top: int = 10, ax: Axes | None = None, **boa
     matplotlib.axes.Axes
     """
     require_positive(top=top)
-    labels, shares = page.head_to_head(build_board(view_of(result), board_options(board)), top)
+    labels, shares, _ = leaders_head_to_head(build_board(view_of(result), board_options(board)), top)
     ax = _axes(ax, 3 + 0.45 * len(labels), 2.2 + 0.45 * len(labels))
     places = np.arange(len(labels))
     np.fill_diagonal(shares, np.nan)

@@ -16,7 +16,7 @@ from fastbtl.compute.threads import using_threads
 from fastbtl.data.columns import as_dates, days_of
 from fastbtl.errors import DataError
 from fastbtl.fitting.update import later_rows, updated
-from fastbtl.inference.ranks import normal_quantile, ranks, strengths
+from fastbtl.inference.ranks import ranks, strengths
 from fastbtl.model.elo import ELO_BASE
 from fastbtl.model.likelihoods.table import has_draw_parameter
 from fastbtl.model.spec import MethodName, ModelName
@@ -28,7 +28,8 @@ from fastbtl.results.fixtures import Unknown, field_of, fixtures_of, group_codes
 from fastbtl.results.frames import Backend, as_frame
 from fastbtl.results.history import history
 from fastbtl.results.next_pairs import PairOptions, next_pairs
-from fastbtl.results.page import TITLE, fragment, page
+from fastbtl.results.page.document import TITLE, page
+from fastbtl.results.page.notebook import fragment
 from fastbtl.results.prediction import PredictionOptions, expected_gaps, predict, win_chances
 from fastbtl.results.rank_intervals import RanksBy, rank_intervals_among
 from fastbtl.results.reliability import reliability
@@ -385,9 +386,7 @@ class Result(Viewed):
         low, high : numpy.ndarray
         """
         uncertainty = self._view.uncertainty
-        factor = normal_quantile(level)
-        stderr = self.stderr(reference, kind)
-        margin = uncertainty.widening(uncertainty.checked(kind))(factor) * stderr
+        margin = uncertainty.errors_in_margin(level, uncertainty.checked(kind)) * self.stderr(reference, kind)
         centre = self.scores - (0.0 if reference is None else self.scores[position_of(self._view, reference)])
         return centre - margin, centre + margin
 

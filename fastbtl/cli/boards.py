@@ -8,12 +8,12 @@ from rich.cells import cell_len
 from fastbtl.cli.options import Showing
 from fastbtl.compute.arrays import Label
 from fastbtl.data.coded import objects
-from fastbtl.results.board import Board, BoardOptions, build_board, group_boards
+from fastbtl.results.board import Board, BoardOptions, build_board, group_views
 from fastbtl.results.display import TextColumn, markdown, markdown_heading, table_text, text_columns
 from fastbtl.results.fit import Fit
 from fastbtl.results.frames import Table, as_frame
 from fastbtl.results.notes import alignment_notes, method_text, parameter_notes
-from fastbtl.results.page import page
+from fastbtl.results.page.document import page
 from fastbtl.results.view import View
 from fastbtl.support.text import printable
 
@@ -30,7 +30,10 @@ def board_as(form: str, view: View, showing: Showing) -> "str | pl.DataFrame":
     board = build_board(view, options)
     if form == "table":
         return _as_text(board, showing.top)
-    by_group = dict(group_boards(view, options))
+    by_group = {
+        name: build_board(of_group, options._replace(versus=earlier))
+        for name, of_group, earlier in group_views(view, options.versus)
+    }
     if form == "markdown":
         sections = (f"{markdown_heading(name)}\n{markdown(of_group)}" for name, of_group in by_group.items())
         return "\n".join([markdown(board), *sections])
@@ -40,8 +43,11 @@ def board_as(form: str, view: View, showing: Showing) -> "str | pl.DataFrame":
 def board_notes(view: View, options: BoardOptions) -> list[str]:
     """Say how the board was made, in the lines that go under it."""
     notes = [f"method: {method_text(view.fit.spec)}"]
-    if options.intervals and view.uncertainty.checked(options.kind) == "cluster":
+    kind = view.uncertainty.checked(options.kind)
+    if options.intervals and kind == "cluster":
         notes.append(f"errors: clustered by {view.uncertainty.clustered_by}")
+    if options.intervals and view.uncertainty.has_probed(kind):
+        notes.append("errors: estimated by probing")
     notes += parameter_notes(view, with_errors=view.uncertainty.is_available)
     return notes + alignment_notes(view, options)
 
@@ -85,4 +91,4 @@ def _group_column(board: Board, code: int, name: Label) -> TextColumn:
     of_group = build_board(board.view.in_group(code), BoardOptions(elo=True, anchor=board.options.anchor))
     rows = np.argsort(of_group.positions)[board.positions]
     values = of_group.columns["elo" if in_elo else "score"][rows]
-    return TextColumn(printable(name), [f"{value:z.0f}" if in_elo else f"{value:z.2f}" for value in values], values)
+    return TextColumn(printable(name), [f"{value:z.0f}" if in_elo else f"{value:z.2f}" for value in values])

@@ -81,7 +81,7 @@ def _of_games(view: View, rows: Rows, options: PredictionOptions) -> Table:
     warn_of_omitted(view.fit, fixtures)
     chances = predict(view, fixtures, options)
     forecasts: Table = {"share": chances.share, **chances._asdict()}
-    if view.fit.spec.model == "margin":
+    if view.fit.is_in_points:
         forecasts["margin"] = expected_gaps(view, fixtures, options.unknown)
     return forecasts
 

@@ -12,7 +12,7 @@ from fastbtl.fitting.options import FitOptions
 from fastbtl.reading.request import Request
 from fastbtl.results.board import BoardOptions
 from fastbtl.results.next_pairs import PairOptions
-from fastbtl.results.page import TITLE
+from fastbtl.results.page.document import TITLE
 from fastbtl.results.prediction import PredictionOptions
 from fastbtl.results.storage.files import is_saved_result, load_view
 from fastbtl.results.view import Viewed

@@ -11,7 +11,7 @@ from fastbtl.data.coded import factor
 from fastbtl.data.columns import as_dates, days_of
 from fastbtl.data.labels import Index
 from fastbtl.errors import DataError, warn
-from fastbtl.inference.ranks import normal_quantile, ranks, strengths
+from fastbtl.inference.ranks import ranks, strengths
 from fastbtl.model.elo import ELO_BASE
 from fastbtl.results.frames import Table
 from fastbtl.results.rank_intervals import RanksBy, rank_intervals_among
@@ -86,6 +86,17 @@ class Board(NamedTuple):
         """Whether some items are ranked apart for another reason than their role."""
         return len(set(self.columns["component"].tolist()) - {-1}) > self.view.fit.role_count
 
+    def main_components(self) -> dict[Label | None, Ints]:
+        """Find the rows of the first component of each role. The role is None where there are not several."""
+        component = self.columns["component"]
+        has_roles = self.view.fit.role_count > 1
+        main: dict[Label | None, Ints] = {}
+        for number, first_row in zip(*np.unique(component, return_index=True), strict=True):
+            role = self.columns["role"][first_row] if has_roles else None
+            if number >= 0 and role not in main:
+                main[role] = np.flatnonzero(component == number)
+        return main
+
     def leaders(self, top: int | None) -> "Board":
         """Keep the top rows, or those of each role if items have roles."""
         rows = np.arange(len(self.positions))
@@ -110,7 +121,7 @@ def build_board(view: View, options: BoardOptions) -> Board:
     if options.active_since is not None and view.ledger.last_day is None:
         raise DataError(f"{option('active_since')} needs a fit made with {option('date')}")
     kind = view.uncertainty.checked(options.kind)
-    shown = _shown(view, options)
+    shown = shown_items(view, options)
     columns = _ranking(view, shown, options.anchor)
     if options.intervals:
         columns |= _intervals(view, shown, columns["score"], kind, options)
@@ -127,19 +138,22 @@ def build_board(view: View, options: BoardOptions) -> Board:
     return Board({name: values[order] for name, values in columns.items()}, order, view, options)
 
 
-def group_boards(view: View, options: BoardOptions) -> Iterator[tuple[Label, Board]]:
-    """Yield each group's name and board, unless the view is already of one group."""
+def group_views(view: View, earlier: View | None) -> Iterator[tuple[Label, View, View | None]]:
+    """Yield each group's name and view, unless the view is already of one group.
+
+    With each comes the earlier view in that group, or else as it is.
+    """
     if view.group is not None:
         return
     groups = view.fit.groups
-    earlier = options.versus
     earlier_codes = np.full(len(groups), -1) if earlier is None else Index(earlier.fit.groups).find_alike(groups)
     for code, (name, earlier_code) in enumerate(zip(groups.tolist(), earlier_codes.tolist(), strict=True)):
         versus = earlier.in_group(earlier_code) if earlier is not None and earlier_code >= 0 else earlier
-        yield name, build_board(view.in_group(code), options._replace(versus=versus))
+        yield name, view.in_group(code), versus
 
 
-def _shown(view: View, options: BoardOptions) -> Mask:
+def shown_items(view: View, options: BoardOptions) -> Mask:
+    """Mark the items that pass the board's filters."""
     shown = np.ones(len(view.scores), bool)
     if options.min_games:
         shown &= view.ledger.games >= options.min_games * (1 - _ROUNDING)
@@ -164,7 +178,7 @@ def _ranking(view: View, shown: Mask, anchor: Label | None) -> Table:
 
 def _intervals(view: View, shown: Mask, scores: Floats, kind: Kind, options: BoardOptions) -> Table:
     stderr = np.sqrt(variances_among(view, shown, kind))
-    margin = view.uncertainty.widening(kind)(normal_quantile(options.level)) * stderr
+    margin = view.uncertainty.errors_in_margin(options.level, kind) * stderr
     best, worst = rank_intervals_among(view, shown, scores, stderr, options.level, kind, options.ranks_by)
     return {"stderr": stderr, "low": scores - margin, "high": scores + margin, "rank_low": best, "rank_high": worst}
 
@@ -224,7 +238,7 @@ def _changes(view: View, earlier: View, columns: Table, options: BoardOptions) -
         change[is_common] = _less_mean(change[is_common], components[:, is_common])
     elif rank.any():
         warn(f"no item on this board is in the result given as {option('versus')}")
-    earlier_ranks = ranks(np.where(_shown(earlier, options), earlier.component, -1), earlier.scores)
+    earlier_ranks = ranks(np.where(shown_items(earlier, options), earlier.component, -1), earlier.scores)
     earlier_rank = np.where(position >= 0, earlier_ranks[position], 0)
     rank_change = np.ma.masked_array(earlier_rank - rank, mask=(earlier_rank == 0) | (rank == 0))
     return {"score_change": change, "rank_change": rank_change}

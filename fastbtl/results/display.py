@@ -19,11 +19,10 @@ _MARKUP = re.compile(r"[\\`*_\[\]|~$!#]|:(?=//|\w+:)|(?<=www)\.")
 
 
 class TextColumn(NamedTuple):
-    """One column as people read it. `values` are what it sorts by."""
+    """One column as people read it."""
 
     heading: str
     cells: list[str]
-    values: np.ndarray
     is_text: bool = False
 
 
@@ -61,51 +60,51 @@ def summary(view: View) -> Summary:
 def text_columns(board: Board, top: int | None = None) -> list[TextColumn]:
     """Spell the top rows of a board, in Elo points if those were asked for. The games played are always there."""
     board = board.leaders(top)
-    return [*_identity(board), *_scores(board), *_record(board), *_movement(board), *_whereabouts(board)]
+    return [*_identity(board), *_scores(board), *record_columns(board), *_movement(board), *_whereabouts(board)]
 
 
-def _if_ranked(board: Board, heading: str, spell: Callable[..., str], *columns: np.ndarray) -> TextColumn:
+def if_ranked(board: Board, heading: str, spell: Callable[..., str], *columns: np.ndarray) -> TextColumn:
     """Spell a column from one or more of the board's, with a dash for an item that has no rank."""
     rows = zip(board.columns["rank"].tolist(), *(column.tolist() for column in columns), strict=True)
-    return TextColumn(heading, [spell(*values) if rank else "-" for rank, *values in rows], columns[0])
+    return TextColumn(heading, [spell(*values) if rank else "-" for rank, *values in rows])
 
 
 def _identity(board: Board) -> Iterator[TextColumn]:
     table = board.columns
-    yield _if_ranked(board, "rank", str, table["rank"])
+    yield if_ranked(board, "rank", str, table["rank"])
     if "name" in table:
-        yield TextColumn(
-            "name", [printable(name or "") for name in table["name"].tolist()], table["name"], is_text=True
-        )
-    yield TextColumn("item", list(map(printable, table["item"].tolist())), table["item"], is_text=True)
+        yield TextColumn("name", [printable(name or "") for name in table["name"].tolist()], is_text=True)
+    yield TextColumn("item", list(map(printable, table["item"].tolist())), is_text=True)
     if "role" in table:
-        yield TextColumn(
-            "role", [printable(role or "") for role in table["role"].tolist()], table["role"], is_text=True
-        )
+        yield TextColumn("role", [printable(role or "") for role in table["role"].tolist()], is_text=True)
 
 
 def _scores(board: Board) -> Iterator[TextColumn]:
     table, options = board.columns, board.options
-    yield _if_ranked(board, "score", "{:z.4f}".format, table["score"])
+    yield if_ranked(board, "score", "{:z.4f}".format, table["score"])
     if options.elo:
-        yield _if_ranked(board, "elo", "{:z.0f}".format, table["elo"])
+        yield if_ranked(board, "elo", "{:z.0f}".format, table["elo"])
     if not options.intervals:
         return
     heading = f"{100 * options.level:g}% interval"
     if options.elo:
-        yield _if_ranked(board, heading, "{:z.0f} to {:z.0f}".format, table["elo_low"], table["elo_high"])
+        yield if_ranked(board, heading, "{:z.0f} to {:z.0f}".format, table["elo_low"], table["elo_high"])
     else:
-        yield _if_ranked(board, heading, "{:z.3f} to {:z.3f}".format, table["low"], table["high"])
-    yield _if_ranked(board, "ranks", "{} to {}".format, table["rank_low"], table["rank_high"])
+        yield if_ranked(board, heading, "{:z.3f} to {:z.3f}".format, table["low"], table["high"])
+    yield ranks_column(board)
 
 
-def _record(board: Board) -> Iterator[TextColumn]:
+def ranks_column(board: Board) -> TextColumn:
+    return if_ranked(board, "ranks", "{} to {}".format, board.columns["rank_low"], board.columns["rank_high"])
+
+
+def record_columns(board: Board) -> Iterator[TextColumn]:
     for name in ("games", "wins", "draws", "losses") if board.options.counts else ("games",):
         counts = getattr(board.view.ledger, name)[board.positions]
-        yield TextColumn(name, list(map(_count, counts.tolist())), counts)
+        yield TextColumn(name, list(map(count_text, counts.tolist())))
 
 
-def _count(value: float) -> str:
+def count_text(value: float) -> str:
     is_whole = abs(value - round(value)) < 1e-9 * max(value, 1)
     if value == 0 or (is_whole and 0.5 <= value < _LARGEST_WHOLE):
         return f"{value:,.0f}"
@@ -120,8 +119,8 @@ def _movement(board: Board) -> Iterator[TextColumn]:
     if board.options.elo:
         change = change * board.view.fit.elo_per_score
         pattern = "{:+z.0f}"
-    yield _if_ranked(board, "change", lambda value: "new" if np.isnan(value) else pattern.format(value), change)
-    yield _if_ranked(board, "places", _places_moved, board.columns["rank_change"])
+    yield if_ranked(board, "change", lambda value: "new" if np.isnan(value) else pattern.format(value), change)
+    yield if_ranked(board, "places", _places_moved, board.columns["rank_change"])
 
 
 def _places_moved(places: int | None) -> str:
@@ -132,9 +131,13 @@ def _places_moved(places: int | None) -> str:
 
 def _whereabouts(board: Board) -> Iterator[TextColumn]:
     if "last_played" in board.columns:
-        yield _if_ranked(board, "last played", lambda day: str(day or "-"), board.columns["last_played"])
+        yield last_played_column(board)
     if board.has_several_components:
-        yield _if_ranked(board, "component", str, board.columns["component"])
+        yield if_ranked(board, "component", str, board.columns["component"])
+
+
+def last_played_column(board: Board) -> TextColumn:
+    return if_ranked(board, "last played", lambda day: str(day or "-"), board.columns["last_played"])
 
 
 def labels_of(board: Board, top: int | None = None) -> list[str]:

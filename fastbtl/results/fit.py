@@ -135,6 +135,10 @@ class Fit:
         return elo_per_score(self.likelihood, self.parameter)
 
     @property
+    def is_in_points(self) -> bool:
+        return self.spec.model == "margin"
+
+    @property
     def has_drift(self) -> bool:
         return "drift" in self.spec.scales
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from fastbtl.compute.arrays import Ints
+from fastbtl.compute.arrays import Floats, Ints
 from fastbtl.data.columns import as_dates
 from fastbtl.model.context import Context
 from fastbtl.model.terms.drift import Drift
+from fastbtl.results.fit import Fit
 from fastbtl.results.frames import Table
 from fastbtl.results.variances import variances_of
 from fastbtl.results.view import View
@@ -13,7 +14,19 @@ from fastbtl.results.view import View
 
 def history(view: View, items: Ints | None, *, stderr: bool) -> Table:
     """List the scores in the view's group, by item and then by date."""
-    fit = view.fit
+    item, day = days_played(view.fit, items)
+    table: Table = {
+        "item": view.fit.rows.items[item],
+        "date": as_dates(day),
+        "score": view.scores_of(item, Context(day)),
+    }
+    if stderr:
+        table["stderr"] = np.sqrt(variances_of(view, item, view.uncertainty.default, Context(day)))
+    return table
+
+
+def days_played(fit: Fit, items: Ints | None) -> tuple[Ints, Floats]:
+    """List each of these items, or of all, with each day that it played: by item and then by date."""
     fit.require("drift", "a history")
     drift = fit.predictor.term("drift")
     if not isinstance(drift, Drift):  # it was too slow to be given nodes
@@ -23,8 +36,4 @@ def history(view: View, items: Ints | None, *, stderr: bool) -> Table:
         is_listed &= np.isin(drift.owner, items)
     nodes = np.flatnonzero(is_listed)
     nodes = nodes[np.argsort(drift.owner[nodes], kind="stable")]
-    item, day = drift.owner[nodes], drift.key[nodes]
-    table: Table = {"item": fit.rows.items[item], "date": as_dates(day), "score": view.scores_of(item, Context(day))}
-    if stderr:
-        table["stderr"] = np.sqrt(variances_of(view, item, view.uncertainty.default, Context(day)))
-    return table
+    return drift.owner[nodes], drift.key[nodes]

@@ -16,7 +16,7 @@ from fastbtl.estimators.methods import METHODS
 from fastbtl.inference.covariance.covariance import Covariance
 from fastbtl.inference.covariance.kinds import covariance_of
 from fastbtl.inference.noise import Noise, prior_factor, scaled
-from fastbtl.inference.ranks import as_t_quantile
+from fastbtl.inference.ranks import as_t_quantile, normal_quantile
 from fastbtl.laplacian.graph.edges import Edges, pair_keys
 from fastbtl.laplacian.inverse.probes import edge_factor, side_by_side
 from fastbtl.model.building import response_for
@@ -114,6 +114,14 @@ class Uncertainty:
         """Return the function from a normal quantile to the one that intervals of this kind use."""
         is_clustered = kind == "cluster" or (kind == "quasi" and self.default == "cluster")
         return partial(as_t_quantile, freedom=self._cluster_count - 1) if is_clustered else float
+
+    def errors_in_margin(self, level: float, kind: Kind) -> float:
+        """Return how many standard errors an interval reaches to each side."""
+        return self.widening(kind)(normal_quantile(level))
+
+    def has_probed(self, kind: Kind) -> bool:
+        """Tell whether any of the scores' errors so far were estimated by probing. Quasi-variances never are."""
+        return kind in self._covariances and self._covariances[kind].has_probed
 
     @contextmanager
     def working(self) -> Iterator[None]:

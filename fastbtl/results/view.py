@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints, Mask, read_only
-from fastbtl.data.rows import Ledger
+from fastbtl.compute.arrays import Floats, Ints, Label, Mask, read_only
+from fastbtl.data.rows import Ledger, Rows
 from fastbtl.model.context import LATEST_OVERALL, Context
 from fastbtl.model.contrast import Contrast
 from fastbtl.results.fit import Fit
@@ -36,6 +36,10 @@ class View:
     def whole_fit(self) -> Fit:
         """The fit of all the games."""
         return self.fit
+
+    @property
+    def group_name(self) -> Label | None:
+        return None if self.group is None else self.whole_fit.groups[self.group]
 
     @property
     def context(self) -> Context:
@@ -71,18 +75,23 @@ class View:
         label = self.fit.components.label
         return (label[a] == label[b]) | self.fit.predictor.prior_sets_level
 
-    @cached_property
-    def ledger(self) -> Ledger:
-        """Each item's record up to the day, and in the group."""
+    @property
+    def rows_so_far(self) -> Rows:
+        """The games up to the day, and in the group."""
         rows = self.fit.rows
         if self.day is None and self.group is None:
-            return rows.ledger
+            return rows
         counts = np.ones(rows.size, bool)
         if self.day is not None:
             counts &= rows.columns.numbers["date"] <= self.day
         if self.group is not None:
             counts &= rows.columns.categories["group"].codes == self.group
-        return rows.select(counts).ledger
+        return rows.select(counts)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        """Each item's record in those games."""
+        return self.rows_so_far.ledger
 
 
 class SeparateGroupView(View):

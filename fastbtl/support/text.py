@@ -11,6 +11,7 @@ Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _CONTROL_CATEGORIES = ("Cc", "Cs", "Zl", "Zp")  # controls, surrogates, and separators of lines and paragraphs
 _DIRECTION_OVERRIDES = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
+_RIGHT_TO_LEFT = ("R", "AL", "AN")  # Hebrew letters, Arabic letters and Arabic digits, and their like
 
 
 def is_paths(source: object) -> TypeGuard[Paths]:
@@ -27,16 +28,28 @@ def printable(label: object) -> str:
     return "".join(repr(letter)[1:-1] if _is_control(letter) else letter for letter in text)
 
 
+def isolated(label: object) -> str:
+    """Make a label printable, and keep right-to-left letters in it from reordering the sentence around it."""
+    text = printable(label)
+    if any(unicodedata.bidirectional(letter) in _RIGHT_TO_LEFT for letter in text):
+        return f"\N{FIRST STRONG ISOLATE}{text}\N{POP DIRECTIONAL ISOLATE}"
+    return text
+
+
 def _is_control(letter: str) -> bool:
     return (
         unicodedata.category(letter) in _CONTROL_CATEGORIES or unicodedata.bidirectional(letter) in _DIRECTION_OVERRIDES
     )
 
 
-def how_many(count: int, noun: str) -> str:
+def how_many(count: float, noun: str) -> str:
     """Write a count with its noun, as in "1 game" or "2,000 games"."""
     ending = "" if count == 1 else "s"
-    return f"{count:,} {noun}{ending}"
+    return f"{count:,.15g} {noun}{ending}"
+
+
+def is_or_are(count: int) -> str:
+    return "is" if count == 1 else "are"
 
 
 def few(values: Iterable[object], most: int = 3) -> str:

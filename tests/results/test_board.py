@@ -67,14 +67,14 @@ def test_labels_stay_text():
     labels = ["<script>alert(1)</script>", "a|b*c_[d](e)`", "</td>&amp;", "@all http://x.y"]
     result = fit(labels[:-1], labels[1:], [2] * 3, [1] * 3, group=labels[:-1], group_sd=1)
     page, table = result.to_html(title=labels[0]), result.to_markdown().splitlines()
-    assert [page.count("<script>"), "alert(1)</" in page, "</td>&amp;" in page] == [1, False, False]
+    assert [page.count("<script>"), "alert(1)</" in page, "</td>&amp;" in page] == [0, False, False]
     assert [line.split(" | ")[1] for line in table[2:]] == [
         "&lt;script&gt;alert(1)&lt;/script&gt;",
         r"a\|b\*c\_\[d\](e)\`",
         "&lt;/td&gt;&amp;amp;",
         r"`@all` http\://x.y",
     ]
-    assert not re.search(r"(src|href)=\"(?!data:)|url\(|@import", page)
+    assert not re.search(r"(src|href)=\"(?!data:|#)|url\(|@import", page)
 
 
 def test_unknown_items_in_predictions(result):

@@ -1,0 +1,49 @@
+"""The coefficients of a fit, in the page's unit and with what each means."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbtl.model.terms.covariates import SIZE
+from fastbtl.results.board import Board
+from fastbtl.results.fit import Fit
+from fastbtl.results.page.unit import Unit
+from fastbtl.support.text import printable
+
+
+class Coefficient(NamedTuple):
+    """`error` is the standard error, and is empty on a page with no intervals."""
+
+    name: str
+    value: str
+    error: str
+    meaning: str
+
+
+def coefficients_of(board: Board, unit: Unit) -> list[Coefficient]:
+    view = board.view
+    errors = view.uncertainty.border_errors.coef if board.options.intervals else {}
+    return [
+        Coefficient(
+            name=printable(name),
+            value=_rounded(unit.per_score * value, digits=3, sign=True),
+            error=_rounded(unit.per_score * errors[name], digits=2) if errors else "",
+            meaning=_meaning(name, view.fit),
+        )
+        for name, value in view.fit.coef.items()
+    ]
+
+
+def _rounded(value: float, digits: int, *, sign: bool = False) -> str:
+    """Keep so many significant digits, with no exponent."""
+    return np.format_float_positional(value, digits, fractional=False, trim="-", sign=sign)
+
+
+def _meaning(name: str, fit: Fit) -> str:
+    if name in fit.spec.feature_names:
+        return "what an item gains for each unit of this feature"
+    if name == SIZE and fit.predictor.covariates.has_size:
+        return "what a team gains from one more member, beyond that member's own score"
+    if name == "home":
+        return "what a side gains by playing at home"
+    return "what the first side gains for each unit of this"

@@ -1,0 +1,20 @@
+// What the reader has chosen is kept after the # in the address, so that a link, a reload or Back shows the same.
+
+/** Read the choice: a category's name or "" for overall, the search, and the items whose histories are open. */
+function choiceInAddress() {
+  const fields = new URLSearchParams(location.hash.slice(1));
+  return {
+    category: fields.get("category") ?? "",
+    search: fields.get("search") ?? "",
+    histories: new Set(fields.getAll("history")),
+  };
+}
+
+/** Write this page's address, with a choice in it. */
+function addressOf(choice) {
+  const histories = [...choice.histories].map((item) => ["history", item]);
+  const fields = [["category", choice.category], ["search", choice.search], ...histories];
+  const address = new URL(location.href);
+  address.hash = new URLSearchParams(fields.filter(([, value]) => value !== ""));
+  return address;
+}
