@@ -1,20 +1,19 @@
 """The commands: demo, fit, update, predict, evaluate, diagnose and suggest."""
 
 import sys
-import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-import numpy as np
 import typer
 
 import fastbtl
 from fastbtl.cli import boards, diagnosis, pictures, reports
+from fastbtl.cli.demo import time_a_fit, write_samples
 from fastbtl.cli.flags import flag, switch
 from fastbtl.cli.inputs import ReadOptions, read_items
 from fastbtl.cli.options import Modelling, Showing, with_groups
 from fastbtl.cli.outputs import BOARD_FORMS, FRAME_FORMS, Target, check_targets
-from fastbtl.cli.terminal import say, show, table, working
+from fastbtl.cli.terminal import say, show, working
 from fastbtl.compute.arrays import Labels
 from fastbtl.compute.threads import using_threads
 from fastbtl.data.pooling import with_items
@@ -46,6 +45,7 @@ app = typer.Typer(
 )
 
 _FORMATS = "CSV, TSV, Parquet, JSON, JSON Lines, xlsx, PGN or PrefLib; - is standard input."
+_FAMILIES = ", ".join(fastbtl.simulate.FAMILIES)
 Files = Annotated[list[str], typer.Argument(metavar="FILE...", help=_FORMATS)]
 Saved = Annotated[Path, typer.Argument(metavar="RESULT", help="Written by --save.")]
 Save = Annotated[Path | None, flag("Output", "Keep the result, for predict, update and --versus.", metavar="RESULT")]
@@ -63,41 +63,29 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(epilog=_examples("demo", "fit games.csv --intervals"))
+@app.callback(epilog=_examples("demo", "fit league.csv --intervals"))
 def _root(
     version: Annotated[bool, switch(None, "--version", "Show the version.", callback=_print_version)] = False,
 ) -> None:
     """Rank items from pairwise comparisons."""
 
 
-@app.command(epilog=_examples("demo --family grid2d --pairs 200000"))
+@app.command(epilog=_examples("demo --family grid2d --pairs 200000", "demo --write tutorial"))
 def demo(
-    family: Annotated[str, typer.Option(help=f"One of {', '.join(fastbtl.simulate.FAMILIES)}.")] = "random",
-    pairs: Annotated[int, typer.Option(help="About how many.")] = 1_000_000,
-    games: Annotated[int, typer.Option(min=1, help="For each pair.")] = 20,
+    family: Annotated[str | None, flag(None, f"One of {_FAMILIES}. By default random.", metavar="NAME")] = None,
+    pairs: Annotated[int | None, flag(None, "About how many; by default a million.", metavar="N")] = None,
+    games: Annotated[int | None, flag(None, "For each pair; by default 20.", metavar="N", min=1)] = None,
+    write: Annotated[Path | None, flag(None, "Only write the files that the manual uses.", metavar="DIR")] = None,
 ) -> None:
     """Simulate a million pairs, fit them by least squares, and show the time and the error."""
-    with working("simulating"):
-        played = fastbtl.simulate.comparisons(family, pairs, games=games)
-    with working("fitting"):
-        fastbtl.fit(*played.counts, method="lsq")  # so that the time below holds no compiling
-        start = time.perf_counter()
-        result = fastbtl.fit(*played.counts, method="lsq")
-        seconds = time.perf_counter() - start
-    with working("predicting the error"):
-        truth = np.exp(played.scores)
-        expected = fastbtl.theory.expected_squared_error(
-            fastbtl.Comparisons.from_counts(*played.counts), strengths=truth
-        )
-    info = result.info
-    error = fastbtl.sin_error(result.strengths, truth)
-    facts = [
-        ("data", f"{len(played.a):,} pairs of {len(result.items):,} items ({family}), {games:,} games each"),
-        ("fit", f"{seconds:.3f} s, {info.iterations} iterations ({info.preconditioner}), residual {info.residual:.0e}"),
-        ("error", f"{error:.4f}, the sine of the angle to the true strengths"),
-        ("predicted", f"{expected**0.5:.4f}, from effective resistance"),
-    ]
-    show(table(facts, "<<"))
+    design: dict[str, Any] = {"family": family, "pairs": pairs, "games": games}
+    given = {name: value for name, value in design.items() if value is not None}
+    if write is None:
+        time_a_fit(**given)
+    elif given:
+        raise DataError(f"--write cannot be combined with --{next(iter(given))}")
+    else:
+        write_samples(write)
 
 
 def _fitted(rows: Rows, options: FitOptions) -> View:
@@ -115,7 +103,7 @@ def _fitted_on_cluster(files: list[str], reading: ReadOptions, options: FitOptio
 
 @app.command(
     epilog=_examples(
-        "fit games.csv",
+        "fit league.csv",
         "fit votes.csv --cluster worker --intervals --elo -o board.html",
         "fit league.csv --home-advantage --date date --half-life 365 --plot league.png",
         "fit league.csv --date date --drift estimate --history scores.csv --save league.fastbtl",
@@ -273,7 +261,7 @@ def evaluate(
         tell(line)
 
 
-@app.command(epilog=_examples("diagnose games.csv", "diagnose votes.csv --judge worker"))
+@app.command(epilog=_examples("diagnose league.csv", "diagnose votes.csv --judge worker"))
 @with_groups
 def diagnose(
     files: Files,
@@ -292,7 +280,7 @@ def diagnose(
 
 
 @app.command(
-    epilog=_examples("suggest --items essays.txt --per-item 4 -o first.csv", "suggest games.csv -n 50 -o next.csv")
+    epilog=_examples("suggest --items essays.txt --per-item 4 -o first.csv", "suggest judged.csv -n 50 -o next.csv")
 )
 @with_groups
 def suggest(

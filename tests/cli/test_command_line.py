@@ -304,3 +304,13 @@ def test_a_list_of_items_may_come_through_a_pipe(run):
         os.close(inlet)
         schedule = run(f"suggest --items /dev/fd/{outlet} --per-item 2 --format csv")
     assert sorted(re.findall("[W-Z]", schedule.out)) == list("WWXXYYZZ")
+
+
+def test_the_demo_writes_its_files_again_but_over_no_other(run):
+    assert [run("demo --write new/folder").code, run("demo --write new/folder").code] == [0, 0]
+    Path("votes.csv").write_text("my own")
+    refusal = run("demo --write .")
+    assert (refusal.code, "votes.csv exists" in refusal.err) == (2, True)
+    assert (Path("votes.csv").read_text(), Path("league.csv").exists()) == ("my own", False)
+    assert "cannot write votes.csv" in run("demo --write votes.csv").err
+    assert "--write cannot be combined with --pairs" in run("demo --write other --pairs 100").err
