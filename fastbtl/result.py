@@ -351,8 +351,9 @@ class Result(Viewed):
     def stderr(self, reference: Label | None = None, kind: Kind | None = None) -> Floats:
         """Standard errors of the scores.
 
-        Exact up to 3,000 unknowns and, under the model, on chains, trees and grids. Otherwise seeded probing continues
-        until 95% of them should be within 2% (4.5% with drift, groups or teams), or for 512 probes, which leaves 6%.
+        Exact up to 3,000 unknowns, and under "wls" or "mle" on plain chains, trees and grids. Otherwise seeded probing
+        continues until 95% of them should be within 2% (4.5% with drift, groups or teams), or for 512 probes, which
+        leaves 6%.
 
         With drift, groups, teams or features they include the error of the scores' common level, which a board's
         errors leave out.
@@ -434,7 +435,7 @@ class Result(Viewed):
     def sample(self, count: int, *, seed: int = 0) -> Floats:
         """Joint draws of the scores from their Gaussian errors, for questions such as how likely an item is the best.
 
-        The errors are of the default kind. In a fit of more than 3,000 unknowns, each draw costs a solve.
+        The errors are of the default kind. In a fit of more than 3,000 unknowns or items, each draw costs a solve.
 
         Parameters
         ----------
@@ -564,6 +565,8 @@ class Result(Viewed):
 
     def to_html(self, *, title: str = TITLE, **board: Any) -> str:
         """The leaderboard as one self-contained web page, which sorts and searches.
+
+        It also has a board for each group, of those who played in it, and under drift every item's history.
 
         Parameters
         ----------
