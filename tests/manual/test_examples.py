@@ -16,6 +16,8 @@ from tests.manual.pages import PAGES
 
 COMMANDS = ["demo", "fit", "update", "predict", "evaluate", "diagnose", "suggest"]
 COMPILING = "compiling on first use; later runs start faster\n"
+# A page gets the simulated files only if it tells its reader where they come from, or writes them itself.
+POINTER_TO_FILES = "`fastbtl demo --write .` writes"
 
 
 class Example(NamedTuple):
@@ -70,7 +72,7 @@ def terminal(tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("name", [name for name, text in PAGES.items() if examples_in(text)])
 def test_a_page_prints_what_it_shows(name, terminal, samples):
-    if "`fastbtl demo --write .` writes" in " ".join(PAGES[name].split()):
+    if POINTER_TO_FILES in " ".join(PAGES[name].split()):
         shutil.copytree(samples, ".", dirs_exist_ok=True)
     for language, code, shown in examples_in(PAGES[name]):
         if "tcp://SCHEDULER" not in code:
