@@ -15,7 +15,7 @@ from fastbtl.evaluation import Evaluation
 from fastbtl.inference.ranks import normal_quantile
 from fastbtl.result import Result, board_options
 from fastbtl.results.board import Board, build_board
-from fastbtl.results.display import labels_of
+from fastbtl.results.display import leaders_labels
 from fastbtl.results.fixtures import fixtures_in
 from fastbtl.results.head_to_head import head_to_head as leaders_head_to_head
 from fastbtl.results.history import history as history_table
@@ -97,7 +97,7 @@ def draw_board(board: Board, top: int, ax: Axes | None) -> Axes:
         unit += f", with {100 * options.level:g}% interval"
     ax = _axes(ax, 7, 1.2 + 0.26 * count)
     ax.errorbar(values, range(count), xerr=margin, **_POINTS)
-    ax.set_yticks(range(count), _shortened(labels_of(board, count)), **_AS_TEXT)
+    ax.set_yticks(range(count), _shortened(leaders_labels(board, count)), **_AS_TEXT)
     title = f"Top {count:,} of {ranked:,} ({board.view.fit.spec.method})"
     ax.set(ylim=(max(count, 1) - 0.5, -0.5), xlabel=unit, title=title)
     return _with_grid(ax)

@@ -369,7 +369,7 @@ class Result(Viewed):
         numpy.ndarray
         """
         position = None if reference is None else position_of(self._view, reference)
-        return np.sqrt(score_variances(self._view, self._view.uncertainty.checked(kind), position))
+        return np.sqrt(score_variances(self._view, self._view.uncertainty.checked(kind), position).values)
 
     def interval(
         self, level: float = 0.95, kind: Kind | None = None, *, reference: Label | None = None
@@ -387,7 +387,7 @@ class Result(Viewed):
         low, high : numpy.ndarray
         """
         uncertainty = self._view.uncertainty
-        margin = uncertainty.errors_in_margin(level, uncertainty.checked(kind)) * self.stderr(reference, kind)
+        margin = uncertainty.stderrs_to_each_side(level, uncertainty.checked(kind)) * self.stderr(reference, kind)
         centre = self.scores - (0.0 if reference is None else self.scores[position_of(self._view, reference)])
         return centre - margin, centre + margin
 
@@ -411,7 +411,7 @@ class Result(Viewed):
         require_choice(get_args(RanksBy), by=by)
         shown = self.component >= 0
         used = self._view.uncertainty.checked(kind)
-        stderr = np.sqrt(variances_among(self._view, shown, used))
+        stderr = np.sqrt(variances_among(self._view, shown, used).values)
         return rank_intervals_among(self._view, shown, self.scores, stderr, level, used, by)
 
     def difference(self, a: ArrayLike, b: ArrayLike, kind: Kind | None = None) -> tuple[PerColumn, PerColumn]:

@@ -61,7 +61,7 @@ def test_the_top_level_holds_only_public_modules():
 
 
 def test_only_the_builder_and_the_histories_import_a_particular_term():
-    for term, others in (("drift", {"chart", "history"}), ("groups", set())):
+    for term, others in (("drift", {"history"}), ("groups", set())):
         users = {
             path.stem for path, source in SOURCES.items() if f"fastbtl.model.terms.{term}" in imported_modules(source)
         }

@@ -1,6 +1,6 @@
 """A leaderboard in each of the forms that `fit` can write."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from rich.cells import cell_len
@@ -23,30 +23,37 @@ if TYPE_CHECKING:
 _GROUPS_SHOWN = 14
 
 
-def board_as(form: str, view: View, showing: Showing) -> "str | pl.DataFrame":
+class Written(NamedTuple):
+    """A board in some form, and the lines that say how it was made."""
+
+    content: "str | pl.DataFrame"
+    notes: list[str]
+
+
+def board_as(form: str, view: View, showing: Showing) -> Written:
     options = showing.options
     if form == "html":
-        return page(view, options._replace(intervals=options.intervals or view.uncertainty.is_available), showing.title)
+        html = page(view, options._replace(intervals=options.intervals or view.uncertainty.is_available), showing.title)
+        return Written(html, _notes(view, options, is_probed=False))  # the page itself says if it was
     board = build_board(view, options)
     if form == "table":
-        return _as_text(board, showing.top)
+        return Written(_as_text(board, showing.top), _notes(view, options, is_probed=board.is_probed))
     by_group = {
         name: build_board(of_group, options._replace(versus=earlier))
         for name, of_group, earlier in group_views(view, options.versus)
     }
+    notes = _notes(view, options, is_probed=any(each.is_probed for each in (board, *by_group.values())))
     if form == "markdown":
         sections = (f"{markdown_heading(name)}\n{markdown(of_group)}" for name, of_group in by_group.items())
-        return "\n".join([markdown(board), *sections])
-    return as_frame(_stacked([(None, board), *by_group.items()]) if by_group else board.columns)
+        return Written("\n".join([markdown(board), *sections]), notes)
+    return Written(as_frame(_stacked([(None, board), *by_group.items()]) if by_group else board.columns), notes)
 
 
-def board_notes(view: View, options: BoardOptions) -> list[str]:
-    """Say how the board was made, in the lines that go under it."""
+def _notes(view: View, options: BoardOptions, *, is_probed: bool) -> list[str]:
     notes = [f"method: {method_text(view.fit.spec)}"]
-    kind = view.uncertainty.checked(options.kind)
-    if options.intervals and kind == "cluster":
-        notes.append(f"errors: clustered by {view.uncertainty.clustered_by}")
-    if options.intervals and view.uncertainty.has_probed(kind):
+    if options.intervals and view.uncertainty.checked(options.kind) == "cluster":
+        notes.append(f"errors: clustered by {printable(view.uncertainty.name_of_clusters)}")
+    if is_probed:
         notes.append("errors: estimated by probing")
     notes += parameter_notes(view, with_errors=view.uncertainty.is_available)
     return notes + alignment_notes(view, options)

@@ -8,7 +8,7 @@ import typer
 
 import fastbtl
 from fastbtl.cli import boards, diagnosis, pictures, reports
-from fastbtl.cli.demo import time_a_fit, write_samples
+from fastbtl.cli.demo import FAMILY, GAMES, PAIRS, time_a_fit, write_samples
 from fastbtl.cli.flags import flag, switch
 from fastbtl.cli.inputs import ReadOptions, read_items
 from fastbtl.cli.options import Modelling, Showing, with_groups
@@ -72,9 +72,9 @@ def _root(
 
 @app.command(epilog=_examples("demo --family grid2d --pairs 200000", "demo --write tutorial"))
 def demo(
-    family: Annotated[str | None, flag(None, f"One of {_FAMILIES}. By default random.", metavar="NAME")] = None,
-    pairs: Annotated[int | None, flag(None, "About how many; by default a million.", metavar="N")] = None,
-    games: Annotated[int | None, flag(None, "For each pair; by default 20.", metavar="N", min=1)] = None,
+    family: Annotated[str | None, flag(None, f"One of {_FAMILIES}. By default {FAMILY}.", metavar="NAME")] = None,
+    pairs: Annotated[int | None, flag(None, f"About how many; by default {PAIRS:,}.", metavar="N")] = None,
+    games: Annotated[int | None, flag(None, f"For each pair; by default {GAMES}.", metavar="N", min=1)] = None,
     write: Annotated[Path | None, flag(None, "Only write the files that the manual uses.", metavar="DIR")] = None,
 ) -> None:
     """Simulate a million pairs, fit them by least squares, and show the time and the error."""
@@ -146,8 +146,7 @@ def _publish(view: View, showing: Showing, target: Target, extras: _Extras) -> N
     save, history, plot = extras
     form = target.form_among(BOARD_FORMS)
     with working("preparing the leaderboard"):
-        board = boards.board_as(form, view, showing)
-        notes = boards.board_notes(view, showing.options)
+        board, notes = boards.board_as(form, view, showing)
         if plot:
             pictures.write_leaderboard(plot, view, showing)
         if history:

@@ -10,8 +10,12 @@ from fastbtl.cli.terminal import say, show, table, working
 from fastbtl.errors import DataError
 from fastbtl.support.writing import write_whole
 
+FAMILY = "random"
+PAIRS = 1_000_000
+GAMES = 20
 
-def time_a_fit(family: str = "random", pairs: int = 1_000_000, games: int = 20) -> None:
+
+def time_a_fit(family: str = FAMILY, pairs: int = PAIRS, games: int = GAMES) -> None:
     with working("simulating"):
         played = fastbtl.simulate.comparisons(family, pairs, games=games)
     with working("fitting"):

@@ -15,6 +15,7 @@ from fastbtl.simulate import lattice
 Files = dict[str, pl.DataFrame]
 
 _PLAYERS = np.array(["Ann", "Bo", "Cy", "Di", "Ed", "Flo", "Gus", "Hal"])
+_ANN, _CY, _DI, _HAL = 0, 2, 3, 7
 
 
 def sample_files() -> dict[str, bytes]:
@@ -28,7 +29,7 @@ def _pairs(rng: RandomState, items: int, count: int) -> tuple[Ints, Ints]:
     return a, (a + rng.randint(1, items, count)) % items
 
 
-def _form(rng: RandomState, gap: Floats) -> Floats:
+def _with_luck(rng: RandomState, gap: Floats) -> Floats:
     """Add the luck of the day to a's lead. a wins if the sum is positive."""
     return gap + rng.logistic(size=len(gap))
 
@@ -55,7 +56,7 @@ def _arena() -> Files:
         prompt = rng.randint(len(prompts), size=count)
         longer = (length[a] - length[b] + rng.normal(size=count)).round(1)
         merit_a, merit_b = (quality[side] + in_prompt[side, prompt] + taste[worker, side] for side in (a, b))
-        verdict = np.digitize(_form(rng, merit_a - merit_b + 0.5 * longer), [-0.3, 0.3])
+        verdict = np.digitize(_with_luck(rng, merit_a - merit_b + 0.5 * longer), [-0.3, 0.3])
         winner = np.array(["right", "tie", "left"])[verdict]
         sides = {"left": models[a], "right": models[b], "winner": winner}
         return pl.DataFrame(sides | {"worker": worker, "prompt": prompts[prompt], "longer": longer})
@@ -88,7 +89,9 @@ def _league() -> Files:
     return {
         "league.csv": matches.filter(week < weeks - 1),
         "this_week.csv": matches.filter(week == weeks - 1),
-        "fixtures.csv": pl.DataFrame({"home": clubs[[7, 0, 6]], "away": clubs[[1, 3, 7]]}),
+        "fixtures.csv": pl.DataFrame(
+            {"home": ["Oakham", "Ashby", "Larchfield"], "away": ["Birchover", "Elmstead", "Oakham"]}
+        ),
         "clubs.csv": pl.DataFrame({"item": clubs, "budget": budget.astype(int)}),
     }
 
@@ -98,11 +101,11 @@ def _doubles() -> Files:
     rng = RandomState(3)
     skill = np.array([2.2, 0.7, 0.4, 0.0, -0.2, -0.5, -0.7, -1.0])
     line_ups = np.array(list(itertools.permutations(range(len(skill)), 4)))
-    has_hal = (line_ups == 7).any(axis=1)
-    is_ann_with_hal = (np.sort(line_ups.reshape(-1, 2, 2)) == [0, 7]).all(axis=2).any(axis=1)
+    has_hal = (line_ups == _HAL).any(axis=1)
+    is_ann_with_hal = (np.sort(line_ups.reshape(-1, 2, 2)) == [_ANN, _HAL]).all(axis=2).any(axis=1)
     odds = np.select([is_ann_with_hal, has_hal], [6.0, 0.15], 1.0)
     players = line_ups[rng.choice(len(line_ups), 600, p=odds / odds.sum())]
-    first_won = _form(rng, skill[players] @ [1, 1, -1, -1]) > 0
+    first_won = _with_luck(rng, skill[players] @ [1, 1, -1, -1]) > 0
     winners_first = np.where(first_won[:, None], players, players[:, [2, 3, 0, 1]])
     columns = dict(zip(["winner1", "winner2", "loser1", "loser2"], _PLAYERS[winners_first.T], strict=True))
     return {"doubles.csv": pl.DataFrame({"date": _days(rng, len(players))} | columns)}
@@ -117,7 +120,7 @@ def _judging() -> Files:
     def verdicts(among: Ints, count: int) -> pl.DataFrame:
         a, b = among[np.array(_pairs(rng, len(among), count))]
         judge = rng.randint(1, 13, count)
-        winner = np.where(_form(rng, (quality[a] - quality[b]) * (judge != 7)) > 0, a, b)
+        winner = np.where(_with_luck(rng, (quality[a] - quality[b]) * (judge != 7)) > 0, a, b)
         return pl.DataFrame({"a": essays[a], "b": essays[b], "winner": essays[winner], "judge": judge})
 
     return {
@@ -145,8 +148,8 @@ def _tennis() -> Files:
     is_clay = rng.random_sample(count) < 0.4
     progress = np.linspace(0, 1.5, count)
     skill = np.linspace(1, -1, len(_PLAYERS))
-    of_a, of_b = (skill[side] + (side == 2) * is_clay + (side == 3) * progress for side in (a, b))
-    winner, loser = np.where(_form(rng, of_a - of_b) > 0, [a, b], [b, a])
+    of_a, of_b = (skill[side] + (side == _CY) * is_clay + (side == _DI) * progress for side in (a, b))
+    winner, loser = np.where(_with_luck(rng, of_a - of_b) > 0, [a, b], [b, a])
     ids = {"winner_id": 101 + winner, "loser_id": 101 + loser}
     names = {"winner_name": _PLAYERS[winner], "loser_name": _PLAYERS[loser]}
     circumstances = {"date": _days(rng, count), "surface": np.where(is_clay, "clay", "grass")}
@@ -185,5 +188,5 @@ def _bouts() -> Files:
     """A file in a layout of its own, with words for the results."""
     rng = RandomState(9)
     red, blue = _pairs(rng, 4, 60)
-    won = np.array(["Blue", "NC", "Red"])[np.digitize(_form(rng, (blue - red) / 2), [-0.1, 0.1])]
+    won = np.array(["Blue", "NC", "Red"])[np.digitize(_with_luck(rng, (blue - red) / 2), [-0.1, 0.1])]
     return {"bouts.csv": pl.DataFrame({"red": _PLAYERS[red], "blue": _PLAYERS[blue], "won": won})}

@@ -174,7 +174,7 @@ def _pseudo_games_of_ladder(rows: Rows, spec: Spec, settings: Settings) -> Pseud
     games = count_games(rows.pairs)
     scores = Contrast.picking(np.flatnonzero(games))
     variances = covariance_of(problem.information(estimate.theta, settings.preconditioner)).of_scores(scores)
-    noise = float(np.average(variances, weights=games[games > 0]))
+    noise = float(np.average(variances.values, weights=games[games > 0]))
     spread = np.cov(scores.times(estimate.theta), aweights=games[games > 0], ddof=0)
     if spread <= CLEAR_SPREAD * noise:
         return None

@@ -69,12 +69,21 @@ class BoardOptions(NamedTuple):
 
 
 class Board(NamedTuple):
-    """The `columns` are in the order of the rows, which are the items at `positions`."""
+    """The `columns` are in the order of the rows, which are the items at `positions`.
+
+    `is_probed` tells whether its errors were estimated by probing.
+    """
 
     columns: Table
     positions: Ints
     view: View
     options: BoardOptions
+    is_probed: bool = False
+
+    @property
+    def ranked(self) -> Ints:
+        """The positions of the items that have a rank, which are in the first rows."""
+        return self.positions[self.columns["rank"] > 0]
 
     @property
     def size_of_first_component(self) -> int:
@@ -123,8 +132,10 @@ def build_board(view: View, options: BoardOptions) -> Board:
     kind = view.uncertainty.checked(options.kind)
     shown = shown_items(view, options)
     columns = _ranking(view, shown, options.anchor)
+    is_probed = False
     if options.intervals:
-        columns |= _intervals(view, shown, columns["score"], kind, options)
+        variances, is_probed = variances_among(view, shown, kind)
+        columns |= _intervals(view, shown, columns["score"], np.sqrt(variances), options)
     if options.elo:
         columns |= _elo_ratings(view, columns)
     if options.counts:
@@ -135,13 +146,13 @@ def build_board(view: View, options: BoardOptions) -> Board:
     component = columns["component"]
     order = np.lexsort((-columns["score"], columns["rank"], component, component < 0))
     order = order[shown[order]]
-    return Board({name: values[order] for name, values in columns.items()}, order, view, options)
+    return Board({name: values[order] for name, values in columns.items()}, order, view, options, is_probed)
 
 
 def group_views(view: View, earlier: View | None) -> Iterator[tuple[Label, View, View | None]]:
     """Yield each group's name and view, unless the view is already of one group.
 
-    With each comes the earlier view in that group, or else as it is.
+    The third of each is `earlier` in the same group, or `earlier` itself if it has no such group.
     """
     if view.group is not None:
         return
@@ -176,9 +187,9 @@ def _ranking(view: View, shown: Mask, anchor: Label | None) -> Table:
     }
 
 
-def _intervals(view: View, shown: Mask, scores: Floats, kind: Kind, options: BoardOptions) -> Table:
-    stderr = np.sqrt(variances_among(view, shown, kind))
-    margin = view.uncertainty.errors_in_margin(options.level, kind) * stderr
+def _intervals(view: View, shown: Mask, scores: Floats, stderr: Floats, options: BoardOptions) -> Table:
+    kind = view.uncertainty.checked(options.kind)
+    margin = view.uncertainty.stderrs_to_each_side(options.level, kind) * stderr
     best, worst = rank_intervals_among(view, shown, scores, stderr, options.level, kind, options.ranks_by)
     return {"stderr": stderr, "low": scores - margin, "high": scores + margin, "rank_low": best, "rank_high": worst}
 

@@ -2,11 +2,14 @@
 
 import html
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from fastbtl.compute.arrays import Ints
+from fastbtl.data.rows import Rows
 from fastbtl.results.board import Board, BoardOptions, build_board
 from fastbtl.results.notes import context_notes, parameter_notes
 from fastbtl.results.view import View
@@ -140,10 +143,21 @@ def last_played_column(board: Board) -> TextColumn:
     return if_ranked(board, "last played", lambda day: str(day or "-"), board.columns["last_played"])
 
 
-def labels_of(board: Board, top: int | None = None) -> list[str]:
-    """Return the names where there are any, and otherwise the ids."""
-    items = board.columns["item"][:top].tolist()
-    return [printable(name or item) for name, item in zip(board.columns.get("name", items), items, strict=False)]
+def labels_of(rows: Rows, positions: Ints) -> list[str]:
+    """Return the names of some items where they have any, and otherwise their ids."""
+    ids = rows.items[positions].tolist()
+    names = ids if rows.names is None else rows.names[positions].tolist()
+    return [printable(name or item) for name, item in zip(names, ids, strict=True)]
+
+
+def leaders_labels(board: Board, top: int) -> list[str]:
+    """Label the top rows for a drawing, with the id beside any name that two of them share."""
+    labels = labels_of(board.view.fit.rows, board.positions[:top])
+    ids = board.columns["item"][:top].tolist()
+    uses = Counter(labels)
+    return [
+        label if uses[label] == 1 else f"{label} ({printable(item)})" for label, item in zip(labels, ids, strict=True)
+    ]
 
 
 def table_text(columns: list[TextColumn], width: Callable[[str], int] = len) -> str:

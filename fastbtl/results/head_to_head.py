@@ -8,7 +8,7 @@ from fastbtl.compute.arrays import Floats
 from fastbtl.data.lineups import Lineups
 from fastbtl.model.context import LATEST_OVERALL
 from fastbtl.results.board import Board
-from fastbtl.results.display import labels_of
+from fastbtl.results.display import leaders_labels
 from fastbtl.results.fixtures import Fixtures
 from fastbtl.results.prediction import PredictionOptions, expected_gaps, predict
 
@@ -23,9 +23,9 @@ class HeadToHead(NamedTuple):
 
 def head_to_head(board: Board, top: int) -> HeadToHead:
     """Match the top items of the first component."""
-    count = min(top, board.size_of_first_component, int(np.count_nonzero(board.columns["rank"])))
+    count = min(top, board.size_of_first_component, len(board.ranked))
     a, b = np.meshgrid(board.positions[:count], board.positions[:count], indexing="ij")
     games = Fixtures(Lineups.singles(a.ravel()), Lineups.singles(b.ravel()), LATEST_OVERALL)
     shares = predict(board.view, games, PredictionOptions("nan")).share
     gaps = expected_gaps(board.view, games, "nan")
-    return HeadToHead(labels_of(board, count), shares.reshape(a.shape), gaps.reshape(a.shape))
+    return HeadToHead(leaders_labels(board, count), shares.reshape(a.shape), gaps.reshape(a.shape))

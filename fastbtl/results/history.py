@@ -21,7 +21,7 @@ def history(view: View, items: Ints | None, *, stderr: bool) -> Table:
         "score": view.scores_of(item, Context(day)),
     }
     if stderr:
-        table["stderr"] = np.sqrt(variances_of(view, item, view.uncertainty.default, Context(day)))
+        table["stderr"] = np.sqrt(variances_of(view, item, view.uncertainty.default, Context(day)).values)
     return table
 
 

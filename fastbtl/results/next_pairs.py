@@ -55,6 +55,6 @@ def _from_information(view: View) -> System:
 def _from_variances(view: View) -> System:
     """Let each score stand by itself. Faint edges only tell which items are linked."""
     of_unplayed = 1 / view.fit.predictor.nodes.score_prior.precision
-    variances = np.nan_to_num(score_variances(view, "model"), nan=of_unplayed).clip(min=_SMALLEST_VARIANCE)
+    variances = np.nan_to_num(score_variances(view, "model").values, nan=of_unplayed).clip(min=_SMALLEST_VARIANCE)
     edges = view.fit.rows.pairs.edges
     return System(Topology(edges), np.full(len(edges.a), _SMALLEST_VARIANCE / variances.max()), 1 / variances)

@@ -50,20 +50,13 @@ def alignment_notes(view: View, options: BoardOptions, spell: Spell = printable)
 
 
 def parameter_notes(view: View, *, with_errors: bool) -> list[str]:
-    """Give the coefficients, and then the `scale_notes`."""
+    """Give the coefficients, the draw parameter and the scale of each term."""
+    fit = view.fit
     errors = view.uncertainty.border_errors if with_errors else None
     notes = [
         f"{printable(name)}: {value:+.4g}{_error_text(errors and errors.coef[name])}"
-        for name, value in view.fit.coef.items()
+        for name, value in fit.coef.items()
     ]
-    return notes + scale_notes(view, with_errors=with_errors)
-
-
-def scale_notes(view: View, *, with_errors: bool) -> list[str]:
-    """Give the draw parameter, the spread of a margin and the scale of each term."""
-    fit = view.fit
-    errors = view.uncertainty.border_errors if with_errors else None
-    notes = []
     if draw := fit.likelihood.reported(fit.parameter):
         notes.append(f"draw parameter: {draw.value:.4g}{_error_text(errors and errors.draw)}")
     if fit.spec.margin_sd is not None:

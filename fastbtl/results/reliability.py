@@ -54,7 +54,7 @@ def _variances(view: View, rows: Rows, prior: PriorChoice) -> tuple[float, float
         refitted = replace(fit, rows=rows, spec=spec, problem=problem, theta=estimate.theta, separate_groups={})
         refit = View(refitted, view.day, view.group if view.fit is view.whole_fit else None)
         measured = (refit.component >= 0) & ~_has_left(fit.rows)
-        variances = variances_among(refit, measured, refit.uncertainty.default)
+        variances = variances_among(refit, measured, refit.uncertainty.default).values
     measured[spec.fixed.positions] = False  # the games reveal nothing of a score that was given
     if not measured.any():
         return 0.0, 0.0

@@ -75,6 +75,11 @@ class Uncertainty:
     def clustered_by(self) -> Literal["cluster", "judge"]:
         return "cluster" if "cluster" in self._fit.rows.columns else "judge"
 
+    @property
+    def name_of_clusters(self) -> str:
+        """What one cluster is: a judge, or else whatever the column of clusters is called."""
+        return "judge" if self.clustered_by == "judge" else self._fit.rows.keywords.get("cluster", "cluster")
+
     @cached_property
     def _cluster(self) -> Ints:
         """The cluster of each row. A row with no judge stands alone."""
@@ -115,13 +120,9 @@ class Uncertainty:
         is_clustered = kind == "cluster" or (kind == "quasi" and self.default == "cluster")
         return partial(as_t_quantile, freedom=self._cluster_count - 1) if is_clustered else float
 
-    def errors_in_margin(self, level: float, kind: Kind) -> float:
+    def stderrs_to_each_side(self, level: float, kind: Kind) -> float:
         """Return how many standard errors an interval reaches to each side."""
         return self.widening(kind)(normal_quantile(level))
-
-    def has_probed(self, kind: Kind) -> bool:
-        """Tell whether any of the scores' errors so far were estimated by probing. Quasi-variances never are."""
-        return kind in self._covariances and self._covariances[kind].has_probed
 
     @contextmanager
     def working(self) -> Iterator[None]:

@@ -5,7 +5,7 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, Floats, Ints, Mask, inverted
 from fastbtl.data.labels import name_some
 from fastbtl.errors import DataError, warn
-from fastbtl.inference.covariance.covariance import CANCELLED, Origin
+from fastbtl.inference.covariance.covariance import CANCELLED, Origin, Variances
 from fastbtl.inference.quasi import quasi_variances
 from fastbtl.laplacian import tuning
 from fastbtl.laplacian.graph.components import Components
@@ -19,16 +19,16 @@ _BARELY_OBSERVED = 2.0  # times the typical variance
 _ROUNDING = 1e-9  # of the largest quasi-variance; one that is negative by less is 0
 
 
-def score_variances(view: View, kind: Kind, reference: int | None = None) -> Floats:
+def score_variances(view: View, kind: Kind, reference: int | None = None) -> Variances:
     """Return the variance of each item's score, or of that less the reference's. It is NaN where it has no meaning."""
     if kind == "quasi" and reference is not None:
         raise DataError(f"{option('kind', kind)} serves every comparison at once, and so takes no reference")
     if (kind, reference) not in view.variances:
         if kind == "quasi":
-            variances = _quasi_variances(view)
+            variances = Variances(_quasi_variances(view))
         elif reference is None:
             variances = variances_of(view, view.everyone, kind)
-            _warn_if_widened(view, kind, variances)
+            _warn_if_widened(view, kind, variances.values)
         else:
             variances = _less_reference(view, kind, reference)
         view.variances[kind, reference] = variances
@@ -42,28 +42,29 @@ def variances_of(
     context: Context = LATEST_OVERALL,
     origin: Origin | None = None,
     wanted: Mask | None = None,
-) -> Floats:
+) -> Variances:
     """Return the variances of some scores. An `origin` is subtracted from the part of them that the games inform.
 
     Scores that are not `wanted` only make up the origin, and their own variances mean nothing.
     """
     scores = view.contrast(items, context)
-    asked = scores if wanted is None else scores.only_where(wanted)
     covariance = view.uncertainty.covariance(kind)
     with view.uncertainty.working():
-        variances = covariance.of_scores(asked, origin) + scores.unseen_variance
+        informed, are_probed = covariance.of_scores(scores, origin, wanted)
     # A group that was fitted by itself shows the overall score of an item that it knows nothing of.
-    return np.where(scores.exists | np.isnan(view.scores_of(items, context)), variances, np.inf)
+    is_borrowed = ~scores.exists & ~np.isnan(view.scores_of(items, context))
+    return Variances(np.where(is_borrowed, np.inf, informed + scores.unseen_variance), are_probed)
 
 
-def _less_reference(view: View, kind: Kind, reference: int) -> Floats:
+def _less_reference(view: View, kind: Kind, reference: int) -> Variances:
     all_as_one = Components(np.zeros(len(view.everyone), INDEX), 1)
     origin = Origin(all_as_one, (view.everyone == reference).astype(float))
     of_reference = np.array([reference])
-    variances = variances_of(view, view.everyone, kind, origin=origin) + view.contrast(of_reference).unseen_variance
+    variances, are_probed = variances_of(view, view.everyone, kind, origin=origin)
+    variances += view.contrast(of_reference).unseen_variance
     variances[reference] = 0
     variances[~view.are_linked(view.everyone, of_reference)] = np.nan
-    return variances
+    return Variances(variances, are_probed)
 
 
 def _mean_of(view: View, shown: Mask) -> Origin | None:
@@ -91,7 +92,7 @@ def scores_among(view: View, shown: Mask) -> Floats:
     return view.scores - mean.mean_of(np.nan_to_num(view.scores))
 
 
-def variances_among(view: View, shown: Mask, kind: Kind) -> Floats:
+def variances_among(view: View, shown: Mask, kind: Kind) -> Variances:
     """Return the variance of each score less the mean of those shown, since an uncertain level moves no rank."""
     mean = None if kind == "quasi" else _mean_of(view, shown)
     if mean is None:
@@ -99,32 +100,37 @@ def variances_among(view: View, shown: Mask, kind: Kind) -> Floats:
     return _less_mean(view, view.everyone, LATEST_OVERALL, kind, mean, wanted=shown)
 
 
-def past_variances_among(view: View, shown: Mask, kind: Kind, items: Ints, days: Floats) -> Floats:
-    """Return the variances of some items' scores on some days, measured from the same mean as the board's scores."""
+def past_variances_among(view: View, shown: Mask, kind: Kind, items: Ints, days: Floats) -> Variances:
+    """Return the variances of some items' scores on some days, less the mean of the present scores of those shown.
+
+    An origin must be made of the rows that it is subtracted from. So everyone's present score is stacked above the
+    past ones, and the past ones have no weight in the mean.
+    """
     mean = _mean_of(view, shown)
     if mean is None:
         return variances_of(view, items, kind, Context(days))
-    count = len(view.everyone)
-    both = np.r_[view.everyone, items]
-    days_of_both = np.r_[np.full(count, np.nan if view.day is None else view.day), days]
-    parts = Components(mean.parts.label[both], mean.parts.count)
-    mean_of_both = Origin(parts, np.r_[mean.weights, np.zeros(len(items))])
-    is_past = np.arange(len(both)) >= count
-    return _less_mean(view, both, Context(days_of_both), kind, mean_of_both, wanted=is_past)[is_past]
+    present_day = np.nan if view.day is None else view.day  # NaN stands for each item's last
+    stacked_items = np.r_[view.everyone, items]
+    stacked_days = np.r_[np.full(len(view.everyone), present_day), days]
+    is_past = np.arange(len(stacked_items)) >= len(view.everyone)
+    parts = Components(mean.parts.label[stacked_items], mean.parts.count)
+    present_mean = Origin(parts, np.r_[mean.weights, np.zeros(len(items))])
+    variances, are_probed = _less_mean(view, stacked_items, Context(stacked_days), kind, present_mean, wanted=is_past)
+    return Variances(variances[is_past], are_probed)
 
 
-def _less_mean(view: View, items: Ints, context: Context, kind: Kind, mean: Origin, wanted: Mask) -> Floats:
+def _less_mean(view: View, items: Ints, context: Context, kind: Kind, mean: Origin, wanted: Mask) -> Variances:
     # The unseen parts u are independent, and the mean holds a share w of each. So for item i,
     # var(u_i - mean) = var(u_i) - 2 w_i var(u_i) + sum(w^2 var(u)), whose first term `variances_of` includes.
     with_mean = mean.weights * np.nan_to_num(view.contrast(items, context).unseen_variance, posinf=0)
-    variances = variances_of(view, items, kind, context, mean, wanted)
-    return (variances - 2 * with_mean + mean.mean_of(with_mean)).clip(min=0)
+    variances, are_probed = variances_of(view, items, kind, context, mean, wanted)
+    return Variances((variances - 2 * with_mean + mean.mean_of(with_mean)).clip(min=0), are_probed)
 
 
 def gap_variances(view: View, a: Ints, b: Ints, kind: Kind) -> Floats:
     """Return the exact variances of the gaps between linked items that have scores."""
     if kind == "quasi":
-        quasi = score_variances(view, kind)
+        quasi = score_variances(view, kind).values
         return (quasi[a] + quasi[b]) * (a != b)
     gaps = (view.contrast(a) - view.contrast(b)).zeroed(a == b)
     covariance = view.uncertainty.covariance(kind)

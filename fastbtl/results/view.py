@@ -7,6 +7,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, Label, Mask, read_only
 from fastbtl.data.rows import Ledger, Rows
+from fastbtl.inference.covariance.covariance import Variances
 from fastbtl.model.context import LATEST_OVERALL, Context
 from fastbtl.model.contrast import Contrast
 from fastbtl.results.fit import Fit
@@ -27,7 +28,7 @@ class View:
         self.group = group
         self.uncertainty = uncertainty or Uncertainty(fit)
         self.everyone = np.arange(len(fit.rows.items))
-        self.variances: dict[tuple[Kind, int | None], Floats] = {}
+        self.variances: dict[tuple[Kind, int | None], Variances] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
         return view_at, (self.whole_fit, self.day, self.group)

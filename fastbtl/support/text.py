@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeGuard
 
+import numpy as np
+
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
@@ -45,7 +47,12 @@ def _is_control(letter: str) -> bool:
 def how_many(count: float, noun: str) -> str:
     """Write a count with its noun, as in "1 game" or "2,000 games"."""
     ending = "" if count == 1 else "s"
-    return f"{count:,.15g} {noun}{ending}"
+    return f"{round(count, 2):,.15g} {noun}{ending}"
+
+
+def significant(value: float, digits: int, *, sign: bool = False) -> str:
+    """Keep so many significant digits, with no exponent."""
+    return np.format_float_positional(value, digits, fractional=False, trim="-", sign=sign)
 
 
 def is_or_are(count: int) -> str:

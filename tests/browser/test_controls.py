@@ -27,10 +27,10 @@ def test_sorting_reads_thousands_dates_and_marks(visit):
     earlier = fit(["C", "B"], ["B", "A"], [9, 9], [1, 1])
     result = fit(["A", "B", "C"], ["B", "C", "N"], [900, 200, 20], [300, 100, 10], date=days)
     page = visit(result.to_html(versus=earlier))
-    for heading, order in {"games": "BACN", "last played": "CNBA", "places": "ABCN"}.items():
+    for heading, order in {"games": "BACN", "last played": "CNBA", "move": "ABCN"}.items():
         page.get_by_role("button", name=heading).click()
         assert names(page) == list(order)
-    page.get_by_role("button", name="places").click()
+    page.get_by_role("button", name="move").click()
     assert names(page) == list("CBAN")  # the newcomer has moved no places, and stays last
 
 
@@ -45,7 +45,10 @@ def test_sorting_reads_thousands_dates_and_marks(visit):
         ("gpt 4", ["GPT-4 (0613)"]),
         ("gpt35", ["GPT-3.5 (0314)"]),
         ("אביב מכבי", [HEBREW]),
-        ("++", ["C++"]),
+        ("c++", ["C++"]),
+        ("<", [MARKUP]),
+        ("gpt-3", ["GPT-3.5 (0314)"]),
+        ("4t", []),
         ("nobody", []),
         ("  ", NAMES),
     ],
@@ -70,7 +73,13 @@ def test_the_rows_are_true_to_the_box_after_back_and_a_reload(visit, tmp_path):
 def test_a_category_is_kept_in_the_address(visit):
     page = visit(boards.with_every_column())
     chooser = page.get_by_label("Category")
-    assert chooser.locator("option").all_text_contents() == ["Overall", "Écosse", "week 2", "week 10", "zone"]
+    assert chooser.locator("option").all_text_contents() == [
+        "Overall (all games)",
+        "Écosse",
+        "week 2",
+        "week 10",
+        "zone",
+    ]
     chooser.select_option("week 10")
     chooser.select_option("Écosse")
 
@@ -119,3 +128,10 @@ def test_any_history_opens_with_a_band_that_ends_at_the_interval(visit):
     row.get_by_role("button").press("Enter")
     assert history.count() == 0
     assert page.evaluate("document.activeElement.textContent") == "C++"
+
+
+def test_a_link_opens_a_history_far_down_the_board(visit):
+    items = np.arange(251)
+    result = fit(items[:-1], items[1:], [6] * 250, [4] * 250, date=["2024-01-01"] * 250, drift=0.1)
+    page = visit(result.to_html(), f"#history={result.items[result.rank == 240][0]}")
+    assert page.locator("tr:has(+ .history) .rank").text_content() == "240"

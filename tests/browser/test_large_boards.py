@@ -16,6 +16,7 @@ def test_a_long_board_draws_its_first_rows_and_is_searched_and_sorted_whole(visi
     assert names(page)[:2] == ["29999", "29998"]
     page.get_by_role("button", name="Show more").click()
     assert page.get_by_role("status").first.text_content() == "Showing the first 1,200 of 30,000."
+    assert page.locator("tr:focus .label").text_content() == "29799"  # the first of the new rows
 
 
 def test_components_stay_apart_when_sorted_and_searched(visit):
@@ -25,7 +26,7 @@ def test_components_stay_apart_when_sorted_and_searched(visit):
     assert names(page, ".apart") == ["601", "600", "603", "602"]
     page.get_by_label("Search").fill("603")
     assert names(page) == ["603"]
-    assert apart.locator(".component").all_text_contents() == ["Component 2: 2 items"]
+    assert apart.locator(".component th").all_text_contents() == ["Component 2: 2 items"]
 
 
 def test_with_no_script_the_rest_of_a_long_board_unfolds(visit):

@@ -1,6 +1,7 @@
 """The page at every width, in the dark, with no script and on paper."""
 
 import io
+import re
 import unicodedata
 
 import pytest
@@ -114,14 +115,17 @@ def test_with_no_script_every_category_is_there_and_no_control(visit):
 @pytest.mark.parametrize("paper", ["A4", "Letter", "A5"])
 def test_every_cell_prints_under_the_title_and_the_category(visit, paper):
     page = visit(boards.with_every_column(), "#category=week+2")
-    rows = page.locator(".board:visible tbody tr").filter(has_not_text=HEBREW)  # pypdf garbles a line of mixed scripts
-    cells = rows.locator("td:not(.plot)").all_text_contents()
-    assert len(cells) == 7 * 11
     text = printed(page, paper)
     assert text.startswith("The league")
-    assert ("week 2" in text, "week 10" in text, "Search" in text) == (True, False, False)
-    for cell in set(cells):
-        assert text.count(cell) >= cells.count(cell), cell
+    assert "week 2" in text
+    assert "week 10" not in text
+    assert "Search" not in text
+    rows = page.locator(".board:visible tbody tr").filter(has_not_text=HEBREW)  # pypdf garbles a line of mixed scripts
+    assert rows.count() == len(NAMES) - 1
+    for row in rows.all():
+        cells = row.locator("td:not(.plot, .rank)").all_text_contents()
+        heading = "(?: [a-z]+)* ?"  # which stands before a cell where the rows are folded
+        assert re.search(heading.join(map(re.escape, cells)), text), cells
 
 
 def test_a_long_board_prints_what_is_shown_and_says_so(visit):
@@ -129,6 +133,20 @@ def test_a_long_board_prints_what_is_shown_and_says_so(visit):
     assert "Showing the first 200 of 600." in printed(page)
     page.get_by_role("button", name="Show all").click()
     text = printed(page)
-    assert ("600 599" in text, "Showing" in text) == (True, False)
+    assert "600 599" in text
+    assert "Showing" not in text
+    assert text.count("interval rank range games") > 10  # the headings are on every sheet
     page.get_by_label("Search").fill("599")
     assert "finds 1 of 600" in printed(page)
+
+
+def test_the_script_draws_the_axes_that_the_page_came_with(visit):
+    marks = []
+    for scripts in (False, True):
+        page = visit(boards.with_every_column(), java_script_enabled=scripts)
+        labels = page.locator(".category:first-of-type .axis span").all()
+        marks.append(
+            {each.text_content(): float(re.sub(r"[^\d.]", "", each.get_attribute("style"))) for each in labels}
+        )
+    assert len(marks[0]) >= 2
+    assert marks[1] == pytest.approx(marks[0], abs=0.1)  # percent of the axis

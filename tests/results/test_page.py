@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from bs4 import BeautifulSoup
 from numpy.testing import assert_allclose
+from scipy.stats import norm
 
 from fastbtl import Choices, fit
 from fastbtl.results.page import histories
@@ -32,7 +33,7 @@ def category(page, name):
 
 
 def unpacked(page):
-    """Map each item to its days, ratings and margins of error, all in units of the last digit."""
+    """Map each item to its days, ratings and reaches, all in units of the last digit."""
     return {item: np.cumsum(series, axis=1) for item, _, *series in json.loads(page.select_one("#histories").text)}
 
 
@@ -78,6 +79,7 @@ def test_a_category_ranks_those_who_played_in_it(group_sd):
         assert sorted(texts(east, ".label")) == list("BCD")
         assert_allclose(numbers(east, "td.interval"), of_players["low", "high"], atol=0.05)
         assert "1 item with no games in this category is hidden." in east.text
+        assert "This category has 10.01 games." in east.text
         assert texts(east, "h2")[0] == "east"
     assert "2 items with fewer than 5 games in this" in category(parsed(result, min_games=5), "east").text
 
@@ -88,7 +90,7 @@ def test_a_category_ranks_those_who_played_in_it(group_sd):
 def test_categories_are_in_natural_order(names):
     count = len(names)
     result = fit(["A"] * count, ["B"] * count, [2] * count, [1] * count, group=names[::-1], group_sd=1)
-    assert texts(parsed(result), "option") == ["Overall", *map(str, names)]
+    assert texts(parsed(result), "option") == ["Overall (all games)", *map(str, names)]
 
 
 def test_changes_say_since_when_and_a_newcomer_has_no_number():
@@ -98,7 +100,7 @@ def test_changes_say_since_when_and_a_newcomer_has_no_number():
     later = fit(list("BACC"), list("ACNX"), [9, 7, 7, 9], [1, 3, 3, 1])
     page = parsed(later, versus=earlier, min_games=5)
     assert texts(page, ".label") == list("BACNX")
-    assert texts(page, "td.places") == ["▲ 1", "▼ 1", "=", "new", "new"]
+    assert texts(page, "td.move") == ["▲ 1", "▼ 1", "=", "new", "new"]
     assert texts(page, "td.change")[3:] == ["", ""]
     assert (
         "since an earlier board, made from 32 games from 2024-01-01 to 2024-02-01: "
@@ -109,40 +111,49 @@ def test_changes_say_since_when_and_a_newcomer_has_no_number():
 def test_a_new_category_is_not_compared_with_the_overall_board():
     earlier = fit(["A"], ["B"], [7], [3], group=["old"], group_sd=1)
     page = parsed(earlier.update(["B"], ["A"], [7], [3], group=["new"]), versus=earlier)
-    assert [len(category(page, name).select("td.places")) for name in ("", "old", "new")] == [2, 2, 0]
+    assert [len(category(page, name).select("td.move")) for name in ("", "old", "new")] == [2, 2, 0]
+    assert "This category is new" in category(page, "new").text
+
+
+def dated_games(players, days):
+    """Give 3,000 games, on so many evenly spaced days of about eight years."""
+    a, b, outcome = boards.games(players, 3000)
+    dates = boards.FIRST_DAY + np.random.default_rng(0).integers(days, size=3000) * (3000 // days)
+    return a, b, outcome, dates
 
 
 def drifting(players, days, **options):
-    a, b, outcome = boards.games(players, 3000)
-    dates = boards.FIRST_DAY + np.random.default_rng(0).integers(days, size=3000) * (3000 // days)
-    return fit(a, b, outcome=outcome, date=dates, **{"drift": 0.3, "prior": 0.5} | options), (a, b, dates)
+    a, b, outcome, dates = dated_games(players, days)
+    return fit(a, b, outcome=outcome, date=dates, **{"drift": 0.3, "prior": 0.5} | options)
 
 
 def test_histories_and_their_bands_match_dense_algebra():
-    result, (a, b, dates) = drifting(6, 5)
-    days, day = np.unique(dates, return_inverse=True)
-    scores = result.history()["score"].to_numpy()  # by item and then by day, and each played on all five
-    design = np.zeros((len(a), 30))
-    design[np.arange(len(a)), 5 * a + day], design[np.arange(len(a)), 5 * b + day] = 1, -1
+    players, day_count = 6, 5
+    result = drifting(players, day_count)
+    a, b, _, dates = dated_games(players, day_count)
+    days, day = np.unique(dates.astype(int), return_inverse=True)
+    node = np.arange(players * day_count).reshape(players, day_count)  # each played on every day
+    scores = result.history()["score"].to_numpy()
+    design = np.eye(node.size)[node[a, day]] - np.eye(node.size)[node[b, day]]
     share = 1 / (1 + np.exp(-design @ scores))
-    steps = np.diff(np.eye(5), axis=0) / (0.3 * np.sqrt(600 / 365.25))
-    prior = np.kron(np.eye(6), steps.T @ steps + np.diag([0.5, 0, 0, 0, 0]))
-    covariance = np.linalg.inv(design.T * (share * (1 - share)) @ design + prior)
-    less_mean = np.eye(30) - (np.arange(30) % 5 == 4) / 6  # of the last scores, as on the board
-    margins = 1.6448536 * np.sqrt(np.diag(less_mean @ covariance @ less_mean.T))
+    steps = np.diff(np.eye(day_count), axis=0) / (result.drift * np.sqrt(np.diff(days)[:, None] / 365.25))
+    of_one_player = steps.T @ steps + result.prior * np.diag(np.arange(day_count) == 0)
+    hessian = design.T * (share * (1 - share)) @ design + np.kron(np.eye(players), of_one_player)
+    less_mean = np.eye(node.size) - np.isin(node.ravel(), node[:, -1]) / players  # of the last scores, as on the board
+    reaches = norm.ppf(0.95) * np.sqrt(np.diag(less_mean @ np.linalg.inv(hessian) @ less_mean.T))
 
     on_page = np.hstack(list(unpacked(parsed(result, elo=True, anchor=2, level=0.9)).values()))
     elo_per_score = 400 / np.log(10)
-    assert on_page[0].tolist() == np.tile(days.astype(int), 6).tolist()
-    assert_allclose(on_page[1], 1000 + elo_per_score * (scores - scores[14]), atol=0.51)
-    assert_allclose(on_page[2], elo_per_score * margins, atol=0.51)
+    assert on_page[0].tolist() == np.tile(days, players).tolist()
+    assert_allclose(on_page[1], 1000 + elo_per_score * (scores - scores[node[2, -1]]), atol=0.51)
+    assert_allclose(on_page[2], elo_per_score * reaches, atol=0.51)
 
 
 @pytest.mark.parametrize("options", [{}, {"drift": 0}, {"group": np.arange(3000) % 2, "group_sd": 0.2}])
 def test_each_band_ends_at_its_interval_even_when_thinned_and_probed(options, monkeypatch):
     monkeypatch.setattr(histories, "_POINTS_IN_PAGE", 3000)
-    monkeypatch.setattr(histories, "_LEADERS", 1)
-    result, _ = drifting(100, 1000, **options)
+    monkeypatch.setattr(histories, "_TOP_ROWS", 1)
+    result = drifting(100, 1000, **options)
     page, frame = parsed(result, elo=True), result.to_frame(elo=True, intervals=True)
     on_page = unpacked(page)
     last = np.array([on_page[str(item)][:, -1] for item in frame["item"]])
@@ -159,6 +170,55 @@ def test_the_page_speaks_of_probing_only_where_it_was_used(method, is_probed):
     items = np.arange(3100)
     result = fit(items[:-1], items[1:], np.full(3099, 60), np.full(3099, 50), method=method)
     assert ("estimated by probing" in result.to_html()) == is_probed
+
+
+def test_a_short_board_is_exact_whatever_was_probed_before():
+    a, b, outcome = boards.games(3100, 40_000)
+    a[:2000] = np.where(b[:2000] < 5, 5, a[:2000] % 5)
+    result = fit(a, b, outcome=outcome, prior=1, judge=np.arange(40_000) % 50)
+    assert "estimated by probing" in result.to_html()
+    assert "estimated by probing" not in result.to_html(min_games=200)
+
+
+def test_a_board_of_one_day_shows_no_later_history():
+    day = boards.FIRST_DAY + 1200  # the third of the five
+    assert {series[0, -1] for series in unpacked(parsed(drifting(6, 5).at(day))).values()} == {day.astype(int)}
+
+
+def test_given_scores_are_marked():
+    page = parsed(fit(list("AB"), list("BC"), [7, 6], [3, 4], fixed={"B": 1}))
+    assert texts(page, "tbody .name") == ["A", "B given, and not fitted", "C"]
+    assert "The ratings of 1 of them were given" in page.text
+
+
+@allows("self-comparison")
+def test_those_listed_and_those_hidden_add_up():
+    page = parsed(fit(list("ABCAD"), list("BCABD")), min_games=3)
+    assert texts(page, ".label") == ["A", "B"]
+    assert re.findall(r"(\d+) items?\b", page.main.text) == ["3", "1"]
+
+
+def test_a_category_with_nobody_to_show_is_left_out_and_counted():
+    page = parsed(fit(list("AA"), list("BB"), [7, 1], [3, 1], group=["large", "small"], group_sd=1), min_games=5)
+    assert texts(page, "option")[1:] == ["large"]
+    assert "Of the categories, 1 is left out" in page.text
+
+
+def test_a_category_that_is_fitted_alone_says_if_it_falls_apart():
+    page = parsed(fit(list("ABCA"), list("BCDC"), [3] * 4, [1] * 4, group=list("pqpq"), group_sd=np.inf))
+    assert ["parts that never met" in category(page, name).text for name in ("", "p", "q")] == [False, True, False]
+
+
+def test_the_notes_give_scales_in_the_unit_of_the_page():
+    notes = parsed(drifting(6, 5, half_life=365), elo=True).text
+    assert "Elo typically moves by 52 in a year" in notes  # 0.3 x 400 / ln 10
+    assert "halves for every 365 days" in notes
+
+
+def test_namesakes_are_told_apart_among_the_leaders():
+    ids = {"winner_id": [1, 2, 3, 1], "loser_id": [2, 3, 1, 3]}
+    games = pl.DataFrame(ids | {"winner_name": ["Jo", "Jo", "Al", "Jo"], "loser_name": ["Jo", "Al", "Jo", "Al"]})
+    assert texts(parsed(fit(games)), ".grid [scope=row]") == ["1. Jo (1)", "2. Jo (2)", "3. Al"]
 
 
 def test_teams_show_who_played_with_whom():
@@ -201,15 +261,18 @@ def test_margins_and_coefficients_are_in_points():
         (lambda: fit(["A"], ["B"], [2], [1], fixed={"A": 1, "B": 0}), {}),
         (lambda: fit(["A"], ["B"], [2e99], [1e99], method="mle"), {"kind": "quasi"}),
         (lambda: fit(Choices.from_choices(list("AB"), [list("ABC"), list("BC")]), prior=1), {"counts": True}),
-        (lambda: drifting(6, 1)[0], {}),
-        (lambda: drifting(6, 5)[0], {"min_games": 1e9}),
-        (lambda: drifting(6, 5)[0], {"intervals": False}),
-        (lambda: drifting(6, 5)[0].at("2014-01-01"), {}),
-        (lambda: drifting(6, 5, fixed={9: 9.0}, items=[*range(6), 9])[0].at("2016-01-01"), {}),
+        (lambda: drifting(6, 1), {}),
+        (lambda: drifting(6, 5), {"min_games": 1e9}),
+        (lambda: drifting(6, 5), {"intervals": False}),
+        (lambda: drifting(6, 5).at("2014-01-01"), {}),
+        (lambda: drifting(6, 5, fixed={9: 9.0}, items=[*range(6), 9]).at("2016-01-01"), {}),
         (lambda: fit([["A", "B"]], [["C"]], [2], [1], date=["2024-01-01"]), {"active_since": "2025-01-01"}),
     ],
 )
 def test_bare_and_odd_boards_hold_only_numbers_that_mean_something(make, board):
     page = parsed(make(), **board)
     assert page.select(".board")
-    assert not re.search(r"\b(nan|inf|None)\b", str(page.main) + page.select_one("#histories").text)
+    assert not re.search(r"\b(nan|inf|None)\b", str(page.main))
+    in_bars = [float(number) for bar in page.select(".bar") for number in re.findall(r"[\d.]+", bar["style"])]
+    assert max(in_bars, default=0) < 20
+    assert all(abs(series[1:]).max() < 1e5 for series in unpacked(page).values())

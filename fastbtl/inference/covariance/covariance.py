@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import EPSILON, Floats, Ints, by_row
+from fastbtl.compute.arrays import EPSILON, Floats, Ints, Mask, by_row
 from fastbtl.compute.blas import serial_blas
 from fastbtl.compute.lanes import WIDTH
 from fastbtl.compute.vectors import dot
@@ -47,6 +47,13 @@ class Origin(NamedTuple):
         return np.reshape([self.subtracted_from(values) for values in rows], rows.shape)
 
 
+class Variances(NamedTuple):
+    """`are_probed` tells whether any of the `values` is an estimate, and not exact."""
+
+    values: Floats
+    are_probed: bool = False
+
+
 class Draw(NamedTuple):
     """Columns of the data's `noise` at the inner unknowns, and of the `error` that it causes in them."""
 
@@ -57,8 +64,7 @@ class Draw(NamedTuple):
 class Covariance(ABC):
     """`factor` is F, with a row for every unknown. With None, F F' is H, as under the model.
 
-    No variance here includes a contrast's `unseen_variance`. `has_probed` tells whether any variance that `of_scores`
-    has given was an estimate.
+    No variance here includes a contrast's `unseen_variance`.
     """
 
     def __init__(self, curvature: Curvature, factor: "csc_array | None" = None) -> None:
@@ -66,7 +72,6 @@ class Covariance(ABC):
         self.factor = factor
         self.inner_size = curvature.inner_size
         self.size = curvature.size
-        self.has_probed = False
 
     @property
     def is_small(self) -> bool:
@@ -151,23 +156,25 @@ class Covariance(ABC):
         blocks = (self.times(contrast[rows].as_columns(self.size)) for rows in _blocks(len(contrast)))
         return np.hstack([contrast.times(block) for block in blocks])
 
-    def of_scores(self, scores: Contrast, origin: Origin | None = None) -> Floats:
+    def of_scores(self, scores: Contrast, origin: Origin | None = None, wanted: Mask | None = None) -> Variances:
         """Return the variances of some scores, as the problem centres them, or measured from an `origin`.
 
-        With an origin, the first rows must be all the items in order, and only the rows that exist are answered.
-        A large problem is probed, unless those are few.
+        With an origin, the first rows must be all the items in order. Rows that are not `wanted` serve only to make up
+        the origin, and their own variances mean nothing. A large problem is probed, unless few rows are wanted.
         """
         if self.is_small:
-            return self._from_dense(scores) if origin is None else self._from_dense_less_mean(scores, origin)
-        if origin is not None and np.count_nonzero(scores.exists) <= self._rows_worth_solving:
-            variance = np.full(len(scores), np.nan)
-            variance[scores.exists] = self._by_solving_less_mean(scores, origin, np.flatnonzero(scores.exists))
-            return variance
+            return Variances(self._from_dense(scores) if origin is None else self._from_dense_less_mean(scores, origin))
+        wanted = scores.exists if wanted is None else scores.exists & wanted
+        if origin is not None and np.count_nonzero(wanted) <= self._rows_worth_solving:
+            exact = np.full(len(scores), np.nan)
+            exact[wanted] = self._by_solving_less_mean(scores, origin, np.flatnonzero(wanted))
+            return Variances(exact)
         inner, on_border = scores.parted(self.inner_size)
-        variance = self._of_scores_at_scale(inner, origin)
+        found = self._of_scores_at_scale(inner, origin, wanted)
         if not len(on_border.index):
-            return variance
-        return (variance + self._added_by_coefficients(inner, on_border, origin)).clip(min=0)
+            return found
+        with_coefficients = found.values + self._added_by_coefficients(inner, on_border, origin)
+        return found._replace(values=with_coefficients.clip(min=0))
 
     @property
     @abstractmethod
@@ -175,7 +182,7 @@ class Covariance(ABC):
         """The most scores for which a solve each is no dearer than to probe them from a new origin."""
 
     @abstractmethod
-    def _of_scores_at_scale(self, scores: Contrast, origin: Origin | None) -> Floats:
+    def _of_scores_at_scale(self, scores: Contrast, origin: Origin | None, wanted: Mask) -> Variances:
         """Return what `of_scores` does, for scores that are made of inner unknowns alone."""
 
     def _added_by_coefficients(self, inner: Contrast, on_border: Contrast, origin: Origin | None) -> Floats:

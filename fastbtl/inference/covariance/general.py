@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastbtl.compute.arrays import Floats, Ints
+from fastbtl.compute.arrays import Floats, Ints, Mask
 from fastbtl.compute.lanes import WIDTH
 from fastbtl.inference.covariance import settling
-from fastbtl.inference.covariance.covariance import Covariance, Origin
+from fastbtl.inference.covariance.covariance import Covariance, Origin, Variances
 from fastbtl.model.contrast import Contrast
 from fastbtl.model.curvature.curvature import Curvature
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
-_PROBES_FOR_FEW = 128  # that a board of few items needs at least, since their errors come from afar
+_FEW_SCORES = 128  # so few, less their own mean, take hundreds of probes, and a solve each is cheaper
 _WHOLE_BYTES = 128 * 2**20  # of probes that are kept whole, and so serve the boards of every day and group
 _KEPT_BYTES = 256 * 2**20  # of those and of parts of further ones, which serve every group on one day
 
@@ -43,12 +43,16 @@ class GeneralCovariance(Covariance):
 
     @property
     def _rows_worth_solving(self) -> int:
-        has_further_terms = self.inner_size > self.curvature.system.edges.n
-        return 0 if has_further_terms else _PROBES_FOR_FEW  # one set of probes serves the boards of all the groups
+        """With further terms, such as groups, there are many boards, and the probes that are kept serve them all."""
+        return 0 if len(self._further_unknowns) else _FEW_SCORES
 
-    def _of_scores_at_scale(self, scores: Contrast, origin: Origin | None) -> Floats:
+    @property
+    def _further_unknowns(self) -> Ints:
+        """Those past the scores' own nodes."""
+        return np.arange(self.curvature.system.edges.n, self.inner_size)
+
+    def _of_scores_at_scale(self, scores: Contrast, origin: Origin | None, wanted: Mask) -> Variances:
         """Average the squares of the errors that come from afar. The variance of the local ones is known."""
-        self.has_probed = True
         local = self.curvature.local_part(scores) if self.factor is None else None
         known = 0.0 if local is None else self._known_part(scores, local, origin)
         moments = np.zeros((2, len(scores)))
@@ -61,9 +65,9 @@ class GeneralCovariance(Covariance):
             moments += np.sum(from_afar**2, axis=1), np.sum(from_afar**4, axis=1)
             mean, error_of_mean = settling.mean_and_error(moments, block * WIDTH)
             variance = (known + mean).clip(min=0)
-            if _is_enough(block * WIDTH, variance[scores.exists], error_of_mean[scores.exists]):
+            if _is_enough(block * WIDTH, variance[wanted], error_of_mean[wanted]):
                 break
-        return variance if origin is None else variance * (origin.weights != 1)
+        return Variances(variance if origin is None else variance * (origin.weights != 1), are_probed=True)
 
     def _known_part(self, scores: Contrast, local: Contrast, origin: Origin | None) -> Floats:
         curvature = self.curvature
@@ -78,8 +82,7 @@ class GeneralCovariance(Covariance):
     def _probes_for(self, scores: Contrast) -> Iterator[_Probes]:
         """Yield blocks of probes that cover these scores. Every caller gets the same ones, kept or solved again."""
         everything = np.arange(self.inner_size)
-        further = everything[self.curvature.system.edges.n :]  # the scores in any other group need only these too
-        needed = np.union1d(scores.index, further)
+        needed = np.union1d(scores.index, self._further_unknowns)  # the scores in any other group need no others
         for block in count():
             if block in self._kept and self._kept[block].holds(needed):
                 yield self._kept[block]

@@ -13,7 +13,7 @@ from fastbtl.compute.threads import run
 from fastbtl.compute.tiles import lane_sum
 from fastbtl.compute.vectors import row_blocks
 from fastbtl.inference.covariance import settling
-from fastbtl.inference.covariance.covariance import Covariance, Origin
+from fastbtl.inference.covariance.covariance import Covariance, Origin, Variances
 from fastbtl.inference.covariance.sample import Sample
 from fastbtl.laplacian.graph.components import Components
 from fastbtl.laplacian.graph.edges import Edges
@@ -47,19 +47,23 @@ class LaplacianCovariance(Covariance):
 
     @property
     def _rows_worth_solving(self) -> int:
+        """A probe costs about a solve. Single probes mostly stop at their fewest, and blocks go on for longer."""
         return _FEWEST_SINGLE_PROBES if self._inverse.probes_singly else _PROBES_BEFORE_EXACT
 
-    def _of_scores_at_scale(self, scores: Contrast, origin: Origin | None) -> Floats:
+    def _of_scores_at_scale(self, scores: Contrast, origin: Origin | None, wanted: Mask) -> Variances:
+        """Find those of all the nodes, whether they are wanted or not."""
         if origin is None:
             of_nodes = self._of_nodes
         else:
             parts = Components(origin.parts.label[self.curvature.item], origin.parts.count)
             of_nodes = self._less_mean(Origin(parts, scores.weighted_sum(origin.weights, self.inner_size)))
         is_interpolated = len(scores.index) > 1
-        return self.curvature.along_springs(scores, of_nodes, self._of_springs if is_interpolated else None).clip(min=0)
+        of_springs = self._of_springs if is_interpolated else None
+        values = self.curvature.along_springs(scores, of_nodes.values, of_springs).clip(min=0)
+        return Variances(values, of_nodes.are_probed or of_springs is not None)
 
     @cached_property
-    def _of_nodes(self) -> Floats:
+    def _of_nodes(self) -> Variances:
         return self._less_mean(None)
 
     @cached_property
@@ -68,39 +72,36 @@ class LaplacianCovariance(Covariance):
         bundles = self.curvature.system.topology.bundles
         if bundles is None:
             return None
-        self.has_probed = True
         springs = Edges(np.arange(self.inner_size), bundles.parent, self.inner_size)
         return Sample(self, next(self.draws())).within_items(Contrast.across(springs))
 
-    def _less_mean(self, origin: Origin | None) -> Floats:
+    def _less_mean(self, origin: Origin | None) -> Variances:
         """Find the nodes' variances: exactly if the graph is thin or defeats a few probes, and otherwise by probing."""
         if self._inverse.is_thin and (exact := self._exactly(origin)) is not None:
-            return exact
+            return Variances(exact)
         fewest = _FEWEST_SINGLE_PROBES if self._inverse.probes_singly else settling.FEWEST_PROBES
         for variance, error, probes in self._estimates(origin):
             if probes >= settling.MOST_PROBES or (probes >= fewest and self._is_settled(variance, error)):
                 break
             if probes >= _PROBES_BEFORE_EXACT and (exact := self._exactly(origin)) is not None:
-                return exact
-        is_exact = self._in_small_components(origin)
-        self.has_probed |= not is_exact.all()
-        if not is_exact.any():
-            return variance
-        diagonal = variances_in_small_components(self.curvature.system, is_exact, self.factor)
-        exact = self._from_diagonal(diagonal, origin) if self.factor is None else self.curvature.free_part(diagonal)
-        return np.where(is_exact, exact, variance)
+                return Variances(exact)
+        return self._with_small_components_exact(variance, origin)
 
     def _exactly(self, origin: Origin | None) -> Floats | None:
         if self.factor is not None or self._inverse.exact_diagonal is None:
             return None
         return self._from_diagonal(self._inverse.exact_diagonal, origin)
 
-    def _in_small_components(self, origin: Origin | None) -> Mask:
+    def _with_small_components_exact(self, probed: Floats, origin: Origin | None) -> Variances:
         """Probes cannot average over a few nodes. A sandwich stays probed if an origin or a border couples them."""
-        if self.factor is not None and (origin is not None or self.size > self.inner_size):
-            return np.zeros(self.inner_size, bool)
+        is_coupled = self.factor is not None and (origin is not None or self.size > self.inner_size)
         components = self.curvature.components
-        return components.spread(components.sizes < _SMALL_COMPONENT) > 0
+        is_small = components.spread(components.sizes < _SMALL_COMPONENT) > 0
+        if is_coupled or not is_small.any():
+            return Variances(probed, are_probed=True)
+        diagonal = variances_in_small_components(self.curvature.system, is_small, self.factor)
+        exact = self._from_diagonal(diagonal, origin) if self.factor is None else self.curvature.free_part(diagonal)
+        return Variances(np.where(is_small, exact, probed), are_probed=not is_small.all())
 
     def _from_diagonal(self, diagonal: Floats, origin: Origin | None) -> Floats:
         """Go from the diagonal of the Laplacian's inverse to the variances under the model."""

@@ -5,11 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import Floats
+from fastbtl.data.columns import as_dates
 
 _STEPS_OF_CHART = 7  # at most
 _STEPS_OF_BARS = 5
 _WIDEST_BAR = 3  # times the median; a few huge intervals then run off the axis, and do not squash the rest
 _NO_WIDTH = 1e-6  # a range that is only rounding
+_DAYS_IN_YEAR = 365.25
+_FIRST_YEAR = 1970  # that of day 0
+_FEWEST_YEARS = 3  # that an axis marks by the year, and not by the day
 
 
 class Axis(NamedTuple):
@@ -39,16 +43,28 @@ class Axis(NamedTuple):
 
 
 def axis_over(values: Floats, most_steps: int = _STEPS_OF_CHART) -> Axis:
-    """Cover some values, in steps of 1, 2 or 5 times a power of ten."""
+    """Cover some values, in steps of 1, 2, 2.5 or 5 times a power of ten."""
     start, end = float(values.min()), float(values.max())
     if end - start < _NO_WIDTH:
         start, end = start - 1, end + 1
     least_step = (end - start) / most_steps
-    steps = 10 ** np.floor(np.log10(least_step)) * np.array([1, 2, 5, 10])
+    steps = 10 ** np.floor(np.log10(least_step)) * np.array([1, 2, 2.5, 5, 10])
     return Axis(start, end, float(steps[steps >= least_step].min()))
 
 
-def axis_for_bars(ratings: Floats, margins: Floats) -> Axis:
-    """Cover every rating, and the margin on each side of it unless that is far wider than the others."""
-    margins = margins.clip(max=_WIDEST_BAR * np.quantile(margins, 0.5, method="higher"))
-    return axis_over(np.r_[ratings - margins, ratings + margins], _STEPS_OF_BARS)
+def axis_for_bars(ratings: Floats, reaches: Floats) -> Axis:
+    """Cover every rating, and how far its bar reaches to each side, unless that is far wider than the others."""
+    reaches = reaches.clip(max=_WIDEST_BAR * np.quantile(reaches, 0.5, method="higher"))
+    return axis_over(np.r_[ratings - reaches, ratings + reaches], _STEPS_OF_BARS)
+
+
+def as_years(days: Floats) -> Floats:
+    return _FIRST_YEAR + days / _DAYS_IN_YEAR
+
+
+def date_marks(years: Axis, days: Floats) -> list[tuple[float, str]]:
+    """Mark whole years if there are enough, and otherwise the first and last of these days."""
+    if years.end - years.start >= _FEWEST_YEARS:
+        return [mark for mark, tick in zip(years.marks, years.ticks, strict=True) if tick.is_integer()]
+    ends = np.unique([days.min(), days.max()])
+    return list(zip(years.percent(as_years(ends)).tolist(), map(str, as_dates(ends)), strict=True))

@@ -5,17 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import Floats
-from fastbtl.data.columns import as_dates
-from fastbtl.model.terms.drift import YEAR
 from fastbtl.results.board import Board
-from fastbtl.results.display import labels_of
-from fastbtl.results.page.axis import Axis, axis_over
-from fastbtl.results.page.histories import histories_of
+from fastbtl.results.display import leaders_labels
+from fastbtl.results.page.axis import Axis, as_years, axis_over, date_marks
+from fastbtl.results.page.histories import has_histories, histories_of
 from fastbtl.results.page.unit import Unit
 
-_LINES = 8
-_FIRST_YEAR = 1970  # that of day 0
-_FEWEST_YEARS = 3  # that an axis marks by the year, and not by the day
+_LINES = 8  # styles/chart.css has a look for each
+_HALF_OF_DASH = 0.5  # percent of the width; a lone point is drawn as a dash
 
 
 class Chart(NamedTuple):
@@ -31,38 +28,27 @@ class Chart(NamedTuple):
 
 def leaders_chart(board: Board, unit: Unit) -> Chart | None:
     """Draw the histories of the main component's leaders, if they have any."""
-    if not board.view.fit.has_drift or not board.columns["rank"].any():
+    if not has_histories(board):
         return None
     count = min(_LINES, board.size_of_first_component)
     leaders = board.positions[:count]
     histories = histories_of(board, unit, leaders)
-    if not len(histories.items):  # an item may have a fixed score and no games
+    if not len(histories.items):  # all the leaders have given scores, and no games
         return None
-    years = axis_over(_as_years(histories.days))
+    years = axis_over(as_years(histories.days))
     ratings = axis_over(histories.ratings)
-    across = years.percent(_as_years(histories.days))
+    across = years.percent(as_years(histories.days))
     down = 100 - ratings.percent(histories.ratings)
     span_of = dict(zip(histories.items.tolist(), histories.spans, strict=True))
     lines = [
         (label, _polyline(across[span_of[item]], down[span_of[item]]))
-        for item, label in zip(leaders.tolist(), labels_of(board, count), strict=True)
+        for item, label in zip(leaders.tolist(), leaders_labels(board, count), strict=True)
         if item in span_of
     ]
-    return Chart(lines, _date_marks(years, histories.days), ratings)
+    return Chart(lines, date_marks(years, histories.days), ratings)
 
 
 def _polyline(across: Floats, down: Floats) -> str:
-    points = [f"{x:.2f},{y:.2f}" for x, y in zip(across, down, strict=True)]
-    return " ".join([points[0], *points])  # a line from a lone point to itself is drawn as a dot
-
-
-def _as_years(days: Floats) -> Floats:
-    return _FIRST_YEAR + days / YEAR
-
-
-def _date_marks(years: Axis, days: Floats) -> list[tuple[float, str]]:
-    """Mark whole years if there are enough, and otherwise the first and last days."""
-    if years.end - years.start >= _FEWEST_YEARS:
-        return years._replace(step=max(1, years.step)).marks
-    ends = np.unique([days.min(), days.max()])
-    return list(zip(years.percent(_as_years(ends)).tolist(), map(str, as_dates(ends)), strict=True))
+    if len(across) == 1:
+        across, down = across + np.array([-_HALF_OF_DASH, _HALF_OF_DASH]), down.repeat(2)
+    return " ".join(f"{x:.2f},{y:.2f}" for x, y in zip(across, down, strict=True))

@@ -2,13 +2,11 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from fastbtl.model.terms.covariates import SIZE
 from fastbtl.results.board import Board
 from fastbtl.results.fit import Fit
 from fastbtl.results.page.unit import Unit
-from fastbtl.support.text import printable
+from fastbtl.support.text import printable, significant
 
 
 class Coefficient(NamedTuple):
@@ -26,17 +24,12 @@ def coefficients_of(board: Board, unit: Unit) -> list[Coefficient]:
     return [
         Coefficient(
             name=printable(name),
-            value=_rounded(unit.per_score * value, digits=3, sign=True),
-            error=_rounded(unit.per_score * errors[name], digits=2) if errors else "",
+            value=significant(unit.per_score * value, digits=3, sign=True),
+            error=significant(unit.per_score * errors[name], digits=2) if errors else "",
             meaning=_meaning(name, view.fit),
         )
         for name, value in view.fit.coef.items()
     ]
-
-
-def _rounded(value: float, digits: int, *, sign: bool = False) -> str:
-    """Keep so many significant digits, with no exponent."""
-    return np.format_float_positional(value, digits, fractional=False, trim="-", sign=sign)
 
 
 def _meaning(name: str, fit: Fit) -> str:

@@ -6,9 +6,9 @@ from fastbtl.results.page.chart import leaders_chart
 from fastbtl.results.page.coefficients import coefficients_of
 from fastbtl.results.page.histories import packed_histories
 from fastbtl.results.page.layout import layout_of
+from fastbtl.results.page.listings import ROWS_AT_FIRST
 from fastbtl.results.page.notes import method_notes, summary_notes
 from fastbtl.results.page.section import section_of
-from fastbtl.results.page.tables import ROWS_AT_FIRST
 from fastbtl.results.page.teams import teams_of
 from fastbtl.results.page.templating import render
 from fastbtl.results.page.unit import unit_of
@@ -21,27 +21,30 @@ TITLE = "Leaderboard"
 def page(view: View, options: BoardOptions, title: str) -> str:
     """Write the view's board, and that of each of its groups, as a page that needs no other file."""
     board = build_board(view, options if view.group is None else among_players(options))
-    of_categories = category_boards(view, options)
+    boards = category_boards(view, options)
     unit = unit_of(board)
     teams = teams_of(board, unit)
-    main = section_of(board, unit, teams.usual_mates)
-    categories = {name: section_of(of_category, unit, mates={}) for name, of_category in of_categories.items()}
     histories = packed_histories(board, unit)
-    # These come last, since they say whether any of the errors above were probed.
-    notes = list(method_notes(view, options, [view, *(each.view for each in of_categories.values())]))
+    main = section_of(board, unit, options.versus, teams.usual_mates)
+    categories = {
+        name: section_of(of_category, unit, options.versus, mates={})
+        for name, of_category in boards.items()
+        if len(of_category.positions)
+    }
+    is_probed = histories.is_probed or any(each.is_probed for each in (board, *boards.values()))
     return render(
         "page.html",
         title=printable(title),
-        summary=list(summary_notes(view, options)),
+        summary=list(summary_notes(view, options, empty_categories=len(boards) - len(categories))),
         unit=unit,
         level=options.level if options.intervals else None,
         main=main,
         categories=categories,
-        layout=layout_of([section.tables for section in (main, *categories.values())]),
+        layout=layout_of([section.listings for section in (main, *categories.values())]),
         rows_at_first=ROWS_AT_FIRST,
         chart=leaders_chart(board, unit),
-        histories=histories,
+        histories=histories.entries,
         lineups=teams.strongest,
         coefficients=coefficients_of(board, unit),
-        notes=notes,
+        notes=list(method_notes(view, options, unit, is_probed=is_probed)),
     )

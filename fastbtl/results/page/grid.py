@@ -8,13 +8,14 @@ from fastbtl.results.board import Board
 from fastbtl.results.fit import Fit
 from fastbtl.results.head_to_head import head_to_head
 from fastbtl.results.page.unit import unit_of_scores
+from fastbtl.support.text import printable
 
-_LEADERS = 10
+_SIZE = 10  # rows, and as many columns
 _SHADE_PER_SHARE = 180  # percent of the full colour, for each unit of the share above or below a half
 _DARKEST = 55  # percent, on which text can still be read
 
 
-class Cell(NamedTuple):
+class Meeting(NamedTuple):
     """`shade` is positive where the row is ahead of the column, and is in percent of the full colour."""
 
     text: str
@@ -22,13 +23,16 @@ class Cell(NamedTuple):
 
 
 class Grid(NamedTuple):
+    """`role` is that of the leaders, if items have roles."""
+
+    role: str
     meaning: str
     leaders: list[str]
-    cells: list[list[Cell]]
+    meetings: list[list[Meeting]]
 
 
 def grid_of(board: Board) -> Grid | None:
-    leaders, shares, gaps = head_to_head(board, _LEADERS)
+    leaders, shares, gaps = head_to_head(board, _SIZE)
     if len(leaders) < 2:
         return None
     fit = board.view.fit
@@ -37,8 +41,9 @@ def grid_of(board: Board) -> Grid | None:
     else:
         texts = np.vectorize("{:.0f}".format)(100 * shares)
     shades = (_SHADE_PER_SHARE * np.nan_to_num(shares - 0.5)).clip(-_DARKEST, _DARKEST).round().astype(int)
-    cells = [list(map(Cell, *row)) for row in zip(texts.tolist(), shades.tolist(), strict=True)]
-    return Grid(_meaning(fit), leaders, cells)
+    meetings = [list(map(Meeting, *row)) for row in zip(texts.tolist(), shades.tolist(), strict=True)]
+    role = next(iter(board.main_components()))
+    return Grid("" if role is None else printable(role), _meaning(fit), leaders, meetings)
 
 
 def _meaning(fit: Fit) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastbtl.compute.arrays import Floats, Ints, Mask
 from fastbtl.model.context import Context
-from fastbtl.results.board import Board
+from fastbtl.results.board import Board, shown_items
 from fastbtl.results.history import days_played
 from fastbtl.results.page.unit import Unit
 from fastbtl.results.variances import past_variances_among
@@ -15,7 +15,7 @@ from fastbtl.support.text import printable
 _POINTS_IN_PAGE = 400_000  # of about 8 bytes each; with more, the longest histories are thinned further
 _MOST_POINTS = 400  # of one history: about one for every other pixel
 _FEWEST_POINTS = 25  # to which a history is ever thinned
-_LEADERS = 500  # whose histories are opened most, and so keep the most points in any page
+_TOP_ROWS = 500  # whose histories are opened most, and so keep the most points in any page
 _LARGEST_WHOLE = 2**52  # that a script holds exactly
 
 
@@ -39,15 +39,25 @@ class Histories(NamedTuple):
     ratings: Floats
 
 
+def has_histories(board: Board) -> bool:
+    """Tell whether scores drift, and any item on the board has a game. One with a given score may have none."""
+    return board.view.fit.has_drift and bool(board.view.ledger.games[board.ranked].any())
+
+
 def histories_of(board: Board, unit: Unit, positions: Ints) -> Histories:
-    """Trace these items, best first, or those of them that have games, on the scale that the board shows."""
+    """Trace those of these items that have games, up to the view's day and on the board's scale.
+
+    The best of the `positions` must come first.
+    """
     view = board.view
     item, days = days_played(view.fit, positions)
+    if view.day is not None:
+        item, days = item[days <= view.day], days[days <= view.day]
     items, days_in_all = np.unique(item, return_counts=True)
     shift_of_board = np.zeros(len(view.scores))
     shift_of_board[board.positions] = board.columns["score"] - view.scores[board.positions]
     ratings = unit.ratings(view.scores_of(item, Context(days)) + shift_of_board[item])
-    most_points = np.where(np.isin(items, positions[:_LEADERS]), _MOST_POINTS, _points_that_fit(days_in_all))
+    most_points = np.where(np.isin(items, positions[:_TOP_ROWS]), _MOST_POINTS, _points_that_fit(days_in_all))
     is_kept = _thinning(ratings, days_in_all, most_points)
     starts = np.searchsorted(item[is_kept], items, "left").tolist()
     stops = np.searchsorted(item[is_kept], items, "right").tolist()
@@ -74,31 +84,43 @@ def _thinning(ratings: Floats, lengths: Ints, most_points: Ints) -> Mask:
     return is_kept
 
 
-def packed_histories(board: Board, unit: Unit) -> list[list[object]]:
-    """List each item's label, its days in all, and then its days, its ratings and any margins of error.
+class Packed(NamedTuple):
+    """Each of the `entries` lists an item's label, its days in all, and then three series.
 
-    Each of those series is in whole units of its last digit, and holds the change from one point to the next.
+    Those are its days, its ratings and, on a board with intervals, how far its band reaches to each side. Each is in
+    whole units of its last digit, and holds the change from one point to the next.
     """
-    if not board.view.fit.has_drift or not board.columns["rank"].any():
-        return []
-    histories = histories_of(board, unit, board.positions[board.columns["rank"] > 0])
+
+    entries: list[list[object]]
+    is_probed: bool = False
+
+
+def packed_histories(board: Board, unit: Unit) -> Packed:
+    if not has_histories(board):
+        return Packed([])
+    histories = histories_of(board, unit, board.ranked)
     last_digit = 10.0**-unit.decimals
     series = [histories.days, histories.ratings / last_digit]
+    is_probed = False
     if board.options.intervals:
-        series.append(unit.per_score * _margins(board, histories) / last_digit)
-    whole = np.nan_to_num(series).clip(-_LARGEST_WHOLE, _LARGEST_WHOLE).round().astype(np.int64)
+        reaches, is_probed = _reaches_of_bands(board, histories)
+        series.append(unit.per_score * reaches / last_digit)
+    whole = np.clip(series, -_LARGEST_WHOLE, _LARGEST_WHOLE).round().astype(np.int64)
     labels = board.view.fit.rows.items[histories.items].tolist()
-    return [
+    entries = [
         [printable(label), days_in_all, *np.diff(whole[:, span], prepend=0).tolist()]
         for label, days_in_all, span in zip(labels, histories.days_in_all.tolist(), histories.spans, strict=True)
     ]
+    return Packed(entries, is_probed)
 
 
-def _margins(board: Board, histories: Histories) -> Floats:
-    """Measure the errors as the board does, so that a band ends at its item's interval."""
+def _reaches_of_bands(board: Board, histories: Histories) -> tuple[Floats, bool]:
+    """Measure the errors as the board does, so that a band ends at its item's interval. Tell if they were probed.
+
+    Quasi-errors are only for the present scores, so beside those a band has the default kind.
+    """
     view, options = board.view, board.options
     kind = view.uncertainty.checked(options.kind)
-    shown = np.isin(view.everyone, board.positions)
     item = np.repeat(histories.items, [span.stop - span.start for span in histories.spans])
-    variances = past_variances_among(view, shown, kind, item, histories.days)
-    return view.uncertainty.errors_in_margin(options.level, kind) * np.sqrt(variances)
+    variances, are_probed = past_variances_among(view, shown_items(view, options), kind, item, histories.days)
+    return view.uncertainty.stderrs_to_each_side(options.level, kind) * np.sqrt(variances), are_probed

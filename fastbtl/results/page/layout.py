@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from math import ceil
 from typing import NamedTuple
 
-from fastbtl.results.page.tables import Tables
+from fastbtl.results.page.listings import Listings
 
-_PADDING = 1.5  # of a cell, on both sides together
 _RANK = 5
 _LEAST_NAME = 18
 _LEAST_PLOT = 24
+_PADDING = 0.75
 _SPARE = 5  # for the arrow of the sorted column, and for bold text, which is wider
 
 
@@ -18,25 +18,36 @@ class Layout(NamedTuple):
 
     Attributes
     ----------
+    padding
+        That on each side of a cell.
+    rank, interval, least_plot
+        Those of three columns. The plot, which holds the bars, takes any room that is left over.
     beside_name
-        That of a row without its name, if the bar is as short as it may be.
+        That of a row without its name, if the plot is as narrow as it may be.
     least_for_columns
         Below this, each row is folded into several lines.
     """
 
+    padding: float
     rank: int
     interval: int
-    plot: int
+    least_plot: int
     beside_name: int
     least_for_columns: int
 
 
-def layout_of(boards: Sequence[Tables]) -> Layout:
-    """Give every board one layout, which suits the widest."""
-    widths: dict[str, int] = {}
-    for board in boards:
-        for column in [*board.essentials, *board.details]:
+def layout_of(all_listings: Sequence[Listings]) -> Layout:
+    """Give every category one layout, which suits the widest."""
+    widths = {"rank": _RANK, "name": 0}
+    for listings in all_listings:
+        for column in [*listings.essentials, *listings.details]:
             widths[column.style] = max(widths.get(column.style, 0), column.width)
-    of_cells = [_RANK, 0, *widths.values()]  # the name has only its padding here
-    beside_name = ceil(sum(width + _PADDING for width in of_cells)) + _LEAST_PLOT + _SPARE
-    return Layout(_RANK, widths.get("interval", 0), _LEAST_PLOT, beside_name, beside_name + _LEAST_NAME)
+    beside_name = ceil(sum(width + 2 * _PADDING for width in widths.values())) + _LEAST_PLOT + _SPARE
+    return Layout(
+        padding=_PADDING,
+        rank=_RANK,
+        interval=widths.get("interval", 0),
+        least_plot=_LEAST_PLOT,
+        beside_name=beside_name,
+        least_for_columns=beside_name + _LEAST_NAME,
+    )

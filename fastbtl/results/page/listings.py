@@ -1,4 +1,4 @@
-"""Deal a board's rows out to tables: the main component, or that of each role, and then all the others."""
+"""Deal a board's rows out to listings: the main component, or that of each role, and then all the others."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -18,10 +18,10 @@ ROWS_AT_FIRST = 200  # a browser lays out thirty thousand too slowly, and the re
 
 
 class Bar(NamedTuple):
-    """A rating and its margin of error, as numbers for the style sheet."""
+    """A rating, and how far its interval reaches to each side, as numbers for the style sheet."""
 
     rating: str
-    margin: str
+    reach: str
 
 
 class Row(NamedTuple):
@@ -30,76 +30,86 @@ class Row(NamedTuple):
     Attributes
     ----------
     opens
-        In the table of those set apart, the heading of the component whose first row this is.
+        Among those set apart, the heading of the component whose first row this is.
     label, id
         What to call the item, and its id if that is something else.
-    mates
-        Its usual team-mates, if it has any.
+    caption
+        What goes under the label, such as its usual team-mates.
     """
 
     opens: str
     rank: str
     label: str
     id: str
-    mates: str
+    caption: str
     essentials: list[Cell]
     bar: Bar
     details: list[Cell]
 
 
-class Table(NamedTuple):
-    """`axis` suits the rows that are shown at first. A table has no axes, and no bars, if its rows share no scale."""
+class Listing(NamedTuple):
+    """Some rows that are searched and sorted together. They have no axes, and no bars, if they share no scale.
 
-    role: str
+    `axis` suits the rows that are shown at first, and `axis_of_rest` the others.
+    """
+
     rows: list[Row]
+    role: str = ""
     axis: Axis | None = None
     axis_of_rest: Axis | None = None
 
 
-class Tables(NamedTuple):
-    """The `main` tables, and that of the items that are set `apart`. They have the same columns."""
+class Listings(NamedTuple):
+    """The `main` listings, and that of the items that are set `apart`. They have the same columns."""
 
     essentials: list[Column]
     details: list[Column]
-    main: list[Table]
-    apart: Table
+    main: list[Listing]
+    apart: Listing
 
 
-def tables_of(board: Board, unit: Unit, mates: Mapping[int, str]) -> Tables:
-    """Lay out a board. `mates` names the usual team-mates of the items at some positions."""
+def listings_of(board: Board, unit: Unit, captions: Mapping[int, str]) -> Listings:
+    """Lay out a board. The `captions` are keyed by the items' positions."""
     essentials = essential_columns(board, unit)
     details = detail_columns(board, unit)
     ratings = unit.ratings(board.columns["score"])
-    margins = unit.per_score * _margins(board)
-    rows = _rows(board, essentials, details, _bars(ratings, margins, unit), mates)
+    reaches = unit.per_score * _reaches(board)
+    rows = _rows(board, essentials, details, _bars(ratings, reaches, unit), captions)
+
+    def axis_for(members: Ints) -> Axis | None:
+        return axis_for_bars(ratings[members], reaches[members]) if len(members) else None
 
     main = []
     is_apart = np.ones(len(rows), bool)
     for role, members in board.main_components().items():
         is_apart[members] = False
-        parts = np.split(members, [ROWS_AT_FIRST])
-        axes = [axis_for_bars(ratings[part], margins[part]) for part in parts if len(part)]
-        main.append(Table("" if role is None else printable(role), [rows[at] for at in members], *axes))
-    apart = _under_headings(board, rows, np.flatnonzero(is_apart))
-    return Tables(essentials, details, main or [Table("", [])], Table("", apart))
+        listing = Listing(
+            rows=[rows[at] for at in members],
+            role="" if role is None else printable(role),
+            axis=axis_for(members[:ROWS_AT_FIRST]),
+            axis_of_rest=axis_for(members[ROWS_AT_FIRST:]),
+        )
+        main.append(listing)
+    if not main:  # a board with nobody on it still shows its headings
+        main.append(Listing(rows=[]))
+    return Listings(essentials, details, main, Listing(_under_headings(board, rows, np.flatnonzero(is_apart))))
 
 
-def _margins(board: Board) -> Floats:
+def _reaches(board: Board) -> Floats:
+    """With no interval, a bar is only its dot."""
     scores = board.columns["score"]
     return np.nan_to_num(board.columns.get("high", scores) - scores).clip(max=LARGEST)
 
 
-def _bars(ratings: Floats, margins: Floats, unit: Unit) -> list[Bar]:
+def _bars(ratings: Floats, reaches: Floats, unit: Unit) -> list[Bar]:
     spell = unit._replace(decimals=unit.decimals + 1).spell
-    return [
-        Bar(spell(rating), spell(margin)) for rating, margin in zip(ratings.tolist(), margins.tolist(), strict=True)
-    ]
+    return [Bar(spell(rating), spell(reach)) for rating, reach in zip(ratings.tolist(), reaches.tolist(), strict=True)]
 
 
 def _rows(
-    board: Board, essentials: list[Column], details: list[Column], bars: list[Bar], mates: Mapping[int, str]
+    board: Board, essentials: list[Column], details: list[Column], bars: list[Bar], captions: Mapping[int, str]
 ) -> list[Row]:
-    labels = labels_of(board)
+    labels = labels_of(board.view.fit.rows, board.positions)
     ids = list(map(printable, board.columns["item"].tolist()))
     ranks = board.columns["rank"].tolist()
     return [
@@ -108,10 +118,10 @@ def _rows(
             rank=str(ranks[at] or "-"),
             label=labels[at],
             id="" if ids[at] == labels[at] else ids[at],
-            mates=mates.get(position, ""),
-            essentials=[column.cell(at) for column in essentials],
+            caption=captions.get(position, ""),
+            essentials=[column.cells[at] for column in essentials],
             bar=bars[at],
-            details=[column.cell(at) for column in details],
+            details=[column.cells[at] for column in details],
         )
         for at, position in enumerate(board.positions.tolist())
     ]

@@ -4,23 +4,20 @@ import numpy as np
 
 from fastbtl.data.columns import as_dates
 from fastbtl.results.board import Board, shown_items
-from fastbtl.results.page.columns import DOWN, UP
-from fastbtl.results.page.notes import games_fitted
+from fastbtl.results.page.columns import DOWN, LEVEL, UP
+from fastbtl.results.page.notes import games_in
 from fastbtl.results.view import View
 from fastbtl.support.text import isolated
 
 
-def what_moved(board: Board) -> str | None:
-    earlier = board.options.versus
-    if earlier is None:
-        return None
+def what_moved(board: Board, earlier: View) -> str:
     stayed_on = np.ma.compressed(board.columns["rank_change"])
-    ranked_now = np.count_nonzero(board.columns["rank"])
+    ranked_now = len(board.ranked)
     ranked_earlier = np.count_nonzero(shown_items(earlier, board.options) & (earlier.component >= 0))
     counts = {
         f"up ({UP})": np.count_nonzero(stayed_on > 0),
         f"down ({DOWN})": np.count_nonzero(stayed_on < 0),
-        "in the same place (=)": np.count_nonzero(stayed_on == 0),
+        f"in the same place ({LEVEL})": np.count_nonzero(stayed_on == 0),
         "new to the board": ranked_now - len(stayed_on),
         "gone from it": ranked_earlier - len(stayed_on),
     }
@@ -31,7 +28,7 @@ def what_moved(board: Board) -> str | None:
 def _described(earlier: View, later: View) -> str:
     """Name an earlier board by its day or else by its games, and by its category if the later one has another."""
     if earlier.day is None:
-        text = f"an earlier board, made from {games_fitted(earlier.whole_fit)}"
+        text = f"an earlier board, made from {games_in(earlier.whole_fit.rows)}"
     else:
         text = f"the board of {as_dates(np.array(earlier.day))}"
     if earlier.group_name == later.group_name:

@@ -1,17 +1,17 @@
-"""The sentences that tell the reader of a page what it shows, and how that was made."""
+"""The sentences under a page's title and at its foot, which say what it shows and how that was made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from fastbtl.data.columns import as_dates, days_of
-from fastbtl.model.elo import ELO_BASE
-from fastbtl.results.board import Board, BoardOptions
+from fastbtl.data.columns import as_dates
+from fastbtl.data.rows import Rows
+from fastbtl.results.board import BoardOptions
 from fastbtl.results.fit import Fit
-from fastbtl.results.notes import alignment_notes, context_notes, method_text, scale_notes
-from fastbtl.results.page.categories import ANY_GAME
+from fastbtl.results.notes import alignment_notes, context_notes, method_text
+from fastbtl.results.page.unit import Unit
 from fastbtl.results.view import View
-from fastbtl.support.text import how_many, is_or_are, isolated
+from fastbtl.support.text import how_many, is_or_are, isolated, significant
 
 _MODELS = {
     "logit": "Bradley-Terry",
@@ -26,34 +26,42 @@ _KINDS = {
     "cluster": "allow for the games of one {} being alike",
     "quasi": "use quasi-standard errors, so that any two can be compared",
 }
+_SCALES = {
+    "drift": "An item's {unit} typically moves by {scale} in a year.",
+    "group_sd": "An item's {unit} in a category typically differs from its overall one by {scale}.",
+}
 
 
-def games_fitted(fit: Fit) -> str:
+def games_in(rows: Rows) -> str:
     """Count the games and give their dates, as in "380 games from 2000-08-19 to 2001-05-19"."""
-    rows = fit.rows
-    if rows.sets is not None:
+    if not rows.size:  # they are on a cluster, or there are none
+        return how_many(rows.ledger.games.sum() / 2, "game")
+    if rows.sets is None:
+        text = how_many(rows.game_count, "game")
+    else:
         opens_a_ranking, _ = rows.sets.winners()
         text = how_many(rows.sets.weight[opens_a_ranking].sum(), "ranking" if rows.sets.picks.max() > 1 else "choice")
-    elif rows.size:
-        text = how_many(rows.game_count, "game")
-    else:  # the games are on a cluster
-        text = how_many(rows.ledger.games.sum() / 2, "game")
     if "date" not in rows.columns:
         return text
     days = rows.columns.numbers["date"]
     return f"{text} from {as_dates(days.min())} to {as_dates(days.max())}"
 
 
-def summary_notes(view: View, options: BoardOptions) -> Iterator[str]:
+def summary_notes(view: View, options: BoardOptions, empty_categories: int) -> Iterator[str]:
     """Yield what goes under the title: what was ranked, and how to read a rating."""
     fit = view.whole_fit
-    yield f"{how_many(fit.has_score.sum(), 'item')}, rated on {games_fitted(fit)}."
+    yield f"{how_many(fit.has_score.sum(), 'item')}, rated on {games_in(fit.rows)}."
+    if given := len(fit.spec.fixed.positions):
+        yield f"The ratings of {given:,} of them were given, and are taken as exact."
     yield from context_notes(view, isolated)
     if fit.has_drift and view.day is None:
-        yield "Scores change over time, and each is that of the day when its item last played."
+        where = ", in any category" if fit.has_groups and not fit.separate_groups else ""
+        yield f"Ratings change over time, and each is that of the day when its item last played{where}."
     if fit.predictor.has_teams:
         yield "The items played in teams, and a team's score is the sum of its members' scores."
     yield _what_a_lead_means(view.fit, in_elo=options.elo)
+    if empty_categories:
+        yield f"Of the categories, {empty_categories:,} {is_or_are(empty_categories)} left out, with nobody to show."
 
 
 def _what_a_lead_means(fit: Fit, *, in_elo: bool) -> str:
@@ -65,58 +73,59 @@ def _what_a_lead_means(fit: Fit, *, in_elo: bool) -> str:
     return f"A lead of {lead} means winning {share:.0%} of the time."
 
 
-def hidden_items(board: Board) -> str | None:
-    """Say how many items the board leaves out, and why."""
-    view, options = board.view, board.options
-    hidden = len(view.scores) - len(board.positions)
-    if not hidden:
-        return None
-    reasons = []
-    if options.min_games:
-        reasons.append("no games" if options.min_games == ANY_GAME else f"fewer than {options.min_games:,g} games")
-    if options.active_since is not None:
-        reasons.append(f"no game since {as_dates(days_of(options.active_since))}")
-    where = "" if view.group is None else " in this category"
-    return f"{how_many(hidden, 'item')} with {' or '.join(reasons)}{where} {is_or_are(hidden)} hidden."
-
-
-def method_notes(view: View, options: BoardOptions, views: Sequence[View]) -> Iterator[str]:
-    """Yield the paragraphs at the foot of the page. `views` are those of all its boards."""
-    yield " ".join(_on_the_fit(view, options))
-    yield " ".join(_on_the_scale(view, options))
+def method_notes(view: View, options: BoardOptions, unit: Unit, *, is_probed: bool) -> Iterator[str]:
+    """Yield the paragraphs at the foot of the page."""
+    yield " ".join([*_on_the_model(view.fit), *_on_the_terms(view.whole_fit, unit)])
+    yield " ".join(_on_the_ratings(view, options, unit))
     if options.intervals:
-        yield " ".join(_on_the_errors(view, options, views))
+        yield " ".join(_on_the_errors(view, options, is_probed=is_probed))
 
 
-def _on_the_fit(view: View, options: BoardOptions) -> Iterator[str]:
-    fit = view.fit
+def _on_the_model(fit: Fit) -> Iterator[str]:
     model = _MODELS[fit.spec.model] if fit.rows.sets is None else "Plackett-Luce"
     yield f"The {model} model was fitted by {method_text(fit.spec)}."
-    if "decay" in fit.rows.columns:
-        yield "Older games count for less."
+    (draw,) = fit.likelihood.chances(np.zeros(1), fit.parameter).draw
+    if draw:
+        yield f"Two equal sides draw {draw:.0%} of the time."
+    if fit.spec.margin_sd is not None:
+        yield f"A margin typically strays from its forecast by {significant(float(fit.spec.margin_sd), 3)} points."
+    if "half_life" in fit.rows.columns:
+        half_lives = np.unique(fit.rows.columns.numbers["half_life"])  # pooled games may have several
+        yield f"A game's weight halves for every {' or '.join(how_many(days, 'day') for days in half_lives)} of age."
     if fit.spec.features is not None:
         yield "A score is what the item's features predict, plus a part of its own."
-    if scales := scale_notes(view, with_errors=options.intervals):
-        yield f"Also in the fit: {'; '.join(scales)}."
 
 
-def _on_the_scale(view: View, options: BoardOptions) -> Iterator[str]:
-    yield "Only the differences between scores matter."
+def _on_the_terms(fit: Fit, unit: Unit) -> Iterator[str]:
+    """Give the scale of each term in the page's unit."""
+    for name, scale in fit.spec.scales.items():
+        if scale == np.inf:
+            yield "Each category was fitted by itself."
+        elif name in _SCALES:
+            noun = "Elo" if unit.name == "Elo" else "score"
+            yield _SCALES[name].format(unit=noun, scale=significant(unit.per_score * float(scale), 2))
+        else:
+            yield f"Also in the fit: {fit.predictor.term(name).describe_scale()}."
+
+
+def _on_the_ratings(view: View, options: BoardOptions, unit: Unit) -> Iterator[str]:
+    yield "Only the differences between ratings matter."
     if view.fit.rows.sets is None and not view.fit.is_in_points:
         yield "Where this page speaks of winning, a draw is half a win."
     if view.fit.role_count > 1:
         yield "The games cannot compare items of different roles, so each role is ranked by itself."
     if options.anchor is not None:
-        yield f"All scores are shifted to put {isolated(options.anchor)} at {ELO_BASE if options.elo else 0}."
+        yield f"All ratings are shifted to put {isolated(options.anchor)} at {unit.base:g}."
     yield from alignment_notes(view, options, isolated)
 
 
-def _on_the_errors(view: View, options: BoardOptions, views: Sequence[View]) -> Iterator[str]:
-    uncertainty = view.uncertainty
-    kind = uncertainty.checked(options.kind)
-    yield f"The {100 * options.level:g}% intervals {_KINDS[kind].format(uncertainty.clustered_by)}."
+def _on_the_errors(view: View, options: BoardOptions, *, is_probed: bool) -> Iterator[str]:
+    kind = view.uncertainty.checked(options.kind)
+    assumption = _KINDS[kind].format(isolated(view.uncertainty.name_of_clusters))
+    yield f"The {100 * options.level:g}% intervals {assumption}."
     if kind != "quasi" and not len(view.fit.spec.fixed.positions):
         yield "Their widths are those of each item's lead over the average on its board."
-    yield "The ranges of ranks hold for all items at once, so items with few games widen everyone's."
-    if any(each.uncertainty.has_probed(kind) for each in views):
+    yield "A rank range gives the places that an item could really hold."
+    yield "The ranges hold for all items at once, so items with few games widen everyone's."
+    if is_probed:
         yield "In a fit this large, errors are estimated by probing, so a width may be a few percent off."

@@ -11,7 +11,7 @@ from fastbtl.data.lineups import Lineups
 from fastbtl.data.rows import Rows
 from fastbtl.model.terms.covariates import SIZE
 from fastbtl.results.board import Board
-from fastbtl.results.display import count_text
+from fastbtl.results.display import count_text, labels_of
 from fastbtl.results.page.unit import Unit
 from fastbtl.results.view import View
 from fastbtl.support.text import isolated
@@ -109,9 +109,7 @@ def _members(lineups: Lineups, lineup: int) -> Ints:
 
 
 def _listed(view: View, members: Ints) -> str:
-    rows = view.fit.rows
-    names = rows.items if rows.names is None else rows.names
-    labels = [isolated(names[member] or rows.items[member]) for member in members[:_MOST_NAMED]]
+    labels = list(map(isolated, labels_of(view.fit.rows, members[:_MOST_NAMED])))
     if len(members) > _MOST_NAMED:
         labels.append(f"{len(members) - _MOST_NAMED:,} more")
     return " & ".join(labels)

@@ -9,9 +9,9 @@ from fastbtl.inference.ranks import RANK_TOLERANCE
 from fastbtl.model.elo import ELO_BASE
 from fastbtl.results.board import Board
 
-_LEADERS = 100  # whose intervals decide the decimals
+_TOP_ROWS = 100  # whose intervals decide the decimals
 _STEPS_IN_SPREAD = 100
-_STEPS_IN_MARGIN = 10  # of half an interval
+_STEPS_IN_REACH = 10
 _USUAL_DECIMALS = 2
 
 
@@ -46,15 +46,15 @@ def unit_of_scores(board: Board) -> Unit:
 
 
 def _decimals(board: Board) -> int:
-    """Keep two digits of the spread of the scores, and of a leader's usual margin of error."""
+    """Keep two digits of the spread of the scores, and of how far a leader's interval usually reaches."""
     scores = board.columns["score"]
     is_ranked = board.columns["rank"] > 0
     if not is_ranked.any():
         return _USUAL_DECIMALS
     steps = [np.ptp(scores[is_ranked]) / _STEPS_IN_SPREAD]
     if board.options.intervals:
-        margins = (board.columns["high"] - scores)[is_ranked]
-        steps.append(np.median(margins[:_LEADERS]) / _STEPS_IN_MARGIN)
+        reaches = (board.columns["high"] - scores)[is_ranked]
+        steps.append(np.median(reaches[:_TOP_ROWS]) / _STEPS_IN_REACH)
     real_steps = [step for step in steps if RANK_TOLERANCE < step < np.inf]
     if not real_steps:
         return _USUAL_DECIMALS

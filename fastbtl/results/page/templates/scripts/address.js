@@ -1,10 +1,11 @@
-// What the reader has chosen is kept after the # in the address, so that a link, a reload or Back shows the same.
+// The reader's choice is kept after the # in the address, so that a link, a reload or Back shows the same.
 
 /** Read the choice: a category's name or "" for overall, the search, and the items whose histories are open. */
 function choiceInAddress() {
   const fields = new URLSearchParams(location.hash.slice(1));
+  const linkedWithNoScript = document.getElementById(location.hash.slice(1))?.dataset.name;
   return {
-    category: fields.get("category") ?? "",
+    category: fields.get("category") ?? linkedWithNoScript ?? "",
     search: fields.get("search") ?? "",
     histories: new Set(fields.getAll("history")),
   };

@@ -4,8 +4,12 @@ const STEPS_OF_CHART = 7; // at most
 const STEPS_OF_BARS = 5;
 const WIDEST_BAR = 3; // times the median; a few huge intervals then run off the axis, and do not squash the rest
 const NO_WIDTH = 1e-6; // a range that is only rounding
+const DAYS_IN_YEAR = 365.25;
+const FIRST_YEAR = 1970; // that of day 0
+const FEWEST_YEARS = 3; // that an axis marks by the year, and not by the day
+const MILLISECONDS_IN_DAY = 86_400_000;
 
-/** It covers some values from `start` to `end`, and is marked in steps of 1, 2 or 5 times a power of ten. */
+/** It covers some values from `start` to `end`, and is marked in steps of 1, 2, 2.5 or 5 times a power of ten. */
 class Axis {
   constructor(values, mostSteps = STEPS_OF_CHART) {
     this.start = values.reduce((one, other) => Math.min(one, other));
@@ -16,7 +20,7 @@ class Axis {
     }
     const leastStep = (this.end - this.start) / mostSteps;
     const power = 10 ** Math.floor(Math.log10(leastStep));
-    this.step = power * [1, 2, 5, 10].find((factor) => factor * power >= leastStep);
+    this.step = power * [1, 2, 2.5, 5, 10].find((factor) => factor * power >= leastStep);
   }
 
   get ticks() {
@@ -48,13 +52,30 @@ class Axis {
   }
 }
 
-/** Cover every bar's `rating`, and the `margin` on each side of it unless that is far wider than the others. */
+/** Cover every bar's `rating`, and its `reach` to each side unless that is far wider than the others. */
 function axisForBars(bars) {
-  const margins = Float64Array.from(bars, (bar) => bar.margin).sort();
-  const widest = WIDEST_BAR * margins[Math.floor(margins.length / 2)];
-  const ends = bars.flatMap(({ rating, margin }) => {
-    const reach = Math.min(margin, widest);
-    return [rating - reach, rating + reach];
+  const reaches = Float64Array.from(bars, (bar) => bar.reach).sort();
+  const widest = WIDEST_BAR * reaches[Math.floor(reaches.length / 2)];
+  const ends = bars.flatMap(({ rating, reach }) => {
+    const covered = Math.min(reach, widest);
+    return [rating - covered, rating + covered];
   });
   return new Axis(ends, STEPS_OF_BARS);
+}
+
+function yearOf(day) {
+  return FIRST_YEAR + day / DAYS_IN_YEAR;
+}
+
+function dateOf(day) {
+  return new Date(day * MILLISECONDS_IN_DAY).toISOString().slice(0, 10);
+}
+
+/** Mark whole years if there are enough, and otherwise the first and last of these days. */
+function dateMarks(years, days) {
+  if (years.end - years.start >= FEWEST_YEARS) {
+    return years.ticks.filter(Number.isInteger).map((year) => years.mark(year));
+  }
+  const ends = new Set([days[0], days.at(-1)]);
+  return [...ends].map((day) => years.mark(yearOf(day), dateOf(day)));
 }

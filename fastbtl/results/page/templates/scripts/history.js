@@ -1,47 +1,32 @@
 // One item's rating over time, drawn in a row under its own. histories.py says how the numbers are packed.
+// Uses DECIMALS and axis.js.
 
-const MILLISECONDS_IN_DAY = 86_400_000;
-const DAYS_IN_YEAR = 365.25;
-const FIRST_YEAR = 1970; // that of day 0
-const FEWEST_YEARS = 3; // that an axis marks by the year, and not by the day
+const HALF_OF_DASH = 20; // days; a lone point is drawn as a dash
 
 const packedHistories = new Map(
   JSON.parse(document.getElementById("histories").textContent).map(([item, ...packed]) => [item, packed]),
 );
+
+function hasHistory(item) {
+  return packedHistories.has(item);
+}
 
 function runningTotals(changes) {
   let total = 0;
   return changes.map((change) => (total += change));
 }
 
-/** Unpack an item's history into `points`, each with its `day`, `rating` and `margin`, of so many `daysInAll`. */
+/** Unpack an item's history into `points`, each with its `day`, `rating` and `reach`, of so many `daysInAll`. */
 function historyOf(item) {
   const [daysInAll, ...series] = packedHistories.get(item);
-  const [days, ratings, margins = []] = series.map(runningTotals);
+  const [days, ratings, reaches = []] = series.map(runningTotals);
   const lastDigit = 10 ** -DECIMALS;
   const points = days.map((day, at) => ({
     day,
     rating: ratings[at] * lastDigit,
-    margin: (margins[at] ?? 0) * lastDigit,
+    reach: (reaches[at] ?? 0) * lastDigit,
   }));
   return { points, daysInAll };
-}
-
-function dateOf(day) {
-  return new Date(day * MILLISECONDS_IN_DAY).toISOString().slice(0, 10);
-}
-
-function yearOf(day) {
-  return FIRST_YEAR + day / DAYS_IN_YEAR;
-}
-
-/** Mark whole years if there are enough, and otherwise the first and last days. */
-function dateMarks(years, points) {
-  if (years.end - years.start >= FEWEST_YEARS) {
-    return years.ticks.filter(Number.isInteger).map((year) => years.mark(year));
-  }
-  const ends = new Set([points[0].day, points.at(-1).day]);
-  return [...ends].map((day) => years.mark(yearOf(day), dateOf(day)));
 }
 
 /** Say in words what the drawing shows. */
@@ -59,20 +44,22 @@ function factsOf({ points, daysInAll }) {
 }
 
 function drawHistory(chart, points) {
-  const years = new Axis(points.map(({ day }) => yearOf(day)));
-  const ratings = new Axis(points.flatMap(({ rating, margin }) => [rating - margin, rating + margin]));
+  const days = points.map((point) => point.day);
+  const years = new Axis(days.map(yearOf));
+  const ratings = new Axis(points.flatMap(({ rating, reach }) => [rating - reach, rating + reach]));
   const place = (day, rating) => `${years.percent(yearOf(day))},${100 - ratings.percent(rating)}`;
 
-  const line = points.map(({ day, rating }) => place(day, rating));
-  const highs = points.map(({ day, rating, margin }) => place(day, rating + margin));
-  const lows = points.map(({ day, rating, margin }) => place(day, rating - margin));
-  // A line from a lone point to itself is drawn as a dot.
-  chart.querySelector(".rating").setAttribute("d", `M${line[0]} L${line.join(" ")}`);
+  const dash = [-HALF_OF_DASH, HALF_OF_DASH].map((shift) => ({ ...points[0], day: days[0] + shift }));
+  const drawn = points.length === 1 ? dash : points;
+  const line = drawn.map(({ day, rating }) => place(day, rating));
+  const highs = drawn.map(({ day, rating, reach }) => place(day, rating + reach));
+  const lows = drawn.map(({ day, rating, reach }) => place(day, rating - reach));
+  chart.querySelector(".rating").setAttribute("d", `M${line.join(" ")}`);
   chart.querySelector(".band").setAttribute("d", `M${[...highs, ...lows.reverse()].join(" ")} Z`);
 
   chart.style.cssText = ratings.style;
   chart.querySelector(".ratings").append(...ratings.marks);
-  chart.querySelector(".dates").append(...dateMarks(years, points));
+  chart.querySelector(".dates").append(...dateMarks(years, days));
 }
 
 /** Make the row that shows an item's history, across so many columns. */

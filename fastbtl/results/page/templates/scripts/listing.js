@@ -1,4 +1,5 @@
-// One table of a board. It picks and orders the rows that the page came with, and never writes a cell.
+// One listing of a board. It picks and orders the rows that the page came with, and never writes a cell.
+// Uses ROWS_AT_FIRST, rows.js, search.js, axis.js and history.js.
 
 const MORE_ROWS = 1000;
 
@@ -21,6 +22,7 @@ class Listing {
     this.unread = element.querySelector("noscript"); // it holds the rest of the rows, as text
     this.total = Number(element.dataset.rows);
     this.limit = ROWS_AT_FIRST;
+    this.choice = null; // the reader's, as it was last shown
 
     this.headings = [...this.table.tHead.querySelectorAll("th")];
     for (const heading of this.headings) {
@@ -31,36 +33,43 @@ class Listing {
     element.querySelector(".all").addEventListener("click", () => this.showUpTo(Infinity));
   }
 
-  /** Show the rows that answer the reader's search, and the histories that are open. */
+  /** Show the first rows that answer the reader's search, and any later one whose history is open. List them. */
   show(choice) {
     this.choice = choice;
     const search = choice.search.trim();
-    if (search) {
+    const isRead = (item) => this.rows.some((row) => row.item === item);
+    if (search || ![...choice.histories].every(isRead)) {
       this.readRest();
     }
     const found = this.rows.filter(matcherOf(search));
-    const shown = found.slice(0, this.limit);
+    const shown = found.filter((row, at) => at < this.limit || choice.histories.has(row.item));
+    this.table.hidden = shown.length === 0;
     this.drawRows(shown);
     this.drawAxis(shown);
-    this.drawCount(shown.length, search ? found.length : this.total, search);
+    this.drawCount(search ? found.length : this.total, search);
+    return shown;
   }
 
+  /** Show more rows, and take the keyboard to the first of them. */
   showUpTo(limit) {
+    const firstNew = this.limit;
     this.limit = limit;
     this.readRest();
-    this.show(this.choice);
+    const { element } = this.show(this.choice)[firstNew];
+    element.tabIndex = -1;
+    element.focus({ preventScroll: true });
   }
 
   /** Sort by a column, best first, or the other way if it is sorted already. */
   sortBy(heading) {
-    const sorted = heading.getAttribute("aria-sort");
-    const isRising = sorted ? sorted === "descending" : heading.matches(".rank, .ranks, .name");
+    const reverseOf = { ascending: "descending", descending: "ascending" };
+    const order = reverseOf[heading.getAttribute("aria-sort")] ?? heading.dataset.firstOrder;
     for (const each of this.headings) {
       each.removeAttribute("aria-sort");
     }
-    heading.setAttribute("aria-sort", isRising ? "ascending" : "descending");
+    heading.setAttribute("aria-sort", order);
     this.readRest();
-    sortRows(this.rows, heading, isRising ? 1 : -1);
+    sortRows(this.rows, heading, order === "ascending" ? 1 : -1);
     this.show(this.choice);
   }
 
@@ -82,24 +91,26 @@ class Listing {
         heading = row.component.heading;
         body.append(heading);
       }
-      body.append(row.element, ...this.historyUnder(row));
+      body.append(row.element);
+      if (hasHistory(row.item)) {
+        const isOpen = this.choice.histories.has(row.item);
+        this.historyButtonOf(row).setAttribute("aria-expanded", isOpen);
+        if (isOpen) {
+          body.append(historyRow(row.item, row.element.cells.length));
+        }
+      }
     }
     this.table.tBodies[0].replaceWith(body);
     focused?.focus({ preventScroll: true }); // a row that has moved loses the focus
   }
 
-  /** Make a name the button for its history, if it has one. List the row of that history, if it is open. */
-  historyUnder(row) {
-    if (!packedHistories.has(row.item)) {
-      return [];
+  /** A name becomes a button when its row is first drawn. */
+  historyButtonOf(row) {
+    if (row.historyButton === null) {
+      row.historyButton = buttonIn(row.element.querySelector(".label"));
+      row.historyButton.addEventListener("click", () => this.toggleHistory(row.item));
     }
-    if (row.button === undefined) {
-      row.button = buttonIn(row.element.querySelector(".label"));
-      row.button.addEventListener("click", () => this.toggleHistory(row.item));
-    }
-    const isOpen = this.choice.histories.has(row.item);
-    row.button.setAttribute("aria-expanded", isOpen);
-    return isOpen ? [historyRow(row.item, row.element.cells.length)] : [];
+    return row.historyButton;
   }
 
   drawAxis(rows) {
@@ -111,19 +122,18 @@ class Listing {
     }
   }
 
-  drawCount(shown, found, search) {
-    const [ofShown, ofFound, ofAll] = [shown, found, this.total].map((count) => count.toLocaleString("en"));
+  drawCount(found, search) {
+    const spelled = (count) => count.toLocaleString("en");
     const sentences = [];
     if (search) {
       // The isolates keep a right-to-left search from reordering the sentence.
-      sentences.push(`The search for \u201C\u2068${search}\u2069\u201D finds ${ofFound} of ${ofAll}.`);
+      sentences.push(`The search for “\u2068${search}\u2069” finds ${spelled(found)} of ${spelled(this.total)}.`);
     }
-    if (shown < found) {
-      sentences.push(`Showing the first ${ofShown} of ${ofFound}.`);
+    if (this.limit < found) {
+      sentences.push(`Showing the first ${spelled(this.limit)} of ${spelled(found)}.`);
     }
     this.element.querySelector("[role=status]").textContent = sentences.join(" ");
-    this.element.querySelector(".more").hidden = found <= shown + MORE_ROWS;
-    this.element.querySelector(".all").hidden = found <= shown;
-    this.table.hidden = shown === 0;
+    this.element.querySelector(".more").hidden = found <= this.limit + MORE_ROWS;
+    this.element.querySelector(".all").hidden = found <= this.limit;
   }
 }

@@ -1,4 +1,5 @@
 // The controls. Whatever changes the reader's choice, the whole page is then made to show that choice.
+// Uses address.js and listing.js.
 
 const TITLE = document.title;
 const chooser = document.getElementById("category");
@@ -42,19 +43,19 @@ function toggleHistory(item) {
     choice.histories.add(item);
   }
   showChoice();
-  history.replaceState(null, "", addressOf(choice));
+  window.history.replaceState(null, "", addressOf(choice));
 }
 
 searchBox.addEventListener("input", () => {
   choice.search = searchBox.value;
   showChoice();
-  history.replaceState(null, "", addressOf(choice));
+  window.history.replaceState(null, "", addressOf(choice));
 });
 
 // Only a new category is a step that Back undoes.
 chooser?.addEventListener("change", () => {
   choice.category = chooser.value;
-  history.pushState(null, "", addressOf(choice));
+  window.history.pushState(null, "", addressOf(choice));
   showChoice();
 });
 

@@ -1,4 +1,5 @@
 // The rows of a table, as the script knows them, and their order.
+// Uses search.js.
 
 const NO_COMPONENT = { number: 0, heading: null };
 const byName = new Intl.Collator(undefined, { numeric: true, sensitivity: "base" }).compare;
@@ -15,22 +16,16 @@ function appendRows(rows, table) {
     const id = element.querySelector(".id")?.textContent;
     const text = id === undefined ? label : `${label} ${id}`;
     const words = wordsOf(text).join(" ");
-    rows.push({ element, place: rows.length, component, label, item: id ?? label, text, words });
+    rows.push({ element, place: rows.length, component, label, item: id ?? label, text, words, historyButton: null });
   }
 }
 
 function barOf(row) {
   const style = row.element.querySelector(".bar").style;
-  return { rating: Number(style.getPropertyValue("--at")), margin: Number(style.getPropertyValue("--margin")) };
+  return { rating: Number(style.getPropertyValue("--at")), reach: Number(style.getPropertyValue("--reach")) };
 }
 
-/** Read a cell as a number: the start of a range, a date as its digits, or places moved. It is NaN if there is none. */
-function numberIn(cell) {
-  const signed = cell.textContent.replace("▲ ", "+").replace("▼ ", "-").replace("=", "0");
-  return parseFloat(signed.replace(/(\d)[,-]/g, "$1"));
-}
-
-/** Give the number that a row sorts by, under any heading but the name's. */
+/** Give the number that a row sorts by, under any heading but the name's. It is NaN if the cell has none. */
 function sortKey(row, heading) {
   if (heading.matches(".rank")) {
     return row.place;
@@ -38,7 +33,8 @@ function sortKey(row, heading) {
   if (heading.matches(".rating")) {
     return -row.place; // its text is rounded, and would make ties
   }
-  return numberIn(row.element.cells[heading.cellIndex]);
+  const cell = row.element.cells[heading.cellIndex];
+  return parseFloat(cell.dataset.key ?? cell.textContent.replaceAll(",", ""));
 }
 
 /** Make the comparison of two rows by a column: rising if `sign` is 1, and falling if it is -1. */
