@@ -160,7 +160,8 @@ def _races() -> Files:
     """Six drivers share three makes of car, and change seats every ten races. Some do not start, or do not finish."""
     rng = RandomState(7)
     cars = np.array(["Red", "Blue", "Green"])
-    skill, speed = np.linspace(1, -1, 6), np.array([1.0, 0.0, -1.0])
+    skill = np.linspace(1, -1, 6)
+    speed = np.array([1.0, 0.0, -1.0])
     seats = [rng.permutation(6) // 2 for _ in range(6)]
     races = []
     for race in range(60):

@@ -73,13 +73,7 @@ def test_the_rows_are_true_to_the_box_after_back_and_a_reload(visit, tmp_path):
 def test_a_category_is_kept_in_the_address(visit):
     page = visit(boards.with_every_column())
     chooser = page.get_by_label("Category")
-    assert chooser.locator("option").all_text_contents() == [
-        "Overall (all games)",
-        "Écosse",
-        "week 2",
-        "week 10",
-        "zone",
-    ]
+    assert chooser.locator("option").all_text_contents() == ["Overall", "Écosse", "week 2", "week 10", "zone"]
     chooser.select_option("week 10")
     chooser.select_option("Écosse")
 

@@ -90,7 +90,12 @@ def test_a_category_ranks_those_who_played_in_it(group_sd):
 def test_categories_are_in_natural_order(names):
     count = len(names)
     result = fit(["A"] * count, ["B"] * count, [2] * count, [1] * count, group=names[::-1], group_sd=1)
-    assert texts(parsed(result), "option") == ["Overall (all games)", *map(str, names)]
+    assert texts(parsed(result), "option") == ["Overall", *map(str, names)]
+
+
+def test_a_category_may_be_called_overall():
+    result = fit(["A"], ["B"], [2], [1], group=["Overall"], group_sd=1)
+    assert texts(parsed(result), "option") == ["Overall (all games)", "Overall"]
 
 
 def test_changes_say_since_when_and_a_newcomer_has_no_number():

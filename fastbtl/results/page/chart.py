@@ -50,5 +50,6 @@ def leaders_chart(board: Board, unit: Unit) -> Chart | None:
 
 def _polyline(across: Floats, down: Floats) -> str:
     if len(across) == 1:
-        across, down = across + np.array([-_HALF_OF_DASH, _HALF_OF_DASH]), down.repeat(2)
+        across = across + np.array([-_HALF_OF_DASH, _HALF_OF_DASH])
+        down = down.repeat(2)
     return " ".join(f"{x:.2f},{y:.2f}" for x, y in zip(across, down, strict=True))

@@ -18,7 +18,7 @@ from fastbtl.support.text import how_many, is_or_are, isolated
 
 
 class Section(NamedTuple):
-    """The `remarks` are the sentences above the listings. `grid` sets the leaders head to head."""
+    """The `remarks` are the paragraphs above the listings. `grid` sets the leaders head to head."""
 
     heading: str
     remarks: list[str]
@@ -29,7 +29,7 @@ class Section(NamedTuple):
 def section_of(board: Board, unit: Unit, earlier: View | None, mates: Mapping[int, str]) -> Section:
     """`earlier` is what the page is compared with, even if it lacks this category."""
     listings = listings_of(board, unit, _captions(board.view, mates))
-    remarks = [*_on_who_is_listed(board, listings)]
+    remarks = [" ".join(_on_who_is_listed(board, listings))]
     if board.options.versus is not None:
         remarks.append(what_moved(board, board.options.versus))
     elif earlier is not None:
