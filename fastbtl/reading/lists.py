@@ -1,13 +1,13 @@
 """Files that hold no games: a list of items, or some columns of a board."""
 
-import os
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
 from fastbtl.errors import DataError
-from fastbtl.reading.formats.source import opened
-from fastbtl.reading.reader import open_table
+from fastbtl.reading.formats.source import Source, opened
+from fastbtl.reading.reader import table_in
 from fastbtl.reading.request import Request
 from fastbtl.reading.roles.header import Header
 from fastbtl.reading.rows.columns import tidied
@@ -17,7 +17,12 @@ _ITEM_HEADERS = ("item", "items", "id", "label", "name")
 
 def named_columns(path: str, *names: str) -> dict[str, pl.Series]:
     """Load those of the named columns that the file has, preferring a header that holds the first two."""
-    table = open_table(path, Request(a=names[0], b=names[1], is_fixtures=True))
+    with opened(path) as source:
+        return _named_columns_in(source, names)
+
+
+def _named_columns_in(source: Source, names: Sequence[str]) -> dict[str, pl.Series]:
+    table = table_in(source, Request(a=names[0], b=names[1], is_fixtures=True))
     header = Header(table.names)
     present = list(filter(header.has, names))
     positions = [header.names.index(header.find(name)) for name in present]
@@ -32,11 +37,13 @@ def named_columns(path: str, *names: str) -> dict[str, pl.Series]:
 
 def listed_items(path: str) -> list[object]:
     """Read one label a line, or a table with a column of them."""
-    is_list = path.lower().endswith(".txt") or not os.path.isfile(path)  # a pipe can be read only once
-    if not is_list and (columns := named_columns(path, *_ITEM_HEADERS)):
-        return next(iter(columns.values())).drop_nulls().to_list()
     with opened(path) as source:
-        labels = [line.strip() for line in source.utf8(None).decode().split("\n") if line.strip()]
+        content = source.binary()  # it may be needed twice, and a pipe can be read only once
+    is_list = path == "-" or path.lower().endswith(".txt")
+    if not is_list and (columns := _named_columns_in(source.holding(content), _ITEM_HEADERS)):
+        return next(iter(columns.values())).drop_nulls().to_list()
+    lines = source.holding(content).utf8(None).decode().split("\n")
+    labels = [line.strip() for line in lines if line.strip()]
     if labels and labels[0].lower() in _ITEM_HEADERS:
         del labels[0]
     if not is_list and any(re.search("[,;\t{]", label) for label in labels):

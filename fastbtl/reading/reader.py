@@ -13,7 +13,7 @@ from fastbtl.data.rows import Rows
 from fastbtl.errors import DataError, warn
 from fastbtl.reading.formats.files import tables_in
 from fastbtl.reading.formats.frames import frame_table
-from fastbtl.reading.formats.source import opened
+from fastbtl.reading.formats.source import Source, opened
 from fastbtl.reading.formats.table import Table
 from fastbtl.reading.refusals import explained
 from fastbtl.reading.request import Request, requested
@@ -51,9 +51,13 @@ def faults_in(source: str) -> Iterator[None]:
 
 
 def open_table(path: str, request: Request) -> Table:
-    """Open a file, and choose the table in it whose header fits the request."""
     with opened(path) as source:
-        return chosen_table(tables_in(source, request), request)
+        return table_in(source, request)
+
+
+def table_in(source: Source, request: Request) -> Table:
+    """Choose the table in a file whose header fits the request."""
+    return chosen_table(tables_in(source, request), request)
 
 
 def read_files(path_or_paths: Paths, request: Request, *, advise: bool = True) -> list[CheckedTable]:

@@ -297,13 +297,15 @@ def test_an_empty_list_of_items_is_refused(run, content):
 
 
 @pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="a pipe has no path here")
-def test_a_list_of_items_may_come_through_a_pipe(run):
+@pytest.mark.parametrize("content", [b"W\nX\nY\nZ\n", b"item,kind\nW,p\nX,p\nY,q\nZ,q\n"])
+def test_a_list_of_items_may_come_through_a_pipe(run, content):
     outlet, inlet = os.pipe()
     with open(outlet, "rb"):
-        os.write(inlet, b"W\nX\nY\nZ\n")
+        os.write(inlet, content)
         os.close(inlet)
         schedule = run(f"suggest --items /dev/fd/{outlet} --per-item 2 --format csv")
     assert sorted(re.findall("[W-Z]", schedule.out)) == list("WWXXYYZZ")
+    assert set(re.split(r"[,\n]", schedule.out.strip())) == set("abWXYZ")
 
 
 def test_the_demo_writes_its_files_again_but_over_no_other(run):

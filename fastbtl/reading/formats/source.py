@@ -48,6 +48,10 @@ class Source(NamedTuple):
             self.require_size(content.tell())
         return content.getvalue()
 
+    def holding(self, content: bytes) -> "Source":
+        """Give the same file to be read again, from the bytes that `binary` gave."""
+        return self._replace(stream=io.BufferedReader(io.BytesIO(content)))
+
     def utf8_blocks(self, encoding: str | None) -> Iterator[bytes]:
         """Give some whole lines at a time, with Unix line ends and no byte-order marks."""
         size = 0
