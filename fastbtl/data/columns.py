@@ -16,6 +16,7 @@ from fastbtl.errors import DataError, RowError
 from fastbtl.support.checks import require_positive
 from fastbtl.support.wording import option
 
+YEAR = 365.25  # days
 CATEGORIES = ("group", "judge", "cluster")
 _MAY_BE_MISSING = ("group", "judge")
 

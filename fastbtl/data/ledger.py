@@ -61,11 +61,11 @@ def ledger_of_teams(wins: Wins, teams: Lineups, n: int) -> Ledger:
 
 def ledger_of_sets(sets: Sets, entrants: Lineups, n: int) -> Ledger:
     """Count each ranking as one game for each of its `entrants`, which is won or shared by those in first place."""
-    opens_a_ranking, share_of_first = sets.winners()
+    _, share_of_first = sets.winners()
     first_picks = entrants.select(sets.start[:-1])
     wins = first_picks.by_item(sets.weight * (share_of_first == 1), n)
     draws = first_picks.by_item(sets.weight * ((share_of_first > 0) & (share_of_first < 1)), n)
-    games = entrants.by_item(sets.fields.spread(sets.weight * opens_a_ranking), n)
+    games = entrants.by_item(sets.fields.spread(sets.games), n)
     return Ledger(wins, draws, (games - wins - draws).clip(min=0))
 
 

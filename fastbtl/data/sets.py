@@ -30,6 +30,12 @@ class Sets(NamedTuple):
     def fields(self) -> Lineups:
         return Lineups(self.start, self.member)
 
+    @property
+    def games(self) -> Floats:
+        """How many games each set stands for. The several sets of a ranking with ties are one game, in their first."""
+        opens_a_ranking, _ = self.winners()
+        return self.weight * opens_a_ranking
+
     def select(self, which: Mask | Ints) -> "Sets":
         fields = self.fields.select(which)
         return Sets(fields.start, fields.member, self.picks[which], self.weight[which], self.ranking[which])

@@ -8,6 +8,7 @@ import numpy as np
 from fastbtl.compute.arrays import INDEX, Floats, Ints, inverted, read_only
 from fastbtl.compute.grouping import group
 from fastbtl.compute.jit import plain_kernel
+from fastbtl.data.columns import YEAR
 from fastbtl.data.rows import Rows
 from fastbtl.model.context import Context
 from fastbtl.model.contrast import Contrast
@@ -16,7 +17,6 @@ from fastbtl.model.spec import Spec
 from fastbtl.model.terms.term import Term
 from fastbtl.model.terms.varying import VaryingScores, is_measurable
 
-YEAR = 365.25  # days
 _KNOT_DAYS = 91  # between the knots of the solver's coarse level: a quarter of a year
 _MOST_KNOTS = 400  # its dense factor then costs less than a product
 _ALL_DAYS = 2**32  # more than lie between any two dates

@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbtl.compute.arrays import Floats
-from fastbtl.data.columns import as_dates
+from fastbtl.data.columns import YEAR, as_dates
 
 _STEPS_OF_CHART = 7  # at most
 _STEPS_OF_BARS = 5
 _WIDEST_BAR = 3  # times the median; a few huge intervals then run off the axis, and do not squash the rest
 _NO_WIDTH = 1e-6  # a range that is only rounding
-_DAYS_IN_YEAR = 365.25
 _FIRST_YEAR = 1970  # that of day 0
 _FEWEST_YEARS = 3  # that an axis marks by the year, and not by the day
 
@@ -59,7 +58,7 @@ def axis_for_bars(ratings: Floats, reaches: Floats) -> Axis:
 
 
 def as_years(days: Floats) -> Floats:
-    return _FIRST_YEAR + days / _DAYS_IN_YEAR
+    return _FIRST_YEAR + days / YEAR
 
 
 def date_marks(years: Axis, days: Floats) -> list[tuple[float, str]]:

@@ -8,7 +8,6 @@ from fastbtl.results.board import Board
 from fastbtl.results.fit import Fit
 from fastbtl.results.head_to_head import head_to_head
 from fastbtl.results.page.unit import unit_of_scores
-from fastbtl.support.text import printable
 
 _SIZE = 10  # rows, and as many columns
 _SHADE_PER_SHARE = 180  # percent of the full colour, for each unit of the share above or below a half
@@ -31,7 +30,7 @@ class Grid(NamedTuple):
     meetings: list[list[Meeting]]
 
 
-def grid_of(board: Board) -> Grid | None:
+def grid_of(board: Board, role: str) -> Grid | None:
     leaders, shares, gaps = head_to_head(board, _SIZE)
     if len(leaders) < 2:
         return None
@@ -42,8 +41,7 @@ def grid_of(board: Board) -> Grid | None:
         texts = np.vectorize("{:.0f}".format)(100 * shares)
     shades = (_SHADE_PER_SHARE * np.nan_to_num(shares - 0.5)).clip(-_DARKEST, _DARKEST).round().astype(int)
     meetings = [list(map(Meeting, *row)) for row in zip(texts.tolist(), shades.tolist(), strict=True)]
-    role = next(iter(board.main_components()))
-    return Grid("" if role is None else printable(role), _meaning(fit), leaders, meetings)
+    return Grid(role, _meaning(fit), leaders, meetings)
 
 
 def _meaning(fit: Fit) -> str:

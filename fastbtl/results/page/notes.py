@@ -39,8 +39,7 @@ def games_in(rows: Rows) -> str:
     if rows.sets is None:
         text = how_many(rows.game_count, "game")
     else:
-        opens_a_ranking, _ = rows.sets.winners()
-        text = how_many(rows.sets.weight[opens_a_ranking].sum(), "ranking" if rows.sets.picks.max() > 1 else "choice")
+        text = how_many(rows.sets.games.sum(), "ranking" if rows.sets.picks.max() > 1 else "choice")
     if "date" not in rows.columns:
         return text
     days = rows.columns.numbers["date"]

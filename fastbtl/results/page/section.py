@@ -34,7 +34,7 @@ def section_of(board: Board, unit: Unit, earlier: View | None, mates: Mapping[in
         remarks.append(what_moved(board, board.options.versus))
     elif earlier is not None:
         remarks.append("This category is new since the earlier board.")
-    return Section(_heading(board.view), remarks, listings, grid_of(board))
+    return Section(_heading(board.view), remarks, listings, grid_of(board, listings.main[0].role))
 
 
 def _heading(view: View) -> str:

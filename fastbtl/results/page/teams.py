@@ -100,8 +100,7 @@ def _played(board: Board) -> Played:
 def _games_of_sides(rows: Rows) -> Floats:
     if rows.sets is None:
         return rows.games.wins.games.repeat(2)
-    opens_a_ranking, _ = rows.sets.winners()
-    return rows.sets.fields.spread(rows.sets.weight * opens_a_ranking)
+    return rows.sets.fields.spread(rows.sets.games)
 
 
 def _members(lineups: Lineups, lineup: int) -> Ints:
